@@ -1,0 +1,107 @@
+"""Opens the SQLite file: its format and migrations, and the one connection that may write."""
+
+import sqlite3
+from collections.abc import Generator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlite_utils import Database, Migrations
+
+from .errors import QueuewhyError
+
+APPLICATION_ID = 0x71776879  # "qwhy"
+FORMAT_VERSION = 1
+
+migrations = Migrations("queuewhy")
+
+
+@migrations()
+def create_log(db: Database) -> None:
+    db.execute("""
+        CREATE TABLE events (
+            position INTEGER PRIMARY KEY,
+            cluster TEXT NOT NULL, scheduler TEXT NOT NULL, uid TEXT NOT NULL,
+            resource_version INTEGER NOT NULL, ordinal INTEGER NOT NULL,
+            time INTEGER NOT NULL, time_source TEXT NOT NULL, reconstructed INTEGER NOT NULL,
+            type TEXT NOT NULL, version INTEGER NOT NULL, data TEXT NOT NULL,
+            hash BLOB NOT NULL
+        ) STRICT""")
+    db.execute("CREATE UNIQUE INDEX events_by_key ON events (cluster, uid, resource_version, ordinal)")
+    db.execute("CREATE INDEX events_in_source_order ON events (cluster, resource_version)")
+    refuse = "BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END"
+    db.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events {refuse}")
+    db.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events {refuse}")
+    # INSERT OR REPLACE removes a row without firing the delete trigger.
+    db.execute(f"""
+        CREATE TRIGGER events_no_replace BEFORE INSERT ON events
+        WHEN EXISTS (SELECT 1 FROM events WHERE position = NEW.position)
+          OR EXISTS (SELECT 1 FROM events WHERE cluster = NEW.cluster AND uid = NEW.uid
+                     AND resource_version = NEW.resource_version AND ordinal = NEW.ordinal)
+        {refuse}""")
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute("PRAGMA user_version = 1")
+
+
+class Busy(QueuewhyError):
+    """Another process is writing."""
+
+
+def open_in_memory() -> Database:
+    db = Database(memory=True, execute_plugins=False)
+    migrations.apply(db)
+    return db
+
+
+def open_for_reading(path: Path) -> Database:
+    if not path.is_file():
+        raise QueuewhyError(
+            f"There is no database at {path}. Make one with `queuewhy ingest FILE`, "
+            "or name yours with --db or QUEUEWHY_DB."
+        )
+    db = Database(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True), execute_plugins=False)
+    _check_format(db, path)
+    return db
+
+
+@contextmanager
+def open_for_writing(path: Path) -> Generator[Database]:
+    if path.exists():
+        open_for_reading(path).close()  # Refuses a stranger's file before anything is written beside it.
+    else:
+        path.touch(mode=0o600)  # It holds every tenant's history.
+    with _only_writer(path), closing(Database(path, execute_plugins=False)) as db:
+        db.enable_wal()
+        migrations.apply(db)
+        yield db
+
+
+@contextmanager
+def transaction(db: Database) -> Generator[None]:
+    db.execute("BEGIN IMMEDIATE")
+    with db.conn:
+        yield
+
+
+def _check_format(db: Database, path: Path) -> None:
+    try:
+        application, version, tables = db.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_schema WHERE tbl_name != '_sqlite_migrations') "
+            "FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    except sqlite3.DatabaseError as error:
+        raise QueuewhyError(f"{path} cannot be opened as a queuewhy database: {error}.") from None
+    if application != APPLICATION_ID and tables:
+        raise QueuewhyError(f"{path} is another program's database. It was left as it is.")
+    if version > FORMAT_VERSION:
+        raise QueuewhyError(f"{path} has format {version}, which needs a newer queuewhy.")
+
+
+@contextmanager
+def _only_writer(path: Path) -> Generator[None]:
+    # SQLite's own locking, on a file of its own, is portable and dies with the process.
+    with closing(sqlite3.connect(f"{path.resolve()}.lock", timeout=2)) as lock:
+        try:
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError:
+            raise Busy(f"Another queuewhy is writing to {path}. Try again when it is done.") from None
+        yield

@@ -1,0 +1,70 @@
+"""What every fact has in common, and the facts that are about the recording itself."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Amounts = dict[str, int]
+Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
+
+FACT_TYPES: dict[str, type["Fact"]] = {}
+
+
+class Value(BaseModel):
+    """Defaults are left out when a value is stored, so changing one is a change of version."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Fact(Value):
+    """Something that happened, in the domain's words."""
+
+    type: ClassVar[str]
+    # upgrades[n] lifts stored data from version n + 1 to the next.
+    upgrades: ClassVar[tuple[Upgrade, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "type" in vars(cls):
+            FACT_TYPES[cls.type] = cls
+
+
+class DatedFact(Fact):
+    """A fact whose time the object itself states."""
+
+    at: int
+
+
+class Requirement(Value):
+    """One term of a label selector."""
+
+    key: str
+    operator: str
+    values: tuple[str, ...] = ()
+
+
+class Toleration(Value):
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+
+
+class Deleted(Fact):
+    type = "object.deleted"
+
+
+class Superseded(Fact):
+    """Older history has arrived. Earlier events of this object and resourceVersion yield to those that follow."""
+
+    type = "recording.superseded"
+
+
+class RecordingGap(Fact):
+    """Something that the recording could not show, from this event's time until `until`."""
+
+    type = "recording.gap"
+    kind: Literal["deletions-unseen", "unreadable-records"]
+    until: int
+    last_version: int

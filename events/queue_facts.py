@@ -1,0 +1,120 @@
+"""What happens to queues, cohorts, flavors and the scheduler's configuration."""
+
+from .fact import Amounts, Fact, Requirement, Toleration, Value
+
+
+class Quota(Value):
+    """An absent limit is unlimited, which differs from zero."""
+
+    nominal: int = 0
+    borrowing_limit: int | None = None
+    lending_limit: int | None = None
+
+
+class FlavorQuota(Value):
+    name: str
+    quotas: dict[str, Quota]
+
+
+class ResourceGroup(Value):
+    resources: tuple[str, ...]
+    flavors: tuple[FlavorQuota, ...]
+
+
+class Policy(Value):
+    within_queue: str = "Never"
+    reclaim: str = "Never"
+    borrow: str = "Never"
+    threshold: int | None = None
+    queueing: str = "BestEffortFIFO"
+    when_can_borrow: str = "MayStopSearch"
+    when_can_preempt: str = "TryNextFlavor"
+    preference: str | None = None
+    admission_mode: str | None = None
+    concurrent_admission: bool = False
+
+
+class Configured(Fact):
+    """The whole of what we keep of a named object's spec."""
+
+    name: str
+
+
+class NodeConfigured(Configured):
+    """A node of the cohort tree."""
+
+    parent: str | None = None
+    groups: tuple[ResourceGroup, ...] = ()
+    weight: float = 1.0
+
+
+class CohortConfigured(NodeConfigured):
+    type = "cohort.configured"
+
+
+class QueueConfigured(NodeConfigured):
+    type = "cluster-queue.configured"
+    policy: Policy = Policy()
+    namespaces: tuple[Requirement, ...] | None = None  # None selects no namespace, and () selects all
+    stop_policy: str = "None"
+    checks: tuple[str, ...] = ()
+
+
+class LocalQueueConfigured(Configured):
+    type = "local-queue.configured"
+    namespace: str
+    queue: str
+    stop_policy: str = "None"
+    weight: float = 1.0
+
+
+class FlavorConfigured(Configured):
+    type = "flavor.configured"
+    labels: dict[str, str] = {}
+    taints: tuple[Toleration, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    topology: str | None = None
+
+
+class PriorityClassConfigured(Configured):
+    type = "priority-class.configured"
+    value: int
+
+
+class QueueReported(Fact):
+    """A ClusterQueue's status. It lags the workloads, so it serves as a cross-check only."""
+
+    type = "cluster-queue.reported"
+    inactive_reason: str | None = None
+    reserved: dict[str, Amounts] = {}  # by flavor, zeros left out
+    has_share: bool = False
+
+
+class Transformation(Value):
+    input: str
+    replace: bool = False
+    outputs: dict[str, str] = {}
+    multiply_by: str | None = None
+
+
+class SchedulerOptions(Value):
+    """The parts of Kueue's Configuration that change its decisions."""
+
+    api_version: str = ""
+    fair_sharing: bool = False
+    strategies: tuple[str, ...] = ()
+    gates: dict[str, bool] = {}
+    admission_fair_sharing: bool = False
+    block_admission: bool = False
+    requeue_by_creation: bool = False
+    ignore_undeclared: bool = False
+    excluded_prefixes: tuple[str, ...] = ()
+    transformations: tuple[Transformation, ...] = ()
+
+
+class SchedulerConfigured(Configured):
+    """What someone told us about the scheduler. None is for what they did not."""
+
+    type = "scheduler.configured"
+    version: str | None = None
+    options: SchedulerOptions | None = None

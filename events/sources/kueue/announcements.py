@@ -1,0 +1,53 @@
+"""Reads the Kubernetes Events that announce a preemption."""
+
+import re
+
+from ...times import parse_time
+from ...workload_facts import Preemption, PreemptionAnnounced
+from ..objects import Object
+from .messages import read_preemption
+
+_VICTIM = re.compile(r"Preempted workload ([^/ ]+)/(\S+) \(UID: ([^)]+)\) in ClusterQueue ([^;\s]+)")
+_PRIORITIES = re.compile(r"preemptor effective priority: (-?\d{1,11}) .{0,80}preemptee effective priority: (-?\d{1,11})")
+
+
+def read_announcement(event: Object) -> PreemptionAnnounced | None:
+    subject = event.involved_object or event.regarding
+    if event.reason not in ("Preempted", "PreemptedWorkload") or subject is None or not subject.uid:
+        return None
+    message = event.message or event.note or ""
+    time = (
+        event.event_time
+        or event.first_timestamp
+        or event.deprecated_first_timestamp
+        or event.metadata.creation_timestamp
+    )
+    if not time or not event.metadata.uid:
+        raise ValueError("this Event has no time or no uid")
+    priorities = _PRIORITIES.search(message)
+    about_subject = PreemptionAnnounced(
+        at=parse_time(time),
+        victim_uid=subject.uid,
+        victim_namespace=subject.namespace,
+        victim_name=subject.name,
+        preemption=read_preemption(message),
+        message=message,
+        preemptor_priority=int(priorities[1]) if priorities else None,
+        victim_priority=int(priorities[2]) if priorities else None,
+    )
+    if event.reason == "Preempted":
+        return about_subject
+    if not (victim := _VICTIM.match(message)):
+        return None
+    return about_subject.model_copy(
+        update={
+            "victim_namespace": victim[1],
+            "victim_name": victim[2],
+            "victim_uid": victim[3],
+            "victim_queue": victim[4],
+            "preemption": Preemption(preemptor_uid=subject.uid),
+            "preemptor_namespace": subject.namespace,
+            "preemptor_name": subject.name,
+            "message": "",
+        }
+    )

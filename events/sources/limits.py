@@ -1,0 +1,21 @@
+"""How much one record may hold. Kubernetes itself stores nothing over about 1.5 MiB."""
+
+import re
+from itertools import accumulate
+
+MAX_RECORD = 8 * 1024 * 1024  # characters; each item of a list is a record of its own
+MAX_DEPTH = 256
+MAX_YAML_NODES = 500_000  # after aliases are expanded
+
+TOO_LARGE = f"the record is larger than the limit of {MAX_RECORD // 1024**2} MiB"
+TOO_DEEP = f"the record is nested deeper than the limit of {MAX_DEPTH} levels"
+TOO_MANY_NODES = f"the record, with its aliases expanded, passes the limit of {MAX_YAML_NODES:,} YAML nodes"
+
+_ALL_BUT_BRACKETS = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^\[\]{}"]++', re.DOTALL)
+
+
+def is_too_deep(json_text: str) -> bool:
+    if json_text.count("{") + json_text.count("[") <= MAX_DEPTH:
+        return False
+    steps = (1 if bracket in "[{" else -1 for bracket in _ALL_BUT_BRACKETS.sub("", json_text))
+    return any(depth > MAX_DEPTH for depth in accumulate(steps))

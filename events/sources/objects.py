@@ -1,0 +1,84 @@
+"""The outside of every Kubernetes record. A field that is not declared here or in `kueue/` is never read."""
+
+from msgspec import Raw, Struct, field
+
+Quantities = dict[str, str | int | float]
+
+
+class Shape(Struct, rename="camel", frozen=True, gc=False):
+    pass
+
+
+class Reference(Shape, frozen=True):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    namespace: str = ""
+    controller: bool = False
+    api_group: str = ""
+    group: str = ""
+
+
+class Manager(Shape, frozen=True):
+    time: str | None = None
+    subresource: str = ""
+
+
+class Metadata(Shape, frozen=True):
+    name: str = ""
+    namespace: str = ""
+    uid: str = ""
+    resource_version: str | int = ""
+    generation: int = 0
+    creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
+    labels: dict[str, Raw] | None = None
+    annotations: dict[str, Raw] | None = None
+    finalizers: list[str] | None = None
+    owner_references: list[Reference] | None = None
+    managed_fields: list[Manager] | None = None
+
+
+class Condition(Shape, frozen=True):
+    type: str
+    status: str | bool
+    reason: str = ""
+    message: str = ""
+    last_transition_time: str | None = None
+
+    @property
+    def holds(self) -> bool:
+        return self.status in ("True", True)
+
+
+class Object(Shape, frozen=True):
+    """An object, a list, a watch line or an audit entry. One pass tells which, and skips the rest."""
+
+    api_version: str = ""
+    kind: str = ""
+    metadata: Metadata = Metadata()
+    spec: Raw = Raw()
+    status: Raw = Raw()
+    value: Raw = Raw()
+    items: list[Raw] | None = None
+    # a watch line
+    type: str | None = None
+    object: "Object | None" = None
+    # an Event, in either API group
+    involved_object: Reference | None = None
+    regarding: Reference | None = None
+    reason: str | None = None
+    message: str | None = None
+    note: str | None = None
+    event_time: str | None = None
+    first_timestamp: str | None = None
+    deprecated_first_timestamp: str | None = None
+    # an audit entry
+    stage: str | None = None
+    verb: str = ""
+    request_uri: str = field(name="requestURI", default="")
+    object_ref: Reference | None = None
+    stage_timestamp: str | None = None
+    response_object: Raw = Raw()
+    # a Status
+    details: Reference | None = None

@@ -1,0 +1,99 @@
+"""Appends what each sighting adds to one cluster's history."""
+
+from collections.abc import Collection
+
+from ..event import Event
+from ..fact import Fact
+from ..log import EventLog
+from ..queue_facts import SchedulerConfigured
+from . import kueue
+from .sightings import Sighting
+from .timeline import Stamp, Timeline
+
+SCHEDULER = "kueue"
+_OPEN_TIMELINES = 20_000
+
+
+class Recorder:
+    def __init__(self, log: EventLog, cluster: str) -> None:
+        self._log, self.cluster = log, cluster
+        self._timelines: dict[str, Timeline] = {}
+        self.last_version = 0
+        self.first_version: int | None = None
+        self.first_time: int | None = None
+        self.last_time = 0
+
+    def record(self, sighting: Sighting) -> None:
+        """Raises ValueError for an object that cannot be understood, and then appends nothing of it."""
+        found = sighting.object
+        if not sighting.exact:
+            uid = found.details.uid if found.details else found.metadata.uid
+            when: Stamp = (sighting.arrival, "arrival") if sighting.arrival else (self.last_time, "inferred")
+            self._vanish(uid, when)
+        elif found.involved_object or found.regarding:
+            if announced := kueue.read_announcement(found):
+                self.note(found.metadata.uid, kueue.version_of(found), (announced.at, "object"), announced)
+        elif seen := kueue.observe(sighting):
+            self._advance(seen.version, seen.written[0])
+            timeline = self._timeline(seen.uid)
+            if seen.version < timeline.version:
+                self._close(seen.uid)
+                timeline = self._timeline(seen.uid)
+            if seen.version > timeline.version:
+                self._append(timeline.observe(seen))
+            if sighting.deleted:
+                self._vanish(seen.uid, seen.written)
+
+    def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
+        """Records a fact that belongs to no object's timeline, once for each subject."""
+        if not self._log.of_object(self.cluster, subject):
+            self._log.append([Event(self.cluster, SCHEDULER, subject, version, 0, *when, False, fact)])
+
+    def configure(self, given: SchedulerConfigured) -> None:
+        """Records the scheduler's version and options as holding from the start of what was just read."""
+        stored = self._log.of_object(self.cluster, given.name)
+        version = self.first_version
+        if version is None:
+            version = (self._log.last_version(self.cluster) or 0) + 1
+        current = next((e.fact for e in reversed(stored) if e.resource_version <= version), None)
+        if isinstance(current, SchedulerConfigured):
+            given = current.model_copy(update={key: value for key, value in given if value is not None})
+        if given != current:
+            ordinal = sum(event.resource_version == version for event in stored)
+            origin = self.cluster, SCHEDULER, given.name, version, ordinal
+            # Marked as reconstructed: it was told to us, and the first one also covers what came before.
+            self._log.append([Event(*origin, self.first_time or 0, "inferred", True, given)])
+
+    def record_absences(self, namespaces: Collection[str], present: Collection[str], version: int) -> None:
+        """A complete list of these namespaces, as of `version`, proves that their other workloads are gone."""
+        for uid, namespace in list(self._log.undeleted_workloads(self.cluster, version)):
+            if namespace in namespaces and uid not in present:
+                self._append(self._timeline(uid).vanish(version, (self.last_time, "inferred")))
+                self._close(uid)
+
+    def close(self) -> None:
+        for uid in list(self._timelines):
+            self._close(uid)
+
+    def _advance(self, version: int, time: int) -> None:
+        if self.first_version is None or version < self.first_version:
+            self.first_version, self.first_time = version, time
+        self.last_version, self.last_time = max(self.last_version, version), max(self.last_time, time)
+
+    def _vanish(self, uid: str, when: Stamp) -> None:
+        self._append(self._timeline(uid).vanish(self.last_version + 1, when))
+        self._close(uid)
+
+    def _timeline(self, uid: str) -> Timeline:
+        if uid not in self._timelines:
+            if len(self._timelines) >= _OPEN_TIMELINES:
+                self._close(next(iter(self._timelines)))
+            self._timelines[uid] = Timeline(self.cluster, SCHEDULER, uid, self._log.of_object(self.cluster, uid))
+        return self._timelines[uid]
+
+    def _close(self, uid: str) -> None:
+        self._append(self._timelines.pop(uid).close())
+
+    def _append(self, events: list[Event]) -> None:
+        if events:
+            self._log.append(events)

@@ -1,0 +1,45 @@
+"""Turns a file as it was saved into JSON records, whatever mix of JSON and YAML documents it holds."""
+
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from .json_records import json_document
+from .lines import Lines, Piece, Unreadable
+
+_YAML_START = re.compile(r"\s*(?:[\w.-]+:(?:\s|$)|- )")
+_SKIPPED = re.compile(r"\s*(?:$|#|---|\.\.\.|%YAML)")
+_FOR_PEOPLE = {"Name:": "`kubectl describe` output", "NAME ": "kubectl's table", "NAMESPACE ": "kubectl's table"}
+
+
+class WrongSort(Exception):
+    """The file is something other than Kubernetes objects. The text says what."""
+
+
+def read_records(stream: BinaryIO) -> Iterator[Piece]:
+    lines = Lines(stream)
+    started = False
+    try:
+        for line in lines:
+            if lines.continued:
+                continue
+            if line[0] == "{" or line.lstrip().startswith(("{", "[")):
+                yield from json_document(line.lstrip(), lines)
+            elif _SKIPPED.match(line):
+                continue
+            elif not started and (sort := next(filter(line.startswith, _FOR_PEOPLE), None)):
+                raise WrongSort(_FOR_PEOPLE[sort])
+            elif _YAML_START.match(line):
+                from .yaml_records import yaml_document  # PyYAML is slow to import.
+
+                yield from yaml_document(line, lines)
+            else:
+                yield Unreadable(lines.number, "this is neither JSON nor YAML")
+            started = True
+    except EOFError:
+        yield Unreadable(lines.number + 1, "the compressed file is cut short")
+    except Exception as error:
+        # Each decompressor that xopen may choose has an error class of its own.
+        if not isinstance(error, OSError) and not re.search("zlib|lzma|zstd", repr(type(error)), re.I):
+            raise
+        yield Unreadable(lines.number + 1, f"the file cannot be read past here: {error}")

@@ -1,0 +1,115 @@
+"""Unwraps watch lines, lists and audit entries into sightings of single objects."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from ..times import parse_time
+from .lines import ListEnd, Piece, Record, Unreadable
+from .objects import Object
+
+KUEUE_GROUP = "kueue.x-k8s.io"
+decode_object = msgspec.json.Decoder(Object).decode
+_REMEMBERED = 200_000
+
+
+class Sighting(NamedTuple):
+    line: int
+    object: Object
+    listed: bool  # a state, with no promise that the write before it was seen
+    in_list: bool = False
+    deleted: bool = False
+    exact: bool = True  # False for a deletion whose place in the source order is a guess
+    arrival: int | None = None
+
+
+class Unwrapper:
+    """Reads the records of one file, and notes what sort of file it turned out to be."""
+
+    def __init__(self) -> None:
+        self.foreign_kinds: Counter[str] = Counter()
+        self.empty_lists = 0
+        self.blind_to_deletions = False
+        self._bare_uids: set[str] = set()
+
+    def unwrap(self, piece: Piece) -> Iterator[Sighting | Unreadable | ListEnd]:
+        if not isinstance(piece, Record):
+            yield piece
+            return
+        try:
+            yield from self._record(decode_object(piece.json), piece)
+        except msgspec.ValidationError as error:
+            yield Unreadable(piece.line, f"this is not a Kubernetes object: {error}")
+        except ValueError as error:
+            yield Unreadable(piece.line, f"the record is cut short or damaged: {error}")
+
+    def _record(self, record: Object, piece: Record) -> Iterator[Sighting | Unreadable | ListEnd]:
+        line = piece.line
+        if record.object is not None:
+            yield from self._watch_line(record.type, record.object, line)
+        elif record.stage is not None:
+            yield from self._audit_entry(record, line)
+        elif record.items is not None or record.kind.endswith("List"):
+            self.empty_lists += not record.items
+            for item in record.items or ():
+                yield from self.unwrap(Record(line, bytes(item).decode(), in_list=True))
+            yield ListEnd(line)
+        elif not record.kind and not record.metadata.name:
+            yield Unreadable(line, "this is not a Kubernetes object: it has no kind")
+        elif self._is_ours(record):
+            yield Sighting(line, record, piece.in_list or self._is_first_bare(record), piece.in_list)
+
+    def _watch_line(self, change: str | None, changed: Object, line: int) -> Iterator[Sighting | Unreadable]:
+        if change in ("ADDED", "MODIFIED", "DELETED"):
+            if changed.items is not None:  # Older kubectl opens a watch with the whole list.
+                items = (decode_object(item) for item in changed.items)
+                yield from (Sighting(line, item, listed=True) for item in items if self._is_ours(item))
+            elif self._is_ours(changed):
+                # A watch opens with an ADDED line for each object that exists already.
+                listed = change == "ADDED" and bool(changed.status)
+                yield Sighting(line, changed, listed, deleted=change == "DELETED")
+        elif change == "ERROR":
+            yield Unreadable(line, f"the watch ended with an error, so changes may be missing: {changed.message}")
+        elif change != "BOOKMARK":
+            yield Unreadable(line, "the watch line is cut short or has an unknown type")
+
+    def _audit_entry(self, entry: Object, line: int) -> Iterator[Sighting]:
+        if not entry.object_ref or entry.object_ref.api_group != KUEUE_GROUP:
+            self.foreign_kinds["audit entries of other API groups"] += 1
+            return
+        if bytes(entry.response_object) in (b"", b"null"):
+            self.foreign_kinds["audit entries below the level RequestResponse"] += 1
+            return
+        if "dryRun=" in entry.request_uri:
+            return
+        response = decode_object(entry.response_object)
+        arrival = parse_time(entry.stage_timestamp) if entry.stage_timestamp else None
+        deleting = entry.verb.startswith("delete")
+        if response.kind == "Status":
+            if deleting and bytes(response.status) == b'"Success"' and response.details:
+                yield Sighting(line, response, listed=False, deleted=True, exact=False, arrival=arrival)
+            return
+        is_read = entry.verb in ("get", "list")
+        for found in [response] if response.items is None else map(decode_object, response.items):
+            if self._is_ours(found):
+                yield Sighting(line, found, listed=is_read, arrival=None if is_read else arrival)
+                if (deleting or found.metadata.deletion_timestamp) and not found.metadata.finalizers:
+                    yield Sighting(line, found, listed=False, deleted=True, exact=False, arrival=arrival)
+
+    def _is_ours(self, found: Object) -> bool:
+        subject = found.involved_object or found.regarding
+        if subject.kind == "Workload" if subject else found.api_version.startswith(KUEUE_GROUP + "/"):
+            return True
+        self.foreign_kinds[f"{found.kind[:60] or 'other'} objects"] += 1
+        return False
+
+    def _is_first_bare(self, found: Object) -> bool:
+        """Plain `kubectl get -w` prints each change as a bare object, and a deletion just the same."""
+        if found.metadata.uid in self._bare_uids:
+            self.blind_to_deletions = True
+            return False
+        if len(self._bare_uids) < _REMEMBERED:
+            self._bare_uids.add(found.metadata.uid)
+        return bool(found.status)
