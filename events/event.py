@@ -1,9 +1,10 @@
 """An event is a fact with its origin. This is also how one is turned into stored columns and back."""
 
-import json
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal, NamedTuple
+
+from msgspec import DecodeError, json
 
 from . import queue_facts, workload_facts
 from .errors import QueuewhyError
@@ -37,7 +38,7 @@ Row = tuple[str, str, str, int, int, int, TimeSource, int, str, int, str]
 
 def to_row(event: Event) -> Row:
     fact = event.fact
-    data = fact.model_dump_json(exclude_defaults=True)
+    data = json.encode(fact).decode()
     return (*event[:7], int(event.reconstructed), fact.type, len(fact.upgrades) + 1, data)
 
 
@@ -51,9 +52,9 @@ def read_fact(type_name: str, version: int, data: str) -> Fact:
         raise QueuewhyError(f"The log holds {type_name} v{version}, which needs a newer queuewhy.")
     try:
         for upgrade in model.upgrades[version - 1 :]:
-            data = json.dumps(upgrade(json.loads(data)))
-        return model.model_validate_json(data)
-    except ValueError:
+            data = json.encode(upgrade(json.decode(data))).decode()
+        return json.decode(data, type=model)
+    except DecodeError:
         raise QueuewhyError(f"A stored {type_name} event is damaged. Run `queuewhy log verify`.") from None
 
 

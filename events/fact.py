@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict
+from msgspec import Struct
 
 Amounts = dict[str, int]
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
@@ -11,13 +11,11 @@ Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 FACT_TYPES: dict[str, type["Fact"]] = {}
 
 
-class Value(BaseModel):
+class Value(Struct, frozen=True, omit_defaults=True, gc=False):
     """Defaults are left out when a value is stored, so changing one is a change of version."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
 
-
-class Fact(Value):
+class Fact(Value, frozen=True):
     """Something that happened, in the domain's words."""
 
     type: ClassVar[str]
@@ -30,13 +28,13 @@ class Fact(Value):
             FACT_TYPES[cls.type] = cls
 
 
-class DatedFact(Fact):
+class DatedFact(Fact, frozen=True):
     """A fact whose time the object itself states."""
 
     at: int
 
 
-class Requirement(Value):
+class Requirement(Value, frozen=True):
     """One term of a label selector."""
 
     key: str
@@ -44,24 +42,24 @@ class Requirement(Value):
     values: tuple[str, ...] = ()
 
 
-class Toleration(Value):
+class Toleration(Value, frozen=True):
     key: str = ""
     operator: str = "Equal"
     value: str = ""
     effect: str = ""
 
 
-class Deleted(Fact):
+class Deleted(Fact, frozen=True):
     type = "object.deleted"
 
 
-class Superseded(Fact):
+class Superseded(Fact, frozen=True):
     """Older history has arrived. Earlier events of this object and resourceVersion yield to those that follow."""
 
     type = "recording.superseded"
 
 
-class RecordingGap(Fact):
+class RecordingGap(Fact, frozen=True):
     """Something that the recording could not show, from this event's time until `until`."""
 
     type = "recording.gap"

@@ -3,7 +3,7 @@
 from .fact import Amounts, Fact, Requirement, Toleration, Value
 
 
-class Quota(Value):
+class Quota(Value, frozen=True):
     """An absent limit is unlimited, which differs from zero."""
 
     nominal: int = 0
@@ -11,17 +11,17 @@ class Quota(Value):
     lending_limit: int | None = None
 
 
-class FlavorQuota(Value):
+class FlavorQuota(Value, frozen=True):
     name: str
     quotas: dict[str, Quota]
 
 
-class ResourceGroup(Value):
+class ResourceGroup(Value, frozen=True):
     resources: tuple[str, ...]
     flavors: tuple[FlavorQuota, ...]
 
 
-class Policy(Value):
+class Policy(Value, frozen=True):
     within_queue: str = "Never"
     reclaim: str = "Never"
     borrow: str = "Never"
@@ -34,13 +34,13 @@ class Policy(Value):
     concurrent_admission: bool = False
 
 
-class Configured(Fact):
+class Configured(Fact, frozen=True):
     """The whole of what we keep of a named object's spec."""
 
     name: str
 
 
-class NodeConfigured(Configured):
+class NodeConfigured(Configured, frozen=True):
     """A node of the cohort tree."""
 
     parent: str | None = None
@@ -48,11 +48,11 @@ class NodeConfigured(Configured):
     weight: float = 1.0
 
 
-class CohortConfigured(NodeConfigured):
+class CohortConfigured(NodeConfigured, frozen=True):
     type = "cohort.configured"
 
 
-class QueueConfigured(NodeConfigured):
+class QueueConfigured(NodeConfigured, frozen=True):
     type = "cluster-queue.configured"
     policy: Policy = Policy()
     namespaces: tuple[Requirement, ...] | None = None  # None selects no namespace, and () selects all
@@ -60,7 +60,7 @@ class QueueConfigured(NodeConfigured):
     checks: tuple[str, ...] = ()
 
 
-class LocalQueueConfigured(Configured):
+class LocalQueueConfigured(Configured, frozen=True):
     type = "local-queue.configured"
     namespace: str
     queue: str
@@ -68,7 +68,7 @@ class LocalQueueConfigured(Configured):
     weight: float = 1.0
 
 
-class FlavorConfigured(Configured):
+class FlavorConfigured(Configured, frozen=True):
     type = "flavor.configured"
     labels: dict[str, str] = {}
     taints: tuple[Toleration, ...] = ()
@@ -76,12 +76,12 @@ class FlavorConfigured(Configured):
     topology: str | None = None
 
 
-class PriorityClassConfigured(Configured):
+class PriorityClassConfigured(Configured, frozen=True):
     type = "priority-class.configured"
     value: int
 
 
-class QueueReported(Fact):
+class QueueReported(Fact, frozen=True):
     """A ClusterQueue's status. It lags the workloads, so it serves as a cross-check only."""
 
     type = "cluster-queue.reported"
@@ -90,14 +90,14 @@ class QueueReported(Fact):
     has_share: bool = False
 
 
-class Transformation(Value):
+class Transformation(Value, frozen=True):
     input: str
     replace: bool = False
     outputs: dict[str, str] = {}
     multiply_by: str | None = None
 
 
-class SchedulerOptions(Value):
+class SchedulerOptions(Value, frozen=True):
     """The parts of Kueue's Configuration that change its decisions."""
 
     api_version: str = ""
@@ -112,7 +112,7 @@ class SchedulerOptions(Value):
     transformations: tuple[Transformation, ...] = ()
 
 
-class SchedulerConfigured(Configured):
+class SchedulerConfigured(Configured, frozen=True):
     """What someone told us about the scheduler. None is for what they did not."""
 
     type = "scheduler.configured"

@@ -2,12 +2,14 @@
 
 from typing import Self
 
+from msgspec.structs import replace
+
 from . import workload_facts as facts
 from .fact import Deleted, Fact, Value
 from .queue_facts import Configured, QueueReported
 
 
-class WorkloadState(Value):
+class WorkloadState(Value, frozen=True):
     identity: facts.Identity
     terms: facts.TermsChanged
     priority: facts.PriorityChanged
@@ -22,7 +24,7 @@ class WorkloadState(Value):
     reservation: facts.QuotaReserved | None = None
     admitted: facts.Admitted | None = None
     readiness: facts.ReadinessChanged | None = None
-    eviction: facts.Preempted | facts.Evicted | None = None  # the latest, even if it is over
+    eviction: facts.Evicted | None = None  # the latest, even if it is over
     evicted: bool = False
     finished: facts.Finished | None = None
     deleted: bool = False
@@ -39,7 +41,7 @@ class WorkloadState(Value):
             update = {"eviction": fact, "evicted": not fact.past}
         else:
             update = _EFFECT_OF[type(fact)]
-        return self.model_copy(update=update)
+        return replace(self, **update)
 
 
 # Facts that simply replace the last one of their type.
@@ -68,7 +70,7 @@ _EFFECT_OF: dict[type[Fact], dict[str, object]] = {
 }
 
 
-class SettingState(Value):
+class SettingState(Value, frozen=True):
     """A queue, cohort, flavor or priority class."""
 
     spec: Configured
@@ -77,8 +79,8 @@ class SettingState(Value):
 
     def apply(self, fact: Fact) -> Self:
         if isinstance(fact, Deleted):
-            return self.model_copy(update={"deleted": True})
-        return self.model_copy(update={"report" if isinstance(fact, QueueReported) else "spec": fact})
+            return replace(self, deleted=True)
+        return replace(self, report=fact) if isinstance(fact, QueueReported) else replace(self, spec=fact)
 
 
 State = WorkloadState | SettingState

@@ -9,13 +9,13 @@ Feature = Literal["elastic", "variant", "variant-parent", "admission-gate", "pre
 Wording = Literal["bare", "scope", "reason", "job-uid", "paths"]
 
 
-class Owner(Value):
+class Owner(Value, frozen=True):
     kind: str
     name: str
     uid: str = ""
 
 
-class Identity(Value):
+class Identity(Value, frozen=True):
     namespace: str
     name: str
     created: int
@@ -23,7 +23,7 @@ class Identity(Value):
     api_version: str = ""
 
 
-class PodSet(Value):
+class PodSet(Value, frozen=True):
     name: str
     count: int
     requests: Amounts  # of one pod
@@ -35,7 +35,7 @@ class PodSet(Value):
     has_claims: bool = False
 
 
-class Assignment(Value):
+class Assignment(Value, frozen=True):
     name: str
     flavors: dict[str, str]
     usage: Amounts  # of the whole pod set
@@ -43,7 +43,7 @@ class Assignment(Value):
     placed: bool = False  # by topology-aware scheduling
 
 
-class Preemption(Value):
+class Preemption(Value, frozen=True):
     """What Kueue said about a preemption. Older versions say less."""
 
     reason: str | None = None
@@ -53,7 +53,7 @@ class Preemption(Value):
     wording: Wording | None = None
 
 
-class TermsChanged(Fact):
+class TermsChanged(Fact, frozen=True):
     type = "workload.terms-changed"
     local_queue: str = ""
     time_limit: int | None = None
@@ -62,7 +62,7 @@ class TermsChanged(Fact):
     replaces: str | None = None
 
 
-class PriorityChanged(Fact):
+class PriorityChanged(Fact, frozen=True):
     type = "workload.priority-changed"
     priority: int = 0
     boost: int = 0
@@ -70,12 +70,12 @@ class PriorityChanged(Fact):
     from_pod_class: bool = False
 
 
-class Resized(Fact):
+class Resized(Fact, frozen=True):
     type = "workload.resized"
     pod_sets: tuple[PodSet, ...] = ()
 
 
-class Submitted(Fact):
+class Submitted(Fact, frozen=True):
     type = "workload.submitted"
     identity: Identity
     terms: TermsChanged
@@ -83,19 +83,19 @@ class Submitted(Fact):
     size: Resized
 
 
-class ActivationChanged(Fact):
+class ActivationChanged(Fact, frozen=True):
     type = "workload.activation-changed"
     active: bool = True
 
 
-class RequestsComputed(Fact):
+class RequestsComputed(Fact, frozen=True):
     """Kueue's own totals per pod set, which include LimitRanges and resource transformations."""
 
     type = "workload.requests-computed"
     totals: dict[str, Amounts] = {}
 
 
-class LeftPending(Fact):
+class LeftPending(Fact, frozen=True):
     """Kueue's last word on why quota was not reserved. No reason means that it has said nothing."""
 
     type = "workload.left-pending"
@@ -103,71 +103,71 @@ class LeftPending(Fact):
     message: str = ""
 
 
-class QuotaReserved(DatedFact):
+class QuotaReserved(DatedFact, frozen=True):
     type = "workload.quota-reserved"
     queue: str
     assignments: tuple[Assignment, ...]
 
 
-class ChecksChanged(Fact):
+class ChecksChanged(Fact, frozen=True):
     type = "workload.checks-changed"
     states: dict[str, str] = {}
 
 
-class Admitted(DatedFact):
+class Admitted(DatedFact, frozen=True):
     type = "workload.admitted"
 
 
-class AdmissionWithdrawn(Fact):
+class AdmissionWithdrawn(Fact, frozen=True):
     """No longer admitted, while the quota stays reserved."""
 
     type = "workload.admission-withdrawn"
 
 
-class ReadinessChanged(DatedFact):
+class ReadinessChanged(DatedFact, frozen=True):
     type = "workload.readiness-changed"
     ready: bool
     reason: str = ""
 
 
-class PodsReclaimed(Fact):
+class PodsReclaimed(Fact, frozen=True):
     type = "workload.pods-reclaimed"
     counts: dict[str, int] = {}
 
 
-class Evicted(DatedFact):
+class Evicted(DatedFact, frozen=True):
     type = "workload.evicted"
     reason: str
     cause: str = ""
     message: str = ""
     # Known only from the trace that it left on a workload admitted since. Then `at` is an upper bound.
     past: bool = False
+    preemption: Preemption | None = None
 
 
-class Preempted(Evicted):
+class Preempted(Evicted, frozen=True):
     type = "workload.preempted"
-    preemption: Preemption
 
 
-class EvictionCleared(Fact):
+class EvictionCleared(Fact, frozen=True):
     """Normally the next reservation clears an eviction. `erased` means that a late write undid it."""
 
     type = "workload.eviction-cleared"
     erased: bool = False
 
 
-class EvictionsTallied(Fact):
+class EvictionsTallied(Fact, frozen=True):
     """Kueue's own count, by "reason/cause". It reveals evictions that nobody saw."""
 
     type = "workload.evictions-tallied"
     counts: dict[str, int] = {}
 
 
-class QuotaReleased(Fact):
+class QuotaReleased(Fact, frozen=True):
     type = "workload.quota-released"
 
 
-class RequeueChanged(Fact):
+class RequeueChanged(Fact, frozen=True):
     type = "workload.requeue-changed"
     held: bool = False
     reason: str = ""
@@ -175,16 +175,16 @@ class RequeueChanged(Fact):
     not_before: int | None = None
 
 
-class Finished(DatedFact):
+class Finished(DatedFact, frozen=True):
     type = "workload.finished"
     reason: str = ""
 
 
-class FinishErased(Fact):
+class FinishErased(Fact, frozen=True):
     type = "workload.finish-erased"
 
 
-class PreemptionAnnounced(DatedFact):
+class PreemptionAnnounced(DatedFact, frozen=True):
     """A Kubernetes Event about a preemption. These get merged and dropped, so they only add to the rest."""
 
     type = "workload.preemption-announced"

@@ -1,11 +1,18 @@
 """Compares two states of an object, and says what happened between them."""
 
+from operator import attrgetter
+
+from msgspec.structs import replace
+
 from .. import workload_facts as facts
 from ..fact import Deleted, Fact
 from ..states import SettingState, State, WorkloadState
 
 # A late write of the same reservation can carry a slightly different time.
 _REWRITE_SECONDS = 5
+# Within one write, these are recorded before and after any reservation or eviction.
+_CAUSES = attrgetter("terms", "priority", "size", "activation", "computed", "checks")
+_EFFECTS = attrgetter("tally", "reclaimed", "readiness", "requeue")
 
 
 def changes(before: State | None, after: State, listed: bool) -> list[Fact]:
@@ -35,11 +42,11 @@ def _workload_changes(before: WorkloadState | None, after: WorkloadState, listed
         )
         found.append(submitted)
         before, listed = WorkloadState.start(submitted), True
-    found += _replaced(before, after, "terms", "priority", "size", "activation", "computed", "checks")
+    found += _replaced(_CAUSES(before), _CAUSES(after))
     found += _lifecycle(before, after, listed)
-    found += _replaced(before, after, "tally", "reclaimed", "readiness", "requeue")
-    if after.reservation is None:
-        found += _replaced(before, after, "pending")
+    found += _replaced(_EFFECTS(before), _EFFECTS(after))
+    if after.reservation is None and after.pending != before.pending:
+        found.append(after.pending)
     if after.finished and not before.finished:
         found.append(after.finished)
     elif before.finished and not after.finished:
@@ -47,9 +54,10 @@ def _workload_changes(before: WorkloadState | None, after: WorkloadState, listed
     return found
 
 
-def _replaced(before: WorkloadState, after: WorkloadState, *fields: str) -> list[Fact]:
-    old, new = vars(before), vars(after)
-    return [new[f] for f in fields if new[f] is not old[f] and new[f] is not None and new[f] != old[f]]
+def _replaced(before: tuple[Fact | None, ...], after: tuple[Fact | None, ...]) -> list[Fact]:
+    if before == after:
+        return []
+    return [new for old, new in zip(before, after, strict=True) if new is not None and new != old]
 
 
 def _lifecycle(before: WorkloadState, after: WorkloadState, listed: bool) -> list[Fact]:
@@ -96,7 +104,7 @@ def _new_eviction(before: WorkloadState, after: WorkloadState, listed: bool) -> 
     else:
         reserved_anew = not before.evicted and before.reservation and not _is_rewrite(before, after)
         is_new = old is None or (listed and (old.message != new.message or bool(reserved_anew)))
-    return new.model_copy(update={"past": True}) if is_new else None
+    return replace(new, past=True) if is_new else None
 
 
 def _is_rewrite(before: WorkloadState, after: WorkloadState) -> bool:

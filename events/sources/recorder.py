@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from ..event import Event
 from ..fact import Fact
 from ..log import EventLog
@@ -57,7 +59,7 @@ class Recorder:
             version = (self._log.last_version(self.cluster) or 0) + 1
         current = next((e.fact for e in reversed(stored) if e.resource_version <= version), None)
         if isinstance(current, SchedulerConfigured):
-            given = current.model_copy(update={key: value for key, value in given if value is not None})
+            given = replace(given, version=given.version or current.version, options=given.options or current.options)
         if given != current:
             ordinal = sum(event.resource_version == version for event in stored)
             origin = self.cluster, SCHEDULER, given.name, version, ordinal

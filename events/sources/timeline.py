@@ -9,6 +9,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..event import Event, TimeSource, writes
 from ..fact import DatedFact, Deleted, Fact, Superseded
 from ..queue_facts import Configured
@@ -93,7 +95,7 @@ class Timeline:
     def _pass(self, stored: _Write, still_exists: bool = False) -> list[Event]:
         if still_exists and stored.reconstructed and stored.state.deleted:  # Its place was a guess.
             seen = stored.as_observation()
-            return self._record(seen._replace(state=seen.state.model_copy(update={"deleted": False})), stored)
+            return self._record(seen._replace(state=replace(seen.state, deleted=False)), stored)
         if self._learned:
             return self._record(stored.as_observation(), stored)
         self.state = _after(self.state, (event.fact for event in stored.events))

@@ -2,6 +2,8 @@
 
 import re
 
+from msgspec.structs import replace
+
 from ...times import parse_time
 from ...workload_facts import Preemption, PreemptionAnnounced
 from ..objects import Object
@@ -39,15 +41,14 @@ def read_announcement(event: Object) -> PreemptionAnnounced | None:
         return about_subject
     if not (victim := _VICTIM.match(message)):
         return None
-    return about_subject.model_copy(
-        update={
-            "victim_namespace": victim[1],
-            "victim_name": victim[2],
-            "victim_uid": victim[3],
-            "victim_queue": victim[4],
-            "preemption": Preemption(preemptor_uid=subject.uid),
-            "preemptor_namespace": subject.namespace,
-            "preemptor_name": subject.name,
-            "message": "",
-        }
+    return replace(
+        about_subject,
+        victim_namespace=victim[1],
+        victim_name=victim[2],
+        victim_uid=victim[3],
+        victim_queue=victim[4],
+        preemption=Preemption(preemptor_uid=subject.uid),
+        preemptor_namespace=subject.namespace,
+        preemptor_name=subject.name,
+        message="",
     )
