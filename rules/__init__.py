@@ -1,0 +1,1 @@
+"""Each scheduler's arithmetic and decisions, as pure functions over values. Nothing here is public."""

@@ -1,0 +1,88 @@
+"""Who may be preempted at all, in what order, and the steps that every search for victims shares."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .ledger import Ledger
+from .scene import Scene
+from .tree import FlavorResource, Use
+from .workloads import Demand, Holding
+
+IN_QUEUE = "InClusterQueue"
+IN_COHORT = "InCohort"
+RECLAMATION = "InCohortReclamation"
+FAIR_SHARING = "InCohortFairSharing"
+WHILE_BORROWING = "InCohortReclaimWhileBorrowing"
+REASONS = (IN_QUEUE, RECLAMATION, FAIR_SHARING, WHILE_BORROWING)
+_BUFFER_SECONDS = 300
+
+
+class Claim(NamedTuple):
+    """A demand with its flavors chosen. The contested resources are those that do not fit as things stand."""
+
+    demand: Demand
+    request: Use
+    contested: tuple[FlavorResource, ...]
+
+
+class Target(NamedTuple):
+    holding: Holding
+    reason: str
+
+
+class Search(NamedTuple):
+    targets: tuple[Target, ...] = ()
+    candidates: tuple[Holding, ...] = ()  # all that the policies allowed
+    put_back: tuple[Holding, ...] = ()  # taken, and then found not to be needed
+
+
+def policy_allows(scene: Scene, demand: Demand, holding: Holding) -> bool:
+    """Only the preemptor's policy counts. A victim's queue cannot opt out."""
+    policy = demand.policy.within_queue if holding.queue is demand.queue else demand.policy.reclaim
+    if policy == "LowerOrNewerEqualPriority" and holding.priority == demand.priority:
+        return holding.created > demand.queued_at + (_BUFFER_SECONDS if scene.behaviour.timestamp_buffer else 0)
+    return policy == "Any" or (policy != "Never" and holding.priority < demand.priority)
+
+
+def under_threshold(demand: Demand, holding: Holding) -> bool:
+    """Whether `borrowWithinCohort` lets the demand preempt this workload in order to borrow."""
+    policy = demand.policy
+    within = policy.threshold is None or holding.priority <= policy.threshold
+    return policy.borrow != "Never" and holding.priority < demand.priority and within
+
+
+def rivals(scene: Scene, claim: Claim) -> list[Holding]:
+    """The holders of a contested resource: in the claim's queue, or in one that borrows such a resource."""
+    own, contested, root = claim.demand.queue, claim.contested, claim.demand.queue.root
+    return [
+        holding
+        for queue, held in scene.by_queue.items()
+        if queue is own
+        or (queue.lineage[-1] is root and scene.ledger.borrows(queue, contested) and scene.setup.is_active(queue.name))
+        for holding in held
+        if not holding.use.keys().isdisjoint(contested)
+    ]
+
+
+def candidates(scene: Scene, claim: Claim) -> list[Holding]:
+    demand = claim.demand
+    allowed = [holding for holding in rivals(scene, claim) if policy_allows(scene, demand, holding)]
+    return sorted(allowed, key=order(demand))
+
+
+def order(demand: Demand) -> Callable[[Holding], tuple[bool, bool, int, int, str]]:
+    """Already evicted, then other queues, lower priority, more recently admitted, smaller UID."""
+    return lambda h: (not h.evicted, h.queue is demand.queue, h.priority, -h.reserved_at, h.uid)
+
+
+def fill_back(ledger: Ledger, claim: Claim, taken: list[Target], pool: list[Holding], borrowing: bool) -> Search:
+    """Puts back each target that the claim can do without. The result is greedy, not the smallest set."""
+    put_back: list[Holding] = []
+    for index in range(len(taken) - 2, -1, -1):
+        holding = taken[index].holding
+        ledger.add(holding.queue, holding.use)
+        if ledger.fits(claim.demand.queue, claim.request, borrowing):
+            put_back.append(taken.pop(index).holding)
+        else:
+            ledger.remove(holding.queue, holding.use)
+    return Search(tuple(taken), tuple(pool), tuple(put_back))

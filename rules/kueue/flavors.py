@@ -1,0 +1,153 @@
+"""Chooses a flavor for each pod set and resource group."""
+
+from collections.abc import Iterator, Mapping
+from enum import IntEnum
+from typing import NamedTuple
+
+from ...events.fact import Amounts
+from ...events.queue_facts import ResourceGroup
+from .candidates import Claim
+from .preemption import search
+from .scene import Scene
+from .selectors import suits
+from .tree import FlavorResource, Use
+from .workloads import Demand, Part
+
+
+class Mode(IntEnum):
+    """From worst to best. The three in the middle all mean that Kueue will look for victims."""
+
+    NO_FIT = 0
+    NO_VICTIMS = 1
+    PREEMPT = 2
+    RECLAIM = 3  # Victims from other queues suffice.
+    FIT = 4
+
+
+class Ask(NamedTuple):
+    """One pod set's request from one resource group, and the flavors that suit it, in their order."""
+
+    amounts: Amounts
+    flavors: tuple[str, ...]
+
+
+class Rating(NamedTuple):
+    mode: Mode
+    height: int  # of the cohort that it would borrow from; 0 for no borrowing
+
+
+class Placement(NamedTuple):
+    claim: Claim
+    mode: Mode
+    height: int
+
+
+def uncovered(scene: Scene, demand: Demand) -> list[str]:
+    """The resources that the queue has no quota for at all."""
+    covered = {name for group in demand.queue.spec.groups for name in group.resources}
+    wanted = {name for part in demand.parts for name, amount in part.totals.items() if amount}
+    return [] if scene.behaviour.ignore_undeclared else sorted(wanted - covered)
+
+
+def asks(scene: Scene, demand: Demand) -> tuple[Ask, ...]:
+    found: list[Ask] = []
+    for part in demand.parts:
+        totals = part.totals | {"pods": part.count}
+        for group in demand.queue.spec.groups:
+            if amounts := {name: totals[name] for name in group.resources if name in totals}:
+                found.append(Ask(amounts, tuple(_suitable(scene, demand, part, group))))
+    return tuple(found)
+
+
+def place(scene: Scene, demand: Demand, asked: tuple[Ask, ...]) -> Placement:
+    request: Use = {}
+    contested: dict[FlavorResource, None] = {}
+    worst, height = Mode.NO_FIT if uncovered(scene, demand) else Mode.FIT, 0
+    for ask in asked:
+        if not ask.flavors:
+            worst = Mode.NO_FIT
+            continue
+        flavor, ratings = _scan(scene, demand, ask, request)
+        for name, rating in ratings.items():
+            request[flavor, name] = request.get((flavor, name), 0) + ask.amounts[name]
+            worst, height = min(worst, rating.mode), max(height, rating.height)
+            if rating.mode < Mode.FIT:
+                contested[flavor, name] = None
+    return Placement(Claim(demand, request, tuple(contested)), worst, height)
+
+
+def may_preempt(scene: Scene, demand: Demand, key: FlavorResource, amount: int) -> bool:
+    """Whether Kueue looks for victims at all for an amount that does not fit."""
+    queue, policy, behaviour = demand.queue, demand.policy, scene.behaviour
+    if amount <= queue.quota(key).nominal or policy.borrow != "Never":
+        return True
+    if behaviour.fair_sharing and policy.reclaim != "Never":
+        return True
+    return behaviour.hierarchical and scene.ledger.lender(queue, key, amount) not in (None, queue.root)
+
+
+def _suitable(scene: Scene, demand: Demand, part: Part, group: ResourceGroup) -> Iterator[str]:
+    known = scene.setup.flavors
+    group_keys = {key for each in group.flavors if each.name in known for key in known[each.name].labels}
+    for name in (each.name for each in group.flavors):
+        if demand.allowed_flavors and name not in demand.allowed_flavors:
+            continue
+        flavor = known.get(name)  # If it is really missing, the queue is inactive.
+        if not flavor or suits(part.pod_set, flavor, flavor.labels if scene.behaviour.hierarchical else group_keys):
+            yield name
+
+
+def _scan(scene: Scene, demand: Demand, ask: Ask, earlier: Use) -> tuple[str, Mapping[str, Rating]]:
+    def preference(rating: Rating) -> tuple[int, int, int]:
+        if not scene.behaviour.hierarchical:
+            return rating.mode, 0, 0
+        if demand.policy.preference == "PreemptionOverBorrowing":
+            return rating.mode > Mode.NO_VICTIMS, -rating.height, rating.mode
+        return rating.mode, -rating.height, 0
+
+    tried: list[tuple[Rating, str, dict[str, Rating]]] = []
+    for flavor in ask.flavors:
+        wanted = {(flavor, name): amount + earlier.get((flavor, name), 0) for name, amount in ask.amounts.items()}
+        ratings = {key[1]: _rate(scene, demand, key, amount) for key, amount in wanted.items()}
+        if len(ask.flavors) > 1 and min(ratings.values()).mode == Mode.PREEMPT:
+            for key, amount in wanted.items():
+                if ratings[key[1]].mode == Mode.PREEMPT:
+                    ratings[key[1]] = _foresee(scene, demand, key, amount, ratings[key[1]])
+        overall = min(ratings.values(), key=preference)
+        if not scene.behaviour.hierarchical:
+            overall = overall._replace(height=max(rating.height for rating in ratings.values()))
+        if _stops(demand, overall):
+            return flavor, ratings
+        tried.append((overall, flavor, ratings))
+    return max(tried, key=lambda each: preference(each[0]))[1:]
+
+
+def _stops(demand: Demand, rating: Rating) -> bool:
+    policy = demand.policy
+    if rating.mode <= Mode.NO_VICTIMS or (rating.mode < Mode.FIT and policy.when_can_preempt == "TryNextFlavor"):
+        return False
+    return not (rating.height and policy.when_can_borrow == "TryNextFlavor")
+
+
+def _rate(scene: Scene, demand: Demand, key: FlavorResource, amount: int) -> Rating:
+    queue = demand.queue
+    if amount > queue.potential.get(key, 0):
+        return Rating(Mode.NO_FIT, 0)
+    height = scene.ledger.borrow_height(queue, key, amount)
+    if amount <= scene.ledger.available(queue, key):
+        return Rating(Mode.FIT, height)
+    return Rating(Mode.PREEMPT if may_preempt(scene, demand, key, amount) else Mode.NO_FIT, height)
+
+
+def _foresee(scene: Scene, demand: Demand, key: FlavorResource, amount: int, rating: Rating) -> Rating:
+    """Ranks a flavor by trying a preemption for this one resource."""
+    targets = search(scene, Claim(demand, {key: amount}, (key,))).targets
+    from_own_queue = any(target.holding.queue is demand.queue for target in targets)
+    if not scene.behaviour.hierarchical:
+        return rating if rating.height or from_own_queue else Rating(Mode.RECLAIM, 0)
+    if not targets:
+        return Rating(Mode.NO_VICTIMS, rating.height)
+    ledger = scene.ledger.copy()
+    for holding, _ in targets:
+        ledger.remove(holding.queue, holding.use)
+    return Rating(Mode.PREEMPT if from_own_queue else Mode.RECLAIM, ledger.borrow_height(demand.queue, key, amount))

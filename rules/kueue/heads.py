@@ -1,0 +1,66 @@
+"""The order in which one cycle handles the heads of a tree's queues, and what a waiting head holds back."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from .decision import Decision
+from .flavors import Mode
+from .scene import Scene
+from .shares import NO_SHARE, Share
+from .tree import Node, Use, sides
+
+Rule = Literal["not-borrowing", "share", "priority", "age"]
+_RULES: tuple[Rule, ...] = ("not-borrowing", "share", "priority", "age")
+
+
+def in_order(scene: Scene, heads: Iterable[Decision]) -> list[Decision]:
+    """Under fair sharing this is a tournament up the tree. It is judged on the scene as the cycle began."""
+    waiting = {head.claim.demand.queue: head for head in heads}
+    if not (scene.behaviour.fair_sharing and scene.behaviour.tree_shares):
+        return sorted(waiting.values(), key=lambda head: _rank(scene, head, head.claim.demand.queue))
+    lines = {queue: [head] for queue, head in waiting.items()}
+    cohorts = {node for queue in waiting for node in queue.lineage[1:]}
+    for cohort in sorted(cohorts, key=lambda node: node.height):
+        below = {child: lines.pop(child) for child in cohort.children if child in lines}
+        merged = lines[cohort] = list[Decision]()
+        while below := {child: line for child, line in below.items() if line}:
+            _, winner = min((_rank(scene, line[0], child), child.name) for child, line in below.items())
+            merged.append(next(line for child, line in below.items() if child.name == winner).pop(0))
+    return [head for line in lines.values() for head in line]
+
+
+def precedence(scene: Scene, first: Decision, second: Decision) -> Rule | None:
+    """The rule that puts `first` ahead of `second`. None if they tie, or go the other way round."""
+    nodes = first.claim.demand.queue, second.claim.demand.queue
+    if scene.behaviour.fair_sharing and scene.behaviour.tree_shares:
+        nodes = sides(*nodes)
+    ahead, behind = _rank(scene, first, nodes[0]), _rank(scene, second, nodes[1])
+    if ahead >= behind:
+        return None
+    return next(rule for rule, one, other in zip(_RULES, ahead, behind, strict=True) if one != other)
+
+
+def held_back(scene: Scene, head: Decision) -> Use:
+    """What a head keeps from later heads for the rest of the cycle."""
+    queue, request = head.claim.demand.queue, head.claim.request
+    if head.succeeds:
+        return request
+    if head.mode == Mode.NO_FIT or (scene.behaviour.reclaimer_holds_nothing and queue.policy.reclaim == "Any"):
+        return {}
+    held: Use = {}
+    for key, amount in request.items():
+        quota = queue.quota(key)
+        extra = quota.borrowing_limit if head.height else 0
+        room = amount if extra is None else quota.nominal + extra - scene.ledger.used(queue, key)
+        held[key] = max(0, min(amount, room))
+    return held
+
+
+def _rank(scene: Scene, head: Decision, side: Node) -> tuple[int, Share, int, float]:
+    behaviour, demand, request = scene.behaviour, head.claim.demand, head.claim.request
+    borrowing, share = head.height if behaviour.hierarchical else min(head.height, 1), NO_SHARE
+    if behaviour.fair_sharing:
+        (ledger := scene.ledger.copy()).add(demand.queue, request)
+        borrowing = behaviour.non_borrowers_first and ledger.borrows(side, request)
+        share = scene.share(side, demand.queue, request)
+    return borrowing, share, -demand.priority if behaviour.priority_across_queues else 0, demand.queued_at

@@ -1,0 +1,41 @@
+"""What Kueue has before it when it decides: its snapshot."""
+
+from collections.abc import Iterable
+
+from .ledger import Ledger
+from .setup import Setup
+from .shares import Share, share
+from .tree import Node, Use
+from .versions import Behaviour
+from .workloads import Holding
+
+
+class Scene:
+    def __init__(self, setup: Setup, behaviour: Behaviour, holdings: Iterable[Holding]) -> None:
+        self.setup, self.behaviour = setup, behaviour
+        self.forest = setup.forest(behaviour)
+        self.holdings = {holding.uid: holding for holding in holdings}
+        self.by_queue: dict[Node, list[Holding]] = {}
+        self.ledger = Ledger()
+        for holding in self.holdings.values():
+            self.by_queue.setdefault(holding.queue, []).append(holding)
+        for queue, held in self.by_queue.items():
+            total: Use = {}
+            for holding in held:
+                for key, amount in holding.use.items():
+                    total[key] = total.get(key, 0) + amount
+            self.ledger.add(queue, total)
+
+    def having(self, changed: Holding) -> "Scene":
+        return Scene(self.setup, self.behaviour, (self.holdings | {changed.uid: changed}).values())
+
+    def without(self, gone: Iterable[Holding]) -> "Scene":
+        uids = {holding.uid for holding in gone}
+        return Scene(self.setup, self.behaviour, (h for h in self.holdings.values() if h.uid not in uids))
+
+    def share(self, node: Node, queue: Node | None = None, extra: Use | None = None) -> Share:
+        """The node's share, with `extra` added to a queue at or below it."""
+        ledger = self.ledger
+        if queue and extra:
+            (ledger := ledger.copy()).add(queue, extra)
+        return share(ledger, node, self.behaviour)

@@ -1,0 +1,76 @@
+"""Everything that an administrator has configured, at one moment."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from ...events import queue_facts as facts
+from .selectors import matches
+from .tree import Forest
+from .versions import HINTS, Behaviour, behaviours, version_range
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+class Setup:
+    def __init__(
+        self, specs: Iterable[facts.Configured], reports: Mapping[str, facts.QueueReported] | None = None
+    ) -> None:
+        """`reports` has the queues' conditions, by name."""
+        self.specs = specs = list(specs)
+        self.reports = reports or {}
+        self.queues = {spec.name: spec for spec in specs if isinstance(spec, facts.QueueConfigured)}
+        self.flavors = {spec.name: spec for spec in specs if isinstance(spec, facts.FlavorConfigured)}
+        self.local_queues = {
+            (spec.namespace, spec.name): spec for spec in specs if isinstance(spec, facts.LocalQueueConfigured)
+        }
+        told = next((spec for spec in specs if isinstance(spec, facts.SchedulerConfigured)), None)
+        self.version = told.version if told else None
+        self.options_given = bool(told and told.options)
+        # Kueue writes a share into a queue's status only under fair sharing.
+        self.shows_shares = any(report.has_share for report in self.reports.values()) if self.reports else None
+        self.options = (told and told.options) or facts.SchedulerOptions(fair_sharing=bool(self.shows_shares))
+        self._forests: dict[bool, Forest] = {}
+
+    @property
+    def fair_sharing_known(self) -> bool:
+        if self.shows_shares is None:
+            return self.options_given
+        return self.shows_shares == self.options.fair_sharing
+
+    def behaviours(self, hint: str | None = None) -> tuple[Behaviour, ...]:
+        """The likeliest first. `hint` is a message's wording or an API version.
+
+        A hint that disagrees with the stated version may date from before an upgrade, so both count.
+        """
+        hinted = HINTS.get(hint or self.options.api_version, HINTS["v1beta1"])
+        ranges = [version_range(self.version)] if self.version else [hinted]
+        if hint and not hinted[0] <= ranges[0][0] < hinted[1] and ranges[0][0] < HINTS["v1beta1"][1]:
+            ranges.append(hinted)
+        options = [self.options]
+        if not self.fair_sharing_known:
+            options.append(replace(self.options, fair_sharing=not self.options.fair_sharing))
+        return tuple(each for one in options for versions in ranges for each in behaviours(versions, one))
+
+    def forest(self, behaviour: Behaviour) -> Forest:
+        limits = behaviour.lending_limits
+        if limits not in self._forests:
+            self._forests[limits] = Forest((s for s in self.specs if isinstance(s, facts.NodeConfigured)), limits)
+        return self._forests[limits]
+
+    def queue_of(self, namespace: str, local_queue: str) -> str | None:
+        found = self.local_queues.get((namespace, local_queue))
+        return found.queue if found else None
+
+    def is_active(self, queue: str) -> bool:
+        report = self.reports.get(queue)
+        return self.queues[queue].stop_policy == "None" and not (report and report.inactive_reason)
+
+    def selects(self, queue: str, namespace: str) -> bool | None:
+        """None when that depends on the namespace's labels, which are not recorded."""
+        if queue not in self.queues:
+            return None
+        terms = self.queues[queue].namespaces
+        if terms is None or not all(matches(t, {_NAME_LABEL: namespace}) for t in terms if t.key == _NAME_LABEL):
+            return False
+        return True if all(term.key == _NAME_LABEL for term in terms) else None
