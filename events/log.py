@@ -8,8 +8,6 @@ from sqlite_utils import Database
 from .chain import GENESIS, ChainCheck, check_chain, link
 from .event import COLUMNS, Event, from_row, to_row
 
-_SOURCE_ORDER = "ORDER BY resource_version, uid, ordinal"
-
 
 class EventLog:
     """Appends join the caller's transaction."""
@@ -33,11 +31,37 @@ class EventLog:
         query = "SELECT DISTINCT cluster FROM events NOT INDEXED WHERE position > ? ORDER BY 1"
         return [cluster for (cluster,) in self._connection.execute(query, [after])]
 
-    def in_source_order(self, cluster: str, from_version: int = 0) -> Iterator[Event]:
-        return self._select(f"cluster = ? AND resource_version >= ? {_SOURCE_ORDER}", cluster, from_version)
+    def of_object(self, cluster: str, uid: str, from_version: int = 0) -> list[Event]:
+        where = "cluster = ? AND uid = ? AND resource_version >= ? ORDER BY resource_version, ordinal"
+        return list(self._select(where, cluster, uid, from_version))
 
-    def of_object(self, cluster: str, uid: str) -> list[Event]:
-        return list(self._select("cluster = ? AND uid = ? ORDER BY resource_version, ordinal", cluster, uid))
+    def around(self, cluster: str, uid: str, type_name: str, version: int, count: int) -> list[Event]:
+        """An object's nearest events of one type: `count` up to `version`, and as many after it."""
+        where = "cluster = ? AND uid = ? AND type = ? AND resource_version {} ? ORDER BY resource_version {} LIMIT ?"
+        values = cluster, uid, type_name, version, count
+        before = list(self._select(where.format("<=", "DESC"), *values))
+        return [*reversed(before), *self._select(where.format(">", "ASC"), *values)]
+
+    def objects_since(self, cluster: str, version: int) -> Iterator[tuple[str, str]]:
+        """The UID of each object with an event at or after `version`, and the type of its first event."""
+        query = """
+            SELECT uid, (SELECT type FROM events WHERE cluster = ?1 AND uid = changed.uid
+                         ORDER BY resource_version, ordinal LIMIT 1)
+            FROM (SELECT DISTINCT uid FROM events INDEXED BY events_in_source_order
+                  WHERE cluster = ?1 AND resource_version >= ?2) changed"""
+        return self._connection.execute(query, [cluster, version])
+
+    def clock(self, cluster: str, version: int) -> int:
+        """The latest time that the last few events up to `version` show to have passed."""
+        query = """
+            SELECT coalesce(max(time), 0) FROM (
+                SELECT time FROM events WHERE cluster = ? AND resource_version <= ?
+                ORDER BY resource_version DESC LIMIT 20)"""
+        return self._connection.execute(query, [cluster, version]).fetchone()[0]
+
+    def extent(self, cluster: str, after: int) -> tuple[int | None, int | None]:
+        query = "SELECT min(time), max(time) FROM events NOT INDEXED WHERE position > ? AND cluster = ? AND time > 0"
+        return self._connection.execute(query, [after, cluster]).fetchone()
 
     def at_version(self, cluster: str, version: int) -> list[Event]:
         return list(self._select("cluster = ? AND resource_version = ?", cluster, version))
@@ -55,11 +79,6 @@ class EventLog:
             SELECT min(iif(reconstructed AND type LIKE '%.configured', 0, resource_version))
             FROM events NOT INDEXED WHERE position > ? AND cluster = ?"""
         return self._connection.execute(query, [position, cluster]).fetchone()[0]
-
-    def configuring(self, cluster: str) -> Iterator[Event]:
-        """Every configuration in source order, and the events that may supersede one."""
-        kinds = "(type LIKE '%.configured' OR type = 'recording.superseded')"
-        return self._select(f"cluster = ? AND {kinds} {_SOURCE_ORDER}", cluster)
 
     def undeleted_workloads(self, cluster: str, unchanged_since: int) -> Iterator[tuple[str, str]]:
         """The UID and namespace of each."""

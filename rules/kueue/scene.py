@@ -7,7 +7,7 @@ from .setup import Setup
 from .shares import Share, share
 from .tree import Node, Use
 from .versions import Behaviour
-from .workloads import Holding
+from .workloads import Held, Holding
 
 
 class Scene:
@@ -39,3 +39,14 @@ class Scene:
         if queue and extra:
             (ledger := ledger.copy()).add(queue, extra)
         return share(ledger, node, self.behaviour)
+
+
+def scene_of(setup: Setup, behaviour: Behaviour, holders: Iterable[Held]) -> Scene:
+    """Whatever is held in a queue that is not recorded is left out."""
+    queues, boosted = setup.forest(behaviour).queues, behaviour.priority_boost
+    holdings = (
+        Holding(uid, queues[queue], priority + boost if boosted else priority, use, reserved_at, created, evicted)
+        for uid, queue, priority, boost, use, reserved_at, created, evicted in holders
+        if queue in queues
+    )
+    return Scene(setup, behaviour, holdings)

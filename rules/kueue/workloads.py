@@ -12,8 +12,21 @@ from .tree import Node, Use
 from .versions import Behaviour
 
 
+class Held(NamedTuple):
+    """A workload that counts against a queue's quota, as recorded."""
+
+    uid: str
+    queue: str
+    priority: int
+    boost: int
+    use: Use
+    reserved_at: int
+    created: int
+    evicted: bool
+
+
 class Holding(NamedTuple):
-    """A workload that counts against a queue's quota."""
+    """The same, as one version of Kueue sees it."""
 
     uid: str
     queue: Node

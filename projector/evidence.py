@@ -1,0 +1,159 @@
+"""Gathers what was recorded around one preemption, for the rules to judge."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import product
+
+from ..events.event import Event
+from ..events.queue_facts import QueueReported
+from ..events.states import WorkloadState
+from ..events.workload_facts import QuotaReserved
+from ..rules.kueue.setup import Setup
+from ..rules.kueue.verdicts import Obstacle, Preemptor
+from ..rules.kueue.workloads import Held
+from .history import History, as_held, state_at
+from .rows import EvictionRow, SpanRow
+
+# How far Kueue's view of the cluster may be from a watcher's, in seconds and in changes each way.
+LAG_SECONDS = 5
+_LAG_CHANGES = 8
+_MOST_SUSPECTS = 50
+
+
+class Evidence:
+    """What is costly is read only if the rules ask for it."""
+
+    def __init__(self, history: History, eviction: EvictionRow) -> None:
+        self._history, self._eviction = history, eviction
+        self.victim_uid, self.wording = eviction.uid, eviction.wording
+        self.is_observed = not eviction.reconstructed
+        self._preemptor_events: list[Event] = history.events_of(eviction.preemptor_uid) if eviction.preemptor_uid else []
+        self.fellows = self._same_decision()
+        self.version = self.fellows[0].version - 1
+        self.setup = history.settings.at(self.version, eviction.time)
+
+    @cached_property
+    def holders(self) -> list[Held]:
+        """Before the decision's first victim was written. After a snapshot, only times are there to go by."""
+        eviction = self._eviction
+        if not self.is_observed:
+            return self._history.holders("time", eviction.time - 1)
+        holders = self._history.holders("version", self.version)
+        if all(held.uid != eviction.uid for held in holders):  # Its admission was written late.
+            spans = [span for span in self._history.spans_of(eviction.uid) if span.held]
+            late = [span for span in spans if span.to_version > self.version and self._is_near(span.from_time)]
+            holders += [as_held(span)._replace(evicted=False) for span in late[:1]]
+        return holders
+
+    @cached_property
+    def preemptor(self) -> Preemptor | None:
+        eviction = self._eviction
+        state = state_at(self._preemptor_events, self.version)
+        return self._as_preemptor(eviction.preemptor_uid or "", state) if state else None
+
+    @cached_property
+    def suspects(self) -> list[Preemptor]:
+        """The preemptor. Where Kueue named none, the workloads that were waiting, the likeliest first."""
+        if self._eviction.preemptor_uid or not self.is_observed:
+            return [self.preemptor] if self.preemptor else []
+        waiting = self._history.spans("version", self.version, self.version, "phase = 'waiting'")
+        likeliest = sorted(waiting, key=lambda span: (-span.priority, span.created, span.uid))
+        heads: dict[tuple[str, str], list[SpanRow]] = {}
+        for span in likeliest:
+            heads.setdefault((span.namespace, span.local_queue), []).append(span)
+        spans = sorted(likeliest, key=lambda span: heads[span.namespace, span.local_queue].index(span))
+        states = ((span.uid, self._history.state_of(span.uid, self.version)) for span in spans[:_MOST_SUSPECTS])
+        return [found for uid, state in states if state and (found := self._as_preemptor(uid, state))]
+
+    @cached_property
+    def other_holders(self) -> list[list[Held]]:
+        """What else Kueue may have seen: it learns of releases late, and of its own admissions early."""
+        time = self._eviction.time
+        spans = list(self._history.spans("time", time - LAG_SECONDS - 1, time + LAG_SECONDS, "held IS NOT NULL"))
+        spans.sort(key=lambda span: (span.from_version, span.number))
+        version, own = self.version, self._eviction.version - 1
+        edges = sorted({edge for span in spans for edge in (span.from_version, span.to_version)})
+        starts = [version, *[edge - 1 for edge in reversed(edges) if edge <= version][:_LAG_CHANGES]]
+        admissions = [span.from_version for span in spans if span.from_time == span.reserved_at]
+        ends = [version, *[each for each in admissions if each > version][:_LAG_CHANGES]]
+        windows = sorted(product(enumerate(starts), enumerate(ends)), key=lambda pair: pair[0][0] + pair[1][0])
+        views = [(own, own), *((start, end) for (_, start), (_, end) in windows), *((start, start) for start in starts)]
+        return [self._seen(spans, *view) for view in dict.fromkeys(views) if view != (version, version)]
+
+    def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
+        """The queues and the preemptor as they were a moment before, in case Kueue had yet to see an edit."""
+        eviction, settings = self._eviction, self._history.settings
+        edits = [row.version - 1 for row, _ in settings.changes if self._is_near(row.time)][-_LAG_CHANGES:]
+        edits += [event.resource_version - 1 for event in self._preemptor_events[1:] if self._is_near(event.time)]
+        for version in sorted({edit for edit in edits if edit < self.version}):
+            state = state_at(self._preemptor_events, version)
+            if state and (preemptor := self._as_preemptor(eviction.preemptor_uid or "", state)):
+                yield settings.at(version, eviction.time), preemptor
+
+    def doubt(self, queues: list[str], use_matters: bool) -> Obstacle | None:
+        """Why the recording of these queues is not good enough to raise an alarm on."""
+        history = self._history
+        if any(gap.from_version <= self.version for gap in history.gaps if gap.to_version >= self.version):
+            return "recording-gap"
+        reports = {name: self._reports(name) for name in queues}
+        if not any(event.resource_version > self.version for each in reports.values() for event in each):
+            return "queues-not-watched"
+        views = [self.holders, *self.other_holders]
+        if use_matters and not all(_overlaps(name, each, views) for name, each in reports.items()):
+            return "usage-differs"
+        return None
+
+    def _reports(self, queue: str) -> list[Event]:
+        history = self._history
+        uid = history.settings.uid_of(queue, self.version) or ""
+        return history.log.around(history.cluster, uid, QueueReported.type, self.version, 3)
+
+    def _is_near(self, time: int) -> bool:
+        return abs(time - self._eviction.time) <= LAG_SECONDS
+
+    def _seen(self, spans: list[SpanRow], start: int, end: int) -> list[Held]:
+        seen: dict[str, SpanRow] = {}
+        for span in spans:
+            is_newer_run = span.uid not in seen or span.run > seen[span.uid].run
+            if span.from_version <= end and span.to_version > start and is_newer_run:
+                seen[span.uid] = span
+        seen.pop(self._eviction.preemptor_uid or "", None)
+        return [as_held(span) for span in seen.values()]
+
+    def _same_decision(self) -> list[EvictionRow]:
+        """Kueue writes a decision's victims together, and the preemptor only afterwards."""
+        eviction = self._eviction
+        if not eviction.preemptor_uid:
+            return [eviction]
+        where = "preemptor_uid = ? AND time BETWEEN ? AND ?"
+        near = self._history.evictions(where, eviction.preemptor_uid, eviction.time - 1, eviction.time + 1)
+        marks = [event.resource_version for event in self._preemptor_events]
+        marks += [(row.version + eviction.version) // 2 for row in near if row.uid == eviction.uid and row != eviction]
+
+        def is_apart(row: EvictionRow) -> bool:
+            low, high = sorted((row.version, eviction.version))
+            return row.uid == eviction.uid or (self.is_observed and any(low < mark < high for mark in marks))
+
+        return [row for row in near if row.id == eviction.id or not is_apart(row)]
+
+    def _as_preemptor(self, uid: str, state: WorkloadState) -> Preemptor | None:
+        reserved = (event.fact.queue for event in self._preemptor_events if isinstance(event.fact, QuotaReserved))
+        queue = self._eviction.said_queue or self.setup.queue_of(state.identity.namespace, state.terms.local_queue)
+        queue = queue or next(reserved, None)
+        return Preemptor(uid, state, queue) if queue else None
+
+
+def _overlaps(queue: str, reports: list[Event], views: list[list[Held]]) -> bool:
+    """Whether Kueue's status and our own count of a queue's use come near each other. Status lags."""
+    theirs = [
+        {(flavor, name): amount for flavor, amounts in event.fact.reserved.items() for name, amount in amounts.items()}
+        for event in reports
+        if isinstance(event.fact, QueueReported)
+    ]
+    uses = [[held.use for held in view if held.queue == queue] for view in views]
+    for key in {key for use in (*theirs, *uses[0]) for key in use}:
+        reported = [use.get(key, 0) for use in theirs]
+        counted = [sum(use.get(key, 0) for use in view) for view in uses]
+        if not reported or min(reported) > max(counted) or min(counted) > max(reported):
+            return False
+    return True

@@ -1,0 +1,147 @@
+"""Reads one cluster's read models. No question about one workload or one moment replays the whole log."""
+
+import json
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+from sqlite_utils import Database
+
+from ..events import workload_facts as facts
+from ..events.event import Event, writes
+from ..events.log import EventLog
+from ..events.states import WorkloadState
+from ..rules.kueue.workloads import Held
+from .rows import FOREVER, EvictionRow, GapRow, SettingRow, SpanRow, VerdictRow, WorkloadRow, level, unpack
+from .settings import Settings
+
+_REACHES = json.dumps([8**each for each in range(level(FOREVER) - 1)] + [FOREVER, FOREVER])
+
+
+class Judged(NamedTuple):
+    eviction: EvictionRow
+    verdict: VerdictRow
+    victim: WorkloadRow
+
+
+def _columns(alias: str, fields: Iterable[str]) -> str:
+    return ", ".join(f"{alias}.{field}" for field in fields)
+
+
+_SPAN, _EVICTION = _columns("s", SpanRow._fields), _columns("e", EvictionRow._fields)
+_VERDICT, _WORKLOAD = _columns("v", VerdictRow._fields), _columns("w", WorkloadRow._fields)
+
+
+class History:
+    """Each `where` is SQL of our own, with its values passed apart."""
+
+    def __init__(self, db: Database, cluster: str) -> None:
+        self.cluster, self.log = cluster, EventLog(db)
+        self._execute = db.conn.execute
+
+    @cached_property
+    def extent(self) -> tuple[int, int] | None:
+        """The first and the last recorded time."""
+        query = "SELECT first_time, last_time FROM model_clusters WHERE cluster = ? AND last_time IS NOT NULL"
+        return self._execute(query, [self.cluster]).fetchone()
+
+    @property
+    def now(self) -> int:
+        return self.extent[1] if self.extent else 0
+
+    @cached_property
+    def settings(self) -> Settings:
+        columns = _columns("s", SettingRow._fields)
+        query = f"SELECT {columns} FROM model_settings s WHERE cluster = ? ORDER BY version, uid, ordinal"
+        return Settings(list(map(SettingRow._make, self._execute(query, [self.cluster]))))
+
+    @cached_property
+    def gaps(self) -> list[GapRow]:
+        query = f"SELECT {_columns('g', GapRow._fields)} FROM model_gaps g WHERE cluster = ? ORDER BY from_version, uid"
+        return list(map(GapRow._make, self._execute(query, [self.cluster])))
+
+    def workloads(self, where: str, *values: object) -> list[WorkloadRow]:
+        query = f"SELECT {_WORKLOAD} FROM model_workloads w WHERE cluster = ? AND ({where})"
+        rows = map(WorkloadRow._make, self._execute(query, [self.cluster, *values]))
+        return sorted(rows, key=lambda row: (row.created or 0, row.phase != "deleted", row.name, row.uid))
+
+    def workload(self, uid: str | None) -> WorkloadRow | None:
+        return next(iter(self.workloads("uid = ?", uid)), None)
+
+    def evictions(self, where: str, *values: object) -> list[EvictionRow]:
+        query = f"SELECT {_EVICTION} FROM model_evictions e WHERE cluster = ? AND ({where})"
+        return sorted(map(EvictionRow._make, self._execute(query, [self.cluster, *values])), key=_source_order)
+
+    def judged(self, where: str, *values: object) -> list[Judged]:
+        query = f"""
+            SELECT {_EVICTION}, {_VERDICT}, {_WORKLOAD} FROM model_evictions e
+            CROSS JOIN model_verdicts v USING (cluster, id) CROSS JOIN model_workloads w USING (cluster, uid)
+            WHERE e.cluster = ? AND ({where})"""
+        first, second = len(EvictionRow._fields), -len(WorkloadRow._fields)
+        found = (
+            Judged(EvictionRow._make(row[:first]), VerdictRow._make(row[first:second]), WorkloadRow._make(row[second:]))
+            for row in self._execute(query, [self.cluster, *values])
+        )
+        return sorted(found, key=lambda each: _source_order(each.eviction))
+
+    def spans_of(self, uid: str) -> list[SpanRow]:
+        query = f"SELECT {_SPAN} FROM model_spans s WHERE cluster = ? AND uid = ? ORDER BY number"
+        return list(map(SpanRow._make, self._execute(query, [self.cluster, uid])))
+
+    def spans(self, axis: Literal["version", "time"], start: int, end: int, where: str = "1") -> Iterator[SpanRow]:
+        """Those in force at any point from `start` to `end`, both included, in no order."""
+        query = f"""
+            SELECT {_SPAN} FROM json_each(?1) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
+            WHERE cluster = ?2 AND {axis}_level = reach.key AND from_{axis} BETWEEN ?3 - reach.value AND ?4
+                AND to_{axis} > ?3 AND {where}"""
+        return map(SpanRow._make, self._execute(query, [_REACHES, self.cluster, start, end]))
+
+    def holders(self, axis: Literal["version", "time"] = "version", point: int = FOREVER - 1) -> list[Held]:
+        return [as_held(span) for span in self.spans(axis, point, point, "held IS NOT NULL")]
+
+    def events_of(self, uid: str) -> list[Event]:
+        return [event for write in writes(self.log.of_object(self.cluster, uid)) for event in write]
+
+    def state_of(self, uid: str, version: int = FOREVER) -> WorkloadState | None:
+        return state_at(self.events_of(uid), version)
+
+
+def as_held(span: SpanRow) -> Held:
+    assert span.queue is not None and span.held is not None and span.reserved_at is not None
+    use, evicted = unpack(span.held), span.phase == "draining"
+    return Held(span.uid, span.queue, span.priority, span.boost, use, span.reserved_at, span.created, evicted)
+
+
+def state_at(events: list[Event], version: int) -> WorkloadState | None:
+    """A workload's state after `version`, or as first seen if that is later.
+
+    Kueue writes its own totals only after an attempt, so they are taken from just afterwards if need be.
+    """
+    if not events or not isinstance(first := events[0].fact, facts.Submitted):
+        return None
+    state = WorkloadState.start(first)
+    version = max(version, events[0].resource_version)
+    for event in events[1:]:
+        fact = event.fact
+        if event.resource_version <= version:
+            state = state.apply(fact)
+            if isinstance(fact, facts.Resized | facts.PodsReclaimed):
+                state = state.apply(facts.RequestsComputed())
+        elif isinstance(fact, facts.Resized | facts.PodsReclaimed) or state.computed.totals:
+            break
+        elif isinstance(fact, facts.RequestsComputed):
+            state = state.apply(fact)
+        elif isinstance(fact, facts.QuotaReserved):
+            return replace(state, computed=_as_reserved(state, fact))
+    return state
+
+
+def _as_reserved(state: WorkloadState, reservation: facts.QuotaReserved) -> facts.RequestsComputed:
+    counts = {each.name: each.count - state.reclaimed.counts.get(each.name, 0) for each in state.size.pod_sets}
+    whole = (each for each in reservation.assignments if each.count in (None, counts.get(each.name)))
+    return facts.RequestsComputed(totals={each.name: each.usage for each in whole})
+
+
+def _source_order(row: EvictionRow) -> tuple[int, int, str]:
+    return row.version, row.time, row.id

@@ -1,0 +1,89 @@
+"""Records files in a database, and keeps its read models in step."""
+
+import os
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from sqlite_utils import Database
+
+from ..events.database import open_for_writing, transaction
+from ..events.errors import QueuewhyError
+from ..events.log import EventLog
+from ..events.queue_facts import SchedulerConfigured
+from ..events.sources.files import FileReport, record_file
+from ..events.sources.kueue.configuration import describe_scheduler, read_options
+from .project import catch_up
+
+DEFAULT_CLUSTER = "default"
+StrPath = str | os.PathLike[str]
+
+
+@dataclass
+class Ingested:
+    appended: int = 0
+    files: list[FileReport] = field(default_factory=list[FileReport])
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for report in self.files for problem in report.problems]
+
+
+def ingest(
+    db: StrPath,
+    *files: StrPath,
+    scheduler_config: StrPath | None = None,
+    scheduler_version: str | None = None,
+    cluster: str = DEFAULT_CLUSTER,
+) -> Ingested:
+    """Adds the files to the database at `db`, which is made if need be. What is readable is always kept."""
+    scheduler = read_scheduler(scheduler_config, scheduler_version)
+    with open_for_writing(Path(db)) as database:
+        return record(database, _opened(files), cluster, scheduler)
+
+
+def read_scheduler(config: StrPath | None, version: str | None) -> SchedulerConfigured | None:
+    if config is None:
+        return describe_scheduler(version, None)
+    with open_input(config) as stream:
+        return describe_scheduler(version, read_options(stream, os.fspath(config)))
+
+
+def record(
+    db: Database,
+    streams: Iterable[tuple[str, BinaryIO]],
+    cluster: str = DEFAULT_CLUSTER,
+    scheduler: SchedulerConfigured | None = None,
+) -> Ingested:
+    log, result = EventLog(db), Ingested()
+    start = log.position()
+
+    def commit() -> None:
+        catch_up(db)
+        db.conn.commit()
+        db.execute("BEGIN IMMEDIATE")
+
+    for name, stream in streams:
+        with transaction(db):
+            result.files.append(record_file(log, stream, name, cluster, scheduler, commit))
+            catch_up(db)
+    result.appended = log.position() - start
+    return result
+
+
+@contextmanager
+def open_input(path: StrPath) -> Generator[BinaryIO]:
+    try:
+        stream = open(path, "rb")  # noqa: SIM115 (only opening may be reported as a problem of this file)
+    except OSError as error:
+        raise QueuewhyError(f"{os.fspath(path)} cannot be read: {error.strerror}.") from None
+    with stream:
+        yield stream
+
+
+def _opened(paths: Iterable[StrPath]) -> Iterable[tuple[str, BinaryIO]]:
+    for path in paths:
+        with open_input(path) as stream:
+            yield os.fspath(path), stream

@@ -1,0 +1,128 @@
+"""The rows of the read models. Each field is a column of the table of the same name in `schema`."""
+
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from msgspec import json
+
+from ..rules.kueue.tree import Use
+
+FOREVER = 2**60  # as a time and as a resourceVersion
+
+# "held" is out of line: deactivated, or backing off. "unknown" is a stretch that only a snapshot covers.
+Phase = Literal["waiting", "held", "reserved", "running", "draining", "unknown", "finished", "deleted"]
+Outcome = Literal["draining", "released", "erased"]
+
+
+class WorkloadRow(NamedTuple):
+    uid: str
+    namespace: str
+    name: str
+    created: int | None = None
+    job_kind: str | None = None
+    job: str | None = None
+    job_uid: str | None = None
+    local_queue: str | None = None
+    queue: str | None = None  # of its latest reservation
+    priority: int | None = None
+    phase: Phase = "unknown"
+    since: int | None = None
+    unseen_evictions: int = 0
+    reconstructed: bool = False  # Some of its history is known only from a later state.
+
+
+class SpanRow(NamedTuple):
+    """A stretch in which nothing about a workload's standing changed. The ends are left out."""
+
+    uid: str
+    number: int
+    from_version: int
+    to_version: int
+    from_time: int
+    to_time: int
+    phase: Phase
+    namespace: str
+    local_queue: str
+    created: int
+    priority: int
+    boost: int
+    run: int  # how many reservations it has had
+    queue: str | None
+    reserved_at: int | None
+    held: str | None  # packed, and None unless it counts against quota
+
+
+class EvictionRow(NamedTuple):
+    id: str
+    uid: str
+    version: int
+    time: int
+    reason: str
+    cause: str = ""
+    message: str = ""
+    outcome: Outcome = "released"
+    reconstructed: bool = False
+    time_is_bound: bool = False  # It happened then or earlier.
+    queue: str | None = None
+    priority: int | None = None
+    held: str | None = None
+    ran_seconds: int | None = None
+    lost_seconds: int | None = None
+    was_admitted: bool | None = None
+    released_at: int | None = None
+    reserved_again_at: int | None = None
+    reserved_again_version: int | None = None
+    preemption_reason: str | None = None
+    wording: str | None = None
+    preemptor_uid: str | None = None
+    # What the scheduler's messages and Events said about the preemptor. Its own history may say more.
+    said_queue: str | None = None
+    said_namespace: str | None = None
+    said_name: str | None = None
+    said_priority: int | None = None
+
+
+class VerdictRow(NamedTuple):
+    """What depends on more than the victim's own history."""
+
+    id: str
+    cohort: str | None = None
+    preemptor_queue: str | None = None
+    verdict: str | None = None
+    derived_reason: str | None = None
+    obstacle: str | None = None
+
+
+class SettingRow(NamedTuple):
+    uid: str
+    version: int
+    ordinal: int
+    time: int
+    backdated: bool  # A list showed it, and it is known to have held since `time`.
+    type: str
+    type_version: int
+    data: str
+
+
+class GapRow(NamedTuple):
+    uid: str
+    kind: str
+    from_version: int
+    to_version: int
+    from_time: int
+    to_time: int
+
+
+def pack(use: Use) -> str:
+    return json.encode([(*key, amount) for key, amount in sorted(use.items())]).decode()
+
+
+@lru_cache(maxsize=8192)
+def unpack(held: str) -> Use:
+    """The result is shared, so it must not be changed."""
+    return {(flavor, name): amount for flavor, name, amount in json.decode(held)}
+
+
+def level(length: int) -> int:
+    """Spans are indexed by size: one of level n starts less than 8**n before any point within it."""
+    return (length.bit_length() + 2) // 3

@@ -1,0 +1,175 @@
+"""Judges a preemption. The reason is derived from the state alone, and only then held against Kueue's."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, Protocol
+
+from ...events.states import WorkloadState
+from .candidates import IN_COHORT, REASONS
+from .decision import Decision, retries
+from .flavors import asks
+from .scene import Scene, scene_of
+from .setup import Setup
+from .verification import agrees, allowed_by_policy, allowed_by_state
+from .workloads import Demand, Held, Holding, demand_of
+
+Verdict = Literal["reproduced", "consistent", "unverifiable", "contradicted"]
+Obstacle = Literal[
+    "seen-afterwards",
+    "preemptor-unknown",
+    "queues-not-recorded",
+    "admission-not-recorded",
+    "unknown-reason",
+    "topology",
+    "elastic",
+    "resource-claims",
+    "admission-fair-sharing",
+    "version",
+    "fair-sharing-unknown",
+    "requests-unconfirmed",
+    "recording-gap",
+    "queues-not-watched",
+    "usage-differs",
+]
+
+
+class Preemptor(NamedTuple):
+    uid: str
+    state: WorkloadState
+    queue: str
+
+
+class Case(Protocol):
+    """What was recorded around a preemption. It does not include the reported reason."""
+
+    victim_uid: str
+    wording: str | None
+    is_observed: bool
+    setup: Setup
+
+    @property
+    def holders(self) -> list[Held]: ...
+    @property
+    def other_holders(self) -> list[list[Held]]: ...
+    @property
+    def preemptor(self) -> Preemptor | None: ...
+    @property
+    def suspects(self) -> list[Preemptor]: ...
+    def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]: ...
+    def doubt(self, queues: list[str], use_matters: bool) -> Obstacle | None: ...
+
+
+class Trial(NamedTuple):
+    """One reading of the case: a version of Kueue, a state and a preemptor."""
+
+    scene: Scene
+    demand: Demand
+    victim: Holding
+
+    def decision(self) -> Decision | None:
+        """Our own run, if it chooses this victim."""
+        return next((each for each in retries(self.scene, self.demand) if each.reason_for(self.victim.uid)), None)
+
+    def reason(self) -> str | None:
+        decision = self.decision()
+        return decision.reason_for(self.victim.uid) if decision else None
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    derived_reason: str | None = None
+    obstacle: Obstacle | None = None
+
+
+def judge(case: Case, reported: str | None) -> Judgement:
+    if not case.is_observed:
+        return Judgement("unverifiable", obstacle="seen-afterwards")
+    derived, is_exact = derive(case)
+    if reported not in (None, IN_COHORT, *REASONS):
+        return Judgement("unverifiable", derived, "unknown-reason")
+    if case.preemptor is None:
+        return Judgement("unverifiable", derived, "preemptor-unknown")
+    if derived and is_exact and agrees(reported, derived):
+        return Judgement("reproduced", derived)
+    recorded = list(recorded_trials(case))
+    if not recorded:
+        is_held = any(held.uid == case.victim_uid for held in case.holders)
+        return Judgement("unverifiable", None, "queues-not-recorded" if is_held else "admission-not-recorded")
+    plausible = [*recorded, *_other_trials(case)]
+    by_policy = any(agrees(reported, reason) for each in plausible for reason in allowed_by_policy(*each))
+    if by_policy and (obstacle := _beyond_quota(recorded[0], case.preemptor.state)):
+        return Judgement("unverifiable", derived, obstacle)
+    if by_policy and any(agrees(reported, reason) for each in plausible for reason in _allowed(each)):
+        return Judgement("consistent", derived)
+    obstacle = _doubt(case, case.preemptor, recorded, use_matters=by_policy)
+    return Judgement("unverifiable" if obstacle else "contradicted", derived, obstacle)
+
+
+def derive(case: Case) -> tuple[str | None, bool]:
+    """The reason, and whether a run on exactly the recorded state gave it."""
+    if case.preemptor is None:  # Any of the waiting workloads may have done it, so they have to agree.
+        reasons = {reason for each in recorded_trials(case) if (reason := each.reason())}
+        return reasons.pop() if len(reasons) == 1 else None, False
+    for trials, is_exact in ((recorded_trials, True), (_other_trials, False)):
+        if reason := next(filter(None, map(Trial.reason, trials(case))), None):
+            return reason, is_exact
+    for allowed in (allowed_by_state, allowed_by_policy):
+        if len(reasons := {reason for each in recorded_trials(case) for reason in allowed(*each)}) == 1:
+            return reasons.pop(), False
+    return None, False
+
+
+def recorded_trials(case: Case) -> Iterator[Trial]:
+    for suspect in case.suspects:
+        yield from _trials(case, case.setup, case.holders, suspect)
+
+
+def _other_trials(case: Case) -> Iterator[Trial]:
+    if case.preemptor:
+        for holders in case.other_holders:
+            yield from _trials(case, case.setup, holders, case.preemptor)
+        for setup, preemptor in case.other_settings():
+            yield from _trials(case, setup, case.holders, preemptor)
+
+
+def _trials(case: Case, setup: Setup, holders: list[Held], preemptor: Preemptor) -> Iterator[Trial]:
+    for behaviour in setup.behaviours(case.wording):
+        scene = scene_of(setup, behaviour, (held for held in holders if held.uid != preemptor.uid))
+        queue, victim = scene.forest.queues.get(preemptor.queue), scene.holdings.get(case.victim_uid)
+        if queue and victim:
+            yield Trial(scene, demand_of(preemptor.uid, preemptor.state, queue, behaviour, setup.options), victim)
+
+
+def _allowed(trial: Trial) -> Iterator[str]:
+    yield from allowed_by_state(*trial)
+    if reason := trial.reason():
+        yield reason
+
+
+def uses_topology(scene: Scene, demand: Demand) -> bool:
+    flavors = (scene.setup.flavors.get(name) for ask in asks(scene, demand) for name in ask.flavors)
+    return any(flavor and flavor.topology for flavor in flavors)
+
+
+def _beyond_quota(trial: Trial, preemptor: WorkloadState) -> Obstacle | None:
+    scene, demand, _ = trial
+    has_choice = any(len(ask.flavors) > 1 for ask in asks(scene, demand))
+    found: dict[Obstacle, object] = {
+        "topology": uses_topology(scene, demand),
+        "elastic": preemptor.terms.replaces,
+        "resource-claims": any(each.has_claims for each in preemptor.size.pod_sets) and not preemptor.computed.totals,
+        "admission-fair-sharing": demand.policy.admission_mode == "UsageBasedAdmissionFairSharing",
+        "version": has_choice and not scene.behaviour.known_flavor_ranking,
+    }
+    return next((obstacle for obstacle, applies in found.items() if applies), None)
+
+
+def _doubt(case: Case, preemptor: Preemptor, recorded: list[Trial], use_matters: bool) -> Obstacle | None:
+    """An alarm must never be false."""
+    if not all(trial.scene.behaviour.well_known for trial in recorded):
+        return "version"
+    if not case.setup.fair_sharing_known:
+        return "fair-sharing-unknown"
+    if use_matters and not preemptor.state.computed.totals:
+        return "requests-unconfirmed"
+    tree = [node.name for node in recorded[0].demand.queue.root.walk() if node.is_queue]
+    return case.doubt([*tree, recorded[0].victim.queue.name], use_matters)
