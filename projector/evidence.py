@@ -7,7 +7,7 @@ from itertools import product
 from ..events.event import Event
 from ..events.queue_facts import QueueReported
 from ..events.states import WorkloadState
-from ..events.workload_facts import QuotaReserved
+from ..events.workload_facts import LeftPending, QuotaReserved
 from ..rules.kueue.setup import Setup
 from ..rules.kueue.verdicts import Obstacle, Preemptor
 from ..rules.kueue.workloads import Held
@@ -52,6 +52,13 @@ class Evidence:
         return self._as_preemptor(eviction.preemptor_uid or "", state) if state else None
 
     @cached_property
+    def preemptor_message(self) -> str:
+        """What Kueue told the preemptor just after this decision, if it told it anything new."""
+        later = [event for event in self._preemptor_events if event.resource_version > self.version]
+        told = (event.fact for event in later if event.resource_version == later[0].resource_version)
+        return next((fact.message for fact in told if isinstance(fact, LeftPending)), "")
+
+    @cached_property
     def suspects(self) -> list[Preemptor]:
         """The preemptor. Where Kueue named none, the workloads that were waiting, the likeliest first."""
         if self._eviction.preemptor_uid or not self.is_observed:
@@ -65,20 +72,19 @@ class Evidence:
         states = ((span.uid, self._history.state_of(span.uid, self.version)) for span in spans[:_MOST_SUSPECTS])
         return [found for uid, state in states if state and (found := self._as_preemptor(uid, state))]
 
-    @cached_property
-    def other_holders(self) -> list[list[Held]]:
+    def other_holders(self) -> Iterator[list[Held]]:
         """What else Kueue may have seen: it learns of releases late, and of its own admissions early."""
         time = self._eviction.time
         spans = list(self._history.spans("time", time - LAG_SECONDS - 1, time + LAG_SECONDS, "held IS NOT NULL"))
         spans.sort(key=lambda span: (span.from_version, span.number))
-        version, own = self.version, self._eviction.version - 1
-        edges = sorted({edge for span in spans for edge in (span.from_version, span.to_version)})
+        version = self.version
+        edges = sorted({span.to_version for span in spans})
         starts = [version, *[edge - 1 for edge in reversed(edges) if edge <= version][:_LAG_CHANGES]]
-        admissions = [span.from_version for span in spans if span.from_time == span.reserved_at]
+        admissions = sorted({s.from_version for s in spans if s.reserved_at == s.from_time and s.phase != "draining"})
         ends = [version, *[each for each in admissions if each > version][:_LAG_CHANGES]]
         windows = sorted(product(enumerate(starts), enumerate(ends)), key=lambda pair: pair[0][0] + pair[1][0])
-        views = [(own, own), *((start, end) for (_, start), (_, end) in windows), *((start, start) for start in starts)]
-        return [self._seen(spans, *view) for view in dict.fromkeys(views) if view != (version, version)]
+        views = [*((start, end) for (_, start), (_, end) in windows), *((start, start) for start in starts)]
+        return (self._seen(spans, *view) for view in dict.fromkeys(views) if view != (version, version))
 
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
         """The queues and the preemptor as they were a moment before, in case Kueue had yet to see an edit."""
@@ -98,7 +104,7 @@ class Evidence:
         reports = {name: self._reports(name) for name in queues}
         if not any(event.resource_version > self.version for each in reports.values() for event in each):
             return "queues-not-watched"
-        views = [self.holders, *self.other_holders]
+        views = [self.holders, *self.other_holders()]
         if use_matters and not all(_overlaps(name, each, views) for name, each in reports.items()):
             return "usage-differs"
         return None

@@ -1,12 +1,14 @@
 """Judges a preemption. The reason is derived from the state alone, and only then held against Kueue's."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal, NamedTuple, Protocol
 
 from ...events.states import WorkloadState
 from .candidates import IN_COHORT, REASONS
 from .decision import Decision, retries
 from .flavors import asks
+from .pending_messages import read_pending
 from .scene import Scene, scene_of
 from .setup import Setup
 from .verification import agrees, allowed_by_policy, allowed_by_state
@@ -49,11 +51,12 @@ class Case(Protocol):
     @property
     def holders(self) -> list[Held]: ...
     @property
-    def other_holders(self) -> list[list[Held]]: ...
-    @property
     def preemptor(self) -> Preemptor | None: ...
     @property
+    def preemptor_message(self) -> str: ...
+    @property
     def suspects(self) -> list[Preemptor]: ...
+    def other_holders(self) -> Iterator[list[Held]]: ...
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]: ...
     def doubt(self, queues: list[str], use_matters: bool) -> Obstacle | None: ...
 
@@ -65,13 +68,22 @@ class Trial(NamedTuple):
     demand: Demand
     victim: Holding
 
-    def decision(self) -> Decision | None:
-        """Our own run, if it chooses this victim."""
-        return next((each for each in retries(self.scene, self.demand) if each.reason_for(self.victim.uid)), None)
+    def run(self) -> Decision:
+        """The first attempt, unless only a retry on later flavors chooses this victim."""
+        first = next(attempts := retries(self.scene, self.demand))
+        return next((each for each in chain([first], attempts) if each.reason_for(self.victim.uid)), first)
 
     def reason(self) -> str | None:
-        decision = self.decision()
-        return decision.reason_for(self.victim.uid) if decision else None
+        return self.run().reason_for(self.victim.uid)
+
+
+class Replay(NamedTuple):
+    """A run of our rules that chooses the victim."""
+
+    trial: Trial
+    decision: Decision
+    reason: str
+    is_exact: bool  # The state was picked without regard to who the victim was.
 
 
 class Judgement(NamedTuple):
@@ -94,6 +106,9 @@ def judge(case: Case, reported: str | None) -> Judgement:
     if not recorded:
         is_held = any(held.uid == case.victim_uid for held in case.holders)
         return Judgement("unverifiable", None, "queues-not-recorded" if is_held else "admission-not-recorded")
+    if derived and agrees(reported, derived):
+        obstacle = _beyond_quota(recorded[0], case.preemptor.state)
+        return Judgement("unverifiable" if obstacle else "consistent", derived, obstacle)
     plausible = [*recorded, *_other_trials(case)]
     by_policy = any(agrees(reported, reason) for each in plausible for reason in allowed_by_policy(*each))
     if by_policy and (obstacle := _beyond_quota(recorded[0], case.preemptor.state)):
@@ -109,13 +124,51 @@ def derive(case: Case) -> tuple[str | None, bool]:
     if case.preemptor is None:  # Any of the waiting workloads may have done it, so they have to agree.
         reasons = {reason for each in recorded_trials(case) if (reason := each.reason())}
         return reasons.pop() if len(reasons) == 1 else None, False
-    for trials, is_exact in ((recorded_trials, True), (_other_trials, False)):
-        if reason := next(filter(None, map(Trial.reason, trials(case))), None):
-            return reason, is_exact
+    if found := replay(case):
+        return found.reason, found.is_exact
     for allowed in (allowed_by_state, allowed_by_policy):
         if len(reasons := {reason for each in recorded_trials(case) for reason in allowed(*each)}) == 1:
             return reasons.pop(), False
     return None, False
+
+
+def replay(case: Case) -> Replay | None:
+    """Kueue decides a moment before it writes, so the state just before the write may not be the one it saw.
+
+    A state is ruled out if Kueue would have evicted nobody in it, or told the preemptor another shortfall.
+    Only a run on the nearest state that is left counts as exact.
+    """
+    if case.preemptor is None or not case.is_observed:
+        return None
+    nearest: Replay | None = None
+    is_open = True
+    for index, holders in enumerate(_views(case)):
+        runs = [(each, each.run()) for each in _trials(case, case.setup, holders, case.preemptor)]
+        for trial, decision in runs:
+            if reason := decision.reason_for(case.victim_uid):
+                if is_open and (index == 0 or _may_have_seen(case, trial, decision)):
+                    return Replay(trial, decision, reason, is_exact=True)
+                nearest = nearest or Replay(trial, decision, reason, is_exact=False)
+        is_open = is_open and not any(_may_have_seen(case, *run) for run in runs)
+        if nearest and not is_open:
+            break
+    return nearest
+
+
+def _may_have_seen(case: Case, trial: Trial, decision: Decision) -> bool:
+    if all(target.holding.evicted for target in decision.search.targets):
+        return False
+    said = read_pending(case.preemptor_message)
+    if not said.victims or len(trial.demand.parts) > 1:
+        return True
+    amounts = {name: amount for ask in decision.asked for name, amount in ask.amounts.items()}
+    free = trial.scene.ledger.available
+    return all(amounts.get(key[1], 0) - free(trial.demand.queue, key) == short for key, short in said.shortfalls.items())
+
+
+def _views(case: Case) -> Iterator[list[Held]]:
+    yield case.holders
+    yield from case.other_holders()
 
 
 def recorded_trials(case: Case) -> Iterator[Trial]:
@@ -125,7 +178,7 @@ def recorded_trials(case: Case) -> Iterator[Trial]:
 
 def _other_trials(case: Case) -> Iterator[Trial]:
     if case.preemptor:
-        for holders in case.other_holders:
+        for holders in case.other_holders():
             yield from _trials(case, case.setup, holders, case.preemptor)
         for setup, preemptor in case.other_settings():
             yield from _trials(case, setup, case.holders, preemptor)
