@@ -50,6 +50,7 @@ class SpanRow(NamedTuple):
     queue: str | None
     reserved_at: int | None
     held: str | None  # packed, and None unless it counts against quota
+    asked: str | None  # its pod sets, while it waits
 
 
 class EvictionRow(NamedTuple):

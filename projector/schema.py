@@ -17,7 +17,8 @@ _TABLES = {
         cluster TEXT, uid TEXT, number INTEGER,
         from_version INTEGER, to_version INTEGER, from_time INTEGER, to_time INTEGER,
         phase TEXT, namespace TEXT, local_queue TEXT, created INTEGER, priority INTEGER, boost INTEGER,
-        run INTEGER, queue TEXT, reserved_at INTEGER, held TEXT, version_level INTEGER, time_level INTEGER,
+        run INTEGER, queue TEXT, reserved_at INTEGER, held TEXT, asked TEXT,
+        version_level INTEGER, time_level INTEGER,
         PRIMARY KEY (cluster, uid, number)""",
     "evictions": """
         cluster TEXT, id TEXT, uid TEXT, version INTEGER, time INTEGER,

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from msgspec import json
+
 from ..events import workload_facts as facts
 from ..events.event import Event, writes
 from ..events.fact import Deleted
@@ -113,6 +115,7 @@ class _Spans:
             reservation and reservation.queue,
             reservation and reservation.at,
             self._held if counts_against_quota(state) else None,
+            json.encode(state.size).decode() if phase == "waiting" else None,
         )
         # An eviction from a run that nobody saw shows that the workload was not waiting all that time.
         hid_a_run = isinstance(fact, facts.Evicted) and event.reconstructed and before and not before.reservation

@@ -59,6 +59,11 @@ def asks(scene: Scene, demand: Demand) -> tuple[Ask, ...]:
     return tuple(found)
 
 
+def uses_topology(scene: Scene, demand: Demand) -> bool:
+    flavors = (scene.setup.flavors.get(name) for ask in asks(scene, demand) for name in ask.flavors)
+    return any(flavor and flavor.topology for flavor in flavors)
+
+
 def place(scene: Scene, demand: Demand, asked: tuple[Ask, ...]) -> Placement:
     request: Use = {}
     contested: dict[FlavorResource, None] = {}

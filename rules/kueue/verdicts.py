@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from ...events.states import WorkloadState
 from .candidates import IN_COHORT, REASONS
 from .decision import Decision, retries
-from .flavors import asks
+from .flavors import asks, uses_topology
 from .pending_messages import read_pending
 from .scene import Scene, scene_of
 from .setup import Setup
@@ -196,11 +196,6 @@ def _allowed(trial: Trial) -> Iterator[str]:
     yield from allowed_by_state(*trial)
     if reason := trial.reason():
         yield reason
-
-
-def uses_topology(scene: Scene, demand: Demand) -> bool:
-    flavors = (scene.setup.flavors.get(name) for ask in asks(scene, demand) for name in ask.flavors)
-    return any(flavor and flavor.topology for flavor in flavors)
 
 
 def _beyond_quota(trial: Trial, preemptor: WorkloadState) -> Obstacle | None:

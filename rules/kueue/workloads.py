@@ -11,6 +11,8 @@ from ...events.workload_facts import PodSet
 from .tree import Node, Use
 from .versions import Behaviour
 
+HIGHEST_PRIORITY = 2**31 - 1
+
 
 class Held(NamedTuple):
     """A workload that counts against a queue's quota, as recorded."""

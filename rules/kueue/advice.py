@@ -1,0 +1,76 @@
+"""What would have saved a victim. Each piece is offered only if the decision, run again, spares it."""
+
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import Literal, NamedTuple
+
+from .tree import Use
+from .verdicts import Replay, Trial
+from .workloads import HIGHEST_PRIORITY, Holding
+
+AdviceKind = Literal["above-threshold", "higher-priority", "no-priority", "fit-nominal", "other-flavor"]
+_MOST_PRIORITIES = 40
+
+
+class Advice(NamedTuple):
+    kind: AdviceKind
+    priority: int | None = None
+    size: Use | None = None
+    flavor: str | None = None
+    displaces: bool = False  # Another workload would have been taken instead.
+
+
+def advise(replay: Replay) -> list[Advice]:
+    return [*_priority(replay), *_size(replay), *_flavor(replay)]
+
+
+def _rerun(replay: Replay, changed: Holding, advice: Advice) -> list[Advice]:
+    scene, demand, _ = replay.trial
+    decision = Trial(scene.having(changed), demand, changed).run()
+    if decision.reason_for(changed.uid):
+        return []
+    instead = (target.holding for target in decision.search.targets)
+    return [advice._replace(displaces=any(not replay.decision.reason_for(each.uid) for each in instead))]
+
+
+def _priority(replay: Replay) -> list[Advice]:
+    """The lowest priority from which on every priority saves it. Only a few values can make a difference."""
+    _, demand, victim = replay.trial
+    rivals = {each.priority for each in replay.decision.search.candidates if each.uid != victim.uid}
+    threshold = None if demand.policy.threshold is None else demand.policy.threshold + 1
+    steps = {demand.priority, demand.priority + 1, threshold or 0, HIGHEST_PRIORITY}
+    steps |= {priority + 1 for priority in sorted(rivals)[-_MOST_PRIORITIES:]}
+    falling = sorted((step for step in steps if victim.priority < step <= HIGHEST_PRIORITY), reverse=True)
+    tried = (_rerun(replay, victim._replace(priority=step), Advice("higher-priority", step)) for step in falling)
+    saving = [advice for (advice,) in takewhile(bool, tried)]
+    if not saving:
+        return [Advice("no-priority")]
+    if replay.reason == "InCohortReclaimWhileBorrowing":
+        above = [advice._replace(kind="above-threshold") for advice in saving if advice.priority == threshold]
+        return above or saving[-1:]
+    return saving[-1:]
+
+
+def _size(replay: Replay) -> list[Advice]:
+    scene, demand, victim = replay.trial
+    queue = victim.queue
+    excess = {key: scene.ledger.borrowed(queue, key) for key in replay.decision.claim.contested if key in victim.use}
+    size = {key: victim.use[key] - over for key, over in excess.items() if over}
+    if queue is demand.queue or not size or min(size.values()) <= 0:
+        return []
+    return _rerun(replay, victim._replace(use=victim.use | size), Advice("fit-nominal", size=size))
+
+
+def _flavor(replay: Replay) -> Iterator[Advice]:
+    scene, _, victim = replay.trial
+    contested = [key for key in replay.decision.claim.contested if key in victim.use]
+    rest = scene.without([victim]).ledger
+    for group in victim.queue.spec.groups:
+        lost = {flavor for flavor, resource in contested if resource in group.resources}
+        for flavor in (each.name for each in group.flavors if lost and each.name not in lost):
+            moved: Use = {}
+            for (old, resource), amount in victim.use.items():
+                key = flavor if resource in group.resources else old, resource
+                moved[key] = moved.get(key, 0) + amount
+            if rest.fits(victim.queue, moved):
+                yield from _rerun(replay, victim._replace(use=moved), Advice("other-flavor", flavor=flavor))

@@ -1,0 +1,139 @@
+"""Why a workload that is in line has no quota yet. This works where Kueue wrote no condition at all."""
+
+from collections.abc import Collection, Iterator
+from typing import Protocol
+
+from ...events.states import WorkloadState
+from .barriers import barriers
+from .decision import Decision, decide
+from .flavors import Mode, uncovered, uses_topology
+from .heads import Rule, held_back, in_order, precedence
+from .scene import Scene
+from .standstill import Diagnosis, Shortfall
+from .tree import Node, Use
+from .workloads import Demand
+
+
+class Lines(Protocol):
+    """The workloads that wait in each queue, in Kueue's order."""
+
+    def head(self, queue: Node) -> Demand | None: ...
+    def ahead_of(self, demand: Demand) -> Iterator[Demand]: ...
+
+
+def line_order(demand: Demand) -> tuple[int, float, str]:
+    return -demand.priority, demand.queued_at, demand.uid
+
+
+def diagnose(scene: Scene, state: WorkloadState, demand: Demand, lines: Lines, victims: Collection[str]) -> Diagnosis:
+    """`victims` are the workloads that were preempted for this one and still hold quota."""
+    decision = decide(scene, demand)
+    found = _hopeless(scene, decision) or _blocked(scene, state, decision, lines, victims)
+    return found._replace(shortfalls=shortfalls(scene, decision), decision=decision)
+
+
+def can_ever_run(scene: Scene, demand: Demand) -> bool:
+    return decide(Scene(scene.setup, scene.behaviour, ()), demand).mode == Mode.FIT
+
+
+def shortfalls(scene: Scene, decision: Decision) -> tuple[Shortfall, ...]:
+    """What is missing on each flavor that would do, for each resource group in which none has room."""
+    queue, found = decision.claim.demand.queue, dict[tuple[str, str], Shortfall]()
+    earlier: Use = {}
+    for ask in decision.asked if decision.mode != Mode.FIT else ():
+        wanted = [
+            {(flavor, name): amount + earlier.get((flavor, name), 0) for name, amount in ask.amounts.items()}
+            for flavor in ask.flavors
+        ]
+        fitting = [request for request in wanted if scene.ledger.fits(queue, request)]
+        for key, amount in (item for request in wanted if not fitting for item in request.items()):
+            if (missing := amount - scene.ledger.available(queue, key)) > 0:
+                capacity = queue.potential.get(key, 0)
+                found[key] = Shortfall(key, missing, amount, capacity if amount > capacity else None)
+        placed = [request for request in fitting or wanted if request.keys() <= decision.claim.request.keys()]
+        earlier |= next(iter(placed or fitting or wanted), {})
+    return tuple(found.values())
+
+
+def overtook(scene: Scene, winner: Demand, loser: Demand) -> Rule | None:
+    """If there was room for either of two heads but not for both, the rule that put the winner first."""
+    first, second = decide(scene, winner), decide(scene, loser)
+    if first.mode != Mode.FIT or second.mode != Mode.FIT:
+        return None
+    (ledger := scene.ledger.copy()).add(winner.queue, first.claim.request)
+    return None if ledger.fits(loser.queue, second.claim.request) else precedence(scene, first, second)
+
+
+def _hopeless(scene: Scene, decision: Decision) -> Diagnosis | None:
+    demand = decision.claim.demand
+    if resources := uncovered(scene, demand):
+        return Diagnosis("resource-not-covered", tuple(resources))
+    if unplaced := [name for ask in decision.asked if not ask.flavors for name in ask.amounts]:
+        groups = (group for group in demand.queue.spec.groups if unplaced[0] in group.resources)
+        return Diagnosis("no-matching-flavor", tuple(flavor.name for group in groups for flavor in group.flavors))
+    if decision.succeeds or can_ever_run(scene, demand):
+        return None
+    beyond = {each.key[1] for each in shortfalls(scene, decision) if each.capacity is not None}
+    return Diagnosis("too-large", tuple(sorted(beyond)))
+
+
+def _blocked(scene: Scene, state: WorkloadState, decision: Decision, lines: Lines, victims: Collection[str]) -> Diagnosis:
+    demand = decision.claim.demand
+    if demand.policy.queueing == "StrictFIFO" and (head := next(lines.ahead_of(demand), None)):
+        return Diagnosis("behind-head", blockers=(head.uid,))
+    if decision.mode == Mode.FIT:
+        return _despite_room(scene, state, decision, lines)
+    if holders := _evicted_in_the_way(scene, decision):
+        return Diagnosis("victims-draining" if set(holders) & set(victims) else "quota-held-by-evicted", blockers=holders)
+    if decision.succeeds:
+        return _despite_victims(scene, state, decision, lines)
+    free = scene.ledger.available
+    short = [each.key for each in shortfalls(scene, decision) if each.capacity is None]
+    is_limited = any(free(demand.queue, key, limits=False) > free(demand.queue, key) for key in short)
+    holders = (uid for uid, each in scene.holdings.items() if each.queue.root is demand.queue.root)
+    return Diagnosis(
+        "borrowing-limit" if is_limited else "insufficient-quota",
+        blockers=tuple(uid for uid in holders if not scene.holdings[uid].use.keys().isdisjoint(short)),
+        barriers=tuple(barriers(scene, decision)),
+    )
+
+
+def _evicted_in_the_way(scene: Scene, decision: Decision) -> tuple[str, ...]:
+    demand = decision.claim.demand
+    evicted = [each for each in scene.holdings.values() if each.evicted and each.queue.root is demand.queue.root]
+    freed = decide(scene.without(evicted), demand) if evicted else decision
+    if freed.mode != Mode.FIT:
+        return ()
+    short = [key for key, amount in freed.claim.request.items() if amount > scene.ledger.available(demand.queue, key)]
+    return tuple(each.uid for each in evicted if not each.use.keys().isdisjoint(short))
+
+
+def _despite_room(scene: Scene, state: WorkloadState, decision: Decision, lines: Lines) -> Diagnosis:
+    demand = decision.claim.demand
+    others = (node for node in demand.queue.root.walk() if node.is_queue and node is not demand.queue)
+    heads = [decide(scene, head) for queue in others if scene.setup.is_active(queue.name) and (head := lines.head(queue))]
+    # Any other head that fails is set aside, and holds nothing from the next cycle on.
+    staying = [head for head in heads if head.search.targets or head.claim.demand.policy.queueing == "StrictFIFO"]
+    ledger, holders = scene.ledger.copy(), list[str]()
+    for head in in_order(scene, [*staying, decision]):
+        if head is decision:
+            break
+        held = held_back(scene, head)
+        ledger.add(head.claim.demand.queue, held)
+        if any(held.get(key) for key in decision.claim.request):
+            holders.append(head.claim.demand.uid)
+    if not ledger.fits(demand.queue, decision.claim.request):
+        return Diagnosis("held-back", blockers=tuple(holders))
+    if "PodsReady condition" in state.pending.message:
+        return Diagnosis("waiting-for-pods-ready", is_reported=True)
+    return Diagnosis("topology" if uses_topology(scene, demand) else "fits")
+
+
+def _despite_victims(scene: Scene, state: WorkloadState, decision: Decision, lines: Lines) -> Diagnosis:
+    demand = decision.claim.demand
+    if "preemption-gate" in state.terms.features and "gated" in state.pending.message:
+        return Diagnosis("gated", is_reported=True)
+    if uses_topology(scene, demand):
+        return Diagnosis("topology")
+    oversized = (each.uid for each in lines.ahead_of(demand) if not can_ever_run(scene, each))
+    return Diagnosis("preemption-not-made", blockers=tuple(uid for uid in [next(oversized, None)] if uid))
