@@ -10,7 +10,7 @@ from ..events.states import WorkloadState
 from ..events.workload_facts import LeftPending, QuotaReserved
 from ..rules.kueue.setup import Setup
 from ..rules.kueue.verdicts import Obstacle, Preemptor
-from ..rules.kueue.workloads import Held
+from ..rules.kueue.workloads import Held, reported_use
 from .history import History, as_held, state_at
 from .rows import EvictionRow, SpanRow
 
@@ -101,18 +101,13 @@ class Evidence:
         history = self._history
         if any(gap.from_version <= self.version for gap in history.gaps if gap.to_version >= self.version):
             return "recording-gap"
-        reports = {name: self._reports(name) for name in queues}
+        reports = {name: history.reports(name, self.version, 3) for name in queues}
         if not any(event.resource_version > self.version for each in reports.values() for event in each):
             return "queues-not-watched"
         views = [self.holders, *self.other_holders()]
         if use_matters and not all(_overlaps(name, each, views) for name, each in reports.items()):
             return "usage-differs"
         return None
-
-    def _reports(self, queue: str) -> list[Event]:
-        history = self._history
-        uid = history.settings.uid_of(queue, self.version) or ""
-        return history.log.around(history.cluster, uid, QueueReported.type, self.version, 3)
 
     def _is_near(self, time: int) -> bool:
         return abs(time - self._eviction.time) <= LAG_SECONDS
@@ -151,11 +146,7 @@ class Evidence:
 
 def _overlaps(queue: str, reports: list[Event], views: list[list[Held]]) -> bool:
     """Whether Kueue's status and our own count of a queue's use come near each other. Status lags."""
-    theirs = [
-        {(flavor, name): amount for flavor, amounts in event.fact.reserved.items() for name, amount in amounts.items()}
-        for event in reports
-        if isinstance(event.fact, QueueReported)
-    ]
+    theirs = [reported_use(event.fact) for event in reports if isinstance(event.fact, QueueReported)]
     uses = [[held.use for held in view if held.queue == queue] for view in views]
     for key in {key for use in (*theirs, *uses[0]) for key in use}:
         reported = [use.get(key, 0) for use in theirs]

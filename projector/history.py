@@ -11,15 +11,19 @@ from sqlite_utils import Database
 from ..events import workload_facts as facts
 from ..events.event import Event, writes
 from ..events.log import EventLog
+from ..events.queue_facts import QueueReported
 from ..events.states import WorkloadState
+from ..rules.kueue.scene import Scene, scene_of
 from ..rules.kueue.workloads import Held
 from .rows import FOREVER, EvictionRow, GapRow, SettingRow, SpanRow, VerdictRow, WorkloadRow, level, unpack
 from .settings import Settings
 
+NOW = FOREVER - 1
 _REACHES = json.dumps([8**each for each in range(level(FOREVER) - 1)] + [FOREVER, FOREVER])
 
 
 class Judged(NamedTuple):
+    cluster: str
     eviction: EvictionRow
     verdict: VerdictRow
     victim: WorkloadRow
@@ -31,6 +35,11 @@ def _columns(alias: str, fields: Iterable[str]) -> str:
 
 _SPAN, _EVICTION = _columns("s", SpanRow._fields), _columns("e", EvictionRow._fields)
 _VERDICT, _WORKLOAD = _columns("v", VerdictRow._fields), _columns("w", WorkloadRow._fields)
+
+
+def clusters(db: Database) -> list[str]:
+    """The one that was recorded last comes last."""
+    return [name for (name,) in db.execute("SELECT cluster FROM model_clusters ORDER BY last_time, cluster")]
 
 
 class History:
@@ -57,6 +66,18 @@ class History:
         return Settings(list(map(SettingRow._make, self._execute(query, [self.cluster]))))
 
     @cached_property
+    def hint(self) -> str | None:
+        """What the objects tell of Kueue's version, if nobody else did: its latest wording, or its API."""
+        if self.settings.at().version:
+            return None
+        query = "SELECT wording FROM model_evictions WHERE cluster = ? AND wording NOT NULL ORDER BY time DESC LIMIT 1"
+        if row := self._execute(query, [self.cluster]).fetchone():
+            return row[0]
+        row = self._execute("SELECT max(uid) FROM model_spans WHERE cluster = ?", [self.cluster]).fetchone()
+        state = self.state_of(row[0] or "")
+        return state.identity.api_version if state else None
+
+    @cached_property
     def gaps(self) -> list[GapRow]:
         query = f"SELECT {_columns('g', GapRow._fields)} FROM model_gaps g WHERE cluster = ? ORDER BY from_version, uid"
         return list(map(GapRow._make, self._execute(query, [self.cluster])))
@@ -69,6 +90,29 @@ class History:
     def workload(self, uid: str | None) -> WorkloadRow | None:
         return next(iter(self.workloads("uid = ?", uid)), None)
 
+    def job_names(self, namespace: str | None) -> list[str]:
+        """The latest few thousand."""
+        query = """
+            SELECT coalesce(job, name) FROM model_workloads
+            WHERE cluster = ? AND coalesce(?, namespace) = namespace ORDER BY created DESC, name LIMIT 5000"""
+        return [name for (name,) in self._execute(query, [self.cluster, namespace])]
+
+    def priorities(self) -> set[int]:
+        query = "SELECT DISTINCT priority FROM model_workloads WHERE cluster = ? AND priority NOT NULL"
+        return {priority for (priority,) in self._execute(query, [self.cluster])}
+
+    def has_reserved(self, namespace: str, queue: str) -> bool:
+        query = "SELECT 1 FROM model_workloads WHERE cluster = ? AND namespace = ? AND queue = ? LIMIT 1"
+        return self._execute(query, [self.cluster, namespace, queue]).fetchone() is not None
+
+    def incompleteness(self, start: int, end: int) -> tuple[int, int]:
+        """Among the workloads that lived then: the evictions that nobody saw, and those seen only afterwards."""
+        query = """
+            SELECT coalesce(sum(unseen_evictions), 0), coalesce(sum(reconstructed), 0) FROM model_workloads
+            WHERE cluster = ? AND (unseen_evictions OR reconstructed) AND coalesce(created, 0) < ?
+                AND (phase NOT IN ('finished', 'deleted') OR since >= ?)"""
+        return self._execute(query, [self.cluster, end, start]).fetchone()
+
     def evictions(self, where: str, *values: object) -> list[EvictionRow]:
         query = f"SELECT {_EVICTION} FROM model_evictions e WHERE cluster = ? AND ({where})"
         return sorted(map(EvictionRow._make, self._execute(query, [self.cluster, *values])), key=_source_order)
@@ -80,7 +124,7 @@ class History:
             WHERE e.cluster = ? AND ({where})"""
         first, second = len(EvictionRow._fields), -len(WorkloadRow._fields)
         found = (
-            Judged(EvictionRow._make(row[:first]), VerdictRow._make(row[first:second]), WorkloadRow._make(row[second:]))
+            Judged(self.cluster, EvictionRow._make(row[:first]), VerdictRow._make(row[first:second]), WorkloadRow._make(row[second:]))
             for row in self._execute(query, [self.cluster, *values])
         )
         return sorted(found, key=lambda each: _source_order(each.eviction))
@@ -97,8 +141,20 @@ class History:
                 AND to_{axis} > ?3 AND {where}"""
         return map(SpanRow._make, self._execute(query, [_REACHES, self.cluster, start, end]))
 
-    def holders(self, axis: Literal["version", "time"] = "version", point: int = FOREVER - 1) -> list[Held]:
+    def holders(self, axis: Literal["version", "time"] = "version", point: int = NOW) -> list[Held]:
         return [as_held(span) for span in self.spans(axis, point, point, "held IS NOT NULL")]
+
+    def scene(self, version: int = NOW, time: int = 0) -> Scene:
+        setup = self.settings.at(version, time)
+        return scene_of(setup, setup.behaviours(self.hint)[0], self.holders("version", version))
+
+    def scene_at(self, time: int) -> Scene:
+        setup = self.settings.at_time(time)
+        return scene_of(setup, setup.behaviours(self.hint)[0], self.holders("time", time))
+
+    def reports(self, queue: str, version: int, count: int) -> list[Event]:
+        """A queue's status, as written just before and just after `version`."""
+        return self.log.around(self.cluster, self.settings.uid_of(queue, version) or "", QueueReported.type, version, count)
 
     def events_of(self, uid: str) -> list[Event]:
         return [event for write in writes(self.log.of_object(self.cluster, uid)) for event in write]

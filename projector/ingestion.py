@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Generator, Iterable
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 from sqlite_utils import Database
 
-from ..events.database import open_for_writing, transaction
+from ..events.database import open_for_reading, open_for_writing, transaction
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
 from ..events.queue_facts import SchedulerConfigured
 from ..events.sources.files import FileReport, record_file
 from ..events.sources.kueue.configuration import describe_scheduler, read_options
 from .project import catch_up
+from .schema import projected_position
 
 DEFAULT_CLUSTER = "default"
 StrPath = str | os.PathLike[str]
@@ -42,6 +43,15 @@ def ingest(
     scheduler = read_scheduler(scheduler_config, scheduler_version)
     with open_for_writing(Path(db)) as database:
         return record(database, _opened(files), cluster, scheduler)
+
+
+def refresh(path: Path) -> None:
+    """Rebuilds read models that are missing or that another release made."""
+    with closing(open_for_reading(path)) as db:
+        if projected_position(db) is not None:
+            return
+    with open_for_writing(path) as db, transaction(db):
+        catch_up(db)
 
 
 def read_scheduler(config: StrPath | None, version: str | None) -> SchedulerConfigured | None:

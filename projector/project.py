@@ -143,7 +143,10 @@ def _verdict(history: History, eviction: EvictionRow) -> VerdictRow:
     if eviction.reason != "Preempted":
         return VerdictRow(eviction.id, cohort)
     evidence = Evidence(history, eviction)
-    preemptor_queue = evidence.preemptor.queue if evidence.preemptor else eviction.said_queue
-    if preemptor_queue is None and eviction.preemption_reason == "InClusterQueue":
-        preemptor_queue = eviction.queue
-    return VerdictRow(eviction.id, cohort, preemptor_queue, *judge(evidence, eviction.preemption_reason))
+    preemptor, priority = evidence.preemptor, eviction.said_priority
+    preempting = preemptor.queue if preemptor else eviction.said_queue
+    if preempting is None and eviction.preemption_reason == "InClusterQueue":
+        preempting = eviction.queue
+    if preemptor and (priority is None or not eviction.reconstructed):
+        priority = preemptor.state.priority.priority
+    return VerdictRow(eviction.id, cohort, preempting, priority, *judge(evidence, eviction.preemption_reason))

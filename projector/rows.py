@@ -89,6 +89,7 @@ class VerdictRow(NamedTuple):
     id: str
     cohort: str | None = None
     preemptor_queue: str | None = None
+    preemptor_priority: int | None = None
     verdict: str | None = None
     derived_reason: str | None = None
     obstacle: str | None = None

@@ -29,7 +29,7 @@ _TABLES = {
         said_queue TEXT, said_namespace TEXT, said_name TEXT, said_priority INTEGER,
         PRIMARY KEY (cluster, uid, id)""",
     "verdicts": """
-        cluster TEXT, id TEXT, cohort TEXT, preemptor_queue TEXT,
+        cluster TEXT, id TEXT, cohort TEXT, preemptor_queue TEXT, preemptor_priority INTEGER,
         verdict TEXT, derived_reason TEXT, obstacle TEXT,
         PRIMARY KEY (cluster, id)""",
     "announcements": "cluster TEXT, victim_uid TEXT, uid TEXT, PRIMARY KEY (cluster, victim_uid, uid)",
@@ -45,6 +45,7 @@ _TABLES = {
 _INDEXES = {
     "workloads_by_job": "workloads (cluster, namespace, job)",
     "workloads_by_name": "workloads (cluster, namespace, name)",
+    "workloads_incomplete": "workloads (cluster) WHERE unseen_evictions OR reconstructed",
     "spans_by_version": "spans (cluster, version_level, from_version, to_version)",
     "spans_by_time": "spans (cluster, time_level, from_time, to_time)",
     "evictions_by_id": "evictions (cluster, id)",

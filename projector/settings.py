@@ -32,6 +32,10 @@ class Settings:
         self.changes = [(row, read_fact(row.type, row.type_version, row.data)) for row in rows]
         self._versions = [row.version for row in rows]
         self._backdated = [index for index, row in enumerate(rows) if row.backdated]
+        self._queue_rows: dict[str, list[SettingRow]] = {}
+        for row, fact in self.changes:
+            if isinstance(fact, QueueConfigured):
+                self._queue_rows.setdefault(fact.name, []).append(row)
         self._setup = lru_cache(maxsize=16)(self._build)
 
     def at(self, version: int = FOREVER, time: int = 0) -> Setup:
@@ -43,7 +47,7 @@ class Settings:
         return self._setup(0, tuple(index for index, (row, _) in enumerate(self.changes) if row.time <= time))
 
     def uid_of(self, queue: str, version: int) -> str | None:
-        named = [row for row, fact in self.changes if isinstance(fact, QueueConfigured) and fact.name == queue]
+        named = self._queue_rows.get(queue, [])
         return next((row.uid for row in reversed(named) if row.version <= version), named[0].uid if named else None)
 
     def _build(self, count: int, others: tuple[int, ...]) -> Setup:

@@ -8,7 +8,7 @@ from .tree import Use
 from .verdicts import Replay, Trial
 from .workloads import HIGHEST_PRIORITY, Holding
 
-AdviceKind = Literal["above-threshold", "higher-priority", "no-priority", "fit-nominal", "other-flavor"]
+AdviceKind = Literal["above-threshold", "raise-priority", "no-priority", "fit-nominal", "other-flavor"]
 _MOST_PRIORITIES = 40
 
 
@@ -41,7 +41,7 @@ def _priority(replay: Replay) -> list[Advice]:
     steps = {demand.priority, demand.priority + 1, threshold or 0, HIGHEST_PRIORITY}
     steps |= {priority + 1 for priority in sorted(rivals)[-_MOST_PRIORITIES:]}
     falling = sorted((step for step in steps if victim.priority < step <= HIGHEST_PRIORITY), reverse=True)
-    tried = (_rerun(replay, victim._replace(priority=step), Advice("higher-priority", step)) for step in falling)
+    tried = (_rerun(replay, victim._replace(priority=step), Advice("raise-priority", step)) for step in falling)
     saving = [advice for (advice,) in takewhile(bool, tried)]
     if not saving:
         return [Advice("no-priority")]

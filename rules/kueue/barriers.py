@@ -28,7 +28,7 @@ BarrierKind = Literal[
     "borrow-policy-ignored",
     "not-enough",
 ]
-RemedyKind = Literal["smaller", "higher-priority", "select-flavor", "policy"]
+RemedyKind = Literal["smaller", "raise-priority", "select-flavor", "policy"]
 
 
 class Barrier(NamedTuple):
@@ -109,7 +109,7 @@ def remedies(scene: Scene, decision: Decision) -> Iterator[Remedy]:
         yield Remedy("select-flavor", setting=other[0], preempts=True)
     yield from _smaller(scene, decision)
     if decide(scene, demand._replace(priority=HIGHEST_PRIORITY)).succeeds:
-        yield Remedy("higher-priority", preempts=True)
+        yield Remedy("raise-priority", preempts=True)
     policy = demand.policy
     reclaim = "LowerPriority" if policy.reclaim == "Never" else policy.reclaim
     with_reclaim = " and reclaimWithinCohort: LowerPriority" if policy.reclaim == "Never" else ""

@@ -18,7 +18,7 @@ Ground = Literal[
     "smaller-not-enough",
     "first-eligible",
 ]
-Shelter = Literal["within-nominal", "other-resources", "policy", "higher-priority", "admitted-earlier", "not-needed"]
+Shelter = Literal["within-nominal", "other-resources", "policy", "outranks", "admitted-earlier", "not-needed"]
 
 
 def grounds(replay: Replay) -> list[Ground]:
@@ -64,6 +64,6 @@ def _shelter(replay: Replay, holding: Holding) -> Shelter:
     if not policy_allows(scene, demand, holding):
         return "policy"
     if holding.priority > victim.priority:
-        return "higher-priority"
+        return "outranks"
     is_earlier = holding.priority == victim.priority and holding.reserved_at < victim.reserved_at
     return "admitted-earlier" if is_earlier else "not-needed"

@@ -44,6 +44,8 @@ class Setup:
         A hint that disagrees with the stated version may date from before an upgrade, so both count.
         """
         hinted = HINTS.get(hint or self.options.api_version, HINTS["v1beta1"])
+        if hint == "v1beta1":  # Newer versions serve it too.
+            hinted = HINTS.get(self.options.api_version, hinted)
         ranges = [version_range(self.version)] if self.version else [hinted]
         if hint and not hinted[0] <= ranges[0][0] < hinted[1] and ranges[0][0] < HINTS["v1beta1"][1]:
             ranges.append(hinted)

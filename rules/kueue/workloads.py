@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ...events.fact import Amounts
 from ...events.quantity import round_up
-from ...events.queue_facts import Policy, SchedulerOptions
+from ...events.queue_facts import Policy, QueueReported, SchedulerOptions
 from ...events.states import WorkloadState
-from ...events.workload_facts import PodSet
+from ...events.workload_facts import PodSet, Resized
 from .tree import Node, Use
 from .versions import Behaviour
 
@@ -81,6 +81,10 @@ def use_of(state: WorkloadState) -> Use:
     return use
 
 
+def reported_use(report: QueueReported) -> Use:
+    return {(flavor, name): amount for flavor, amounts in report.reserved.items() for name, amount in amounts.items()}
+
+
 def queue_time(created: int, eviction: tuple[str, int] | None, behaviour: Behaviour) -> float:
     """A preempted workload keeps its place by age. `eviction` is the most exact reason, and the time."""
     match eviction:
@@ -101,22 +105,28 @@ def standing_eviction(state: WorkloadState) -> tuple[str, int] | None:
 
 
 def demand_of(uid: str, state: WorkloadState, queue: Node, behaviour: Behaviour, options: SchedulerOptions) -> Demand:
-    parts: list[Part] = []
-    for pod_set in state.size.pod_sets:
-        count = max(0, pod_set.count - state.reclaimed.counts.get(pod_set.name, 0))
-        totals = state.computed.totals.get(pod_set.name)
-        if totals is None:
-            totals = {name: amount * count for name, amount in _transformed(pod_set.requests, options).items()}
-        parts.append(Part(pod_set, count, totals))
     return Demand(
         uid,
         queue,
         queue.policy,
         state.priority.priority + (state.priority.boost if behaviour.priority_boost else 0),
         queue_time(state.identity.created, standing_eviction(state), behaviour),
-        tuple(parts),
+        parts_of(state.size, state.reclaimed.counts, state.computed.totals, options),
         state.terms.allowed_flavors,
     )
+
+
+def parts_of(
+    size: Resized, reclaimed: dict[str, int], computed: dict[str, Amounts], options: SchedulerOptions
+) -> tuple[Part, ...]:
+    parts: list[Part] = []
+    for pod_set in size.pod_sets:
+        count = max(0, pod_set.count - reclaimed.get(pod_set.name, 0))
+        totals = computed.get(pod_set.name)
+        if totals is None:
+            totals = {name: amount * count for name, amount in _transformed(pod_set.requests, options).items()}
+        parts.append(Part(pod_set, count, totals))
+    return tuple(parts)
 
 
 def _transformed(requests: Amounts, options: SchedulerOptions) -> Amounts:

@@ -1,0 +1,60 @@
+"""The answers to `audit` and `lint`, which are for administrators."""
+
+from ...rules.kueue.exposure import Reach
+from ...rules.kueue.lint import Severity
+from ...rules.kueue.verdicts import Verdict
+from .base import Answer, Part, Time, Workload
+from .queues import Scheduler
+
+
+class Evidence(Part):
+    """The lists hold the first few."""
+
+    first: Time | None = None
+    last: Time | None = None
+    queues: list[str] = []
+    workloads: list[Workload] = []
+    evictions: list[str] = []
+
+
+class Finding(Part):
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    count: int = 1
+    evidence: Evidence
+
+
+class Findings(Answer):
+    findings: list[Finding]
+
+    @property
+    def has_errors(self) -> bool:
+        return any(finding.severity == "error" for finding in self.findings)
+
+
+class Audit(Findings):
+    cluster: str
+    since: Time | None
+    until: Time | None
+    verdicts: dict[Verdict, int]
+
+
+class Threat(Part):
+    """Some queues that may preempt in one way. `threshold` is the highest priority that they may take."""
+
+    queues: list[str]
+    reason: str
+    reach: Reach
+    threshold: int | None
+
+
+class QueueThreats(Part):
+    queue: str
+    preemptable_by: list[Threat]
+
+
+class Lint(Findings):
+    scheduler: Scheduler
+    queues: list[QueueThreats]

@@ -1,0 +1,76 @@
+"""Answers about queues and cohorts."""
+
+from typing import Literal
+
+from .base import Answer, Hours, Note, Part, Quantity, Time
+
+
+class QuotaUse(Part):
+    """A node's own numbers for one flavor and resource."""
+
+    flavor: str
+    resource: str
+    nominal: Quantity | None
+    used: Quantity
+    borrowed: Quantity | None
+    borrowing_limit: Quantity | None = None
+    lending_limit: Quantity | None = None
+
+
+class ResourceState(QuotaUse):
+    """`subtree` is the node's own quota with all that the nodes below it lend."""
+
+    subtree: Quantity | None = None
+    available: Quantity | None = None
+
+
+class QueueState(Part):
+    name: str
+    kind: Literal["ClusterQueue", "Cohort"]
+    parent: str | None = None
+    depth: int = 0
+    condition: Literal["active", "implicit", "stopped", "inactive", "cyclic", "unrecorded"] = "active"
+    weight: float = 1
+    share: int | None = None
+    exact_share: float | None = None
+    reserving: int = 0
+    pending: int = 0
+    resources: list[ResourceState]
+
+
+class Scheduler(Part):
+    version: str | None
+    fair_sharing: bool
+    inferred: bool
+
+
+class State(Answer):
+    """The trees are listed depth first."""
+
+    cluster: str
+    at: Time | None
+    scheduler: Scheduler
+    queues: list[QueueState]
+    notes: list[Note]
+
+
+class QueueHours(Part):
+    queue: str
+    cohort: str | None
+    used: list[Hours]
+    borrowed: list[Hours]
+    lent: list[Hours]
+    idle: list[Hours]
+    waits: int
+    still_waiting: int
+    median_wait_seconds: int | None
+    p95_wait_seconds: int | None
+    under_nominal_seconds: int
+
+
+class Usage(Answer):
+    cluster: str
+    since: Time | None
+    until: Time | None
+    rows: list[QueueHours]
+    notes: list[Note]

@@ -1,0 +1,142 @@
+"""The Python API. The command line and the pages ask their questions through it too."""
+
+import os
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypedDict, Unpack
+
+from sqlite_utils import Database
+
+from ..events.database import open_for_reading
+from ..events.errors import NotFound
+from ..projector.history import History, clusters
+from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, refresh
+from . import evictions as listing
+from .answers.evictions import Evictions, Stats
+from .answers.explanations import AdminExplanation, TenantExplanation
+from .answers.findings import Audit, Lint
+from .answers.queues import State, Usage
+from .audit import audit
+from .evictions import Selection
+from .lint import lint
+from .lookup import find
+from .periods import Length, Period, When, read_length, read_time
+from .queues import state
+from .usage import usage
+from .viewer import Viewer
+from .why import Inquiry
+
+
+class Scope(TypedDict, total=False):
+    since: When | None
+    until: When | None
+    queue: str | None
+    cohort: str | None
+
+
+class Filters(Scope, total=False):
+    namespace: str | None
+    preempting_queue: str | None
+    reason: str | None
+    verdict: str | None
+    id: str | None
+
+
+class Records:
+    """An open database. Each question sees one consistent moment of it, even while it is being written."""
+
+    def __init__(self, db: Database, cluster: str | None = None, checkpoint_interval: Length | None = None) -> None:
+        self._db, self._cluster = db, cluster
+        self.checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
+
+    def tenant(self, namespace: str) -> "Tenant":
+        return Tenant(self, namespace)
+
+    def administrator(self) -> "Administrator":
+        return Administrator(self)
+
+    @contextmanager
+    def _histories(self) -> Generator[list[History]]:
+        """The cluster that was recorded last comes last."""
+        self._db.conn.execute("BEGIN")
+        try:
+            names = clusters(self._db)
+            if self._cluster is not None and self._cluster not in names:
+                raise NotFound(f"No cluster named {self._cluster!r} was recorded.")
+            chosen = [self._cluster] if self._cluster is not None else names or [DEFAULT_CLUSTER]
+            yield [History(self._db, name) for name in chosen]
+        finally:
+            self._db.conn.rollback()
+
+
+class _Asker:
+    def __init__(self, records: Records) -> None:
+        self._histories = records._histories  # pyright: ignore[reportPrivateUsage]
+        self._checkpoint = records.checkpoint
+
+
+class Tenant(_Asker):
+    """Answers for one namespace. They hold nothing of another."""
+
+    def __init__(self, records: Records, namespace: str) -> None:
+        super().__init__(records)
+        self._namespace = str(namespace)  # None would mean an administrator.
+
+    def why(self, name: str) -> TenantExplanation:
+        with self._histories() as histories:
+            history, row = find(histories, name, self._namespace)
+            return Inquiry(Viewer(history, self._namespace), row, self._checkpoint).for_tenant()
+
+
+class Administrator(_Asker):
+    """`why`, `evictions` and `stats` cover every cluster. The rest take the one that was recorded last."""
+
+    def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
+        with self._histories() as histories:
+            history, row = find(histories, name, namespace)
+            return Inquiry(Viewer(history, None), row, self._checkpoint).for_admin()
+
+    def evictions(self, *, last: int | None = None, **filters: Unpack[Filters]) -> Evictions:
+        with self._histories() as histories:
+            return listing.evictions(histories, _selection(**filters), last, self._checkpoint)
+
+    def stats(self, by: str | Sequence[str] = "reason", **filters: Unpack[Filters]) -> Stats:
+        with self._histories() as histories:
+            return listing.stats(histories, _groupings(by), _selection(**filters), self._checkpoint)
+
+    def usage(self, **scope: Unpack[Scope]) -> Usage:
+        with self._histories() as histories:
+            return usage(histories[-1], _selection(**scope))
+
+    def state(self, at: When | None = None) -> State:
+        with self._histories() as histories:
+            return state(histories[-1], None if at is None else read_time(at))
+
+    def audit(self, **scope: Unpack[Scope]) -> Audit:
+        with self._histories() as histories:
+            return audit(histories[-1], _selection(**scope))
+
+    def lint(self) -> Lint:
+        with self._histories() as (*_, history):
+            return lint(history.settings.at(), history.priorities(), history.hint)
+
+
+@contextmanager
+def connect(
+    db: StrPath, *, cluster: str | None = None, checkpoint_interval: Length | None = None
+) -> Generator[Records]:
+    """Opens a database for questions. With a `checkpoint_interval`, no eviction loses more than that much work."""
+    path = Path(os.fspath(db))
+    refresh(path)
+    with closing(open_for_reading(path)) as database:
+        yield Records(database, cluster, checkpoint_interval)
+
+
+def _selection(since: When | None = None, until: When | None = None, **equal: str | None) -> Selection:
+    return Selection(Period.read(since, until), **equal)
+
+
+def _groupings(by: str | Iterable[str]) -> list[str]:
+    words = ",".join([by] if isinstance(by, str) else by).replace("_", "-").split(",")
+    return list(dict.fromkeys(word.strip() for word in words))

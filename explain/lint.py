@@ -1,0 +1,37 @@
+"""Checks a configuration, and shows who may preempt each queue."""
+
+from collections.abc import Collection
+
+from ..events.queue_facts import PriorityClassConfigured
+from ..rules.kueue.exposure import Reach, threats
+from ..rules.kueue.lint import Flaw, flaws
+from ..rules.kueue.setup import Setup
+from ..rules.kueue.tree import Node
+from ..rules.kueue.versions import Behaviour
+from .answers.findings import Evidence, Lint, QueueThreats, Threat
+from .findings import by_severity, finding
+from .queues import scheduler
+
+
+def lint(setup: Setup, used_priorities: Collection[int] = (), hint: str | None = None) -> Lint:
+    priorities = {*used_priorities, *(s.value for s in setup.specs if isinstance(s, PriorityClassConfigured))}
+    repeats: dict[Flaw, list[str]] = {}
+    for flaw in flaws(setup, priorities, hint):
+        repeats.setdefault(flaw._replace(subject=""), []).append(flaw.subject)
+    behaviour = setup.behaviours(hint)[0]
+    return Lint(
+        scheduler=scheduler(setup),
+        findings=by_severity(
+            finding("lint", flaw.code, flaw.severity, len(names), Evidence(queues=names), flaw, setup.version)
+            for flaw, names in repeats.items()
+        ),
+        queues=[_threats(queue, behaviour) for queue in setup.forest(behaviour).queues.values()],
+    )
+
+
+def _threats(queue: Node, behaviour: Behaviour) -> QueueThreats:
+    alike: dict[tuple[str, Reach, int | None], list[str]] = {}
+    for threat in threats(queue, behaviour):
+        alike.setdefault((threat.reason, threat.reach, threat.threshold), []).append(threat.preemptor.name)
+    found = [Threat(queues=names, reason=key[0], reach=key[1], threshold=key[2]) for key, names in alike.items()]
+    return QueueThreats(queue=queue.name, preemptable_by=sorted(found, key=lambda each: each.reason))

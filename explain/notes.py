@@ -1,0 +1,52 @@
+"""What an answer has to admit that the recording does not show."""
+
+from collections.abc import Iterator
+
+from ..events.times import to_datetime
+from ..projector.history import History
+from ..projector.rows import WorkloadRow
+from .answers.base import Note
+from .periods import Period
+from .wording import say
+
+
+def note(code: str, *values: object) -> Note:
+    return Note(code=code, message=say(f"notes.{code}", *values))
+
+
+def cluster_notes(history: History, period: Period, about_evictions: bool = True) -> list[Note]:
+    if history.extent is None:
+        return [note("nothing-recorded")]
+    if period.within(history.extent) is None:
+        return [note("outside-recording", *map(to_datetime, history.extent))]
+    notes = list(_gaps(history, *period.bounds))
+    unseen, reconstructed = history.incompleteness(*period.bounds)
+    if unseen and about_evictions:
+        notes.append(note("unseen-evictions", unseen))
+    if reconstructed:
+        notes.append(note("from-snapshots", reconstructed))
+    if not history.settings.at().queues:
+        notes.append(note("queues-not-recorded"))
+    return notes
+
+
+def workload_notes(history: History, row: WorkloadRow, has_queue: bool) -> list[Note]:
+    end = row.since if row.phase in ("finished", "deleted") else None
+    notes = list(_gaps(history, *Period(row.created, end).bounds))
+    if row.unseen_evictions:
+        notes.append(note("unseen-own-evictions", row.unseen_evictions))
+    if row.reconstructed:
+        notes.append(note("from-snapshot" if row.created else "from-event"))
+    if not has_queue and row.created:
+        notes.append(note("queue-not-recorded"))
+    return notes
+
+
+def _gaps(history: History, start: int, end: int) -> Iterator[Note]:
+    for kind in ("deletions-unseen", "unreadable-records"):
+        # A deletion that went unseen keeps its effect afterwards.
+        found = [g for g in history.gaps if g.kind == kind and g.from_time < end]
+        found = [g for g in found if kind == "deletions-unseen" or g.to_time >= start]
+        if found:
+            first, last = min(gap.from_time for gap in found), max(gap.to_time for gap in found)
+            yield note(kind, to_datetime(first), to_datetime(last))

@@ -1,0 +1,62 @@
+"""Reads the times and lengths that people write."""
+
+import re
+import time
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from ..events.errors import QueuewhyError
+from ..events.times import LATEST, parse_time
+
+When = datetime | str
+Length = timedelta | str
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_LENGTH = re.compile(r"(?:\d{1,9}[smhdw])+")
+
+
+def read_length(length: Length) -> int:
+    if isinstance(length, timedelta):
+        return max(0, int(length.total_seconds()))
+    if not _LENGTH.fullmatch(length):
+        raise QueuewhyError(f"{length[:40]!r} is not a length of time. Write it like 90s, 30m, 1h30m or 7d.")
+    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\D)", length))
+
+
+def read_time(when: When) -> int:
+    """A length counts back from now. Days, and times with no zone, are in UTC."""
+    text, now = when if isinstance(when, str) else when.isoformat(), int(time.time())
+    midnight = now - now % _UNITS["d"]
+    if named := {"now": now, "today": midnight, "yesterday": midnight - _UNITS["d"]}.get(text.lower()):
+        return named
+    if _LENGTH.fullmatch(text):
+        return max(0, now - read_length(text))
+    try:
+        return parse_time(text.upper())
+    except ValueError:
+        advice = "Write it like 7d, yesterday, 2026-03-01 or 2026-03-01T14:00:00Z."
+        raise QueuewhyError(f"{text[:40]!r} is not a time. {advice}") from None
+
+
+class Period(NamedTuple):
+    """`since` is included, and `until` is not."""
+
+    since: int | None = None
+    until: int | None = None
+
+    @classmethod
+    def read(cls, since: When | None, until: When | None) -> "Period":
+        period = cls(*(None if each is None else read_time(each) for each in (since, until)))
+        if period.bounds[0] > period.bounds[1]:
+            raise QueuewhyError("The period ends before it begins. Check --since and --until.")
+        return period
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        return self.since or 0, LATEST + 1 if self.until is None else self.until
+
+    def within(self, extent: tuple[int, int] | None) -> tuple[int, int] | None:
+        """The part that was recorded."""
+        if extent is None or self.bounds[0] > extent[1] or self.bounds[1] <= extent[0]:
+            return None
+        return max(self.bounds[0], extent[0]), min(self.bounds[1], extent[1])

@@ -1,0 +1,149 @@
+"""Puts together the answer about one workload."""
+
+from functools import cached_property
+from typing import Any
+
+from ..events.states import WorkloadState
+from ..events.times import to_datetime
+from ..projector.contests import Overtaking, last_overtaking, loops
+from ..projector.history import NOW
+from ..projector.rows import Phase, WorkloadRow
+from ..rules.kueue.exposure import risks
+from ..rules.kueue.scene import Scene
+from .amounts import in_order, maybe_time
+from .answers import explanations as answers
+from .answers.pending import Overtaken
+from .notes import workload_notes
+from .pending import Wait
+from .preemptions import Incident
+from .queues import quota_use
+from .viewer import Viewer, as_workload
+from .wording import say
+
+_EXPLAINED_IN_DEPTH = 25
+_MOST_NAMESAKES = 10
+
+
+def public_state(phase: Phase) -> answers.WorkloadState:
+    return "pending" if phase == "waiting" or phase == "held" else phase
+
+
+class Inquiry:
+    def __init__(self, viewer: Viewer, row: WorkloadRow, checkpoint: int | None, scene: Scene | None = None) -> None:
+        """Several inquiries may share the present `scene`."""
+        self._viewer, self._history, self._row, self._checkpoint = viewer, viewer.history, row, checkpoint
+        self._state: WorkloadState | None = self._history.state_of(row.uid, NOW)
+        self._scene = scene or self._history.scene()
+        self._queue_name = name = viewer.queue_of(row)
+        message = self._state.pending.message if self._state else ""
+        is_own = name is not None and viewer.owns(self._scene.setup, name, message)
+        self._queue = self._scene.forest.queues.get(name or "") if is_own else None
+
+    def for_tenant(self) -> answers.TenantExplanation:
+        wait = self.wait
+        made = answers.TenantExplanation(
+            **self._common_fields(),
+            namespace=self._row.namespace,
+            evictions=[incident.for_tenant() for incident in self._incidents()],
+            pending=wait.for_tenant() if wait else None,
+        )
+        return made.model_copy(update={"summary": say("workloads.summary", made)})
+
+    def for_admin(self) -> answers.AdminExplanation:
+        wait = self.wait
+        made = answers.AdminExplanation(
+            **self._common_fields(),
+            evictions=[incident.for_admin() for incident in self._incidents()],
+            pending=wait.for_admin() if wait else None,
+        )
+        return made.model_copy(update={"summary": say("workloads.summary", made)})
+
+    @cached_property
+    def wait(self) -> Wait | None:
+        if self._state is None or self._row.phase not in ("waiting", "held", "reserved"):
+            return None
+        return Wait(self._viewer, self._row.uid, self._state, self._scene, self._queue, self._overtaking)
+
+    def _common_fields(self) -> dict[str, Any]:
+        row, state, wait = self._row, self._state, self.wait
+        # Whether a stranger's queue was recorded is not the tenant's business, and a missing one is no gap.
+        is_misrouted = wait is not None and wait.diagnosis.cause.startswith(("missing-", "namespace-"))
+        return {
+            "cluster": self._history.cluster,
+            "workload": as_workload(row, self._queue_name),
+            "state": public_state(row.phase),
+            "since": maybe_time(row.since),
+            "as_of": maybe_time(self._history.now or None),
+            "finished_as": state.finished.reason if state and state.finished else None,
+            "reclaimed_pods": sum(state.reclaimed.counts.values()) if state else 0,
+            "unseen_evictions": row.unseen_evictions,
+            "exposure": self._exposure(),
+            "overtaken": self._overtaken(),
+            "pods_lost": self._pods_lost(),
+            "namesakes": self._namesakes(),
+            "notes": workload_notes(self._history, row, is_misrouted or self._queue is not None or self._was_recorded()),
+        }
+
+    def _was_recorded(self) -> bool:
+        """Whether a queue in which it ran, and which is gone now, is known."""
+        return self._row.queue is not None and self._history.settings.uid_of(self._row.queue, NOW) is not None
+
+    def _incidents(self) -> list[Incident]:
+        judged = self._history.judged("e.uid = ?", self._row.uid)
+        loop_of = {row.id: len(run) for run in loops([each.eviction for each in judged]) for row in run}
+        return [
+            Incident(self._viewer, each, self._checkpoint, loop_of.get(each.eviction.id, 0), left <= _EXPLAINED_IN_DEPTH)
+            for left, each in zip(range(len(judged), 0, -1), judged, strict=True)
+        ]
+
+    def _exposure(self) -> answers.Exposure | None:
+        holding = self._scene.holdings.get(self._row.uid)
+        if holding is None or holding.evicted:
+            return None
+        found = [answers.Risk(**risk._asdict()) for risk in risks(self._scene, holding)]
+        keys = in_order(holding.use)
+        shown = [key for key in keys if self._scene.ledger.borrowed(holding.queue, key)] or keys[:1]
+        quota = quota_use(self._scene, holding.queue, shown)
+        return answers.Exposure(exposed=any(risk.now for risk in found), risks=found, quota=quota)
+
+    @cached_property
+    def _overtaking(self) -> Overtaking | None:
+        waits = [span for span in self._history.spans_of(self._row.uid) if span.phase == "waiting"]
+        if not waits or self._queue is None or self._queue.parent is None:
+            return None
+        cohort = {node.name for node in self._queue.root.walk() if node.is_queue}
+        return last_overtaking(self._history, waits[-1], self._queue.name, cohort)
+
+    def _overtaken(self) -> Overtaken | None:
+        if (found := self._overtaking) is None:
+            return None
+        winner = found.winner
+        return Overtaken(
+            time=to_datetime(winner.from_time),
+            rule=found.rule,
+            by=self._viewer.workload(winner.uid, winner.queue, winner.priority),
+            priority_counts=self._scene.behaviour.priority_across_queues,
+        )
+
+    def _pods_lost(self) -> answers.PodsLost | None:
+        state = self._state
+        if not state or not state.readiness or self._row.phase != "running":
+            return None
+        if state.readiness.ready or state.readiness.reason != "WaitForRecovery":
+            return None
+        if state.admitted and state.readiness.at < state.admitted.at:  # It is left from an earlier run.
+            return None
+        return answers.PodsLost(time=to_datetime(state.readiness.at), has_pod_priority=state.priority.from_pod_class)
+
+    def _namesakes(self) -> list[answers.Namesake]:
+        row, history = self._row, self._history
+        same = "namespace = ? AND uid != ? AND " + ("job = ?" if row.job else "name = ?")
+        return [
+            answers.Namesake(
+                workload=as_workload(each, self._viewer.queue_of(each)),
+                created=maybe_time(each.created),
+                state=public_state(each.phase),
+                evictions=len(history.evictions("uid = ?", each.uid)),
+            )
+            for each in history.workloads(same, row.namespace, row.uid, row.job or row.name)[-_MOST_NAMESAKES:]
+        ]

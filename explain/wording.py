@@ -1,0 +1,57 @@
+"""Calls the macros of `templates/wording`, which give plain sentences for every format to lay out."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Environment, FunctionLoader, StrictUndefined
+
+from .formats import FILTERS, plain
+
+Rows = list[tuple[str, str]]
+
+
+def environment(folder: str, autoescape: bool) -> Environment:
+    root = files("queuewhy.templates") / folder
+    loader = FunctionLoader(lambda name: (root / name).read_text("utf-8"))
+    made = Environment(
+        loader=loader, autoescape=autoescape, undefined=StrictUndefined, trim_blocks=autoescape, lstrip_blocks=autoescape
+    )
+    made.filters.update(FILTERS)  # pyright: ignore[reportUnknownMemberType]
+    return made
+
+
+@cache
+def _environment() -> Environment:
+    return environment("wording", autoescape=False)
+
+
+@cache
+def _macro(name: str) -> Callable[..., str]:
+    file, _, macro = name.partition(".")
+    return getattr(_environment().get_template(f"{file}.j2").module, macro.replace("-", "_"))
+
+
+def say(macro: str, *values: object, **named: object) -> str:
+    return _tidy(_macro(macro)(*values, **named))
+
+
+def rows(macro: str, *values: object) -> Rows:
+    """The labelled sentences that a macro writes with `{% call row(label) %}`. Empty ones are left out."""
+    found: Rows = []
+
+    def row(label: str, caller: Callable[[], str]) -> str:
+        if text := _tidy(caller()):
+            found.append((label, text))
+        return ""
+
+    _macro(macro)(row, *values)
+    return found
+
+
+def _tidy(text: str) -> str:
+    """Macros are laid out for reading, so they leave space before punctuation."""
+    joined = " ".join(text.split())
+    for mark in ",.;:)":
+        joined = joined.replace(f" {mark} ", f"{mark} ").removesuffix(f" {mark}") + mark * joined.endswith(f" {mark}")
+    return plain(joined)
