@@ -31,6 +31,10 @@ def moment(time: datetime, beside: datetime | None = None) -> str:
     return time.strftime("%H:%M:%S UTC" if beside and beside.date() == time.date() else "%H:%M:%S UTC on %Y-%m-%d")
 
 
+def stamp(time: datetime) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S")
+
+
 def number(value: float) -> str:
     if abs(value) >= 100 or value == int(value):
         return f"{value:,.0f}"
@@ -86,5 +90,5 @@ def share(value: float | None) -> str:
     return "infinite" if value is None else f"{value:,.1f}".removesuffix(".0")
 
 
-_NAMED = (plain, duration, moment, number, unit, resource_time, amount, title, full_title, listing, times, share)
+_NAMED = (plain, duration, moment, stamp, number, unit, resource_time, amount, title, full_title, listing, times, share)
 FILTERS: dict[str, Callable[..., Any]] = {each.__name__: each for each in _NAMED} | {"counted": count}

@@ -1,5 +1,6 @@
 """Calls the macros of `templates/wording`, which give plain sentences for every format to lay out."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
@@ -9,6 +10,7 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from .formats import FILTERS, plain
 
 Rows = list[tuple[str, str]]
+_SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:](?: |$))")
 
 
 def environment(folder: str, autoescape: bool) -> Environment:
@@ -51,7 +53,4 @@ def rows(macro: str, *values: object) -> Rows:
 
 def _tidy(text: str) -> str:
     """Macros are laid out for reading, so they leave space before punctuation."""
-    joined = " ".join(text.split())
-    for mark in ",.;:)":
-        joined = joined.replace(f" {mark} ", f"{mark} ").removesuffix(f" {mark}") + mark * joined.endswith(f" {mark}")
-    return plain(joined)
+    return plain(_SPACE_BEFORE_MARK.sub("", " ".join(text.split())))
