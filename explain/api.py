@@ -1,7 +1,7 @@
 """The Python API. The command line and the pages ask their questions through it too."""
 
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -11,7 +11,7 @@ from sqlite_utils import Database
 from ..events.database import open_for_reading
 from ..events.errors import NotFound
 from ..projector.history import History, clusters
-from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, refresh
+from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler, refresh
 from . import evictions as listing
 from .answers.evictions import Evictions, Stats
 from .answers.explanations import AdminExplanation, TenantExplanation
@@ -103,7 +103,7 @@ class Administrator(_Asker):
 
     def stats(self, by: str | Sequence[str] = "reason", **filters: Unpack[Filters]) -> Stats:
         with self._histories() as histories:
-            return listing.stats(histories, _groupings(by), _selection(**filters), self._checkpoint)
+            return listing.stats(histories, listing.groupings(by), _selection(**filters), self._checkpoint)
 
     def usage(self, **scope: Unpack[Scope]) -> Usage:
         with self._histories() as histories:
@@ -117,9 +117,11 @@ class Administrator(_Asker):
         with self._histories() as histories:
             return audit(histories[-1], _selection(**scope))
 
-    def lint(self) -> Lint:
+    def lint(self, *, scheduler_config: StrPath | None = None, scheduler_version: str | None = None) -> Lint:
+        """The recorded queues, under the recorded scheduler or under another."""
+        told = read_scheduler(scheduler_config, scheduler_version)
         with self._histories() as (*_, history):
-            return lint(history.settings.at(), history.priorities(), history.hint)
+            return lint(history.settings.at(), told, history.priorities(), history.hint)
 
 
 @contextmanager
@@ -135,8 +137,3 @@ def connect(
 
 def _selection(since: When | None = None, until: When | None = None, **equal: str | None) -> Selection:
     return Selection(Period.read(since, until), **equal)
-
-
-def _groupings(by: str | Iterable[str]) -> list[str]:
-    words = ",".join([by] if isinstance(by, str) else by).replace("_", "-").split(",")
-    return list(dict.fromkeys(word.strip() for word in words))

@@ -155,6 +155,11 @@ def stats(histories: list[History], by: Sequence[str], selection: Selection, che
     )
 
 
+def groupings(by: str | Iterable[str]) -> list[str]:
+    words = ",".join([by] if isinstance(by, str) else by).replace("_", "-").split(",")
+    return list(dict.fromkeys(word.strip() for word in words))
+
+
 def grouped(found: Iterable[Judged], by: Sequence[str], checkpoint: int | None) -> list[StatsRow]:
     """By day in order of time, and otherwise the most frequent first."""
     if unknown := [name for name in by if name not in GROUPINGS]:

@@ -41,7 +41,4 @@ def lint_from(streams: Streams, told: SchedulerConfigured | None) -> Lint:
         specs |= {(spec.type, getattr(spec, "namespace", ""), spec.name): spec for spec in found}
     if not specs:
         raise QueuewhyError("The input holds no ClusterQueue, Cohort, ResourceFlavor or other Kueue manifest.")
-    inline = specs.pop((SchedulerConfigured.type, "", "kueue"), None)
-    options = (told and told.options) or (inline.options if isinstance(inline, SchedulerConfigured) else None)
-    scheduler = SchedulerConfigured(name="kueue", version=told.version if told else None, options=options)
-    return lint(Setup([*specs.values(), scheduler]))
+    return lint(Setup(specs.values()), told)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..events.queue_facts import PriorityClassConfigured
+from ..events.queue_facts import PriorityClassConfigured, SchedulerConfigured
 from ..rules.kueue.exposure import Reach, threats
 from ..rules.kueue.lint import Flaw, flaws
 from ..rules.kueue.setup import Setup
@@ -13,7 +13,14 @@ from .findings import by_severity, finding
 from .queues import scheduler
 
 
-def lint(setup: Setup, used_priorities: Collection[int] = (), hint: str | None = None) -> Lint:
+def lint(
+    setup: Setup, told: SchedulerConfigured | None, used_priorities: Collection[int] = (), hint: str | None = None
+) -> Lint:
+    """What is `told` of the scheduler overrides what the setup has."""
+    if told:
+        options = told.options or (setup.options if setup.options_given else None)
+        told = SchedulerConfigured(name=told.name, version=told.version or setup.version, options=options)
+        setup, hint = Setup([told, *setup.specs], None if told.options else setup.reports), None if told.version else hint
     priorities = {*used_priorities, *(s.value for s in setup.specs if isinstance(s, PriorityClassConfigured))}
     repeats: dict[Flaw, list[str]] = {}
     for flaw in flaws(setup, priorities, hint):

@@ -1,0 +1,56 @@
+"""The commands that look for faults. They exit 3 on an error, so that CI can use them."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .output import CHECK_FAILED, show
+
+
+@click.command()
+@options.scope
+@options.records
+@options.output()
+@click.pass_context
+def audit(context: click.Context, db: Path, cluster: str | None, output: str, **scope: Any) -> None:
+    """Check each preemption, and look for loops, waste, starvation and gaps."""
+    from ..explain import connect
+
+    with connect(db, cluster=cluster) as records:
+        answer = records.administrator().audit(**scope)
+    show(answer, output)
+    context.exit(CHECK_FAILED if answer.has_errors else 0)
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@options.scheduler
+@options.records
+@options.output()
+@click.pass_context
+def lint(
+    context: click.Context,
+    files: tuple[str, ...],
+    scheduler_config: str | None,
+    scheduler_version: str | None,
+    db: Path,
+    cluster: str | None,
+    output: str,
+) -> None:
+    """Check the recorded queues, or manifests, and show who may preempt whom."""
+    from ..explain import connect
+    from ..explain.files import lint_from
+    from ..projector.ingestion import read_scheduler
+    from .inputs import streams
+
+    if files:
+        answer = lint_from(streams(files), read_scheduler(scheduler_config, scheduler_version))
+    else:
+        with connect(db, cluster=cluster) as records:
+            answer = records.administrator().lint(
+                scheduler_config=scheduler_config, scheduler_version=scheduler_version
+            )
+    show(answer, output)
+    context.exit(CHECK_FAILED if answer.has_errors else 0)

@@ -1,0 +1,89 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from click.core import ParameterSource
+
+from ..events.errors import QueuewhyError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _innermost(context: click.Context, parameter: click.Parameter, value: Path) -> Path:
+    """`--db` may stand before the command or after it."""
+    if context.get_parameter_source("db") == ParameterSource.COMMANDLINE:
+        context.meta["queuewhy.db"] = value
+    return context.meta.get("queuewhy.db", value)
+
+
+def _checked(kind: str) -> Callable[[click.Context, click.Parameter, str | None], str | None]:
+    def check(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+        from ..explain.periods import read_length, read_time
+
+        try:
+            if value is not None:
+                (read_time if kind == "time" else read_length)(value)
+        except QueuewhyError as error:
+            raise click.BadParameter(str(error)) from None
+        return value
+
+    return check
+
+
+def output(*formats: str) -> Callable[[Command], Command]:
+    choices = click.Choice(["text", "json", *formats])
+    return click.option("-o", "--output", type=choices, default="text", help="The format of the answer.")
+
+
+def time(name: str, help: str) -> Callable[[Command], Command]:
+    return click.option(name, metavar="TIME", callback=_checked("time"), help=help)
+
+
+database = click.option(
+    "--db",
+    type=click.Path(dir_okay=False, readable=False, path_type=Path),
+    envvar="QUEUEWHY_DB",
+    default="queuewhy.db",
+    callback=_innermost,
+    help="The database. Default: $QUEUEWHY_DB, or else queuewhy.db.",
+)
+records = together(database, click.option("--cluster", help="Look only at this recorded cluster."))
+checkpoint = click.option(
+    "--checkpoint-interval",
+    metavar="LENGTH",
+    callback=_checked("length"),
+    help="Jobs save their work this often, such as 30m, so no eviction loses more.",
+)
+scheduler = together(
+    click.option("--scheduler-config", metavar="FILE", help="Kueue's Configuration, or the ConfigMap that holds it."),
+    click.option("--scheduler-version", metavar="VERSION", help="Kueue's version, such as v0.19.2."),
+)
+scope = together(
+    time("--since", "From this time on: 7d, yesterday, 2026-03-01 or RFC 3339."),
+    time("--until", "Before this time."),
+    click.option("--queue", help="Only this ClusterQueue."),
+    click.option("--cohort", help="Only the queues under this cohort."),
+)
+filters = together(
+    scope,
+    click.option("-n", "--namespace", help="Only victims in this namespace."),
+    click.option("--preempting-queue", help="Only preemptions for this ClusterQueue."),
+    click.option("--reason", help="Only this reason, or this family of reasons."),
+    click.option(
+        "--verdict",
+        type=click.Choice(["reproduced", "consistent", "unverifiable", "contradicted"]),
+        help="Only preemptions with this verdict.",
+    ),
+)

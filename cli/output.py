@@ -1,0 +1,34 @@
+"""Writes answers to standard output, and everything else to standard error."""
+
+import json
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from ..explain.answers.base import Answer
+
+CHECK_FAILED = 3
+
+
+def printable(message: object) -> str:
+    """A message may quote its input, which must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(message))
+
+
+def tell(message: str) -> None:
+    click.echo(printable(message), err=True)
+
+
+def show(answer: "Answer", output: str) -> None:
+    from ..explain.render import data, text
+
+    click.echo({"text": text.as_text, "json": data.as_json, "csv": data.as_csv}[output](answer))
+    if output == "csv":
+        for note in getattr(answer, "notes"):  # noqa: B009 (every answer with a CSV form has notes)
+            tell(f"Note: {note.message}")
+
+
+def show_result(output: str, sentence: str, **fields: object) -> None:
+    """For commands that do something, and have no typed answer."""
+    click.echo(json.dumps({"schemaVersion": 1, **fields}, indent=2) if output == "json" else printable(sentence))

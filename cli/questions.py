@@ -1,0 +1,115 @@
+"""The commands that ask what happened."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .output import show
+
+_GROUPINGS = "reason, family, queue, preempting-queue, cohort, namespace, day, cluster"
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("-n", "--namespace", help="The job's namespace. The answer holds nothing of any other.")
+@click.option("--admin", is_flag=True, help="Add the preemptor, the other victims and the cohort's numbers.")
+@click.option("-f", "--file", "files", metavar="FILE", multiple=True, help="Use this file (- is standard input), not a database.")
+@options.records
+@options.checkpoint
+@options.output()
+def why(
+    name: str | None,
+    namespace: str | None,
+    admin: bool,
+    files: tuple[str, ...],
+    db: Path,
+    cluster: str | None,
+    checkpoint_interval: str | None,
+    output: str,
+) -> None:
+    """Explain why a job was preempted, evicted or kept waiting.
+
+    NAME is a job's name, KIND/NAME, a Workload's name, a UID, or an eviction's id.
+    """
+    from ..explain import connect
+    from ..explain.files import why_from
+    from ..explain.periods import read_length
+    from .inputs import streams
+
+    if files:
+        checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
+        return show(why_from(streams(files), name, namespace, admin, checkpoint), output)
+    if name is None or (namespace is None and not admin):
+        raise click.UsageError("Give a job's NAME and its namespace with -n, or a Workload with -f.")
+    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+        asked = records.administrator().why(name, namespace) if admin else records.tenant(namespace or "").why(name)
+    show(asked, output)
+
+
+@click.command()
+@options.filters
+@click.option("--id", help="Only the eviction with this id.")
+@click.option("--last", type=click.IntRange(min=0), metavar="N", help="Only the latest N.")
+@options.records
+@options.checkpoint
+@options.output("csv")
+def evictions(db: Path, cluster: str | None, checkpoint_interval: str | None, output: str, **filters: Any) -> None:
+    """List evictions, oldest first."""
+    from ..explain import connect
+
+    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+        show(records.administrator().evictions(**filters), output)
+
+
+@click.command()
+@click.option("--by", multiple=True, metavar="KEY,...", help=f"Group by some of: {_GROUPINGS}. Default: reason.")
+@click.option("--usage", is_flag=True, help="Show each queue's resource-hours and waits instead.")
+@options.filters
+@options.records
+@options.checkpoint
+@options.output("csv")
+def stats(
+    by: tuple[str, ...],
+    usage: bool,
+    db: Path,
+    cluster: str | None,
+    checkpoint_interval: str | None,
+    output: str,
+    **filters: Any,
+) -> None:
+    """Count evictions and what they cost, or sum up the queues' usage."""
+    from ..explain import connect
+    from ..explain.api import Scope
+    from ..explain.evictions import GROUPINGS, groupings
+
+    given = {name: value for name, value in filters.items() if value is not None}
+    if usage and (by or given.keys() - Scope.__annotations__):
+        raise click.UsageError("--usage takes only --since, --until, --queue and --cohort.")
+    if unknown := [name for name in groupings(by or "reason") if name not in GROUPINGS]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {_GROUPINGS}.", param_hint="--by")
+    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+        administrator = records.administrator()
+        show(administrator.usage(**given) if usage else administrator.stats(by or "reason", **given), output)
+
+
+@click.command()
+@options.time("--at", "A past moment. Default: the end of the recording.")
+@options.records
+@options.output()
+def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
+    """Draw the cohort tree, with each queue's quota and use."""
+    from ..explain import connect
+
+    with connect(db, cluster=cluster) as records:
+        show(records.administrator().state(at), output)
+
+
+@click.command()
+@click.argument("answer", type=click.Choice(["why", "evictions", "stats", "usage", "state", "audit", "lint"]))
+def schema(answer: str) -> None:
+    """Print the JSON Schema of an answer."""
+    from ..explain.render import data
+
+    click.echo(data.schema(answer))

@@ -1,0 +1,53 @@
+"""The command that records files."""
+
+import gc
+from pathlib import Path
+
+import click
+
+from . import options
+from .output import show_result, tell
+
+
+@click.command()
+@click.argument("files", nargs=-1, metavar="FILE...")
+@options.database
+@options.scheduler
+@click.option("--cluster", default="default", help="The name to record this cluster under.")
+@options.output()
+@click.pass_context
+def ingest(
+    context: click.Context,
+    files: tuple[str, ...],
+    db: Path,
+    scheduler_config: str | None,
+    scheduler_version: str | None,
+    cluster: str,
+    output: str,
+) -> None:
+    """Record kubectl dumps, watches and audit logs.
+
+    FILE is JSON or YAML, plain or gzipped, or - for standard input. Nothing is ever recorded twice.
+    """
+    if not files and click.get_text_stream("stdin").isatty():
+        raise click.UsageError("Name a FILE, or pipe one in.")
+    gc.set_threshold(100_000)  # Recording makes many objects and hardly a cycle.
+    from ..events.database import open_for_writing
+    from ..projector.ingestion import open_input, read_scheduler, record
+    from .inputs import streams
+
+    scheduler = read_scheduler(scheduler_config, scheduler_version)
+    for name in files:
+        if name != "-" and not Path(name).is_fifo():
+            with open_input(name):  # A mistyped name stops the command before anything is written.
+                pass
+    with open_for_writing(db) as database:
+        done = record(database, streams(files or ["-"], progress=True), cluster, scheduler)
+    for report in done.files:
+        for line in (*(f"Warning: {warning}" for warning in report.warnings), *report.problems):
+            tell(line)
+    objects, unreadable = sum(each.objects for each in done.files), sum(each.unreadable for each in done.files)
+    sentence = f"Read {objects:,} objects, and appended {done.appended:,} events to {db}."
+    sentence += f" Records that could not be read: {unreadable:,}." * bool(unreadable)
+    show_result(output, sentence, appended=done.appended, objects=objects, unreadable=unreadable, problems=done.problems)
+    context.exit(1 if done.problems else 0)

@@ -1,0 +1,125 @@
+"""Arranges lists of figures as tables for people, for text and HTML alike."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from ..amounts import importance
+from ..answers.base import Hours
+from ..answers.evictions import AdminEviction, StatsRow
+from ..answers.queues import QueueHours, QueueState
+from ..formats import duration, full_title, number, resource_time, stamp, time_unit, unit
+
+NOTHING = "-"
+_MOST_RESOURCES = 3
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[list[str]]
+    figures_from: int  # The columns from this one on hold numbers.
+
+
+class Scale(NamedTuple):
+    """One unit for a column of resource-hours."""
+
+    resource: str
+    name: str
+    factor: int
+
+    @classmethod
+    def fitting(cls, resource: str, cells: Iterable[Iterable[Hours]]) -> "Scale":
+        name, factor = time_unit(max((hours_of(cell, resource) for cell in cells), default=0))
+        return cls(resource, f"{unit(resource)}-{name}", factor)
+
+    def of(self, cell: Iterable[Hours]) -> str:
+        return number(round(hours_of(cell, self.resource) * self.factor, 2))
+
+
+def hours_of(cell: Iterable[Hours], resource: str) -> float:
+    return sum(each.hours for each in cell if each.resource == resource)
+
+
+def resources_in(cells: Iterable[Iterable[Hours]]) -> list[str]:
+    return sorted({each.resource for cell in cells for each in cell}, key=importance)
+
+
+def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow) -> Table:
+    scales = [Scale.fitting(name, [total.lost]) for name in resources_in([total.lost])[:_MOST_RESOURCES]]
+    unknown = ["cost unknown"] if total.unknown_cost else []
+
+    def figures(row: StatsRow) -> list[str]:
+        lost = (scale.of(row.lost) for scale in scales)
+        return [f"{row.count:,}", f"{row.workloads:,}", *lost, *(f"{row.unknown_cost:,}" for _ in unknown)]
+
+    body = [[*(getattr(row, name.replace("-", "_")) or NOTHING for name in by), *figures(row)] for row in rows]
+    headings = [*by, "evictions", "workloads", *(f"{scale.name} lost" for scale in scales), *unknown]
+    return Table(headings, [*body, ["total", *[""] * (len(by) - 1), *figures(total)]], len(by))
+
+
+def evictions_table(items: Sequence[AdminEviction]) -> Table:
+    def row(each: AdminEviction) -> list[str]:
+        reason = each.preemption_reason or "/".join(filter(None, (each.reason, each.underlying_cause)))
+        return [
+            stamp(each.time),
+            each.id,
+            full_title(each.workload),
+            each.workload.queue or NOTHING,
+            reason + ("" if each.outcome == "released" else f" ({each.outcome})"),
+            full_title(each.preemptor) if each.preemptor else NOTHING,
+            each.verification.verdict if each.verification else NOTHING,
+            "unknown" if each.lost is None else resource_time(each.lost[0]) if each.lost else "0",
+        ]
+
+    headings = ["time (UTC)", "id", "workload", "queue", "reason", "for", "verdict", "lost at most"]
+    return Table(headings, [row(each) for each in items], 7)
+
+
+def usage_table(rows: Sequence[QueueHours], resource: str) -> Table:
+    scale = Scale.fitting(resource, (cell for row in rows for cell in (row.used, row.idle)))
+    body = [
+        [
+            row.queue,
+            *(scale.of(cell) for cell in (row.used, row.borrowed, row.lent, row.idle)),
+            *(NOTHING if wait is None else duration(wait) for wait in (row.median_wait_seconds, row.p95_wait_seconds)),
+            f"{row.still_waiting:,}",
+            duration(row.under_nominal_seconds),
+        ]
+        for row in rows
+    ]
+    waits = ["median wait", "p95 wait", "still waiting", "under nominal"]
+    return Table(["queue", f"{scale.name} used", "borrowed", "lent", "idle", *waits], body, 1)
+
+
+def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
+    """A cohort's quota is that of all below it."""
+    has_shares = any(node.share is not None for node in queues)
+    has_limits = any(r.borrowing_limit or r.lending_limit for node in queues for r in node.resources)
+    body: list[list[str]] = []
+    for node, (first, rest) in zip(queues, branches(queues), strict=True):
+        own = [f"{node.reserving:,}", f"{node.pending:,}"] * counts + [_share(node)] * has_shares
+        name = first + node.name + ("" if node.condition == "active" else f" ({node.condition})")
+        for each in node.resources:
+            quota = each.nominal if node.kind == "ClusterQueue" else each.subtree
+            cells = [quota, each.used, each.borrowed, *[each.borrowing_limit, each.lending_limit] * has_limits]
+            body.append([name, each.flavor, each.resource, *(cell or NOTHING for cell in cells), *own])
+            name, own = rest, [""] * len(own)
+        if not node.resources:
+            body.append([name, *[""] * (5 + 2 * has_limits), *own])
+    headings = ["queue", "flavor", "resource", "quota", "used", "borrowed", *["may borrow", "may lend"] * has_limits]
+    return Table(headings + ["running", "waiting"] * counts + ["share"] * has_shares, body, 3)
+
+
+def branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:
+    """For nodes listed depth first, the lines drawn before each one's first row and before its other rows."""
+    drawn: list[tuple[str, str]] = []
+    continuing: set[int] = set()  # the depths at which a sibling follows
+    for node in reversed(queues):
+        bars = ["│  " if depth in continuing else "   " for depth in range(1, node.depth + 2)]
+        fork = "├─ " if node.depth in continuing else "└─ "
+        drawn.append(("".join(bars[:-2]) + fork if node.depth else "", "".join(bars)))
+        continuing = {depth for depth in continuing if depth < node.depth} | {node.depth}
+    return drawn[::-1]
+
+
+def _share(node: QueueState) -> str:
+    return NOTHING if node.share is None else "infinite" if node.exact_share is None else f"{node.share:,}"

@@ -1,0 +1,97 @@
+"""Answers as plain text for a terminal or a ticket."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from ..answers.base import Answer, Note
+from ..answers.evictions import Evictions, Stats
+from ..answers.explanations import AdminExplanation, TenantExplanation
+from ..answers.findings import Audit, Finding, Lint
+from ..answers.queues import Scheduler, State, Usage
+from ..formats import count, moment, plain
+from ..wording import Rows, rows, say
+from .sections import sections
+from .tables import Table, evictions_table, resources_in, stats_table, tree_table, usage_table
+
+WIDTH = 100
+
+
+def as_text(answer: Answer) -> str:
+    return "\n\n".join(filter(None, _blocks(answer)))
+
+
+def _blocks(answer: Answer) -> Iterator[str]:
+    match answer:
+        case TenantExplanation() | AdminExplanation():
+            for section in sections(answer):
+                yield from (paragraph(section.lead), labelled(section.rows))
+                yield textwrap.indent(table(tree_table(section.queues, counts=False)), "  ")
+        case Evictions():
+            yield table(evictions_table(answer.items)) or "No eviction was recorded that matches."
+            yield f"These are the last {len(answer.items):,} of {answer.total:,}." * (len(answer.items) < answer.total)
+            yield _notes(answer.notes)
+        case Stats() if answer.rows:
+            yield table(stats_table(answer.by, answer.rows, answer.total))
+            yield "What was lost is an upper bound."
+            yield _notes(answer.notes)
+        case Stats():
+            yield from ("No eviction was recorded that matches.", _notes(answer.notes))
+        case Usage():
+            resources = resources_in(cell for row in answer.rows for cell in (row.used, row.idle))
+            yield from (table(usage_table(answer.rows, each)) for each in resources)
+            yield from ("" if resources else "No use of any queue was recorded that matches.", _notes(answer.notes))
+        case State():
+            yield paragraph(f"At {moment(answer.at)}; {_scheduler(answer.scheduler)}." if answer.at else "")
+            yield from (table(tree_table(answer.queues)), _notes(answer.notes))
+        case Audit():
+            verdicts = ", ".join(f"{number:,} {verdict}" for verdict, number in answer.verdicts.items())
+            yield paragraph(f"{count(sum(answer.verdicts.values()), 'preemption')}: {verdicts}.")
+            yield from _findings(answer.findings)
+        case Lint():
+            yield from (paragraph(f"Checked for {_scheduler(answer.scheduler)}."), *_findings(answer.findings))
+            threats = [
+                (each.queue, text)
+                for each in answer.queues
+                for text in [say("lint.threat", threat) for threat in each.preemptable_by] or ["nobody"]
+            ]
+            yield from ("Who may preempt each queue:" * bool(threats), labelled(threats))
+        case _:
+            raise TypeError(f"{type(answer).__name__} has no text form")
+
+
+def paragraph(text: str, first: str = "", rest: str = "") -> str:
+    options = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.TextWrapper(WIDTH, first, rest, **options).fill(plain(text))  # pyright: ignore[reportArgumentType]
+
+
+def labelled(found: Rows) -> str:
+    """A label that repeats is written once."""
+    labels = [plain(label) for label, _ in found]
+    width = max(map(len, labels), default=0)
+    shown = [label if label != before else "" for label, before in zip(labels, ["", *labels], strict=False)]
+    lines = zip(shown, found, strict=True)
+    return "\n".join(paragraph(text, f"  {label:{width}}  ", " " * (width + 4)) for label, (_, text) in lines)
+
+
+def table(found: Table) -> str:
+    if not found.rows:
+        return ""
+    lines = [[plain(cell) for cell in row] for row in (found.headings, *found.rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    layout = "  ".join(f"{{:{'<' if n < found.figures_from else '>'}{width}}}" for n, width in enumerate(widths))
+    return "\n".join(layout.format(*line).rstrip() for line in lines)
+
+
+def _notes(notes: Iterable[Note]) -> str:
+    return "\n".join(paragraph(note.message, "Note: ", "      ") for note in notes)
+
+
+def _scheduler(scheduler: Scheduler) -> str:
+    return say("lint.scheduler", scheduler)
+
+
+def _findings(findings: list[Finding]) -> Iterator[str]:
+    for each in findings:
+        headline = paragraph(f"{each.severity}[{each.code}]: {each.message}")
+        yield f"{headline}\n{labelled(rows('audit.evidence', each))}"
+    yield "" if findings else "No findings."
