@@ -54,7 +54,8 @@ def time_unit(hours: float) -> tuple[str, int]:
 
 def resource_time(spent: Hours) -> str:
     name, factor = time_unit(spent.hours)
-    return f"{number(round(spent.hours * factor, 2))} {unit(spent.resource)}-{name}"
+    measure = f"GiB-{name} of {spent.resource}" if is_bytes(spent.resource) else f"{unit(spent.resource)}-{name}"
+    return f"{number(round(spent.hours * factor, 2))} {measure}"
 
 
 def amount(each: Amount) -> str:

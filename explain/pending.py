@@ -5,7 +5,7 @@ from typing import Any
 
 from ..events.quantity import to_quantity
 from ..events.states import WorkloadState
-from ..projector.contests import Overtaking
+from ..projector.contests import Overtaking, sequel
 from ..projector.history import NOW
 from ..projector.lines import RecordedLines
 from ..rules.kueue.barriers import remedies
@@ -68,9 +68,10 @@ class Wait:
     def _in_line(self, demand: Demand, passed: Overtaking | None) -> Diagnosis:
         viewer, scene = self._viewer, self._scene
         lines = RecordedLines(viewer.history, scene, NOW)
-        draining = viewer.history.evictions("preemptor_uid = ? AND outcome = 'draining'", demand.uid)
-        found = diagnose(scene, self._state, demand, lines, [row.uid for row in draining])
-        winner = scene.holdings.get(passed.winner.uid) if passed else None
+        made_for_it = viewer.history.evictions("preemptor_uid = ?", demand.uid)
+        found = diagnose(scene, self._state, demand, lines, [row.uid for row in made_for_it if row.outcome == "draining"])
+        sequels = (sequel(viewer.history, row) for row in made_for_it if row.outcome == "released")
+        winner = scene.holdings.get(passed.winner.uid) if passed and not passed.had_preempted else None
         is_short = found.cause == "insufficient-quota"
         if is_short and winner and decide(scene.without([winner]), demand).mode == Mode.FIT:
             found = found._replace(cause="another-went-first")
@@ -79,6 +80,7 @@ class Wait:
         self._fields |= {
             "position": 1 + sum(1 for _ in lines.ahead_of(demand)),
             "quota": quota_use(scene, demand.queue, keys),
+            "wasted_evictions": sum(after.preemptor_started is None for after in sequels if after) * (found.cause != "fits"),
             "blockers": [self._rival(each, lines) for each in blockers],
         }
         named = (scene.forest.queues.get(each.queue or "") for each in blockers)

@@ -102,8 +102,8 @@ class Inquiry:
             return None
         found = [answers.Risk(**risk._asdict()) for risk in risks(self._scene, holding)]
         keys = in_order(holding.use)
-        shown = [key for key in keys if self._scene.ledger.borrowed(holding.queue, key)] or keys[:1]
-        quota = quota_use(self._scene, holding.queue, shown)
+        borrowed = [key for key in keys if self._scene.ledger.borrowed(holding.queue, key)]
+        quota = quota_use(self._scene, holding.queue, (borrowed or keys)[:1])
         return answers.Exposure(exposed=any(risk.now for risk in found), risks=found, quota=quota)
 
     @cached_property
@@ -115,7 +115,8 @@ class Inquiry:
         return last_overtaking(self._history, waits[-1], self._queue.name, cohort)
 
     def _overtaken(self) -> Overtaken | None:
-        if (found := self._overtaking) is None:
+        # That a preemptor goes before its victim is no news, unless it did so as the older one.
+        if (found := self._overtaking) is None or (found.had_preempted and found.rule != "age"):
             return None
         winner = found.winner
         return Overtaken(

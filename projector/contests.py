@@ -19,6 +19,7 @@ class Overtaking(NamedTuple):
     winner: SpanRow
     loser_uid: str
     rule: Rule
+    had_preempted: bool  # The winner made the room, by preempting the loser.
 
 
 def overtaking(history: History, winner: SpanRow, loser_uid: str, loser_queue: str) -> Overtaking | None:
@@ -30,7 +31,10 @@ def overtaking(history: History, winner: SpanRow, loser_uid: str, loser_queue: s
         return None
     first, second = lines.demand(winner.uid, queues[winner.queue]), lines.head(queues[loser_queue])
     rule = overtook(scene, first, second) if first and second and second.uid == loser_uid else None
-    return Overtaking(winner, loser_uid, rule) if rule else None
+    if rule is None:
+        return None
+    made_room = history.evictions("uid = ? AND preemptor_uid = ? AND version <= ?", loser_uid, winner.uid, version)
+    return Overtaking(winner, loser_uid, rule, bool(made_room))
 
 
 def last_overtaking(history: History, wait: SpanRow, queue: str, cohort: set[str]) -> Overtaking | None:

@@ -60,6 +60,7 @@ class Pending(Part):
     quota: list[QuotaUse] = []
     blockers: list[Rival] = []
     victims: list[Workload] = []
+    wasted_evictions: int = 0
     cannot_preempt: list[Barrier] = []
     remedies: list[Remedy] = []
 

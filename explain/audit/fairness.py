@@ -17,6 +17,7 @@ from ..viewer import Viewer
 
 _LONG_WAIT = 300
 _RESERVATIONS_CHECKED = 50
+_OUTRANKED = 0.8
 
 
 def findings(viewer: Viewer, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterator[Finding]:
@@ -48,7 +49,7 @@ def _under_nominal(viewer: Viewer, scene: Scene, end: int, measured: dict[str, Q
 
 
 def _inflation(viewer: Viewer, scene: Scene, start: int, end: int) -> Iterator[Finding]:
-    """A queue whose typical priority is above every other's in its tree, and which went first by it."""
+    """A queue whose typical priority is above that of most workloads in its tree, and which went first by it."""
     history = viewer.history
     spans = list(history.spans("time", start - 1, end))
     priorities: dict[str | None, dict[str, int]] = {}
@@ -61,6 +62,9 @@ def _inflation(viewer: Viewer, scene: Scene, start: int, end: int) -> Iterator[F
         if len(ranked) < 2 or ranked[0][0] == ranked[1][0]:
             continue
         (typical, name), others = ranked[0], {other for _, other in ranked[1:]}
+        rest = sorted(priority for other in others for priority in priorities[other].values())
+        if typical <= rest[int(len(rest) * _OUTRANKED)]:
+            continue
         begun = [span for span in first_spans(iter(spans)) if span.queue == name and span.from_time >= start]
         latest = sorted(begun, key=lambda span: span.from_version)[-_RESERVATIONS_CHECKED:]
         if jumps := [jump for span in latest if (jump := _jump(history, scene, span, others))]:
@@ -87,4 +91,4 @@ def _jump(history: History, scene: Scene, winner: SpanRow, others: set[str]) -> 
         heads.setdefault(scene.setup.queue_of(span.namespace, span.local_queue), span.uid)
     tried = [(uid, name) for name, uid in heads.items() if name in others and name][:5]
     found = (overtaking(history, winner, uid, name) for uid, name in tried)
-    return next((each for each in found if each and each.rule == "priority"), None)
+    return next((each for each in found if each and each.rule == "priority" and not each.had_preempted), None)

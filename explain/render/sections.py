@@ -31,7 +31,7 @@ def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:
     if earlier := answer.evictions[:-1]:
         shown = [row for each in reversed(earlier[-_MOST_EARLIER:]) for row in rows("evictions.in_brief", each)]
         cut = f", the latest {_MOST_EARLIER}" if len(shown) < len(earlier) else ""
-        found.append(Section(f"{count(len(earlier), 'earlier eviction')}{cut} (times in UTC):", shown))
+        found.append(Section(f"{count(len(earlier), 'earlier eviction')}{cut}:", shown))
     if context := rows("workloads.context", answer):
         found.append(Section("", context))
     return found

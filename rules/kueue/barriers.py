@@ -61,7 +61,7 @@ def barriers(scene: Scene, decision: Decision) -> list[Barrier]:
         listed.append(Barrier("own-queue-policy" if policy.within_queue == "Never" else "own-queue-priority", own))
     elif own or not listed:
         listed.append(Barrier("not-enough", decision.search.candidates))
-    elif decision.search.candidates and listed[0].kind not in ("shares", "would-borrow", "threshold"):
+    elif decision.search.candidates and listed[0].kind not in ("shares", "would-borrow", "threshold", "borrower-priority"):
         listed.append(Barrier("not-enough", decision.search.candidates))
     return listed
 
@@ -121,7 +121,8 @@ def remedies(scene: Scene, decision: Decision) -> Iterator[Remedy]:
         "reclaimWithinCohort: Any": replace(policy, reclaim="Any"),
     }
     for setting, changed in changes.items():
-        if changed != policy and decide(scene, demand._replace(policy=changed)).succeeds:
+        invites_loops = scene.behaviour.fair_sharing and changed.borrow != policy.borrow
+        if changed != policy and not invites_loops and decide(scene, demand._replace(policy=changed)).succeeds:
             yield Remedy("policy", setting=setting, preempts=True)
             return
 

@@ -79,7 +79,7 @@ def standstill(setup: Setup, state: WorkloadState) -> Diagnosis | None:
         return Diagnosis("deactivated")
     if state.reservation:
         checks = tuple(name for name, each in state.checks.states.items() if each != "Ready")
-        return Diagnosis("admission-check", checks) if checks else Diagnosis("topology")
+        return Diagnosis("admission-check", checks) if checks else Diagnosis("unknown")
     if found := _queue_problem(setup, state):
         return found
     if retrying := tuple(name for name, each in state.checks.states.items() if each in ("Retry", "Rejected")):

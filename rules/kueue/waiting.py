@@ -87,15 +87,24 @@ def _blocked(scene: Scene, state: WorkloadState, decision: Decision, lines: Line
         return Diagnosis("victims-draining" if set(holders) & set(victims) else "quota-held-by-evicted", blockers=holders)
     if decision.succeeds:
         return _despite_victims(scene, state, decision, lines)
-    free = scene.ledger.available
-    short = [each.key for each in shortfalls(scene, decision) if each.capacity is None]
-    is_limited = any(free(demand.queue, key, limits=False) > free(demand.queue, key) for key in short)
+    passing = [each for each in shortfalls(scene, decision) if each.capacity is None]
+    short = [each.key for each in passing]
+    is_limited = any(_exceeds_a_limit(scene, demand.queue, each) for each in passing)
     holders = (uid for uid, each in scene.holdings.items() if each.queue.root is demand.queue.root)
     return Diagnosis(
         "borrowing-limit" if is_limited else "insufficient-quota",
         blockers=tuple(uid for uid in holders if not scene.holdings[uid].use.keys().isdisjoint(short)),
         barriers=tuple(barriers(scene, decision)),
     )
+
+
+def _exceeds_a_limit(scene: Scene, queue: Node, short: Shortfall) -> bool:
+    """The queue's own borrowing limit, or one above it that leaves less than the cohort has free."""
+    ledger, quota = scene.ledger, queue.quota(short.key)
+    wanted = ledger.used(queue, short.key) + (short.requested or 0)
+    if quota.borrowing_limit is not None and wanted > quota.nominal + quota.borrowing_limit:
+        return True
+    return ledger.available(queue, short.key, limits=False) > ledger.available(queue, short.key)
 
 
 def _evicted_in_the_way(scene: Scene, decision: Decision) -> tuple[str, ...]:
