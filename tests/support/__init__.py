@@ -1,0 +1,1 @@
+"""What the tests share: the recordings, builders of small clusters, and a way to run commands."""

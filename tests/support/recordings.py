@@ -1,0 +1,84 @@
+import json
+import lzma
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from queuewhy.projector import ingest
+
+ROOT = Path(__file__).parents[1] / "recordings"
+FORMATS = ROOT / "formats"
+
+
+def unpacked(path):
+    return lzma.decompress(path.read_bytes())
+
+
+@dataclass(frozen=True)
+class Recording:
+    version: str
+    name: str
+
+    def __str__(self):
+        return f"{self.version}/{self.name}"
+
+    @property
+    def folder(self):
+        return ROOT / f"kueue-{self.version}" / self.name
+
+    @property
+    def is_soak(self):
+        return self.name.startswith("soak")
+
+    @cached_property
+    def expected(self):
+        return json.loads(unpacked(self.folder / "expected.json.xz"))
+
+    def lines(self):
+        return unpacked(self.folder / "watch.jsonl.xz").decode().splitlines()
+
+    def lines_as_received(self):
+        times = unpacked(self.folder / "received.txt.xz").split()
+        return [line for _, line in sorted(zip(times, self.lines(), strict=True), key=lambda pair: pair[0])]
+
+    def ingest(self, db, lines=None, told=True):
+        """`lines` stand in for the watch. Without `told`, nothing is said about the scheduler."""
+        source = self.folder / "watch.jsonl.xz"
+        if lines is not None:
+            source = db.with_suffix(".jsonl")
+            source.write_text("\n".join(lines) + "\n")
+        scheduler = {"scheduler_config": self.folder / "config.yaml", "scheduler_version": self.version}
+        done = ingest(db, source, **(scheduler if told else {}))
+        assert done.problems == []
+        return done
+
+    def lines_before(self, *words):
+        """The watch up to the first line that holds all of these."""
+        lines = self.lines()
+        return lines[: next(n for n, line in enumerate(lines) if all(word in line for word in words))]
+
+
+ALL = [Recording(path.parent.name.removeprefix("kueue-"), path.name) for path in sorted(ROOT.glob("kueue-*/*"))]
+SMALL = [each for each in ALL if not each.is_soak]
+SOAKS = [each for each in ALL if each.is_soak]
+
+
+def new(name):
+    return next(each for each in ALL if (each.version, each.name) == ("v0.19.2", name))
+
+
+def old(name):
+    return next(each for each in ALL if (each.version, each.name) == ("v0.10.1", name))
+
+
+def sample(name):
+    """One file of `formats`."""
+    return next(FORMATS.glob(f"{name}.?z"))
+
+
+def edited(lines, change):
+    """Calls `change` on each object, which it may alter."""
+    events = [json.loads(line) for line in lines]
+    for event in events:
+        change(event["object"])
+    return [json.dumps(event) for event in events]

@@ -1,0 +1,45 @@
+"""What one tenant must not learn of the others, and a recording in which all of that is different."""
+
+import hashlib
+import json
+import re
+
+_TOKEN = re.compile(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?")
+
+
+def _by_namespace(recording):
+    words = {namespace: {namespace} for namespace in recording.expected["tenants"]}
+    for namespace, tenant in recording.expected["tenants"].items():
+        words[namespace] |= {*tenant["local_queues"], *tenant["local_queues"].values(), *tenant["jobs"]}
+        words[namespace] |= {*tenant["priority_classes"], *map(str, tenant["priority_classes"].values())}
+    for line in recording.lines():
+        found = json.loads(line)["object"]
+        if found["kind"] == "Workload":
+            metadata = found["metadata"]
+            owners = [owner["uid"] for owner in metadata.get("ownerReferences", [])]
+            own = {metadata["name"], metadata["uid"], *owners, str(found["spec"].get("priority", 0))}
+            words[metadata["namespace"]] |= own - {"0"}
+    return words
+
+
+def secrets(recording):
+    """For each namespace, the names, UIDs and priorities that belong to the others alone."""
+    words = _by_namespace(recording)
+    return {namespace: set().union(*words.values()) - own for namespace, own in words.items()}
+
+
+def leaked(text, hidden):
+    return hidden & set(_TOKEN.findall(text))
+
+
+def renamed(lines, hidden):
+    """UIDs and priorities keep their order. Names do not."""
+
+    def other(word):
+        digest = hashlib.sha256(word.encode()).hexdigest()
+        if word.isdecimal():
+            return str(int(word) + 1)
+        return word[:24] + digest[:12] if re.fullmatch(r"[0-9a-f-]{36}", word) else f"x{digest[:9]}"
+
+    names = {word: other(word) for word in hidden}
+    return [_TOKEN.sub(lambda match: names.get(match[0], match[0]), line) for line in lines]
