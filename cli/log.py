@@ -16,7 +16,9 @@ def log(db: object) -> None:
 
 
 @log.command()
-@click.option("--head", "heads", multiple=True, metavar="HASH", help="A head printed earlier, which must still be there.")
+@click.option(
+    "--head", "heads", multiple=True, metavar="HASH", help="A head printed earlier, which must still be there."
+)
 @options.database
 @options.output()
 @click.pass_context

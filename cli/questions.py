@@ -15,7 +15,9 @@ _GROUPINGS = "reason, family, queue, preempting-queue, cohort, namespace, day, c
 @click.argument("name", required=False)
 @click.option("-n", "--namespace", help="The job's namespace. The answer holds nothing of any other.")
 @click.option("--admin", is_flag=True, help="Add the preemptor, the other victims and the cohort's numbers.")
-@click.option("-f", "--file", "files", metavar="FILE", multiple=True, help="Use this file (- is standard input), not a database.")
+@click.option(
+    "-f", "--file", "files", metavar="FILE", multiple=True, help="Use this file (- is standard input), not a database."
+)
 @options.records
 @options.checkpoint
 @options.output()

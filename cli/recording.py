@@ -1,6 +1,7 @@
 """The command that records files."""
 
 import gc
+import sys
 from pathlib import Path
 
 import click
@@ -29,7 +30,7 @@ def ingest(
 
     FILE is JSON or YAML, plain or gzipped, or - for standard input. Nothing is ever recorded twice.
     """
-    if not files and click.get_text_stream("stdin").isatty():
+    if not files and sys.stdin.isatty():
         raise click.UsageError("Name a FILE, or pipe one in.")
     gc.set_threshold(100_000)  # Recording makes many objects and hardly a cycle.
     from ..events.database import open_for_writing
@@ -46,8 +47,10 @@ def ingest(
     for report in done.files:
         for line in (*(f"Warning: {warning}" for warning in report.warnings), *report.problems):
             tell(line)
-    objects, unreadable = sum(each.objects for each in done.files), sum(each.unreadable for each in done.files)
+    objects, unreadable = (sum(each.objects for each in done.files), sum(each.unreadable for each in done.files))
     sentence = f"Read {objects:,} objects, and appended {done.appended:,} events to {db}."
     sentence += f" Records that could not be read: {unreadable:,}." * bool(unreadable)
-    show_result(output, sentence, appended=done.appended, objects=objects, unreadable=unreadable, problems=done.problems)
+    show_result(
+        output, sentence, appended=done.appended, objects=objects, unreadable=unreadable, problems=done.problems
+    )
     context.exit(1 if done.problems else 0)

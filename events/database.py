@@ -17,7 +17,7 @@ migrations = Migrations("queuewhy")
 
 @migrations()
 def create_log(db: Database) -> None:
-    db.execute("""
+    db.conn.execute("""
         CREATE TABLE events (
             position INTEGER PRIMARY KEY,
             cluster TEXT NOT NULL, scheduler TEXT NOT NULL, uid TEXT NOT NULL,
@@ -26,20 +26,20 @@ def create_log(db: Database) -> None:
             type TEXT NOT NULL, version INTEGER NOT NULL, data TEXT NOT NULL,
             hash BLOB NOT NULL
         ) STRICT""")
-    db.execute("CREATE UNIQUE INDEX events_by_key ON events (cluster, uid, resource_version, ordinal)")
-    db.execute("CREATE INDEX events_in_source_order ON events (cluster, resource_version)")
+    db.conn.execute("CREATE UNIQUE INDEX events_by_key ON events (cluster, uid, resource_version, ordinal)")
+    db.conn.execute("CREATE INDEX events_in_source_order ON events (cluster, resource_version)")
     refuse = "BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END"
-    db.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events {refuse}")
-    db.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events {refuse}")
+    db.conn.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events {refuse}")
+    db.conn.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events {refuse}")
     # INSERT OR REPLACE removes a row without firing the delete trigger.
-    db.execute(f"""
+    db.conn.execute(f"""
         CREATE TRIGGER events_no_replace BEFORE INSERT ON events
         WHEN EXISTS (SELECT 1 FROM events WHERE position = NEW.position)
           OR EXISTS (SELECT 1 FROM events WHERE cluster = NEW.cluster AND uid = NEW.uid
                      AND resource_version = NEW.resource_version AND ordinal = NEW.ordinal)
         {refuse}""")
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.execute("PRAGMA user_version = 1")
+    db.conn.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.conn.execute("PRAGMA user_version = 1")
 
 
 class Busy(QueuewhyError):
@@ -77,14 +77,14 @@ def open_for_writing(path: Path) -> Generator[Database]:
 
 @contextmanager
 def transaction(db: Database) -> Generator[None]:
-    db.execute("BEGIN IMMEDIATE")
+    db.conn.execute("BEGIN IMMEDIATE")
     with db.conn:
         yield
 
 
 def _check_format(db: Database, path: Path) -> None:
     try:
-        application, version, tables = db.execute(
+        application, version, tables = db.conn.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_schema WHERE tbl_name != '_sqlite_migrations') "
             "FROM pragma_application_id, pragma_user_version"
         ).fetchone()

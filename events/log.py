@@ -1,6 +1,7 @@
 """The append-only log."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from sqlite_utils import Database
@@ -90,8 +91,12 @@ class EventLog:
         return self._connection.execute(query, [cluster, unchanged_since])
 
     def verify(self, saved_heads: Collection[str] = ()) -> ChainCheck:
-        rows = self._connection.execute(f"SELECT position, {COLUMNS}, hash FROM events ORDER BY position")
-        return check_chain(((row[0], row[1:-1], row[-1]) for row in rows), saved_heads)
+        self._connection.text_factory = partial(str, errors="backslashreplace")  # Damage is a finding.
+        try:
+            rows = self._connection.execute(f"SELECT position, {COLUMNS}, hash FROM events ORDER BY position")
+            return check_chain(((row[0], row[1:-1], row[-1]) for row in rows), saved_heads)
+        finally:
+            self._connection.text_factory = str
 
     def _head(self, cluster: str) -> bytes:
         if cluster in self._heads:

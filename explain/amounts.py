@@ -13,7 +13,7 @@ from .answers.base import Amount, Hours
 
 def importance(resource: str) -> tuple[int, str]:
     """GPUs, then other devices, then cpu, then the rest."""
-    return 0 if "gpu" in resource.lower() else 1 if "/" in resource else 2 if resource == "cpu" else 3, resource
+    return (0 if "gpu" in resource.lower() else 1 if "/" in resource else 2 if resource == "cpu" else 3, resource)
 
 
 def in_order(keys: Iterable[FlavorResource]) -> list[FlavorResource]:

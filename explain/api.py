@@ -4,7 +4,7 @@ import os
 from collections.abc import Generator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from sqlite_utils import Database
 
@@ -135,5 +135,5 @@ def connect(
         yield Records(database, cluster, checkpoint_interval)
 
 
-def _selection(since: When | None = None, until: When | None = None, **equal: str | None) -> Selection:
+def _selection(since: When | None = None, until: When | None = None, **equal: Any) -> Selection:
     return Selection(Period.read(since, until), **equal)

@@ -20,7 +20,10 @@ def lint(
     if told:
         options = told.options or (setup.options if setup.options_given else None)
         told = SchedulerConfigured(name=told.name, version=told.version or setup.version, options=options)
-        setup, hint = Setup([told, *setup.specs], None if told.options else setup.reports), None if told.version else hint
+        setup, hint = (
+            Setup([told, *setup.specs], None if told.options else setup.reports),
+            None if told.version else hint,
+        )
     priorities = {*used_priorities, *(s.value for s in setup.specs if isinstance(s, PriorityClassConfigured))}
     repeats: dict[Flaw, list[str]] = {}
     for flaw in flaws(setup, priorities, hint):

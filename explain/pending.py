@@ -31,7 +31,13 @@ class Wait:
     """`queue` is None if it was not recorded, or is not the viewer's own. Then only Kueue's word is used."""
 
     def __init__(
-        self, viewer: Viewer, uid: str, state: WorkloadState, scene: Scene, queue: Node | None, passed: Overtaking | None
+        self,
+        viewer: Viewer,
+        uid: str,
+        state: WorkloadState,
+        scene: Scene,
+        queue: Node | None,
+        passed: Overtaking | None,
     ) -> None:
         self._viewer, self._scene, self._state = viewer, scene, state
         self._fields: dict[str, Any] = {}
@@ -69,7 +75,9 @@ class Wait:
         viewer, scene = self._viewer, self._scene
         lines = RecordedLines(viewer.history, scene, NOW)
         made_for_it = viewer.history.evictions("preemptor_uid = ?", demand.uid)
-        found = diagnose(scene, self._state, demand, lines, [row.uid for row in made_for_it if row.outcome == "draining"])
+        found = diagnose(
+            scene, self._state, demand, lines, [row.uid for row in made_for_it if row.outcome == "draining"]
+        )
         sequels = (sequel(viewer.history, row) for row in made_for_it if row.outcome == "released")
         winner = scene.holdings.get(passed.winner.uid) if passed and not passed.had_preempted else None
         is_short = found.cause == "insufficient-quota"
@@ -80,7 +88,8 @@ class Wait:
         self._fields |= {
             "position": 1 + sum(1 for _ in lines.ahead_of(demand)),
             "quota": quota_use(scene, demand.queue, keys),
-            "wasted_evictions": sum(after.preemptor_started is None for after in sequels if after) * (found.cause != "fits"),
+            "wasted_evictions": sum(after.preemptor_started is None for after in sequels if after)
+            * (found.cause != "fits"),
             "blockers": [self._rival(each, lines) for each in blockers],
         }
         named = (scene.forest.queues.get(each.queue or "") for each in blockers)
@@ -128,5 +137,5 @@ class Wait:
             )
         queue = scene.forest.queues.get(workload.queue or "")
         demand = lines.demand(workload.uid, queue) if queue else None
-        asked = sum((Counter(part.totals) for part in demand.parts), Counter[str]()) if demand else {}
+        asked = sum((Counter(part.totals) for part in (demand.parts if demand else ())), Counter[str]())
         return Rival(workload=workload, amounts=totals(asked))

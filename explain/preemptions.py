@@ -27,7 +27,7 @@ class Incident:
 
     def __init__(self, viewer: Viewer, judged: Judged, checkpoint: int | None, loop: int, in_depth: bool) -> None:
         self._viewer, self._judged, self._row = viewer, judged, judged.eviction
-        self._fields = common_fields(viewer, judged, checkpoint) | {"loop_length": loop}
+        self._fields: dict[str, Any] = common_fields(viewer, judged, checkpoint) | {"loop_length": loop}
         self._admin: dict[str, Any] = {}
         if in_depth:
             self._look_closer()
@@ -77,7 +77,9 @@ class Incident:
             rule = Rule(field="withinClusterQueue", value=policy.within_queue)
         elif reason == WHILE_BORROWING:
             overrode = scene.behaviour.fair_sharing
-            rule = Rule(field="borrowWithinCohort", value=policy.borrow, threshold=policy.threshold, overrode_shares=overrode)
+            rule = Rule(
+                field="borrowWithinCohort", value=policy.borrow, threshold=policy.threshold, overrode_shares=overrode
+            )
         else:
             rule = Rule(field="reclaimWithinCohort", value=policy.reclaim)
         return None if rule.value == "Never" else rule  # Then the policy that we know is not the one that applied.
@@ -94,9 +96,9 @@ class Incident:
             role = "none"
         elif reason == IN_QUEUE and was == "equal":
             role = "equal-but-older"
-        elif was in ("higher", None) and (reason == WHILE_BORROWING or (rule and rule.value == "LowerPriority")):
-            role = "required"
-        elif reason == IN_QUEUE and was == "higher":
+        elif (was in ("higher", None) and (reason == WHILE_BORROWING or (rule and rule.value == "LowerPriority"))) or (
+            reason == IN_QUEUE and was == "higher"
+        ):
             role = "required"
         return PriorityPart(role=role, preemptor_was=was)
 

@@ -81,7 +81,9 @@ class Inquiry:
             "overtaken": self._overtaken(),
             "pods_lost": self._pods_lost(),
             "namesakes": self._namesakes(),
-            "notes": workload_notes(self._history, row, is_misrouted or self._queue is not None or self._was_recorded()),
+            "notes": workload_notes(
+                self._history, row, is_misrouted or self._queue is not None or self._was_recorded()
+            ),
         }
 
     def _was_recorded(self) -> bool:
@@ -92,7 +94,9 @@ class Inquiry:
         judged = self._history.judged("e.uid = ?", self._row.uid)
         loop_of = {row.id: len(run) for run in loops([each.eviction for each in judged]) for row in run}
         return [
-            Incident(self._viewer, each, self._checkpoint, loop_of.get(each.eviction.id, 0), left <= _EXPLAINED_IN_DEPTH)
+            Incident(
+                self._viewer, each, self._checkpoint, loop_of.get(each.eviction.id, 0), left <= _EXPLAINED_IN_DEPTH
+            )
             for left, each in zip(range(len(judged), 0, -1), judged, strict=True)
         ]
 

@@ -17,7 +17,11 @@ def environment(folder: str, autoescape: bool) -> Environment:
     root = files("queuewhy.templates") / folder
     loader = FunctionLoader(lambda name: (root / name).read_text("utf-8"))
     made = Environment(
-        loader=loader, autoescape=autoescape, undefined=StrictUndefined, trim_blocks=autoescape, lstrip_blocks=autoescape
+        loader=loader,
+        autoescape=autoescape,
+        undefined=StrictUndefined,
+        trim_blocks=autoescape,
+        lstrip_blocks=autoescape,
     )
     made.filters.update(FILTERS)  # pyright: ignore[reportUnknownMemberType]
     return made

@@ -85,7 +85,7 @@ class Evictions:
                 return {"cause": causes[0]} if len(causes) == 1 else None
         elif row.outcome == "draining" and isinstance(fact, facts.QuotaReleased | facts.Finished | Deleted):
             completed = after.finished is not None and after.finished.reason == "Succeeded"
-            return {"outcome": "released", "released_at": time} | ({"lost_seconds": 0} if completed else {})
+            return {"outcome": "released", "released_at": time, **({"lost_seconds": 0} if completed else {})}
         return None
 
 
@@ -100,7 +100,7 @@ def with_announcements(uid: str, rows: list[EvictionRow], announcements: Iterabl
             matching = [len(rows)]
             key = eviction_id(uid, said.at, rows)
             rows.append(EvictionRow(key, uid, event.resource_version, said.at, "Preempted", reconstructed=True))
-        index = min(matching, key=lambda index: abs(rows[index].time - said.at))
+        _, index = min((abs(rows[index].time - said.at), index) for index in matching)
         rows[index] = _filled_in(uid, rows[index], said, rows[:index])
     return sorted(rows, key=lambda row: (row.time, row.version))
 

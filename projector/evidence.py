@@ -27,7 +27,9 @@ class Evidence:
         self._history, self._eviction = history, eviction
         self.victim_uid, self.wording = eviction.uid, eviction.wording
         self.is_observed = not eviction.reconstructed
-        self._preemptor_events: list[Event] = history.events_of(eviction.preemptor_uid) if eviction.preemptor_uid else []
+        self._preemptor_events: list[Event] = (
+            history.events_of(eviction.preemptor_uid) if eviction.preemptor_uid else []
+        )
         self.fellows = self._same_decision()
         self.version = self.fellows[0].version - 1
         self.setup = history.settings.at(self.version, eviction.time)

@@ -39,7 +39,7 @@ _VERDICT, _WORKLOAD = _columns("v", VerdictRow._fields), _columns("w", WorkloadR
 
 def clusters(db: Database) -> list[str]:
     """The one that was recorded last comes last."""
-    return [name for (name,) in db.execute("SELECT cluster FROM model_clusters ORDER BY last_time, cluster")]
+    return [name for (name,) in db.conn.execute("SELECT cluster FROM model_clusters ORDER BY last_time, cluster")]
 
 
 class History:
@@ -124,7 +124,12 @@ class History:
             WHERE e.cluster = ? AND ({where})"""
         first, second = len(EvictionRow._fields), -len(WorkloadRow._fields)
         found = (
-            Judged(self.cluster, EvictionRow._make(row[:first]), VerdictRow._make(row[first:second]), WorkloadRow._make(row[second:]))
+            Judged(
+                self.cluster,
+                EvictionRow._make(row[:first]),
+                VerdictRow._make(row[first:second]),
+                WorkloadRow._make(row[second:]),
+            )
             for row in self._execute(query, [self.cluster, *values])
         )
         return sorted(found, key=lambda each: _source_order(each.eviction))
@@ -154,7 +159,9 @@ class History:
 
     def reports(self, queue: str, version: int, count: int) -> list[Event]:
         """A queue's status, as written just before and just after `version`."""
-        return self.log.around(self.cluster, self.settings.uid_of(queue, version) or "", QueueReported.type, version, count)
+        return self.log.around(
+            self.cluster, self.settings.uid_of(queue, version) or "", QueueReported.type, version, count
+        )
 
     def events_of(self, uid: str) -> list[Event]:
         return [event for write in writes(self.log.of_object(self.cluster, uid)) for event in write]

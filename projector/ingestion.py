@@ -73,7 +73,7 @@ def record(
     def commit() -> None:
         catch_up(db)
         db.conn.commit()
-        db.execute("BEGIN IMMEDIATE")
+        db.conn.execute("BEGIN IMMEDIATE")
 
     for name, stream in streams:
         with transaction(db):

@@ -23,7 +23,9 @@ class RecordedLines:
 
     def head(self, queue: Node) -> Demand | None:
         # A span's age only approximates its place, since some evictions send a workload to the back.
-        likeliest = sorted(self._spans.get(queue.name, ()), key=lambda span: (-span.priority - span.boost, span.created))
+        likeliest = sorted(
+            self._spans.get(queue.name, ()), key=lambda span: (-span.priority - span.boost, span.created)
+        )
         return min(self._demands(queue, likeliest[:_HEAD_SAMPLE]), key=line_order, default=None)
 
     def ahead_of(self, demand: Demand) -> Iterator[Demand]:

@@ -5,7 +5,8 @@ from its own events, so a rebuild is the same work from position zero.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -42,7 +43,7 @@ def rebuild(db: Database) -> None:
 class _Projection:
     def __init__(self, db: Database, cluster: str) -> None:
         self._db, self._cluster, self._log = db, cluster, EventLog(db)
-        self._clock = lru_cache(maxsize=64)(lambda version: self._log.clock(cluster, version))
+        self._clock = lru_cache(maxsize=64)(partial(self._log.clock, cluster))
 
     def run(self, position: int) -> None:
         cluster, log = self._cluster, self._log
@@ -67,7 +68,9 @@ class _Projection:
     def _extend(self, first: int | None, last: int | None) -> None:
         if first is not None:
             update = "first_time = min(first_time, ?2), last_time = max(last_time, ?3)"
-            self._execute(f"INSERT INTO model_clusters VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET {update}", first, last)
+            self._execute(
+                f"INSERT INTO model_clusters VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET {update}", first, last
+            )
 
     def _note(self, event: Event) -> None:
         fact = event.fact
@@ -101,12 +104,16 @@ class _Projection:
             workload = workload._replace(unseen_evictions=unseen)
         own = "WHERE cluster = ?1 AND uid = ?2"
         if self._execute(f"SELECT 1 FROM model_workloads {own}", uid):
-            self._execute(f"DELETE FROM model_verdicts WHERE cluster = ?1 AND id IN (SELECT id FROM model_evictions {own})", uid)
+            self._execute(
+                f"DELETE FROM model_verdicts WHERE cluster = ?1 AND id IN (SELECT id FROM model_evictions {own})", uid
+            )
             self._execute(f"DELETE FROM model_evictions {own}", uid)
             self._execute(f"DELETE FROM model_spans {own}", uid)
         self._insert("workloads", [workload])
         self._insert("evictions", evictions)
-        self._insert("spans", [(*s, level(s.to_version - s.from_version), level(s.to_time - s.from_time)) for s in spans])
+        self._insert(
+            "spans", [(*s, level(s.to_version - s.from_version), level(s.to_time - s.from_time)) for s in spans]
+        )
 
     def _judge(self, since: int) -> None:
         """A verdict rests on its two workloads, on the moments around it, and on any later report of a queue."""
@@ -120,7 +127,7 @@ class _Projection:
         for (uid,) in self._execute(query, since):
             self._insert("verdicts", [_verdict(history, each) for each in history.evictions("uid = ?", uid)])
 
-    def _execute(self, query: str, *values: object) -> list[tuple[str, ...]]:
+    def _execute(self, query: str, *values: object) -> list[Any]:
         return self._db.conn.execute(query, [self._cluster, *values]).fetchall()
 
     def _insert(self, table: str, rows: Sequence[Iterable[object]]) -> None:

@@ -91,7 +91,7 @@ def projected_position(db: Database) -> int | None:
     """None if the read models are missing or were made by another release."""
     if not db["model_progress"].exists():
         return None
-    row = db.execute("SELECT position FROM model_progress WHERE model_version = ?", [MODEL_VERSION]).fetchone()
+    row = db.conn.execute("SELECT position FROM model_progress WHERE model_version = ?", [MODEL_VERSION]).fetchone()
     return row[0] if row else None
 
 

@@ -17,7 +17,13 @@ from .rows import FOREVER, EvictionRow, Phase, SpanRow, WorkloadRow, pack
 Clock = Callable[[int], int]
 
 # These leave a workload's standing as it is.
-_REMARKS = {facts.LeftPending, facts.RequestsComputed, facts.ChecksChanged, facts.ReadinessChanged, facts.EvictionsTallied}
+_REMARKS = {
+    facts.LeftPending,
+    facts.RequestsComputed,
+    facts.ChecksChanged,
+    facts.ReadinessChanged,
+    facts.EvictionsTallied,
+}
 
 
 class Story(NamedTuple):
@@ -92,7 +98,8 @@ class _Spans:
         self._uid = uid
         self._closed: list[SpanRow] = []
         self._standing: tuple[object, ...] = ()
-        self._from_version = self._from_time = self._run = 0
+        self._from_version = self._run = 0
+        self._from_time: int = 0
         self._held: str | None = None
         self.phase: Phase = "unknown"
         self.since = 0

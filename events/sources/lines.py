@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple, cast
 
-from xopen import xopen
+from xopen import xopen  # pyright: ignore[reportUnknownVariableType]
 
 from .limits import MAX_RECORD
 
+_BUFFER = 64 * 1024
 # What kubectl writes to standard error, which `2>&1` mixes in.
 _NOISE = re.compile(r"Warning: |[IWE]\d{4} \d\d:\d\d:\d\d|No resources found")
 
@@ -38,7 +39,7 @@ class Lines:
     """A line past the record limit comes in parts, and `continued` marks all but the first."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        unpacked = cast(io.BufferedReader, xopen(stream, "rb", threads=0))
+        unpacked = io.BufferedReader(cast(io.RawIOBase, xopen(stream, "rb", threads=0)), _BUFFER)
         encoding = json.detect_encoding(unpacked.peek(4)[:4])
         self._read = io.TextIOWrapper(unpacked, encoding, errors="replace").readline
         self._returned: str | None = None

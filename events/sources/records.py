@@ -17,10 +17,9 @@ class WrongSort(Exception):
 
 
 def read_records(stream: BinaryIO) -> Iterator[Piece]:
-    lines = Lines(stream)
-    started = False
+    lines, started = None, False
     try:
-        for line in lines:
+        for line in (lines := Lines(stream)):
             if lines.continued:
                 continue
             if line[0] == "{" or line.lstrip().startswith(("{", "[")):
@@ -37,9 +36,9 @@ def read_records(stream: BinaryIO) -> Iterator[Piece]:
                 yield Unreadable(lines.number, "this is neither JSON nor YAML")
             started = True
     except EOFError:
-        yield Unreadable(lines.number + 1, "the compressed file is cut short")
+        yield Unreadable(lines.number + 1 if lines else 1, "the compressed file is cut short")
     except Exception as error:
         # Each decompressor that xopen may choose has an error class of its own.
         if not isinstance(error, OSError) and not re.search("zlib|lzma|zstd", repr(type(error)), re.I):
             raise
-        yield Unreadable(lines.number + 1, f"the file cannot be read past here: {error}")
+        yield Unreadable(lines.number + 1 if lines else 1, f"the file cannot be read past here: {error}")

@@ -45,8 +45,9 @@ class _Write(NamedTuple):
 
     def as_observation(self) -> Observation:
         events = self.events
-        latest = max((event.time, event.time_source) for event in events)
-        spec = next(((e.time, e.time_source) for e in events if isinstance(e.fact, Configured)), latest)
+        stamps: list[Stamp] = [(event.time, event.time_source) for event in events]
+        latest = max(stamps)
+        spec = next((stamp for stamp, e in zip(stamps, events, strict=True) if isinstance(e.fact, Configured)), latest)
         released = next((e.time for e in events if isinstance(e.fact, QuotaReleased)), None)
         return Observation(events[0].uid, self.version, self.state, self.reconstructed, latest, spec, released)
 

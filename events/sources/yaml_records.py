@@ -36,6 +36,8 @@ class _Block:
             value = yaml.load(text, yaml.CSafeLoader)
             json = msgspec.json.encode(value[0] if self._in_list else value)
         except yaml.MarkedYAMLError as error:
+            if "nesting depth" in str(error.problem):  # Some builds of libyaml stop before we do.
+                return Unreadable(self._line, TOO_DEEP)
             offset = error.problem_mark.line if error.problem_mark else 0
             return Unreadable(self._line + offset, f"the YAML is cut short or damaged: {error.problem}")
         except (yaml.YAMLError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:

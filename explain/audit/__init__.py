@@ -22,7 +22,7 @@ def audit(history: History, selection: Selection, measured: dict[str, QueueUsage
         about_queues = [*fairness.findings(viewer, *recorded, measured), *recording.mismatches(history, recorded[1])]
         names = _selected_queues(history, selection)
         findings += [each for each in about_queues if names is None or each.evidence.queues[0] in names]
-        findings += recording.gaps(history, period)
+    findings += recording.gaps(history, period)
     counts = Counter(each.verdict.verdict for each in judged)
     return Audit(
         cluster=history.cluster,

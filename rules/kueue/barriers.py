@@ -59,9 +59,14 @@ def barriers(scene: Scene, decision: Decision) -> list[Barrier]:
     listed = list(_in_cohort(scene, decision, tuple(each for each in found if each.queue is not demand.queue)))
     if own and not any(policy_allows(scene, demand, each) for each in own):
         listed.append(Barrier("own-queue-policy" if policy.within_queue == "Never" else "own-queue-priority", own))
-    elif own or not listed:
-        listed.append(Barrier("not-enough", decision.search.candidates))
-    elif decision.search.candidates and listed[0].kind not in ("shares", "would-borrow", "threshold", "borrower-priority"):
+    elif (
+        own
+        or not listed
+        or (
+            decision.search.candidates
+            and listed[0].kind not in ("shares", "would-borrow", "threshold", "borrower-priority")
+        )
+    ):
         listed.append(Barrier("not-enough", decision.search.candidates))
     return listed
 

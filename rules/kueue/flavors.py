@@ -52,7 +52,7 @@ def uncovered(scene: Scene, demand: Demand) -> list[str]:
 def asks(scene: Scene, demand: Demand) -> tuple[Ask, ...]:
     found: list[Ask] = []
     for part in demand.parts:
-        totals = part.totals | {"pods": part.count}
+        totals = part.totals | {"pods": part.pods}
         for group in demand.queue.spec.groups:
             if amounts := {name: totals[name] for name in group.resources if name in totals}:
                 found.append(Ask(amounts, tuple(_suitable(scene, demand, part, group))))

@@ -62,7 +62,9 @@ def _borrow_policy(setup: Setup, queue: Node, hint: str | None) -> Iterator[Flaw
     if effects == {True}:
         yield Flaw("borrow-policy-overrides-shares", "error", queue.name)
     else:
-        yield Flaw("borrow-policy-under-fair-sharing" if True in effects else "borrow-policy-ignored", "warning", queue.name)
+        yield Flaw(
+            "borrow-policy-under-fair-sharing" if True in effects else "borrow-policy-ignored", "warning", queue.name
+        )
 
 
 def _threshold(queue: Node, priorities: Collection[int]) -> Iterator[Flaw]:

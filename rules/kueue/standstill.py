@@ -26,6 +26,7 @@ Cause = Literal[
     "no-matching-flavor",
     "too-large",
     "behind-head",
+    "others-ahead",
     "held-back",
     "victims-draining",
     "quota-held-by-evicted",
@@ -71,7 +72,8 @@ class Diagnosis(NamedTuple):
 
     @property
     def outlook(self) -> Outlook:
-        return next((outlook for outlook, causes in _OUTLOOKS.items() if self.cause in causes), "not-yet")
+        found: list[Outlook] = [outlook for outlook, causes in _OUTLOOKS.items() if self.cause in causes]
+        return found[0] if found else "not-yet"
 
 
 def standstill(setup: Setup, state: WorkloadState) -> Diagnosis | None:
@@ -140,6 +142,7 @@ def from_message(state: WorkloadState) -> Diagnosis:
         "waiting-for-pods-ready": "PodsReady condition" in message,
         "gated": "gated" in message,
     }
-    cause = next((cause for cause, sign in signs.items() if sign), "unknown")
+    shown: list[Cause] = [cause for cause, sign in signs.items() if sign]
+    cause = shown[0] if shown else "unknown"
     names = said.uncovered or sorted({resource for _, resource in said.too_large if cause == "too-large"})
     return Diagnosis(cause, tuple(names), shortfalls, is_reported=cause != "unknown")

@@ -1,6 +1,7 @@
 """Judges a preemption. The reason is derived from the state alone, and only then held against Kueue's."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple, Protocol
 
@@ -48,13 +49,13 @@ class Case(Protocol):
     is_observed: bool
     setup: Setup
 
-    @property
+    @cached_property
     def holders(self) -> list[Held]: ...
-    @property
+    @cached_property
     def preemptor(self) -> Preemptor | None: ...
-    @property
+    @cached_property
     def preemptor_message(self) -> str: ...
-    @property
+    @cached_property
     def suspects(self) -> list[Preemptor]: ...
     def other_holders(self) -> Iterator[list[Held]]: ...
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]: ...
@@ -106,9 +107,6 @@ def judge(case: Case, reported: str | None) -> Judgement:
     if not recorded:
         is_held = any(held.uid == case.victim_uid for held in case.holders)
         return Judgement("unverifiable", None, "queues-not-recorded" if is_held else "admission-not-recorded")
-    if derived and agrees(reported, derived):
-        obstacle = _beyond_quota(recorded[0], case.preemptor.state)
-        return Judgement("unverifiable" if obstacle else "consistent", derived, obstacle)
     plausible = [*recorded, *_other_trials(case)]
     by_policy = any(agrees(reported, reason) for each in plausible for reason in allowed_by_policy(*each))
     if by_policy and (obstacle := _beyond_quota(recorded[0], case.preemptor.state)):
@@ -116,7 +114,9 @@ def judge(case: Case, reported: str | None) -> Judgement:
     if by_policy and any(agrees(reported, reason) for each in plausible for reason in _allowed(each)):
         return Judgement("consistent", derived)
     obstacle = _doubt(case, case.preemptor, recorded, use_matters=by_policy)
-    return Judgement("unverifiable" if obstacle else "contradicted", derived, obstacle)
+    if obstacle:
+        return Judgement("unverifiable", derived, obstacle)
+    return Judgement("contradicted", None if derived and agrees(reported, derived) else derived)
 
 
 def derive(case: Case) -> tuple[str | None, bool]:
@@ -163,7 +163,9 @@ def _may_have_seen(case: Case, trial: Trial, decision: Decision) -> bool:
         return True
     amounts = {name: amount for ask in decision.asked for name, amount in ask.amounts.items()}
     free = trial.scene.ledger.available
-    return all(amounts.get(key[1], 0) - free(trial.demand.queue, key) == short for key, short in said.shortfalls.items())
+    return all(
+        amounts.get(key[1], 0) - free(trial.demand.queue, key) == short for key, short in said.shortfalls.items()
+    )
 
 
 def _views(case: Case) -> Iterator[list[Held]]:

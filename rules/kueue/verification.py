@@ -69,4 +69,6 @@ def _reasons(scene: Scene, claim: Claim, victim: Holding) -> list[str]:
     ours, theirs = fair.compared(scene, claim, victim)
     lowest = scene.without(h for h in pool if ours in h.queue.lineage).share(ours, demand.queue, claim.request)
     found = [FAIR_SHARING] if lowest <= scene.share(theirs) else []
-    return [*found, WHILE_BORROWING] if behaviour.threshold_overrides_shares and under_threshold(demand, victim) else found
+    return (
+        [*found, WHILE_BORROWING] if behaviour.threshold_overrides_shares and under_threshold(demand, victim) else found
+    )

@@ -11,6 +11,7 @@ Range = tuple[Version, Version]  # the end is left out
 OLDEST: Version = (0, 4, 0)
 BEYOND: Version = (999, 0, 0)
 ANY_VERSION: Range = (OLDEST, BEYOND)
+_FIRST_WITH_FAIR_SHARING: Version = (0, 7, 0)
 FINAL_SHARE, INITIAL_SHARE = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
 
 
@@ -125,7 +126,12 @@ def _behaviours(
     start, end = versions
     changes = {bound for ranges in _TRAITS.values() for each in ranges for bound in each if start < bound < end}
     found = (
-        Behaviour(version, *settings, **_traits(version) | dict(switches))
+        Behaviour(
+            version,
+            settings[0] and version >= _FIRST_WITH_FAIR_SHARING,
+            *settings[1:],
+            **_traits(version) | dict(switches),
+        )
         for version in sorted({start, *changes}, reverse=True)
     )
     return tuple(dict.fromkeys(found))

@@ -1,6 +1,7 @@
 """Why a workload that is in line has no quota yet. This works where Kueue wrote no condition at all."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Protocol
 
 from ...events.states import WorkloadState
@@ -11,7 +12,9 @@ from .heads import Rule, held_back, in_order, precedence
 from .scene import Scene
 from .standstill import Diagnosis, Shortfall
 from .tree import Node, Use
-from .workloads import Demand
+from .workloads import Demand, Holding
+
+_MOST_AHEAD = 100
 
 
 class Lines(Protocol):
@@ -29,7 +32,7 @@ def diagnose(scene: Scene, state: WorkloadState, demand: Demand, lines: Lines, v
     """`victims` are the workloads that were preempted for this one and still hold quota."""
     decision = decide(scene, demand)
     found = _hopeless(scene, decision) or _blocked(scene, state, decision, lines, victims)
-    return found._replace(shortfalls=shortfalls(scene, decision), decision=decision)
+    return found._replace(shortfalls=found.shortfalls or shortfalls(scene, decision), decision=decision)
 
 
 def can_ever_run(scene: Scene, demand: Demand) -> bool:
@@ -51,7 +54,7 @@ def shortfalls(scene: Scene, decision: Decision) -> tuple[Shortfall, ...]:
                 capacity = queue.potential.get(key, 0)
                 found[key] = Shortfall(key, missing, amount, capacity if amount > capacity else None)
         placed = [request for request in fitting or wanted if request.keys() <= decision.claim.request.keys()]
-        earlier |= next(iter(placed or fitting or wanted), {})
+        earlier |= next(iter(placed or fitting or wanted), Use())
     return tuple(found.values())
 
 
@@ -77,14 +80,18 @@ def _hopeless(scene: Scene, decision: Decision) -> Diagnosis | None:
     return Diagnosis("too-large", tuple(sorted(beyond)))
 
 
-def _blocked(scene: Scene, state: WorkloadState, decision: Decision, lines: Lines, victims: Collection[str]) -> Diagnosis:
+def _blocked(
+    scene: Scene, state: WorkloadState, decision: Decision, lines: Lines, victims: Collection[str]
+) -> Diagnosis:
     demand = decision.claim.demand
     if demand.policy.queueing == "StrictFIFO" and (head := next(lines.ahead_of(demand), None)):
         return Diagnosis("behind-head", blockers=(head.uid,))
     if decision.mode == Mode.FIT:
-        return _despite_room(scene, state, decision, lines)
+        return _others_ahead(scene, demand, lines) or _despite_room(scene, state, decision, lines)
     if holders := _evicted_in_the_way(scene, decision):
-        return Diagnosis("victims-draining" if set(holders) & set(victims) else "quota-held-by-evicted", blockers=holders)
+        return Diagnosis(
+            "victims-draining" if set(holders) & set(victims) else "quota-held-by-evicted", blockers=holders
+        )
     if decision.succeeds:
         return _despite_victims(scene, state, decision, lines)
     passing = [each for each in shortfalls(scene, decision) if each.capacity is None]
@@ -117,10 +124,24 @@ def _evicted_in_the_way(scene: Scene, decision: Decision) -> tuple[str, ...]:
     return tuple(each.uid for each in evicted if not each.use.keys().isdisjoint(short))
 
 
+def _others_ahead(scene: Scene, demand: Demand, lines: Lines) -> Diagnosis | None:
+    """Whether the room is gone once those ahead in its own line have had their turn."""
+    taking: list[str] = []
+    for each in islice(lines.ahead_of(demand), _MOST_AHEAD):
+        if (theirs := decide(scene, each)).mode == Mode.FIT:
+            scene = scene.having(Holding(each.uid, each.queue, each.priority, theirs.claim.request))
+            taking.append(each.uid)
+    if not taking or (after := decide(scene, demand)).mode == Mode.FIT:
+        return None
+    return Diagnosis("others-ahead", shortfalls=shortfalls(scene, after), blockers=tuple(taking))
+
+
 def _despite_room(scene: Scene, state: WorkloadState, decision: Decision, lines: Lines) -> Diagnosis:
     demand = decision.claim.demand
     others = (node for node in demand.queue.root.walk() if node.is_queue and node is not demand.queue)
-    heads = [decide(scene, head) for queue in others if scene.setup.is_active(queue.name) and (head := lines.head(queue))]
+    heads = [
+        decide(scene, head) for queue in others if scene.setup.is_active(queue.name) and (head := lines.head(queue))
+    ]
     # Any other head that fails is set aside, and holds nothing from the next cycle on.
     staying = [head for head in heads if head.search.targets or head.claim.demand.policy.queueing == "StrictFIFO"]
     ledger, holders = scene.ledger.copy(), list[str]()

@@ -41,7 +41,7 @@ class Holding(NamedTuple):
 
 class Part(NamedTuple):
     pod_set: PodSet
-    count: int
+    pods: int
     totals: Amounts
 
 

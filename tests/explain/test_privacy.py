@@ -39,7 +39,9 @@ def test_renaming_the_others_changes_no_byte(recording, recorded, tmp_path):
     tenants = list(secrets(recording).items())
     for namespace, hidden in tenants[::7] if recording.is_soak else tenants:
         recording.ingest(other := tmp_path / f"{namespace}.db", renamed(recording.lines(), hidden))
-        before, after = (list(all_that_a_tenant_can_get(db, recording, namespace)) for db in (recorded(recording), other))
+        before, after = (
+            list(all_that_a_tenant_can_get(db, recording, namespace)) for db in (recorded(recording), other)
+        )
         assert before == after
 
 

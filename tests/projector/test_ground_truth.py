@@ -38,7 +38,10 @@ def check_state(state, expected):
             for resource, each in resources.items():
                 assert amounts[flavor, resource] == [*map(parse_quantity, (each["total"], each["borrowed"]))]
     for name, theirs in expected["cohorts"].items():
-        assert (nodes["Cohort", name].parent, nodes["Cohort", name].share) == (theirs["parent"], theirs["weighted_share"])
+        assert (nodes["Cohort", name].parent, nodes["Cohort", name].share) == (
+            theirs["parent"],
+            theirs["weighted_share"],
+        )
 
 
 def check(db, recording):

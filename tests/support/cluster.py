@@ -60,8 +60,11 @@ class Cluster:
         pod_sets = [{"name": "main", "count": 1, "template": {"spec": {"containers": containers}}}]
         found = manifest("Workload", f"wl-{job}", team, queueName="main", priority=priority, podSets=pod_sets)
         if kind:
-            found["metadata"]["ownerReferences"] = [{"kind": kind, "name": job, "uid": f"{job}-uid", "controller": True}]
-        self.add(found | {"status": {"conditions": []}})
+            found["metadata"]["ownerReferences"] = [
+                {"kind": kind, "name": job, "uid": f"{job}-uid", "controller": True}
+            ]
+        self.add(found)
+        found["status"] = {"conditions": []}
 
     def admit(self, job):
         found = self.workload(job)

@@ -10,7 +10,9 @@ from ..objects import Object
 from .messages import read_preemption
 
 _VICTIM = re.compile(r"Preempted workload ([^/ ]+)/(\S+) \(UID: ([^)]+)\) in ClusterQueue ([^;\s]+)")
-_PRIORITIES = re.compile(r"preemptor effective priority: (-?\d{1,11}) .{0,80}preemptee effective priority: (-?\d{1,11})")
+_PRIORITIES = re.compile(
+    r"preemptor effective priority: (-?\d{1,11}) .{0,80}preemptee effective priority: (-?\d{1,11})"
+)
 
 
 def read_announcement(event: Object) -> PreemptionAnnounced | None:

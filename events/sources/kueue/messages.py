@@ -11,9 +11,7 @@ _PREEMPTED = re.compile(
     r"(?: due to (?P<why>[^;]*)| in the (?P<scope>\w+))?"
     r"(?:; preemptor path: (?P<preemptor>[^;]*); preemptee path: (?P<victim>[^;]*))?"
 )
-_BARE = re.compile(
-    r"Preempted (?:to accommodate a higher priority Workload|by another workload in the (?P<scope>\w+))"
-)
+_BARE = re.compile(r"Preempted (?:to accommodate a higher priority Workload|by another workload in the (?P<scope>\w+))")
 _REASONS = {
     "prioritization in the clusterqueue": "InClusterQueue",
     "reclamation within the cohort": "InCohortReclamation",

@@ -215,7 +215,7 @@ def _reservation(raw: bytes, at: int) -> facts.QuotaReserved | None:
 def _eviction(
     conditions: dict[str, Condition], times: dict[str, int], tally: facts.EvictionsTallied
 ) -> facts.Evicted | None:
-    evicted, preempted, requeued = conditions["Evicted"], conditions.get("Preempted"), conditions.get("Requeued")
+    evicted, preempted, requeued = (conditions["Evicted"], conditions.get("Preempted"), conditions.get("Requeued"))
     message, at = evicted.message, times["Evicted"]
     if evicted.holds:
         reason, cause = split_reason(evicted.reason)

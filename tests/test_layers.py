@@ -1,0 +1,20 @@
+import ast
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+MAY_IMPORT = {
+    "events": set(),
+    "rules": {"events"},
+    "projector": {"events", "rules"},
+    "explain": {"events", "rules", "projector"},
+}
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_imports_run_one_way(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        depth = len(path.relative_to(ROOT).parts)
+        imports = (node for node in ast.walk(ast.parse(path.read_text("utf-8"))) if isinstance(node, ast.ImportFrom))
+        assert {node.module.split(".")[0] for node in imports if node.level == depth} <= MAY_IMPORT[folder], path
