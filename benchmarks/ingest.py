@@ -1,6 +1,8 @@
 """Compares `queuewhy ingest` with `sqlite-utils insert --nl` on one real recording, as whole processes."""
 
+import compileall
 import lzma
+import re
 import subprocess
 import sys
 import tempfile
@@ -8,7 +10,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-RECORDING = Path(__file__).parents[1] / "tests/recordings/kueue-v0.19.2/soak-classical"
+ROOT = Path(__file__).parents[1]
+RECORDING = ROOT / "tests/recordings/kueue-v0.19.2/soak-classical"
 BIN = Path(sys.executable).parent
 ROUNDS = 7
 
@@ -20,6 +23,7 @@ def seconds(*command):
 
 
 def main():
+    compileall.compile_dir(ROOT, quiet=1, rx=re.compile(r"/\."))  # An installed package is compiled too.
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         watch = folder / "watch.jsonl"

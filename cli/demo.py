@@ -1,6 +1,5 @@
 """A tour of a real recording that ships with the package."""
 
-from importlib.resources import as_file, files
 from pathlib import Path
 
 import click
@@ -14,6 +13,8 @@ _KUEUE = "v0.19.2"
 @click.command()
 def demo() -> None:
     """Record a real Kueue run in queuewhy-demo.db, and explain some of it."""
+    from importlib.resources import as_file, files
+
     from ..explain import connect
     from ..projector import ingest
 

@@ -32,7 +32,7 @@ def ingest(
     """
     if not files and sys.stdin.isatty():
         raise click.UsageError("Name a FILE, or pipe one in.")
-    gc.set_threshold(100_000)  # Recording makes many objects and hardly a cycle.
+    gc.set_threshold(200_000)  # Recording makes many objects and hardly a cycle.
     from ..events.database import open_for_writing
     from ..projector.ingestion import open_input, read_scheduler, record
     from .inputs import streams
@@ -44,6 +44,7 @@ def ingest(
                 pass
     with open_for_writing(db) as database:
         done = record(database, streams(files or ["-"], progress=True), cluster, scheduler)
+    gc.freeze()  # Spares a last collection on the way out.
     for report in done.files:
         for line in (*(f"Warning: {warning}" for warning in report.warnings), *report.problems):
             tell(line)

@@ -86,7 +86,12 @@ class Evidence:
         ends = [version, *[each for each in admissions if each > version][:_LAG_CHANGES]]
         windows = sorted(product(enumerate(starts), enumerate(ends)), key=lambda pair: pair[0][0] + pair[1][0])
         views = [*((start, end) for (_, start), (_, end) in windows), *((start, start) for start in starts)]
-        return (self._seen(spans, *view) for view in dict.fromkeys(views) if view != (version, version))
+        seen = {frozenset((span.uid, span.number) for span in self._seen(spans, version, version))}
+        for view in dict.fromkeys(views):
+            held = self._seen(spans, *view)
+            if (key := frozenset((span.uid, span.number) for span in held)) not in seen:
+                seen.add(key)
+                yield [as_held(span) for span in held]
 
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
         """The queues and the preemptor as they were a moment before, in case Kueue had yet to see an edit."""
@@ -114,14 +119,14 @@ class Evidence:
     def _is_near(self, time: int) -> bool:
         return abs(time - self._eviction.time) <= LAG_SECONDS
 
-    def _seen(self, spans: list[SpanRow], start: int, end: int) -> list[Held]:
+    def _seen(self, spans: list[SpanRow], start: int, end: int) -> list[SpanRow]:
         seen: dict[str, SpanRow] = {}
         for span in spans:
             is_newer_run = span.uid not in seen or span.run > seen[span.uid].run
             if span.from_version <= end and span.to_version > start and is_newer_run:
                 seen[span.uid] = span
         seen.pop(self._eviction.preemptor_uid or "", None)
-        return [as_held(span) for span in seen.values()]
+        return list(seen.values())
 
     def _same_decision(self) -> list[EvictionRow]:
         """Kueue writes a decision's victims together, and the preemptor only afterwards."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 from sqlite_utils import Database
@@ -19,6 +19,7 @@ from .rows import FOREVER, EvictionRow, GapRow, SettingRow, SpanRow, VerdictRow,
 from .settings import Settings
 
 NOW = FOREVER - 1
+Axis = Literal["version", "time"]
 _REACHES = json.dumps([8**each for each in range(level(FOREVER) - 1)] + [FOREVER, FOREVER])
 
 
@@ -138,16 +139,21 @@ class History:
         query = f"SELECT {_SPAN} FROM model_spans s WHERE cluster = ? AND uid = ? ORDER BY number"
         return list(map(SpanRow._make, self._execute(query, [self.cluster, uid])))
 
-    def spans(self, axis: Literal["version", "time"], start: int, end: int, where: str = "1") -> Iterator[SpanRow]:
+    def spans(self, axis: Axis, start: int, end: int, where: str = "1") -> Iterator[SpanRow]:
         """Those in force at any point from `start` to `end`, both included, in no order."""
+        return map(SpanRow._make, self._in_force(_SPAN, axis, start, end, where))
+
+    def holders(self, axis: Axis = "version", point: int = NOW) -> list[Held]:
+        columns = "uid, queue, priority, boost, held, reserved_at, created, phase = 'draining'"
+        rows = self._in_force(columns, axis, point, point, "held IS NOT NULL")
+        return [Held(*row[:4], unpack(row[4]), row[5], row[6], bool(row[7])) for row in rows]
+
+    def _in_force(self, columns: str, axis: Axis, start: int, end: int, where: str) -> Iterator[Any]:
         query = f"""
-            SELECT {_SPAN} FROM json_each(?1) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
+            SELECT {columns} FROM json_each(?1) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
             WHERE cluster = ?2 AND {axis}_level = reach.key AND from_{axis} BETWEEN ?3 - reach.value AND ?4
                 AND to_{axis} > ?3 AND {where}"""
-        return map(SpanRow._make, self._execute(query, [_REACHES, self.cluster, start, end]))
-
-    def holders(self, axis: Literal["version", "time"] = "version", point: int = NOW) -> list[Held]:
-        return [as_held(span) for span in self.spans(axis, point, point, "held IS NOT NULL")]
+        return self._execute(query, [_REACHES, self.cluster, start, end])
 
     def scene(self, version: int = NOW, time: int = 0) -> Scene:
         setup = self.settings.at(version, time)

@@ -77,6 +77,7 @@ def record_file(
                 _record_gaps(recorder, report, unwrapper)
             if scheduler and (report.objects or unwrapper.empty_lists):
                 recorder.configure(scheduler)
+            recorder.flush()
     except WrongSort as sort:
         report.problems.append(_wrong_sort(name, f"is {sort}, which leaves out what is needed"))
         return report
@@ -114,6 +115,7 @@ def _record_items(items: Iterator[Item], recorder: Recorder, report: FileReport,
             continue
         report.objects += 1
         if report.objects % _COMMIT_EVERY == 0:
+            recorder.flush()
             commit()
 
 

@@ -14,12 +14,15 @@ from .timeline import Stamp, Timeline
 
 SCHEDULER = "kueue"
 _OPEN_TIMELINES = 20_000
+_BATCH = 1000
 
 
 class Recorder:
     def __init__(self, log: EventLog, cluster: str) -> None:
         self._log, self.cluster = log, cluster
         self._timelines: dict[str, Timeline] = {}
+        self._unwritten: list[Event] = []
+        self._unwritten_uids: set[str] = set()
         self.last_version = 0
         self.first_version: int | None = None
         self.first_time: int | None = None
@@ -48,12 +51,12 @@ class Recorder:
 
     def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
         """Records a fact that belongs to no object's timeline, once for each subject."""
-        if not self._log.of_object(self.cluster, subject):
-            self._log.append([Event(self.cluster, SCHEDULER, subject, version, 0, *when, False, fact)])
+        if not self._stored(subject):
+            self._append([Event(self.cluster, SCHEDULER, subject, version, 0, *when, False, fact)])
 
     def configure(self, given: SchedulerConfigured) -> None:
         """Records the scheduler's version and options as holding from the start of what was just read."""
-        stored = self._log.of_object(self.cluster, given.name)
+        stored = self._stored(given.name)
         version = self.first_version
         if version is None:
             version = (self._log.last_version(self.cluster) or 0) + 1
@@ -64,10 +67,11 @@ class Recorder:
             ordinal = sum(event.resource_version == version for event in stored)
             origin = self.cluster, SCHEDULER, given.name, version, ordinal
             # Marked as reconstructed: it was told to us, and the first one also covers what came before.
-            self._log.append([Event(*origin, self.first_time or 0, "inferred", True, given)])
+            self._append([Event(*origin, self.first_time or 0, "inferred", True, given)])
 
     def record_absences(self, namespaces: Collection[str], present: Collection[str], version: int) -> None:
         """A complete list of these namespaces, as of `version`, proves that their other workloads are gone."""
+        self.flush()
         for uid, namespace in list(self._log.undeleted_workloads(self.cluster, version)):
             if namespace in namespaces and uid not in present:
                 self._append(self._timeline(uid).vanish(version, (self.last_time, "inferred")))
@@ -76,6 +80,17 @@ class Recorder:
     def close(self) -> None:
         for uid in list(self._timelines):
             self._close(uid)
+        self.flush()
+
+    def flush(self) -> None:
+        """Events are appended in batches, and the last batch only by this."""
+        self._log.append(self._unwritten)
+        self._unwritten, self._unwritten_uids = [], set()
+
+    def _stored(self, uid: str) -> list[Event]:
+        if uid in self._unwritten_uids:
+            self.flush()
+        return self._log.of_object(self.cluster, uid)
 
     def _advance(self, version: int, time: int) -> None:
         if self.first_version is None or version < self.first_version:
@@ -90,7 +105,7 @@ class Recorder:
         if uid not in self._timelines:
             if len(self._timelines) >= _OPEN_TIMELINES:
                 self._close(next(iter(self._timelines)))
-            self._timelines[uid] = Timeline(self.cluster, SCHEDULER, uid, self._log.of_object(self.cluster, uid))
+            self._timelines[uid] = Timeline(self.cluster, SCHEDULER, uid, self._stored(uid))
         return self._timelines[uid]
 
     def _close(self, uid: str) -> None:
@@ -98,4 +113,7 @@ class Recorder:
 
     def _append(self, events: list[Event]) -> None:
         if events:
-            self._log.append(events)
+            self._unwritten += events
+            self._unwritten_uids.add(events[0].uid)
+            if len(self._unwritten) >= _BATCH:
+                self.flush()

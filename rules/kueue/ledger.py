@@ -23,14 +23,15 @@ class Ledger:
 
     def add(self, queue: Node, use: Use, sign: int = 1) -> None:
         """A parent is charged only for what passes its child's guaranteed quota."""
+        path = [(self._used[node], node.guaranteed) for node in queue.lineage]
         for key, change in use.items():
             change *= sign
-            for node in queue.lineage:
-                used = self._used[node]
+            for used, guaranteed in path:
                 before = used.get(key, 0)
                 after = used[key] = before + change
-                if kept := node.guaranteed.get(key):
-                    change = max(0, after - kept) - max(0, before - kept)
+                if key in guaranteed:
+                    kept = guaranteed[key]
+                    change = (after if after > kept else kept) - (before if before > kept else kept)
 
     def remove(self, queue: Node, use: Use) -> None:
         self.add(queue, use, -1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
+from itertools import chain, tee
 from typing import Literal, NamedTuple, Protocol
 
 from ...events.states import WorkloadState
@@ -107,11 +107,11 @@ def judge(case: Case, reported: str | None) -> Judgement:
     if not recorded:
         is_held = any(held.uid == case.victim_uid for held in case.holders)
         return Judgement("unverifiable", None, "queues-not-recorded" if is_held else "admission-not-recorded")
-    plausible = [*recorded, *_other_trials(case)]
-    by_policy = any(agrees(reported, reason) for each in plausible for reason in allowed_by_policy(*each))
+    for_policy, for_state = tee(chain(recorded, _other_trials(case)))
+    by_policy = any(agrees(reported, reason) for each in for_policy for reason in allowed_by_policy(*each))
     if by_policy and (obstacle := _beyond_quota(recorded[0], case.preemptor.state)):
         return Judgement("unverifiable", derived, obstacle)
-    if by_policy and any(agrees(reported, reason) for each in plausible for reason in _allowed(each)):
+    if by_policy and any(agrees(reported, reason) for each in for_state for reason in _allowed(each)):
         return Judgement("consistent", derived)
     obstacle = _doubt(case, case.preemptor, recorded, use_matters=by_policy)
     if obstacle:
@@ -143,8 +143,9 @@ def replay(case: Case) -> Replay | None:
     nearest: Replay | None = None
     is_open = True
     for index, holders in enumerate(_views(case)):
-        runs = [(each, each.run()) for each in _trials(case, case.setup, holders, case.preemptor)]
-        for trial, decision in runs:
+        runs: list[tuple[Trial, Decision]] = []
+        for trial in _trials(case, case.setup, holders, case.preemptor):
+            runs.append((trial, decision := trial.run()))
             if reason := decision.reason_for(case.victim_uid):
                 if is_open and (index == 0 or _may_have_seen(case, trial, decision)):
                     return Replay(trial, decision, reason, is_exact=True)
