@@ -1,0 +1,74 @@
+"""The docs are held against the program's own lists, and their samples are run."""
+
+import re
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from queuewhy.cli import main
+from queuewhy.events.fact import FACT_TYPES
+from queuewhy.explain.evictions import GROUPINGS
+from queuewhy.projector.schema import VIEWS
+from queuewhy.rules.kueue.barriers import BarrierKind
+from queuewhy.rules.kueue.standstill import Cause
+from support.commands import run
+from support.recordings import new, sample, unpacked
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+DOCS = "\n".join(page.read_text("utf-8") for page in PAGES)
+SOAK = new("soak-classical")
+
+
+def blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", DOCS, re.DOTALL)
+
+
+def finding_codes():
+    wording = "".join((ROOT / f"templates/wording/{name}.j2").read_text("utf-8") for name in ("audit", "lint"))
+    return [name.replace("_", "-") for name in re.findall(r"macro (\w+)\(row, count", wording)]
+
+
+@pytest.mark.parametrize("names", [FACT_TYPES, GROUPINGS, get_args(Cause), get_args(BarrierKind), finding_codes()])
+def test_every_name_is_documented(names):
+    assert names
+    assert [name for name in names if f"`{name}`" not in DOCS] == []
+
+
+def test_every_command_is_documented():
+    commands = [*main.commands, *(f"log {name}" for name in main.commands["log"].commands)]
+    assert [name for name in commands if f"queuewhy {name}" not in DOCS and f"make {name}" not in DOCS] == []
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8"))
+        assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_sample_output_is_real(recorded):
+    (block,) = [each for each in blocks("text") if each.startswith("$ queuewhy")]
+    command, _, shown = block.partition("\n")
+    assert run(*command.split()[2:], "--db", recorded(SOAK)).stdout == shown
+
+
+def test_the_published_schema_is_current():
+    assert (ROOT / "docs/why.schema.json").read_text("utf-8") == run("schema", "why").stdout
+
+
+def test_the_python_sample_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("kueue.json").write_bytes(unpacked(sample("snapshot-preempted.json")))
+    exec(blocks("python")[0])
+    assert "shared-gpu-pool InClusterQueue 1" in capsys.readouterr().out
+
+
+def test_the_views_are_as_documented(recorded):
+    with closing(sqlite3.connect(recorded(SOAK))) as connection:
+        for view in VIEWS:
+            columns = [column[0] for column in connection.execute(f"SELECT * FROM {view}").description]
+            assert ", ".join(f"`{name}`" for name in columns) in DOCS
+        queues = {row[0] for row in connection.execute(blocks("sql")[0])}
+    assert queues == {each["victim"]["cluster_queue"] for each in SOAK.expected["preemptions"]}
