@@ -146,7 +146,10 @@ class History:
     def holders(self, axis: Axis = "version", point: int = NOW) -> list[Held]:
         columns = "uid, queue, priority, boost, held, reserved_at, created, phase = 'draining'"
         rows = self._in_force(columns, axis, point, point, "held IS NOT NULL")
-        return [Held(*row[:4], unpack(row[4]), row[5], row[6], bool(row[7])) for row in rows]
+        return [
+            Held(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted))
+            for uid, queue, priority, boost, held, reserved_at, created, evicted in rows
+        ]
 
     def _in_force(self, columns: str, axis: Axis, start: int, end: int, where: str) -> Iterator[Any]:
         query = f"""
