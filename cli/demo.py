@@ -7,15 +7,17 @@ import click
 from .output import show, tell
 
 _DB = Path("queuewhy-demo.db")
+_REPORT = Path("queuewhy-demo.html")
 _KUEUE = "v0.19.2"
 
 
 @click.command()
 def demo() -> None:
-    """Record a real Kueue run in queuewhy-demo.db, and explain some of it."""
+    """Record a real Kueue run in queuewhy-demo.db, explain some of it, and write a report."""
     from importlib.resources import as_file, files
 
     from ..explain import connect
+    from ..explain.render.html import as_html
     from ..projector import ingest
 
     tell(f"Recording a run of Kueue {_KUEUE} in {_DB} ...")
@@ -31,6 +33,9 @@ def demo() -> None:
             show(records.tenant(workload.namespace).why(workload.uid), "text")
         _heading("stats --by reason")
         show(administrator.stats("reason"), "text")
+        _REPORT.write_text(as_html(administrator.report()), "utf-8")
+    _heading(f"report --out {_REPORT}")
+    click.echo(f"Open {_REPORT.resolve()} in a browser.")
     click.secho("\nTry next:\n", bold=True)
     click.echo(f"  export QUEUEWHY_DB={_DB}")
     for command in (f"why {examples[0].job} --admin", "state", "stats --by queue,preempting-queue", "audit"):

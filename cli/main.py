@@ -5,7 +5,7 @@ import sqlite3
 import click
 
 from ..events.errors import QueuewhyError
-from . import checks, demo, log, questions, recording
+from . import checks, demo, log, questions, recording, report
 from .options import database
 from .output import printable
 
@@ -43,6 +43,7 @@ for command in (
     questions.schema,
     checks.audit,
     checks.lint,
+    report.report,
     log.log,
     demo.demo,
 ):

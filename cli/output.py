@@ -21,9 +21,10 @@ def tell(message: str) -> None:
 
 
 def show(answer: "Answer", output: str) -> None:
-    from ..explain.render import data, text
+    from ..explain.render import data, html, text
 
-    click.echo({"text": text.as_text, "json": data.as_json, "csv": data.as_csv}[output](answer))
+    render = {"text": text.as_text, "json": data.as_json, "csv": data.as_csv, "html": html.as_html}[output]
+    click.echo(render(answer).encode() if output == "html" else render(answer))  # A page says that it is UTF-8.
     if output == "csv":
         for note in getattr(answer, "notes"):  # noqa: B009 (every answer with a CSV form has notes)
             tell(f"Note: {note.message}")

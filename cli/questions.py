@@ -20,7 +20,7 @@ _GROUPINGS = "reason, family, queue, preempting-queue, cohort, namespace, day, c
 )
 @options.records
 @options.checkpoint
-@options.output()
+@options.output("html")
 def why(
     name: str | None,
     namespace: str | None,

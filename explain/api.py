@@ -17,12 +17,15 @@ from .answers.evictions import Evictions, Stats
 from .answers.explanations import AdminExplanation, TenantExplanation
 from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
+from .answers.reports import AdminReport, TenantReport
 from .audit import audit
 from .evictions import Selection
 from .lint import lint
 from .lookup import find
 from .periods import Length, Period, When, read_length, read_time
 from .queues import state
+from .reports.administrator import admin_report
+from .reports.tenant import tenant_report
 from .usage import usage
 from .viewer import Viewer
 from .why import Inquiry
@@ -88,6 +91,11 @@ class Tenant(_Asker):
             history, row = find(histories, name, self._namespace)
             return Inquiry(Viewer(history, self._namespace), row, self._checkpoint).for_tenant()
 
+    def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
+        with self._histories() as histories:
+            own = [each for each in histories if each.job_names(self._namespace)] or histories
+            return tenant_report(own[-1], self._namespace, Period.read(since, until), self._checkpoint)
+
 
 class Administrator(_Asker):
     """`why`, `evictions` and `stats` cover every cluster. The rest take the one that was recorded last."""
@@ -116,6 +124,10 @@ class Administrator(_Asker):
     def audit(self, **scope: Unpack[Scope]) -> Audit:
         with self._histories() as histories:
             return audit(histories[-1], _selection(**scope))
+
+    def report(self, **scope: Unpack[Scope]) -> AdminReport:
+        with self._histories() as histories:
+            return admin_report(histories[-1], _selection(**scope), self._checkpoint)
 
     def lint(self, *, scheduler_config: StrPath | None = None, scheduler_version: str | None = None) -> Lint:
         """The recorded queues, under the recorded scheduler or under another."""

@@ -15,19 +15,25 @@ def note(code: str, *values: object) -> Note:
 
 
 def cluster_notes(history: History, period: Period, about_evictions: bool = True) -> list[Note]:
+    unseen, reconstructed = history.incompleteness(*period.bounds)
+    notes = _coverage(history, period, unseen if about_evictions else 0, reconstructed)
+    if period.within(history.extent) and not history.settings.at().queues:
+        notes.append(note("queues-not-recorded"))
+    return notes
+
+
+def period_notes(history: History, period: Period, own: list[WorkloadRow]) -> list[Note]:
+    """For a tenant, only its `own` workloads are counted."""
+    return _coverage(history, period, sum(row.unseen_evictions for row in own), sum(row.reconstructed for row in own))
+
+
+def _coverage(history: History, period: Period, unseen: int, reconstructed: int) -> list[Note]:
     if history.extent is None:
         return [note("nothing-recorded")]
     if period.within(history.extent) is None:
         return [note("outside-recording", *map(to_datetime, history.extent))]
-    notes = list(_gaps(history, *period.bounds))
-    unseen, reconstructed = history.incompleteness(*period.bounds)
-    if unseen and about_evictions:
-        notes.append(note("unseen-evictions", unseen))
-    if reconstructed:
-        notes.append(note("from-snapshots", reconstructed))
-    if not history.settings.at().queues:
-        notes.append(note("queues-not-recorded"))
-    return notes
+    counted = {"unseen-evictions": unseen, "from-snapshots": reconstructed}
+    return [*_gaps(history, *period.bounds), *(note(code, count) for code, count in counted.items() if count)]
 
 
 def workload_notes(history: History, row: WorkloadRow, has_queue: bool) -> list[Note]:

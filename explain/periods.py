@@ -1,5 +1,6 @@
 """Reads the times and lengths that people write."""
 
+import math
 import re
 import time
 from datetime import datetime, timedelta
@@ -12,7 +13,23 @@ When = datetime | str
 Length = timedelta | str
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_ROUND = [
+    count * _UNITS[unit]
+    for unit, counts in (
+        ("s", (1, 2, 5, 10, 15, 30)),
+        ("m", (1, 2, 5, 10, 15, 30)),
+        ("h", (1, 2, 3, 6, 12)),
+        ("d", (1, 2, 4, 7, 14, 28, 56, 91, 182)),
+    )
+    for count in counts
+]
 _LENGTH = re.compile(r"(?:\d{1,9}[smhdw])+")
+
+
+def round_length(seconds: float) -> int:
+    """The shortest length that is no shorter, and that people would divide time by."""
+    days = _UNITS["d"]
+    return next((each for each in _ROUND if each >= seconds), math.ceil(seconds / (365 * days)) * 365 * days)
 
 
 def read_length(length: Length) -> int:

@@ -1,13 +1,14 @@
 """Puts together the answer about one workload."""
 
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from ..events.states import WorkloadState
 from ..events.times import to_datetime
 from ..projector.contests import Overtaking, last_overtaking, loops
 from ..projector.history import NOW
-from ..projector.rows import Phase, WorkloadRow
+from ..projector.rows import FOREVER, Phase, WorkloadRow
 from ..rules.kueue.exposure import risks
 from ..rules.kueue.scene import Scene
 from .amounts import in_order, maybe_time
@@ -74,6 +75,7 @@ class Inquiry:
             "state": public_state(row.phase),
             "since": maybe_time(row.since),
             "as_of": maybe_time(self._history.now or None),
+            "history": self._stretches(),
             "finished_as": state.finished.reason if state and state.finished else None,
             "reclaimed_pods": sum(state.reclaimed.counts.values()) if state else 0,
             "unseen_evictions": row.unseen_evictions,
@@ -85,6 +87,18 @@ class Inquiry:
                 self._history, row, is_misrouted or self._queue is not None or self._was_recorded()
             ),
         }
+
+    def _stretches(self) -> list[answers.Stretch]:
+        spans = self._history.spans_of(self._row.uid)
+        alike = [list(run) for _, run in groupby(spans, key=lambda span: (public_state(span.phase), span.run))]
+        return [
+            answers.Stretch(
+                state=public_state(run[0].phase),
+                since=to_datetime(run[0].from_time),
+                until=None if run[-1].to_version == FOREVER else to_datetime(run[-1].to_time),
+            )
+            for run in alike
+        ]
 
     def _was_recorded(self) -> bool:
         """Whether a queue in which it ran, and which is gone now, is known."""

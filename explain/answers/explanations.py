@@ -37,6 +37,14 @@ class Namesake(Part):
     evictions: int
 
 
+class Stretch(Part):
+    """`until` is null while it lasts."""
+
+    state: WorkloadState
+    since: Time
+    until: Time | None
+
+
 class Explanation(Answer):
     """`asOf` is the last recorded time, which is what "now" means here."""
 
@@ -46,6 +54,7 @@ class Explanation(Answer):
     summary: str = ""
     since: Time | None
     as_of: Time | None
+    history: list[Stretch]
     finished_as: str | None
     reclaimed_pods: int
     unseen_evictions: int

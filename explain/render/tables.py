@@ -43,6 +43,17 @@ def resources_in(cells: Iterable[Iterable[Hours]]) -> list[str]:
     return sorted({each.resource for cell in cells for each in cell}, key=importance)
 
 
+def used_resources(rows: Iterable[QueueHours]) -> list[str]:
+    return resources_in(cell for row in rows for cell in (row.used, row.idle))
+
+
+def scarcest_only(queues: Iterable[QueueState]) -> list[QueueState]:
+    return [
+        node.model_copy(update={"resources": [r for r in node.resources if r.resource == node.resources[0].resource]})
+        for node in queues
+    ]
+
+
 def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow) -> Table:
     scales = [Scale.fitting(name, [total.lost]) for name in resources_in([total.lost])[:_MOST_RESOURCES]]
     unknown = ["cost unknown"] if total.unknown_cost else []

@@ -11,7 +11,7 @@ from ..answers.queues import Scheduler, State, Usage
 from ..formats import count, moment, plain
 from ..wording import Rows, rows, say
 from .sections import sections
-from .tables import Table, evictions_table, resources_in, stats_table, tree_table, usage_table
+from .tables import Table, evictions_table, used_resources, stats_table, tree_table, usage_table
 
 WIDTH = 100
 
@@ -37,7 +37,7 @@ def _blocks(answer: Answer) -> Iterator[str]:
         case Stats():
             yield from ("No eviction was recorded that matches.", _notes(answer.notes))
         case Usage():
-            resources = resources_in(cell for row in answer.rows for cell in (row.used, row.idle))
+            resources = used_resources(answer.rows)
             yield from (table(usage_table(answer.rows, each)) for each in resources)
             yield from ("" if resources else "No use of any queue was recorded that matches.", _notes(answer.notes))
         case State():

@@ -1,0 +1,38 @@
+"""The command that writes a report."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .output import tell
+
+
+@click.command()
+@click.option("--out", required=True, type=click.Path(dir_okay=False, allow_dash=True), help="The page to write, or -.")
+@click.option("-n", "--namespace", help="Write this tenant's report, which holds nothing of any other.")
+@options.scope
+@options.records
+@options.checkpoint
+def report(
+    out: str, namespace: str | None, db: Path, cluster: str | None, checkpoint_interval: str | None, **scope: Any
+) -> None:
+    """Write a period's report as one self-contained HTML page."""
+    from ..explain import connect
+    from ..explain.render.html import as_html
+
+    if namespace is not None and (scope["queue"] is not None or scope["cohort"] is not None):
+        raise click.UsageError("A tenant's report covers its whole namespace. Leave out --queue and --cohort.")
+    if Path(out).exists() and db.exists() and db.samefile(out):
+        raise click.UsageError("--out names the database.")
+    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+        if namespace is None:
+            answer = records.administrator().report(**scope)
+        else:
+            answer = records.tenant(namespace).report(since=scope["since"], until=scope["until"])
+    page = as_html(answer).encode()
+    with click.open_file(out, "wb") as file:
+        file.write(page)
+    if out != "-":
+        tell(f"Wrote {out}.")

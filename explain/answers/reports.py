@@ -1,0 +1,96 @@
+"""The answers behind the reports."""
+
+from .base import Answer, ForTenant, Note, Part, Time
+from .evictions import AdminExplained, StatsRow
+from .explanations import TenantExplanation
+from .findings import Audit
+from .queues import QueueHours, QueueState, Scheduler
+
+
+class Interval(Part):
+    since: Time
+    until: Time
+
+
+class Omission(Part):
+    """A list that was cut to keep the page readable."""
+
+    shown: int
+    total: int
+
+
+class Bucket(Interval):
+    counts: dict[str, int]
+
+
+class Tally(Part):
+    """Some evictions: in all, by reason, and by reason over time."""
+
+    total: StatsRow
+    by_reason: list[StatsRow]
+    over_time: list[Bucket]
+
+
+class Matrix(Part):
+    """A cell's queue is null for all that are not listed, and for those that are unknown."""
+
+    preempting: list[str | None]
+    preempted: list[str | None]
+    cells: list[StatsRow]
+
+
+class Level(Part):
+    """What holds from `time` on, in cores, GiB or pieces. `ceiling` and `kept` follow from the limits."""
+
+    time: Time
+    used: float
+    nominal: float
+    ceiling: float | None
+    kept: float | None
+
+
+class UseOverTime(Part):
+    """With `is_peak`, a level is the highest of its stretch of time."""
+
+    queue: str
+    flavor: str
+    resource: str
+    levels: list[Level]
+    is_peak: bool
+    preemptions: list[Bucket]
+    edits: list[Time]
+
+
+class Report(Answer):
+    """`recorded` is the part of the period that was recorded, and `coverage` its fraction."""
+
+    cluster: str
+    since: Time | None
+    until: Time | None
+    recorded: Interval | None
+    coverage: float
+    checkpoint_seconds: int | None
+    preemptions: Tally
+    other_evictions: Tally
+    gaps: list[Interval]
+    omitted: dict[str, Omission]
+    notes: list[Note]
+
+
+class AdminReport(Report):
+    """`before` is the preemptions of the period before, if all of that was recorded."""
+
+    queue: str | None
+    cohort: str | None
+    scheduler: Scheduler
+    before: StatsRow | None
+    audit: Audit
+    matrix: Matrix
+    tree: list[QueueState]
+    use: list[UseOverTime]
+    usage: list[QueueHours]
+    incidents: list[AdminExplained]
+
+
+class TenantReport(Report, ForTenant):
+    jobs: list[TenantExplanation]

@@ -1,0 +1,91 @@
+"""Places figures on axes. Positions are percentages, so that a chart stretches and its text does not."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from ...events.times import to_datetime
+from ..answers.reports import Bucket, Level
+from ..formats import number
+from ..periods import round_length
+
+_DAY = 86400
+
+
+class Tick(NamedTuple):
+    at: float
+    label: str
+
+
+class TimeAxis:
+    def __init__(self, times: Iterable[datetime]) -> None:
+        seconds = [int(time.timestamp()) for time in times]
+        self._start, self._end = min(seconds), max(*seconds, min(seconds) + 1)
+
+    def at(self, time: datetime) -> float:
+        return round(min(100, max(0, 100 * (time.timestamp() - self._start) / (self._end - self._start))), 2)
+
+    def width(self, since: datetime, until: datetime | None) -> float:
+        return round((100 if until is None else self.at(until)) - self.at(since), 2)
+
+    def shows(self, since: datetime, until: datetime | None) -> bool:
+        return since.timestamp() <= self._end and (until is None or until.timestamp() >= self._start)
+
+    @property
+    def ticks(self) -> list[Tick]:
+        step = round_length((self._end - self._start) / 4)
+        spans_days = self._start // _DAY != self._end // _DAY
+        style = "%b %Y" if step > 60 * _DAY else "%b %d" if step >= _DAY else "%H:%M" if step >= 60 else "%H:%M:%S"
+        style = "%a %H:%M" if spans_days and 3600 <= step < _DAY else style
+        times = map(to_datetime, range(-(-self._start // step) * step, self._end + 1, step))
+        return [Tick(self.at(time), time.strftime(style)) for time in times]
+
+
+class ValueAxis:
+    """From zero at the bottom to a round number at the top."""
+
+    def __init__(self, values: Iterable[float], whole: bool = False) -> None:
+        highest = max(values, default=0) or 1
+        power = 10.0 ** math.floor(math.log10(highest / 4))
+        self._step = max(float(whole), next(n * power for n in (1, 2, 5, 10) if 4 * n * power >= highest))
+        self._count = math.ceil(round(highest / self._step, 6))
+
+    def size(self, value: float) -> float:
+        return round(100 * value / (self._step * self._count), 2)
+
+    def at(self, value: float) -> float:
+        return round(100 - self.size(value), 2)
+
+    @property
+    def ticks(self) -> list[Tick]:
+        return [Tick(self.at(n * self._step), number(n * self._step)) for n in range(self._count + 1)]
+
+
+def count_axis(buckets: Sequence[Bucket]) -> ValueAxis:
+    return ValueAxis((sum(bucket.counts.values()) for bucket in buckets), whole=True)
+
+
+def use_axis(levels: Sequence[Level]) -> ValueAxis:
+    values = [value or 0 for level in levels for value in (level.used, level.nominal, level.ceiling)]
+    return ValueAxis(values, whole=all(value == int(value) for value in values))
+
+
+def line(levels: Sequence[Level], field: str, x: TimeAxis, y: ValueAxis) -> str:
+    """The path of a step line, which breaks where the field is null."""
+    path: list[str] = []
+    last: float | None = None
+    for level in levels:
+        if (value := getattr(level, field)) != last:
+            path += [] if last is None else [f"H{x.at(level.time):g}"]
+            if value is not None:
+                path.append(f"M{x.at(level.time):g} {y.at(value):g}" if last is None else f"V{y.at(value):g}")
+            last = value
+    return "".join(path) + ("" if last is None else "H100")
+
+
+def areas(levels: Sequence[Level], x: TimeAxis, y: ValueAxis) -> tuple[str, str]:
+    """The paths of all that was used, and of the part within nominal quota, which is drawn over it."""
+    own = [level.model_copy(update={"used": min(level.used, level.nominal)}) for level in levels]
+    closed = [f"{line(each, 'used', x, y)}V100H{x.at(levels[0].time):g}Z" for each in (levels, own)]
+    return closed[0], closed[1]

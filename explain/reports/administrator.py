@@ -1,0 +1,110 @@
+"""A period's preemptions, costs, usage and findings, for a quota review."""
+
+from collections import Counter
+from dataclasses import replace
+
+from ...projector.contests import loops
+from ...projector.history import History, Judged
+from ...projector.usage import measure
+from ..amounts import hours, importance
+from ..answers.evictions import AdminExplained, StatsRow
+from ..answers.queues import QueueHours, QueueState
+from ..answers.reports import AdminReport, Matrix
+from ..audit import audit
+from ..evictions import Selection, lost, tally
+from ..notes import cluster_notes
+from ..periods import Period
+from ..preemptions import Incident
+from ..queues import state
+from ..usage import queue_hours
+from ..viewer import Viewer
+from .common import Omissions, common_fields, preemptions
+from .levels import use_over_time
+
+_MOST_QUEUES = 100
+_MOST_CHARTS = 36
+_MOST_FINDINGS = 30
+_MOST_INCIDENTS = 15
+_MATRIX_SIDE = 14
+
+
+def admin_report(history: History, selection: Selection, checkpoint: int | None) -> AdminReport:
+    period, judged, omitted = selection.period, selection.of(history), Omissions()
+    recorded = period.within(history.extent)
+    measured = measure(history, *recorded) if recorded else {}
+    hit = Counter(each.eviction.queue for each in judged)
+    busiest = sorted(queue_hours(history, selection, measured), key=lambda row: (-hit[row.queue], -_weight(row)))
+    usage = omitted.cut("queues", busiest, _MOST_QUEUES)
+    charted = use_over_time(history, [row.queue for row in busiest], measured, preemptions(judged), *recorded or (0, 0))
+    checked = audit(history, selection, measured)
+    final = state(history, recorded[1] if recorded else None)
+    fields = common_fields(history, period, judged, checkpoint, omitted)
+    return AdminReport(
+        **fields,
+        queue=selection.queue,
+        cohort=selection.cohort,
+        scheduler=final.scheduler,
+        before=_before(history, selection, checkpoint),
+        audit=checked.model_copy(update={"findings": omitted.cut("findings", checked.findings, _MOST_FINDINGS)}),
+        matrix=_matrix(preemptions(judged), checkpoint, omitted),
+        tree=_pruned(final.queues, {row.queue for row in usage}),
+        use=[chart() for chart in omitted.cut("charts", charted, _MOST_CHARTS)],
+        usage=sorted(usage, key=lambda row: row.queue),
+        incidents=_costliest(history, judged, checkpoint),
+        omitted=omitted,
+        notes=cluster_notes(history, period),
+    )
+
+
+def _weight(row: QueueHours) -> float:
+    return row.used[0].hours if row.used else 0
+
+
+def _before(history: History, selection: Selection, checkpoint: int | None) -> StatsRow | None:
+    """Only stretches of equal length that were both recorded are compared."""
+    recorded = selection.period.within(history.extent)
+    if recorded is None or history.extent is None:
+        return None
+    start, end = recorded
+    if start == end or 2 * start - end < history.extent[0]:
+        return None
+    return tally(preemptions(replace(selection, period=Period(2 * start - end, start)).of(history)), checkpoint)
+
+
+def _matrix(judged: list[Judged], checkpoint: int | None, omitted: Omissions) -> Matrix:
+    def side(what: str, names: list[str | None]) -> list[str | None]:
+        counts = Counter(filter(None, names))
+        listed = omitted.cut(what, sorted(counts, key=lambda name: (-counts[name], name)), _MATRIX_SIDE)
+        return [*listed, None] if set(names) - set(listed) else [*listed]
+
+    preempting = side("preempting queues", [each.verdict.preemptor_queue for each in judged])
+    preempted = side("preempted queues", [each.eviction.queue for each in judged])
+    groups: dict[tuple[str | None, str | None], list[Judged]] = {}
+    for each in judged:
+        by, victim = each.verdict.preemptor_queue, each.eviction.queue
+        groups.setdefault((by if by in preempting else None, victim if victim in preempted else None), []).append(each)
+    cells = [tally(group, checkpoint, preempting_queue=by, queue=victim) for (by, victim), group in groups.items()]
+    return Matrix(preempting=preempting, preempted=preempted, cells=cells)
+
+
+def _pruned(nodes: list[QueueState], queues: set[str]) -> list[QueueState]:
+    """These queues and the cohorts above them. Read backwards, a child comes before its parent."""
+    kept: list[QueueState] = []
+    cohorts: set[str | None] = set()
+    for node in reversed(nodes):
+        if node.name in (queues if node.kind == "ClusterQueue" else cohorts):
+            kept.append(node)
+            cohorts.add(node.parent)
+    return kept[::-1]
+
+
+def _costliest(history: History, judged: list[Judged], checkpoint: int | None) -> list[AdminExplained]:
+    """By the scarcest resource that each lost."""
+
+    def rank(each: Judged) -> tuple[int, float]:
+        first = next((spent for spent in hours(lost(each.eviction, checkpoint)) if spent.hours), None)
+        return (importance(first.resource)[0], -first.hours) if first else (9, 0)
+
+    loop_of = {row.id: len(run) for run in loops([each.eviction for each in judged]) for row in run}
+    viewer, chosen = Viewer(history, None), sorted(judged, key=rank)[:_MOST_INCIDENTS]
+    return [Incident(viewer, each, checkpoint, loop_of.get(each.eviction.id, 0), True).for_admin() for each in chosen]

@@ -1,0 +1,75 @@
+"""Each queue's use of its scarcest resource over time, cut down to what a chart can show."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from functools import partial
+from operator import itemgetter
+
+from ...events.quantity import to_units
+from ...events.queue_facts import QueueConfigured, Quota
+from ...events.times import to_datetime
+from ...projector.history import History, Judged
+from ...projector.rows import unpack
+from ...projector.usage import QueueUsage
+from ...rules.kueue.candidates import REASONS
+from ...rules.kueue.tree import FlavorResource
+from ..amounts import in_order
+from ..answers.reports import Level, UseOverTime
+from .common import buckets
+
+_MOST_LEVELS = 240
+_MOST_EDITS = 40
+Step = tuple[int, int, Quota]
+
+
+def use_over_time(
+    history: History, queues: list[str], measured: dict[str, QueueUsage], judged: list[Judged], start: int, end: int
+) -> list[Callable[[], UseOverTime]]:
+    """One for each queue and flavor. They are made only when called, since a page has room for few."""
+
+    def chart(queue: str, key: FlavorResource) -> UseOverTime:
+        steps = measured[queue].meters[key].steps
+        hit = [each for each in judged if each.eviction.queue == queue and key in unpack(each.eviction.held or "[]")]
+        is_peak = len(steps) > _MOST_LEVELS
+        return UseOverTime(
+            queue=queue,
+            flavor=key[0],
+            resource=key[1],
+            levels=[_level(key[1], *step) for step in (_peaks(steps, start, end) if is_peak else steps)],
+            is_peak=is_peak,
+            preemptions=buckets(hit, start, end, REASONS),
+            edits=[to_datetime(time) for time in _edits(history, queue) if start <= time <= end][-_MOST_EDITS:],
+        )
+
+    return [partial(chart, queue, key) for queue in queues for key in _scarcest(measured[queue])]
+
+
+def _scarcest(usage: QueueUsage) -> list[FlavorResource]:
+    meters = usage.meters.items()
+    keys = in_order(key for key, meter in meters if any(used or quota.nominal for _, used, quota in meter.steps))
+    return [key for key in keys if key[1] == keys[0][1]]
+
+
+def _peaks(steps: list[Step], start: int, end: int) -> list[Step]:
+    edges = sorted({start + (end - start) * n // _MOST_LEVELS for n in range(_MOST_LEVELS)})
+    peaks: list[Step] = []
+    for since, until in zip(edges, [*edges[1:], end + 1], strict=True):
+        first = max(0, bisect_right(steps, since, key=itemgetter(0)) - 1)
+        if during := steps[first : bisect_left(steps, until, key=itemgetter(0))]:
+            peaks.append((since, *max(during, key=itemgetter(1))[1:]))
+    return peaks
+
+
+def _level(resource: str, time: int, used: int, quota: Quota) -> Level:
+    return Level(
+        time=to_datetime(time),
+        used=to_units(resource, used),
+        nominal=to_units(resource, quota.nominal),
+        ceiling=None if quota.borrowing_limit is None else to_units(resource, quota.nominal + quota.borrowing_limit),
+        kept=None if quota.lending_limit is None else to_units(resource, quota.nominal - quota.lending_limit),
+    )
+
+
+def _edits(history: History, queue: str) -> list[int]:
+    changes = history.settings.changes
+    return [row.time for row, fact in changes if isinstance(fact, QueueConfigured) and fact.name == queue][1:]

@@ -1,0 +1,31 @@
+"""One namespace's jobs over a period."""
+
+from ...projector.history import History
+from ..answers.reports import TenantReport
+from ..evictions import Selection
+from ..notes import period_notes
+from ..periods import Period
+from ..viewer import Viewer
+from ..why import Inquiry
+from .common import Omissions, common_fields
+
+_MOST_JOBS = 150
+
+
+def tenant_report(history: History, namespace: str, period: Period, checkpoint: int | None) -> TenantReport:
+    judged, omitted = Selection(period, namespace=namespace).of(history), Omissions()
+    start, end = period.bounds
+    lived = "namespace = ? AND coalesce(created, 0) < ? AND (phase NOT IN ('finished', 'deleted') OR since >= ?)"
+    rows = history.workloads(lived, namespace, end, start) if period.within(history.extent) else []
+    evicted = {each.victim.uid for each in judged}
+    rows.sort(key=lambda row: (row.uid not in evicted and row.phase != "waiting", -(row.created or 0), row.name))
+    shown = sorted(omitted.cut("jobs", rows, _MOST_JOBS), key=lambda row: (row.created or 0, row.name))
+    viewer, scene = Viewer(history, namespace), history.scene()
+    fields = common_fields(history, period, judged, checkpoint, omitted)
+    return TenantReport(
+        **fields,
+        namespace=namespace,
+        jobs=[Inquiry(viewer, row, checkpoint, scene).for_tenant() for row in shown],
+        omitted=omitted,
+        notes=period_notes(history, period, rows),
+    )
