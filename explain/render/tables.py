@@ -7,7 +7,7 @@ from ..amounts import importance
 from ..answers.base import Hours
 from ..answers.evictions import AdminEviction, StatsRow
 from ..answers.queues import QueueHours, QueueState
-from ..formats import duration, full_title, number, resource_time, stamp, time_unit, unit
+from ..formats import duration, full_title, resource_time, stamp, time_unit, unit
 
 NOTHING = "-"
 _MOST_RESOURCES = 3
@@ -25,14 +25,18 @@ class Scale(NamedTuple):
     resource: str
     name: str
     factor: int
+    decimals: int
 
     @classmethod
     def fitting(cls, resource: str, cells: Iterable[Iterable[Hours]]) -> "Scale":
-        name, factor = time_unit(max((hours_of(cell, resource) for cell in cells), default=0))
-        return cls(resource, f"{unit(resource)}-{name}", factor)
+        most = max((hours_of(cell, resource) for cell in cells), default=0)
+        name, factor = time_unit(most)
+        decimals = 0 if most * factor >= 100 or name == "seconds" else 1 if most * factor >= 10 else 2
+        return cls(resource, f"{unit(resource)}-{name}", factor, decimals)
 
     def of(self, cell: Iterable[Hours]) -> str:
-        return number(round(hours_of(cell, self.resource) * self.factor, 2))
+        value, least = hours_of(cell, self.resource) * self.factor, 10**-self.decimals
+        return f"<{least:g}" if 0 < value < least / 2 else f"{value:,.{self.decimals}f}"
 
 
 def hours_of(cell: Iterable[Hours], resource: str) -> float:
@@ -117,7 +121,10 @@ def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
         if not node.resources:
             body.append([name, *[""] * (5 + 2 * has_limits), *own])
     headings = ["queue", "flavor", "resource", "quota", "used", "borrowed", *["may borrow", "may lend"] * has_limits]
-    return Table(headings + ["running", "waiting"] * counts + ["share"] * has_shares, body, 3)
+    headings += ["running", "waiting"] * counts + ["share"] * has_shares
+    if len(resources := {each.resource for node in queues for each in node.resources}) != 1:
+        return Table(headings, body, 3)
+    return Table([*headings[:2], f"{resources.pop()} quota", *headings[4:]], [row[:2] + row[3:] for row in body], 2)
 
 
 def branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from ..answers.queues import Scheduler, State, Usage
 from ..formats import count, moment, plain
 from ..wording import Rows, rows, say
 from .sections import sections
-from .tables import Table, evictions_table, used_resources, stats_table, tree_table, usage_table
+from .tables import Table, evictions_table, stats_table, tree_table, usage_table, used_resources
 
 WIDTH = 100
 

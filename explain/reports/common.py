@@ -30,7 +30,9 @@ def common_fields(
     recorded = period.within(history.extent)
     start, end = recorded or (0, 0)
     asked = (end if period.until is None else period.until) - (start if period.since is None else period.since)
-    gaps = sorted({(gap.from_time, gap.to_time) for gap in history.gaps if gap.from_time <= end and gap.to_time >= start})
+    gaps = sorted(
+        {(gap.from_time, gap.to_time) for gap in history.gaps if gap.from_time <= end and gap.to_time >= start}
+    )
 
     def tallied(what: str, found: list[Judged]) -> Tally:
         by_reason = omitted.cut(what, grouped(found, ["reason"], checkpoint), _MOST_REASONS)

@@ -4,6 +4,7 @@ from queuewhy.events import NotFound
 from queuewhy.explain import connect
 from queuewhy.explain.answers.explanations import TenantExplanation
 from queuewhy.explain.render.data import as_json
+from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
 from support.commands import ask, read, run
 from support.recordings import ALL, SMALL, SOAKS, new
@@ -18,7 +19,9 @@ def all_that_a_tenant_can_get(db, recording, namespace):
             except NotFound as error:
                 yield str(error)
             else:
-                yield from (as_json(answer), as_text(answer))
+                yield from (as_json(answer), as_text(answer), as_html(answer))
+        report = records.tenant(namespace).report()
+        yield from (as_json(report), as_html(report))
 
 
 @pytest.mark.parametrize("recording", ALL, ids=str)
