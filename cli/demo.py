@@ -1,5 +1,7 @@
 """A tour of a real recording that ships with the package."""
 
+import shutil
+import sys
 from pathlib import Path
 
 import click
@@ -39,7 +41,7 @@ def demo() -> None:
     click.secho("\nTry next:\n", bold=True)
     click.echo(f"  export QUEUEWHY_DB={_DB}")
     for command in (f"why {examples[0].job} --admin", "state", "stats --by queue,preempting-queue", "audit"):
-        click.echo(f"  queuewhy {command}")
+        click.echo(f"  {'queuewhy' if shutil.which('queuewhy') else sys.argv[0]} {command}")
 
 
 def _heading(command: str) -> None:

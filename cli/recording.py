@@ -30,7 +30,7 @@ def ingest(
 
     FILE is JSON or YAML, plain or gzipped, or - for standard input. Nothing is ever recorded twice.
     """
-    if not files and sys.stdin.isatty():
+    if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("Name a FILE, or pipe one in.")
     gc.set_threshold(200_000)  # Recording makes many objects and hardly a cycle.
     from ..events.database import open_for_writing
@@ -43,11 +43,10 @@ def ingest(
             with open_input(name):  # A mistyped name stops the command before anything is written.
                 pass
     with open_for_writing(db) as database:
-        done = record(database, streams(files or ["-"], progress=True), cluster, scheduler)
+        done = record(database, streams(files or ["-"], recording=True), cluster, scheduler)
     gc.freeze()  # Spares a last collection on the way out.
-    for report in done.files:
-        for line in (*(f"Warning: {warning}" for warning in report.warnings), *report.problems):
-            tell(line)
+    for line in (*(f"Warning: {warning}" for report in done.files for warning in report.warnings), *done.problems):
+        tell(line)
     objects, unreadable = (sum(each.objects for each in done.files), sum(each.unreadable for each in done.files))
     sentence = f"Read {objects:,} objects, and appended {done.appended:,} events to {db}."
     sentence += f" Records that could not be read: {unreadable:,}." * bool(unreadable)

@@ -1,5 +1,6 @@
 """Opens the SQLite file: its format and migrations, and the one connection that may write."""
 
+import os
 import sqlite3
 from collections.abc import Generator
 from contextlib import closing, contextmanager
@@ -58,7 +59,11 @@ def open_for_reading(path: Path) -> Database:
             f"There is no database at {path}. Make one with `queuewhy ingest FILE`, "
             "or name yours with --db or QUEUEWHY_DB."
         )
-    db = Database(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True), execute_plugins=False)
+    path = path.resolve()
+    # A reader makes files beside the database. Where it may not, and no writer has left any, it is an archive.
+    is_archive = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    address = f"{path.as_uri()}?{'immutable=1' if is_archive else 'mode=ro'}"
+    db = Database(sqlite3.connect(address, uri=True), execute_plugins=False)
     _check_format(db, path)
     return db
 

@@ -63,6 +63,7 @@ class RecordingGap(Fact, frozen=True):
     """Something that the recording could not show, from this event's time until `until`."""
 
     type = "recording.gap"
-    kind: Literal["deletions-unseen", "unreadable-records"]
+    kind: Literal["deletions-unseen", "unreadable-records", "workloads-unlisted"]
     until: int
     last_version: int
+    uids: tuple[str, ...] = ()  # Where it concerns only these objects.

@@ -81,13 +81,14 @@ class EventLog:
             FROM events NOT INDEXED WHERE position > ? AND cluster = ?"""
         return self._connection.execute(query, [position, cluster]).fetchone()[0]
 
-    def undeleted_workloads(self, cluster: str, unchanged_since: int) -> Iterator[tuple[str, str]]:
+    def live_workloads(self, cluster: str, unchanged_since: int) -> Iterator[tuple[str, str]]:
         """The UID and namespace of each."""
         query = """
             SELECT uid, max(iif(type = 'workload.submitted', json_extract(data, '$.identity.namespace'), NULL))
                 AS namespace
             FROM events WHERE cluster = ? GROUP BY uid
-            HAVING namespace IS NOT NULL AND max(resource_version) <= ? AND NOT max(type = 'object.deleted')"""
+            HAVING namespace IS NOT NULL AND max(resource_version) <= ?
+                AND NOT max(type IN ('object.deleted', 'workload.finished'))"""
         return self._connection.execute(query, [cluster, unchanged_since])
 
     def verify(self, saved_heads: Collection[str] = ()) -> ChainCheck:

@@ -7,6 +7,7 @@ from typing import BinaryIO
 from ..events.database import open_in_memory
 from ..events.errors import QueuewhyError
 from ..events.queue_facts import Configured, SchedulerConfigured
+from ..events.sources.files import DUMP_COMMAND
 from ..events.sources.kueue.manifests import read_manifests
 from ..projector.history import History, clusters
 from ..projector.ingestion import DEFAULT_CLUSTER, record
@@ -14,7 +15,8 @@ from ..rules.kueue.setup import Setup
 from .answers.explanations import AdminExplanation, TenantExplanation
 from .answers.findings import Lint
 from .lint import lint
-from .lookup import find, only_workload
+from .lookup import WORKLOAD_COMMAND, find, only_workload
+from .notes import note
 from .viewer import Viewer
 from .why import Inquiry
 
@@ -25,12 +27,16 @@ def why_from(
     streams: Streams, name: str | None, namespace: str | None, admin: bool, checkpoint: int | None
 ) -> TenantExplanation | AdminExplanation:
     with closing(open_in_memory()) as db:
-        if problems := record(db, streams).problems:
-            raise QueuewhyError("\n".join(problems))
+        done = record(db, streams)
+        if done.problems and not any(each.objects for each in done.files):
+            raise QueuewhyError("\n".join(done.problems).replace(DUMP_COMMAND, WORKLOAD_COMMAND))
         histories = [History(db, cluster) for cluster in clusters(db) or [DEFAULT_CLUSTER]]
         history, row = find(histories, name, namespace) if name else only_workload(histories[-1], namespace)
         inquiry = Inquiry(Viewer(history, None if admin else row.namespace), row, checkpoint)
-        return inquiry.for_admin() if admin else inquiry.for_tenant()
+        answer = inquiry.for_admin() if admin else inquiry.for_tenant()
+        return (
+            answer.model_copy(update={"notes": [*answer.notes, note("unreadable-input")]}) if done.problems else answer
+        )
 
 
 def lint_from(streams: Streams, told: SchedulerConfigured | None) -> Lint:

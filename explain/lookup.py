@@ -8,6 +8,7 @@ from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from .formats import listing
 
+WORKLOAD_COMMAND = "kubectl get workloads -n NAMESPACE -o yaml"
 _WORKLOAD_KINDS = ("workload", "kwl", "wl")
 Found = tuple[History, WorkloadRow]
 
@@ -25,7 +26,8 @@ def find(histories: list[History], name: str, namespace: str | None) -> Found:
 def only_workload(history: History, namespace: str | None) -> Found:
     rows = history.workloads("coalesce(?, namespace) = namespace", namespace)
     if not rows:
-        raise NotFound("The input holds no Workload. `kubectl get workload NAME -o yaml` prints one.")
+        where = "" if namespace is None else f" of the namespace {namespace!r}"
+        raise NotFound(f"The input holds no Workload{where}. `{WORKLOAD_COMMAND}` prints them.")
     if len(rows) > 1:
         names = listing((row.job or row.name for row in rows), last="or")
         raise QueuewhyError(f"The input holds {len(rows):,} Workloads. Name one of them: {names}.")

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 
 from ..events.times import to_datetime
 from ..projector.history import History
+from ..projector.mismatches import mismatches
 from ..projector.rows import WorkloadRow
+from ..rules.kueue.scene import Scene
+from ..rules.kueue.tree import Node
 from .answers.base import Note
 from .periods import Period
 from .wording import say
@@ -19,6 +22,8 @@ def cluster_notes(history: History, period: Period, about_evictions: bool = True
     notes = _coverage(history, period, unseen if about_evictions else 0, reconstructed)
     if period.within(history.extent) and not history.settings.at().queues:
         notes.append(note("queues-not-recorded"))
+    if period.within(history.extent) and history.unlisted:
+        notes.append(note("workloads-unlisted", len(history.unlisted)))
     return notes
 
 
@@ -43,9 +48,18 @@ def workload_notes(history: History, row: WorkloadRow, has_queue: bool) -> list[
         notes.append(note("unseen-own-evictions", row.unseen_evictions))
     if row.reconstructed:
         notes.append(note("from-snapshot" if row.created else "from-event"))
+    if row.uid in history.unlisted:
+        notes.append(note("unlisted"))
     if not has_queue and row.created:
         notes.append(note("queue-not-recorded"))
     return notes
+
+
+def usage_notes(history: History, scene: Scene, queues: list[Node]) -> list[Note]:
+    """For an answer about the present that rests on what these queues hold."""
+    holders = (each.uid for queue in queues for each in scene.by_queue.get(queue, ()))
+    is_doubtful = not history.unlisted.isdisjoint(holders) or any(mismatches(history, scene, queues))
+    return [note("usage-differs")] if is_doubtful else []
 
 
 def _gaps(history: History, start: int, end: int) -> Iterator[Note]:

@@ -15,7 +15,7 @@ from ..rules.kueue.scene import Scene
 from ..rules.kueue.setup import Setup
 from ..rules.kueue.standstill import Diagnosis, from_message, standstill
 from ..rules.kueue.tree import Node
-from ..rules.kueue.waiting import diagnose
+from ..rules.kueue.waiting import diagnose, would_start
 from ..rules.kueue.workloads import Demand, demand_of
 from .amounts import amounts, in_order, maybe_time, totals
 from .answers.base import Workload
@@ -51,6 +51,7 @@ class Wait:
             "cause": found.cause,
             "outlook": found.outlook,
             "source": "reported" if found.is_reported else "derived",
+            "assumes": found.assumes,
             "names": list(found.names),
             "not_before": maybe_time(state.requeue.not_before),
             "shortfalls": [
@@ -79,17 +80,20 @@ class Wait:
             scene, self._state, demand, lines, [row.uid for row in made_for_it if row.outcome == "draining"]
         )
         sequels = (sequel(viewer.history, row) for row in made_for_it if row.outcome == "released")
+        may_yet_pay = found.cause == "fits" or any(row.outcome == "draining" for row in made_for_it)
         winner = scene.holdings.get(passed.winner.uid) if passed and not passed.had_preempted else None
         is_short = found.cause == "insufficient-quota"
         if is_short and winner and decide(scene.without([winner]), demand).mode == Mode.FIT:
             found = found._replace(cause="another-went-first")
-        keys = [each.key for each in found.shortfalls]
+        keys = [each.key for each in found.shortfalls if each.key in demand.queue.quotas]
         blockers = viewer.workloads(found.blockers, _MOST_NAMED)
         self._fields |= {
             "position": 1 + sum(1 for _ in lines.ahead_of(demand)),
             "quota": quota_use(scene, demand.queue, keys),
-            "wasted_evictions": sum(after.preemptor_started is None for after in sequels if after)
-            * (found.cause != "fits"),
+            "wasted_evictions": sum(
+                after.preemptor_started is None and (after.victim_came_first or not may_yet_pay)
+                for after in filter(None, sequels)
+            ),
             "blockers": [self._rival(each, lines) for each in blockers],
         }
         named = (scene.forest.queues.get(each.queue or "") for each in blockers)
@@ -98,10 +102,10 @@ class Wait:
             "queues": involved(scene, [demand.queue, *filter(None, named)], keys) if keys else [],
         }
         if found.decision:
-            self._preemption(found, found.decision)
+            self._preemption(found, found.decision, lines)
         return found
 
-    def _preemption(self, found: Diagnosis, decision: Decision) -> None:
+    def _preemption(self, found: Diagnosis, decision: Decision, lines: RecordedLines) -> None:
         viewer, scene = self._viewer, self._scene
         threshold = decision.claim.demand.policy.threshold
         self._fields["victims"] = viewer.workloads((t.holding.uid for t in decision.search.targets), _MOST_NAMED)
@@ -120,7 +124,7 @@ class Wait:
         if found.cause in _REMEDIABLE:
             self._fields["remedies"] = [
                 Remedy(kind=each.kind, size=totals(each.size or {}), setting=each.setting, preempts=each.preempts)
-                for each in remedies(scene, decision)
+                for each in remedies(scene, decision, lambda demand: would_start(scene, self._state, demand, lines))
             ]
 
     def _rival(self, workload: Workload, lines: RecordedLines) -> Rival:

@@ -12,6 +12,7 @@ from ..rules.kueue.candidates import FAIR_SHARING, IN_QUEUE, REASONS, RECLAMATIO
 from ..rules.kueue.choice import grounds, spared
 from ..rules.kueue.scene import Scene, scene_of
 from ..rules.kueue.verdicts import Replay, replay
+from ..rules.kueue.workloads import Demand, demand_of
 from .amounts import amounts, in_order, maybe_time
 from .answers.evictions import AdminExplained, AdminVictim, Advice, PriorityPart, Rule, Spared, TenantExplained
 from .evictions import admin_fields, common_fields
@@ -48,7 +49,7 @@ class Incident:
         found = found if found and found.reason == reason else None
         behaviour = evidence.setup.behaviours(row.wording or history.hint)[0]
         scene = found.trial.scene if found else scene_of(evidence.setup, behaviour, evidence.holders)
-        self._quota(scene, found)
+        self._quota(scene, found, evidence)
         if row.reason == "Preempted":
             rule = None if verdict.verdict == "contradicted" else self._rule(scene, reason)
             self._fields |= {"rule": rule, "priority": self._priority(rule, reason)}
@@ -56,7 +57,7 @@ class Incident:
         if found:
             self._decision(found)
 
-    def _quota(self, scene: Scene, found: Replay | None) -> None:
+    def _quota(self, scene: Scene, found: Replay | None, evidence: Evidence) -> None:
         row, queues = self._row, scene.forest.queues
         queue = queues.get(row.queue or "")
         if queue is None or row.held is None or row.uid not in scene.holdings:
@@ -64,7 +65,10 @@ class Incident:
         held = in_order(unpack(row.held))
         contested = found.decision.claim.contested if found else [k for k in held if scene.ledger.borrowed(queue, k)]
         keys = [key for key in held if key in contested] or held[:1]
-        self._fields |= {"quota": quota_use(scene, queue, keys), "quota_is_partial": row.reconstructed}
+        error = 0 if row.reconstructed else evidence.error(queue.name)
+        if error > 0:  # Some workload that we count was gone.
+            return
+        self._fields |= {"quota": quota_use(scene, queue, keys), "quota_is_partial": row.reconstructed or error < 0}
         preempting = queues.get(self._judged.verdict.preemptor_queue or "", queue)
         self._admin["queues"] = involved(scene, [queue, preempting], keys)
 
@@ -114,6 +118,12 @@ class Incident:
             if each.id != row.id and (workload := viewer.workload(each.uid, each.queue, each.priority))
         ]
 
+    def _as_demand(self, found: Replay) -> Demand:
+        scene, _, victim = found.trial
+        state = self._viewer.history.state_of(victim.uid, self._row.version)
+        assert state is not None
+        return demand_of(victim.uid, state, victim.queue, scene.behaviour, scene.setup.options)
+
     def _decision(self, found: Replay) -> None:
         viewer, (scene, demand, victim), claim = self._viewer, found.trial, found.decision.claim
         left = [
@@ -135,7 +145,7 @@ class Incident:
                     flavor=each.flavor,
                     displaces=each.displaces,
                 )
-                for each in advise(found)
+                for each in advise(found, self._as_demand(found))
             ],
         }
         self._admin |= {"request": amounts(claim.request), "shares": compared_shares(scene, claim, victim)}

@@ -37,12 +37,11 @@ class Viewer:
         routed = self.history.settings.at().queue_of(row.namespace, row.local_queue or "")
         return routed or row.queue if row.phase in ("waiting", "held") else row.queue or routed
 
-    def owns(self, setup: Setup, queue: str, message: str = "") -> bool:
-        """Kueue gets as far as flavors only for a namespace that the queue selects."""
+    def owns(self, setup: Setup, queue: str) -> bool:
+        """Kueue's message on a workload proves nothing here: it may be from before the workload changed queues."""
         if self.namespace is None or setup.selects(queue, self.namespace):
             return True
-        was_tried = message.startswith("couldn't assign flavors") and setup.selects(queue, self.namespace) is None
-        return was_tried or self.history.has_reserved(self.namespace, queue)
+        return self.history.has_reserved(self.namespace, queue)
 
 
 def as_workload(row: WorkloadRow, queue: str | None, priority: int | None = None) -> Workload:

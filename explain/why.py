@@ -13,8 +13,9 @@ from ..rules.kueue.exposure import risks
 from ..rules.kueue.scene import Scene
 from .amounts import in_order, maybe_time
 from .answers import explanations as answers
+from .answers.base import Note
 from .answers.pending import Overtaken
-from .notes import workload_notes
+from .notes import usage_notes, workload_notes
 from .pending import Wait
 from .preemptions import Incident
 from .queues import quota_use
@@ -36,8 +37,7 @@ class Inquiry:
         self._state: WorkloadState | None = self._history.state_of(row.uid, NOW)
         self._scene = scene or self._history.scene()
         self._queue_name = name = viewer.queue_of(row)
-        message = self._state.pending.message if self._state else ""
-        is_own = name is not None and viewer.owns(self._scene.setup, name, message)
+        is_own = name is not None and viewer.owns(self._scene.setup, name)
         self._queue = self._scene.forest.queues.get(name or "") if is_own else None
 
     def for_tenant(self) -> answers.TenantExplanation:
@@ -66,9 +66,7 @@ class Inquiry:
         return Wait(self._viewer, self._row.uid, self._state, self._scene, self._queue, self._overtaking)
 
     def _common_fields(self) -> dict[str, Any]:
-        row, state, wait = self._row, self._state, self.wait
-        # Whether a stranger's queue was recorded is not the tenant's business, and a missing one is no gap.
-        is_misrouted = wait is not None and wait.diagnosis.cause.startswith(("missing-", "namespace-"))
+        row, state = self._row, self._state
         return {
             "cluster": self._history.cluster,
             "workload": as_workload(row, self._queue_name),
@@ -83,10 +81,18 @@ class Inquiry:
             "overtaken": self._overtaken(),
             "pods_lost": self._pods_lost(),
             "namesakes": self._namesakes(),
-            "notes": workload_notes(
-                self._history, row, is_misrouted or self._queue is not None or self._was_recorded()
-            ),
+            "notes": self._notes(),
         }
+
+    def _notes(self) -> list[Note]:
+        row, queue, wait = self._row, self._queue, self.wait
+        # Whether a stranger's queue was recorded is not the tenant's business, and a missing one is no gap.
+        is_misrouted = wait is not None and wait.diagnosis.cause.startswith(("missing-", "namespace-"))
+        notes = workload_notes(self._history, row, is_misrouted or queue is not None or self._was_recorded())
+        if queue is None or row.phase in ("finished", "deleted") or row.uid in self._history.unlisted:
+            return notes
+        bearing = [node for node in queue.root.walk() if node.is_queue] if wait else [queue]
+        return notes + usage_notes(self._history, self._scene, bearing)
 
     def _stretches(self) -> list[answers.Stretch]:
         spans = self._history.spans_of(self._row.uid)
@@ -162,6 +168,7 @@ class Inquiry:
                 workload=as_workload(each, self._viewer.queue_of(each)),
                 created=maybe_time(each.created),
                 state=public_state(each.phase),
+                same_job=bool(row.job_uid) and each.job_uid == row.job_uid,
                 evictions=len(history.evictions("uid = ?", each.uid)),
             )
             for each in history.workloads(same, row.namespace, row.uid, row.job or row.name)[-_MOST_NAMESAKES:]

@@ -11,7 +11,7 @@ from .lines import RecordedLines
 from .rows import EvictionRow, SpanRow, unpack
 
 LOOP_LENGTH = 3
-_LOOP_PAUSE = 3600  # A longer pause between two preemptions of one pair ends a loop.
+LOOP_PAUSE = 3600  # A longer pause between two preemptions of one pair ends a loop.
 _RECENT_RESERVATIONS = 10
 
 
@@ -79,7 +79,7 @@ def loops(evictions: list[EvictionRow]) -> list[list[EvictionRow]]:
     for rows in pairs.values():
         runs.append(rows[:1])
         for before, row in pairwise(rows):
-            if row.time - before.time > _LOOP_PAUSE:
+            if row.time - before.time > LOOP_PAUSE:
                 runs.append([])
             runs[-1].append(row)
     return [run for run in runs if len(run) >= LOOP_LENGTH]

@@ -23,9 +23,13 @@ class Evictions:
     def __init__(self, uid: str) -> None:
         self._uid = uid
         self.rows: list[EvictionRow] = []
+        self._reserved_in = -1  # a resourceVersion
+        self._ran_if_only_one: int | None = None
 
     def follow(self, event: Event, time: int | None, before: WorkloadState, after: WorkloadState) -> None:
         fact = event.fact
+        if isinstance(fact, facts.QuotaReserved):
+            self._reserved_in = event.resource_version
         if isinstance(fact, facts.Evicted):
             self._begin(event, fact, before)
         elif self.rows and (update := self._update(self.rows[-1], event, time, before, after)):
@@ -66,11 +70,15 @@ class Evictions:
                 lost_seconds=0 if state.finished else ran,
                 was_admitted=state.admitted is not None if is_sure else None,
             )
+        # Between two lists it may have had other runs. Only Kueue's tally can rule that out.
+        is_unsure = event.reconstructed and self._reserved_in != event.resource_version
+        self._ran_if_only_one = row.ran_seconds if is_unsure else None
+        if is_unsure:
+            row = row._replace(ran_seconds=None)
         self.rows.append(row)
 
-    @staticmethod
     def _update(
-        row: EvictionRow, event: Event, time: int | None, before: WorkloadState, after: WorkloadState
+        self, row: EvictionRow, event: Event, time: int | None, before: WorkloadState, after: WorkloadState
     ) -> dict[str, object] | None:
         fact = event.fact
         if isinstance(fact, facts.EvictionCleared):
@@ -79,10 +87,16 @@ class Evictions:
             if row.reserved_again_at is None and row.outcome != "erased":
                 return {"reserved_again_at": fact.at, "reserved_again_version": event.resource_version}
         elif isinstance(fact, facts.EvictionsTallied):
-            if event.resource_version == row.version and not row.cause:
+            if event.resource_version == row.version:
                 risen = (key for key, count in fact.counts.items() if count > before.tally.counts.get(key, 0))
                 causes = [key.partition("/")[2] for key in risen if key.startswith(row.reason + "/")]
-                return {"cause": causes[0]} if len(causes) == 1 else None
+                is_only_one = sum(fact.counts.values()) == sum(before.tally.counts.values()) + 1
+                return {
+                    "cause": causes[0] if len(causes) == 1 and not row.cause else row.cause,
+                    "ran_seconds": self._ran_if_only_one
+                    if is_only_one and row.ran_seconds is None
+                    else row.ran_seconds,
+                }
         elif row.outcome == "draining" and isinstance(fact, facts.QuotaReleased | facts.Finished | Deleted):
             completed = after.finished is not None and after.finished.reason == "Succeeded"
             return {"outcome": "released", "released_at": time, **({"lost_seconds": 0} if completed else {})}

@@ -111,10 +111,23 @@ class Evidence:
         reports = {name: history.reports(name, self.version, 3) for name in queues}
         if not any(event.resource_version > self.version for each in reports.values() for event in each):
             return "queues-not-watched"
-        views = [self.holders, *self.other_holders()]
-        if use_matters and not all(_overlaps(name, each, views) for name, each in reports.items()):
+        if use_matters and any(_error(name, each, self._views) for name, each in reports.items()):
             return "usage-differs"
         return None
+
+    def error(self, queue: str) -> int:
+        """Above zero if we count more of the queue's use than its status did around then, below if less."""
+        reports = self._history.reports(queue, self.version, 3)
+        is_watched = reports and reports[0].resource_version <= self.version < reports[-1].resource_version
+        if not is_watched:
+            return 0
+        # Status skips short runs, so it is also held against the state at each of its own writes.
+        then = (self._history.holders("version", event.resource_version) for event in reports)
+        return _error(queue, reports, self._views) and _error(queue, reports, [*self._views, *then])
+
+    @cached_property
+    def _views(self) -> list[list[Held]]:
+        return [self.holders, *self.other_holders()]
 
     def _is_near(self, time: int) -> bool:
         return abs(time - self._eviction.time) <= LAG_SECONDS
@@ -151,13 +164,15 @@ class Evidence:
         return Preemptor(uid, state, queue) if queue else None
 
 
-def _overlaps(queue: str, reports: list[Event], views: list[list[Held]]) -> bool:
-    """Whether Kueue's status and our own count of a queue's use come near each other. Status lags."""
+def _error(queue: str, reports: list[Event], views: list[list[Held]]) -> int:
+    """Zero if Kueue's status and our own count of a queue's use come near each other. Status lags."""
     theirs = [reported_use(event.fact) for event in reports if isinstance(event.fact, QueueReported)]
     uses = [[held.use for held in view if held.queue == queue] for view in views]
-    for key in {key for use in (*theirs, *uses[0]) for key in use}:
+    for key in sorted({key for use in (*theirs, *uses[0]) for key in use}):
         reported = [use.get(key, 0) for use in theirs]
         counted = [sum(use.get(key, 0) for use in view) for view in uses]
-        if not reported or min(reported) > max(counted) or min(counted) > max(reported):
-            return False
-    return True
+        if not reported or min(counted) > max(reported):
+            return 1
+        if min(reported) > max(counted):
+            return -1
+    return 0

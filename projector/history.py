@@ -83,6 +83,15 @@ class History:
         query = f"SELECT {_columns('g', GapRow._fields)} FROM model_gaps g WHERE cluster = ? ORDER BY from_version, uid"
         return list(map(GapRow._make, self._execute(query, [self.cluster])))
 
+    @cached_property
+    def unlisted(self) -> set[str]:
+        """The workloads that a list left out, and that have not been heard of since."""
+        query = """
+            SELECT uid FROM model_unlisted u CROSS JOIN model_workloads USING (cluster, uid)
+            WHERE cluster = ? AND phase NOT IN ('finished', 'deleted') AND NOT EXISTS (
+                SELECT 1 FROM events WHERE cluster = u.cluster AND uid = u.uid AND resource_version > u.version)"""
+        return {uid for (uid,) in self._execute(query, [self.cluster])}
+
     def workloads(self, where: str, *values: object) -> list[WorkloadRow]:
         query = f"SELECT {_WORKLOAD} FROM model_workloads w WHERE cluster = ? AND ({where})"
         rows = map(WorkloadRow._make, self._execute(query, [self.cluster, *values]))

@@ -29,7 +29,9 @@ class Ingested:
 
     @property
     def problems(self) -> list[str]:
-        return [problem for report in self.files for problem in report.problems]
+        """Among good files an empty one is no problem: a watch of a kind that has no objects writes one."""
+        has_objects = any(report.objects for report in self.files)
+        return [problem for each in self.files if not (each.is_empty and has_objects) for problem in each.problems]
 
 
 def ingest(
@@ -75,6 +77,8 @@ def record(
         db.conn.commit()
         db.conn.execute("BEGIN IMMEDIATE")
 
+    with transaction(db):  # Readers find read models from now on.
+        catch_up(db)
     for name, stream in streams:
         with transaction(db):
             result.files.append(record_file(log, stream, name, cluster, scheduler, commit))

@@ -18,7 +18,7 @@ class RecordedLines:
         self._spans: dict[str | None, list[SpanRow]] = {}
         for span in history.spans("version", version, version, "phase = 'waiting'"):
             local = scene.setup.local_queues.get((span.namespace, span.local_queue))
-            if local and local.stop_policy == "None":
+            if local and local.stop_policy == "None" and scene.setup.selects(local.queue, span.namespace) is not False:
                 self._spans.setdefault(local.queue, []).append(span)
 
     def head(self, queue: Node) -> Demand | None:

@@ -77,6 +77,8 @@ class _Projection:
         if isinstance(fact, PreemptionAnnounced):
             self._insert("announcements", [(fact.victim_uid, event.uid)])
             self._touch(fact.victim_uid)
+        elif isinstance(fact, RecordingGap) and fact.uids:
+            self._insert("unlisted", [(uid, event.resource_version) for uid in fact.uids])
         elif isinstance(fact, RecordingGap):
             extent = event.resource_version, fact.last_version, event.time, fact.until
             self._insert("gaps", [GapRow(event.uid, fact.kind, *extent)])
@@ -154,6 +156,6 @@ def _verdict(history: History, eviction: EvictionRow) -> VerdictRow:
     preempting = preemptor.queue if preemptor else eviction.said_queue
     if preempting is None and eviction.preemption_reason == "InClusterQueue":
         preempting = eviction.queue
-    if preemptor and (priority is None or not eviction.reconstructed):
+    if preemptor and not eviction.reconstructed:  # A list shows today's priority, which may have been changed.
         priority = preemptor.state.priority.priority
     return VerdictRow(eviction.id, cohort, preempting, priority, *judge(evidence, eviction.preemption_reason))

@@ -33,6 +33,7 @@ _TABLES = {
         verdict TEXT, derived_reason TEXT, obstacle TEXT,
         PRIMARY KEY (cluster, id)""",
     "announcements": "cluster TEXT, victim_uid TEXT, uid TEXT, PRIMARY KEY (cluster, victim_uid, uid)",
+    "unlisted": "cluster TEXT, uid TEXT, version INTEGER, PRIMARY KEY (cluster, uid, version)",
     "settings": """
         cluster TEXT, uid TEXT, version INTEGER, ordinal INTEGER, time INTEGER, backdated INTEGER,
         type TEXT, type_version INTEGER, data TEXT,

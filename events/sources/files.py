@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count, islice
+from time import monotonic
 from typing import BinaryIO
 
-from ..fact import RecordingGap
+from ..event import Event
+from ..fact import Deleted, RecordingGap, Superseded
 from ..log import EventLog
 from ..queue_facts import SchedulerConfigured
 from .lines import ListEnd, Unreadable
+from .listings import Listings
 from .recorder import Recorder
 from .records import WrongSort, read_records
 from .sightings import Sighting, Unwrapper
@@ -16,6 +19,7 @@ from .sightings import Sighting, Unwrapper
 DUMP_COMMAND = "kubectl get resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json > kueue.json"
 _PROBLEMS_KEPT = 20
 _COMMIT_EVERY = 20_000
+_COMMIT_SECONDS = 2
 
 Item = Sighting | Unreadable | ListEnd
 
@@ -26,6 +30,8 @@ class FileReport:
     cluster: str
     objects: int = 0
     unreadable: int = 0
+    has_gap: bool = False
+    is_empty: bool = False
     problems: list[str] = field(default_factory=list[str])  # the first few, each with its file and line
     warnings: list[str] = field(default_factory=list[str])
 
@@ -33,25 +39,6 @@ class FileReport:
         self.unreadable += 1
         if len(self.problems) < _PROBLEMS_KEPT:
             self.problems.append(f"{self.name}:{line}: {why}")
-
-
-@dataclass
-class _Listing:
-    """A dump that holds Workloads and a namespace's LocalQueues is taken to hold all of its Workloads."""
-
-    namespaces: set[str] = field(default_factory=set[str])
-    workloads: set[str] = field(default_factory=set[str])
-    version: int = 0
-    damaged: bool = False
-
-    def add(self, sighting: Sighting) -> None:
-        found = sighting.object
-        if found.kind == "LocalQueue":
-            self.namespaces.add(found.metadata.namespace)
-        elif found.kind == "Workload":
-            self.workloads.add(found.metadata.uid)
-        if found.kind in ("LocalQueue", "Workload", "ClusterQueue"):
-            self.version = max(self.version, int(found.metadata.resource_version or 0))
 
 
 def record_file(
@@ -64,13 +51,13 @@ def record_file(
 ) -> FileReport:
     unwrapper = Unwrapper()
     report = FileReport(name, cluster)
-    start = log.position()
+    start, is_live = log.position(), not stream.seekable()
     try:
         items = chain.from_iterable(map(unwrapper.unwrap, read_records(stream)))
         report.cluster, items = _choose_cluster(log, cluster, items)
         recorder = Recorder(log, report.cluster)
         try:
-            _record_items(items, recorder, report, commit)
+            _record_items(items, recorder, report, commit, is_live)
         finally:
             recorder.close()
             if log.position() > start:
@@ -85,6 +72,7 @@ def record_file(
         kinds = ", ".join(kind for kind, _ in unwrapper.foreign_kinds.most_common(3))
         holds = f"holds only {kinds}" if kinds else "holds no Kueue object"
         report.problems[3:] = [_wrong_sort(name, holds)]
+        report.is_empty = not kinds and not report.unreadable
     if report.cluster != cluster:
         report.warnings.append(
             f"{name} is not from the cluster recorded as {cluster!r}, so it is kept apart as "
@@ -95,28 +83,31 @@ def record_file(
     return report
 
 
-def _record_items(items: Iterator[Item], recorder: Recorder, report: FileReport, commit: Callable[[], None]) -> None:
-    listing = _Listing()
+def _record_items(
+    items: Iterator[Item], recorder: Recorder, report: FileReport, commit: Callable[[], None], is_live: bool
+) -> None:
+    listings, committed = Listings(recorder), monotonic()
+    is_list_whole, is_in_list = True, False
     for item in items:
         if isinstance(item, ListEnd):
-            if listing.namespaces and listing.workloads and not listing.damaged:
-                recorder.record_absences(listing.namespaces, listing.workloads, listing.version)
-            listing = _Listing()
+            listings.end_list(is_list_whole)
+            is_list_whole, is_in_list = True, False
             continue
         try:
             if isinstance(item, Unreadable):
                 raise ValueError(item.why)
-            recorder.record(item)
-            if item.in_list:
-                listing.add(item)
+            listings.follow(item, recorder.record(item))
         except ValueError as error:
             report.refuse(item.line, str(error))
-            listing.damaged = True
+            # A watch whose last line is cut has merely ended a line earlier.
+            report.has_gap, is_list_whole = report.has_gap or is_in_list or report.unreadable > 1, False
             continue
-        report.objects += 1
-        if report.objects % _COMMIT_EVERY == 0:
+        report.objects, report.has_gap, is_in_list = report.objects + 1, report.unreadable > 0, item.in_list
+        if report.objects % _COMMIT_EVERY == 0 or (is_live and monotonic() - committed > _COMMIT_SECONDS):
             recorder.flush()
             commit()
+            committed = monotonic()
+    listings.end_watch()
 
 
 def _record_gaps(recorder: Recorder, report: FileReport, unwrapper: Unwrapper) -> None:
@@ -124,7 +115,7 @@ def _record_gaps(recorder: Recorder, report: FileReport, unwrapper: Unwrapper) -
         return
     first, last = recorder.first_version, recorder.last_version
     for kind in ("deletions-unseen", "unreadable-records"):
-        if unwrapper.blind_to_deletions if kind == "deletions-unseen" else report.unreadable:
+        if unwrapper.blind_to_deletions if kind == "deletions-unseen" else report.has_gap:
             gap = RecordingGap(kind=kind, until=recorder.last_time, last_version=last)
             recorder.note(f"{kind}:{first}-{last}", first, (recorder.first_time, "inferred"), gap)
 
@@ -139,10 +130,15 @@ def _choose_cluster(log: EventLog, name: str, items: Iterator[Item]) -> tuple[st
             return candidate, chain(opening, items)
         opening += islice(items, max(0, 50 - len(opening)))
         marks = _marks(opening)
-        rivals = (e for _, version in marks for e in log.at_version(candidate, version) if not e.reconstructed)
+        rivals = (e for _, version in marks for e in log.at_version(candidate, version) if _is_a_write(e))
         if any(log.of_object(candidate, uid) for uid, _ in marks) or not any(rivals):
             return candidate, chain(opening, items)
     raise AssertionError("the names never run out")
+
+
+def _is_a_write(event: Event) -> bool:
+    """The others borrow a neighbour's resourceVersion for their place."""
+    return not isinstance(event.fact, Deleted | RecordingGap | SchedulerConfigured | Superseded)
 
 
 def _marks(items: list[Item]) -> list[tuple[str, int]]:

@@ -1,13 +1,12 @@
 """Appends what each sighting adds to one cluster's history."""
 
-from collections.abc import Collection
-
 from msgspec.structs import replace
 
 from ..event import Event
 from ..fact import Fact
 from ..log import EventLog
 from ..queue_facts import SchedulerConfigured
+from ..states import State
 from . import kueue
 from .sightings import Sighting
 from .timeline import Stamp, Timeline
@@ -28,7 +27,7 @@ class Recorder:
         self.first_time: int | None = None
         self.last_time = 0
 
-    def record(self, sighting: Sighting) -> None:
+    def record(self, sighting: Sighting) -> State | None:
         """Raises ValueError for an object that cannot be understood, and then appends nothing of it."""
         found = sighting.object
         if not sighting.exact:
@@ -48,6 +47,8 @@ class Recorder:
                 self._append(timeline.observe(seen))
             if sighting.deleted:
                 self._vanish(seen.uid, seen.written)
+            return seen.state
+        return None
 
     def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
         """Records a fact that belongs to no object's timeline, once for each subject."""
@@ -69,13 +70,19 @@ class Recorder:
             # Marked as reconstructed: it was told to us, and the first one also covers what came before.
             self._append([Event(*origin, self.first_time or 0, "inferred", True, given)])
 
-    def record_absences(self, namespaces: Collection[str], present: Collection[str], version: int) -> None:
-        """A complete list of these namespaces, as of `version`, proves that their other workloads are gone."""
+    def live_workloads(self, version: int) -> list[tuple[str, str]]:
+        """The UID and namespace of each that has not changed after `version`."""
         self.flush()
-        for uid, namespace in list(self._log.undeleted_workloads(self.cluster, version)):
-            if namespace in namespaces and uid not in present:
-                self._append(self._timeline(uid).vanish(version, (self.last_time, "inferred")))
-                self._close(uid)
+        return list(self._log.live_workloads(self.cluster, version))
+
+    def state_of(self, uid: str) -> State | None:
+        timeline = self._timeline(uid)
+        self._close(uid)
+        return timeline.state
+
+    def record_absence(self, uid: str, version: int, when: Stamp) -> None:
+        self._append(self._timeline(uid).vanish(version, when))
+        self._close(uid)
 
     def close(self) -> None:
         for uid in list(self._timelines):
@@ -98,8 +105,7 @@ class Recorder:
         self.last_version, self.last_time = max(self.last_version, version), max(self.last_time, time)
 
     def _vanish(self, uid: str, when: Stamp) -> None:
-        self._append(self._timeline(uid).vanish(self.last_version + 1, when))
-        self._close(uid)
+        self.record_absence(uid, self.last_version + 1, when)
 
     def _timeline(self, uid: str) -> Timeline:
         if uid not in self._timelines:

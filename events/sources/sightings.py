@@ -23,6 +23,7 @@ class Sighting(NamedTuple):
     deleted: bool = False
     exact: bool = True  # False for a deletion whose place in the source order is a guess
     arrival: int | None = None
+    added: bool = False  # by a watch
 
 
 class Unwrapper:
@@ -65,11 +66,11 @@ class Unwrapper:
         if change in ("ADDED", "MODIFIED", "DELETED"):
             if changed.items is not None:  # Older kubectl opens a watch with the whole list.
                 items = (decode_object(item) for item in changed.items)
-                yield from (Sighting(line, item, listed=True) for item in items if self._is_ours(item))
+                yield from (Sighting(line, item, listed=True, added=True) for item in items if self._is_ours(item))
             elif self._is_ours(changed):
                 # A watch opens with an ADDED line for each object that exists already.
                 listed = change == "ADDED" and bool(changed.status)
-                yield Sighting(line, changed, listed, deleted=change == "DELETED")
+                yield Sighting(line, changed, listed, deleted=change == "DELETED", added=change == "ADDED")
         elif change == "ERROR":
             yield Unreadable(line, f"the watch ended with an error, so changes may be missing: {changed.message}")
         elif change != "BOOKMARK":

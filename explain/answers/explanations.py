@@ -34,6 +34,7 @@ class Namesake(Part):
     workload: Workload
     created: Time | None
     state: WorkloadState
+    same_job: bool
     evictions: int
 
 

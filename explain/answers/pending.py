@@ -4,7 +4,7 @@ from typing import Literal
 
 from ...rules.kueue.barriers import BarrierKind, RemedyKind
 from ...rules.kueue.heads import Rule
-from ...rules.kueue.standstill import Cause, Outlook
+from ...rules.kueue.standstill import Assumption, Cause, Outlook
 from .base import Amount, Part, Quantity, Time, Workload
 from .evictions import AdminShares
 from .queues import QueueState, QuotaUse
@@ -53,6 +53,7 @@ class Pending(Part):
     cause: Cause
     outlook: Outlook
     source: Literal["derived", "reported"]
+    assumes: Assumption | None
     names: list[str]
     not_before: Time | None
     position: int | None = None

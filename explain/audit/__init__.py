@@ -19,7 +19,7 @@ def audit(history: History, selection: Selection, measured: dict[str, QueueUsage
     findings = list(evictions.findings(viewer, judged))
     if recorded := period.within(history.extent):
         measured = measure(history, *recorded) if measured is None else measured
-        about_queues = [*fairness.findings(viewer, *recorded, measured), *recording.mismatches(history, recorded[1])]
+        about_queues = [*fairness.findings(viewer, *recorded, measured), *recording.usage(history, recorded[1])]
         names = _selected_queues(history, selection)
         findings += [each for each in about_queues if names is None or each.evidence.queues[0] in names]
     findings += recording.gaps(history, period)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ...events.times import to_datetime
-from ...projector.contests import loops, sequel
+from ...projector.contests import LOOP_PAUSE, loops, sequel
 from ...projector.history import Judged
 from ...projector.rows import EvictionRow
 from ..answers.findings import Evidence, Finding
@@ -27,7 +27,11 @@ def findings(viewer: Viewer, judged: list[Judged]) -> Iterator[Finding]:
         yield _loop(viewer, group)
     in_loops = {each.eviction.id for group in looping for each in group}
     yield from _wasted(viewer, [each for each in judged if each.eviction.id not in in_loops])
-    yield from _unreleased(viewer, [each for each in judged if each.eviction.outcome == "draining"])
+    yield from _unreleased(viewer, [each for each in judged if _holds_quota(each.eviction)])
+
+
+def _holds_quota(row: EvictionRow) -> bool:
+    return row.outcome == "draining" and row.reason not in ("Deactivated", "InactiveWorkload")
 
 
 def _loops(judged: list[Judged]) -> list[list[Judged]]:
@@ -48,7 +52,8 @@ def _loop(viewer: Viewer, group: list[Judged]) -> Finding:
     fair_sharing = history.settings.at(last.version, last.time).options.fair_sharing
     wasted = sum(_waste(viewer, each.eviction) is not None for each in group)
     members = {uid for each in group for uid in (each.eviction.uid, each.eviction.preemptor_uid)}
-    is_over = any(row and row.phase in ("finished", "deleted") for row in map(history.workload, members))
+    has_ended = any(row and row.phase in ("finished", "deleted") for row in map(history.workload, members))
+    is_over = has_ended or history.now - last.time > LOOP_PAUSE
     details = list(reasons), wasted, fair_sharing and "InCohortReclaimWhileBorrowing" in reasons, is_over
     return finding("audit", "preemption-loop", "error", len(group), _evidence(viewer, group), *details)
 
@@ -60,8 +65,12 @@ def _waste(viewer: Viewer, row: EvictionRow) -> str | None:
     if after.preemptor_started is not None or row.released_at is None:
         return None
     history = viewer.history
-    later = history.spans("time", row.released_at, history.now, "held IS NOT NULL")
-    has_had_its_chance = history.now - row.released_at >= _START_SECONDS or any(
+    fellows = history.evictions("preemptor_uid = ?", row.preemptor_uid)
+    if any(each.outcome == "draining" for each in fellows):
+        return None
+    freed = max(each.released_at or 0 for each in fellows)
+    later = history.spans("time", freed, history.now, "held IS NOT NULL")
+    has_had_its_chance = history.now - freed >= _START_SECONDS or any(
         span.from_version > row.version and span.reserved_at == span.from_time and span.queue == row.queue
         for span in later
     )

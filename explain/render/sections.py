@@ -22,7 +22,7 @@ def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:
     """The first section's lead is the answer's summary."""
     past = [incident(answer.evictions[-1], rows("workloads.since", answer))] if answer.evictions else []
     present = _present(answer)
-    if not past or answer.pods_lost:
+    if not say("workloads.leads_with_eviction", answer):
         found = [present, *past]
     elif answer.pending:
         found = [*past, present._replace(lead=f"Now {present.lead}")]

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from .flavors import asks
 from .tree import Use
 from .verdicts import Replay, Trial
-from .workloads import HIGHEST_PRIORITY, Holding
+from .workloads import HIGHEST_PRIORITY, Demand, Holding
 
 AdviceKind = Literal["above-threshold", "raise-priority", "no-priority", "fit-nominal", "other-flavor"]
 _MOST_PRIORITIES = 40
@@ -20,8 +21,9 @@ class Advice(NamedTuple):
     displaces: bool = False  # Another workload would have been taken instead.
 
 
-def advise(replay: Replay) -> list[Advice]:
-    return [*_priority(replay), *_size(replay), *_flavor(replay)]
+def advise(replay: Replay, asked: Demand) -> list[Advice]:
+    """`asked` is what the victim had asked for."""
+    return [*_priority(replay), *_size(replay), *_flavor(replay, asked)]
 
 
 def _rerun(replay: Replay, changed: Holding, advice: Advice) -> list[Advice]:
@@ -61,13 +63,15 @@ def _size(replay: Replay) -> list[Advice]:
     return _rerun(replay, victim._replace(use=victim.use | size), Advice("fit-nominal", size=size))
 
 
-def _flavor(replay: Replay) -> Iterator[Advice]:
+def _flavor(replay: Replay, asked: Demand) -> Iterator[Advice]:
     scene, _, victim = replay.trial
     contested = [key for key in replay.decision.claim.contested if key in victim.use]
     rest = scene.without([victim]).ledger
     for group in victim.queue.spec.groups:
         lost = {flavor for flavor, resource in contested if resource in group.resources}
-        for flavor in (each.name for each in group.flavors if lost and each.name not in lost):
+        parts = [ask for ask in asks(scene, asked) if not ask.amounts.keys().isdisjoint(group.resources)]
+        suitable = (each.name for each in group.flavors if all(each.name in ask.flavors for ask in parts))
+        for flavor in (name for name in suitable if lost and name not in lost):
             moved: Use = {}
             for (old, resource), amount in victim.use.items():
                 key = flavor if resource in group.resources else old, resource

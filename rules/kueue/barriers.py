@@ -1,6 +1,6 @@
 """Why a waiting workload cannot preempt its way in, and which changes would let it start."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -78,7 +78,7 @@ def _in_cohort(scene: Scene, decision: Decision, borrowers: tuple[Holding, ...])
     if queue.parent is None:
         return
     if not borrowers:
-        yield Barrier("no-borrowers")
+        yield Barrier("no-borrowers", flavor=claim.contested[0][0] if claim.contested else None)
     elif not allowed:
         yield Barrier("reclaim-policy" if policy.reclaim == "Never" else "borrower-priority", borrowers)
     elif not scene.without((*allowed, *decision.search.candidates)).ledger.fits(queue, claim.request):
@@ -107,12 +107,12 @@ def _on_another_flavor(scene: Scene, decision: Decision) -> tuple[str, Decision]
     return None
 
 
-def remedies(scene: Scene, decision: Decision) -> Iterator[Remedy]:
+def remedies(scene: Scene, decision: Decision, would_start: Callable[[Demand], Decision | None]) -> Iterator[Remedy]:
     """Each is offered only if the decision, run again with that change, starts the workload."""
     demand = decision.claim.demand
     if other := _on_another_flavor(scene, decision):
         yield Remedy("select-flavor", setting=other[0], preempts=True)
-    yield from _smaller(scene, decision)
+    yield from _smaller(scene, decision, would_start)
     if decide(scene, demand._replace(priority=HIGHEST_PRIORITY)).succeeds:
         yield Remedy("raise-priority", preempts=True)
     policy = demand.policy
@@ -132,14 +132,14 @@ def remedies(scene: Scene, decision: Decision) -> Iterator[Remedy]:
             return
 
 
-def _smaller(scene: Scene, decision: Decision) -> Iterator[Remedy]:
+def _smaller(scene: Scene, decision: Decision, would_start: Callable[[Demand], Decision | None]) -> Iterator[Remedy]:
     """The larger of two sizes that work: what is free, and the queue's nominal quota."""
     demand, request = decision.claim.demand, decision.claim.request
     queue, contested = demand.queue, decision.claim.contested
     free = {key: scene.ledger.available(queue, key) for key in contested}
     for limits in ({key: max(free[key], queue.quota(key).nominal) for key in contested}, free):
         size = {key[1]: limit for key, limit in limits.items() if limit < request[key]}
-        if size and all(size.values()) and (trial := decide(scene, _capped(demand, size))).succeeds:
+        if size and all(size.values()) and (trial := would_start(_capped(demand, size))):
             yield Remedy("smaller", size, preempts=trial.mode != Mode.FIT)
             return
 

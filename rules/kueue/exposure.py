@@ -62,6 +62,8 @@ def _could_want(threat: Threat, victim: Node, key: FlavorResource) -> bool:
 
 
 def _is_open(scene: Scene, threat: Threat, queue: Node, keys: list[FlavorResource]) -> bool:
+    if not (scene.setup.is_active(queue.name) and scene.setup.is_active(threat.preemptor.name)):
+        return False  # Kueue leaves such a queue out of its snapshot.
     if threat.reason == IN_QUEUE:
         return True
     ledger, behaviour = scene.ledger, scene.behaviour

@@ -9,6 +9,14 @@ from .tree import Node
 Severity = Literal["error", "warning", "info"]
 
 
+_VALUES = {
+    "withinClusterQueue": ("within_queue", "Never", "LowerPriority", "LowerOrNewerEqualPriority"),
+    "reclaimWithinCohort": ("reclaim", "Never", "LowerPriority", "Any"),
+    "borrowWithinCohort.policy": ("borrow", "Never", "LowerPriority"),
+    "queueingStrategy": ("queueing", "BestEffortFIFO", "StrictFIFO"),
+}
+
+
 class Flaw(NamedTuple):
     code: str
     severity: Severity
@@ -51,6 +59,9 @@ def _refused(node: Node) -> Iterator[Flaw]:
         yield Flaw("limit-without-cohort", "error", node.name)
     if node.is_queue and any((quota.lending_limit or 0) > quota.nominal for quota in quotas):
         yield Flaw("lending-limit-above-nominal", "error", node.name)
+    for field, (attribute, *allowed) in _VALUES.items():
+        if (value := getattr(node.policy, attribute)) not in allowed:
+            yield Flaw("unknown-value", "error", node.name, (field, value, *allowed))
     if node.policy.borrow != "Never" and node.policy.reclaim == "Never":
         yield Flaw("borrow-policy-without-reclaim", "error", node.name)
 

@@ -10,6 +10,7 @@ from .setup import Setup
 from .tree import FlavorResource
 
 Outlook = Literal["not-yet", "never", "not-tried", "unknown"]
+Assumption = Literal["default-configuration", "no-cohort-objects"]
 Cause = Literal[
     "deactivated",
     "admission-check",
@@ -69,6 +70,7 @@ class Diagnosis(NamedTuple):
     barriers: tuple[Barrier, ...] = ()
     decision: Decision | None = None
     is_reported: bool = False  # It rests on Kueue's message, not on our arithmetic.
+    assumes: Assumption | None = None  # What a "never" rests on, that the recording does not prove.
 
     @property
     def outlook(self) -> Outlook:

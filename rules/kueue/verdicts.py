@@ -6,13 +6,14 @@ from itertools import chain, tee
 from typing import Literal, NamedTuple, Protocol
 
 from ...events.states import WorkloadState
-from .candidates import IN_COHORT, REASONS
+from .candidates import IN_COHORT, IN_QUEUE, REASONS
 from .decision import Decision, retries
 from .flavors import asks, uses_topology
 from .pending_messages import read_pending
 from .scene import Scene, scene_of
 from .setup import Setup
 from .verification import agrees, allowed_by_policy, allowed_by_state
+from .versions import with_other_gates
 from .workloads import Demand, Held, Holding, demand_of
 
 Verdict = Literal["reproduced", "consistent", "unverifiable", "contradicted"]
@@ -31,6 +32,8 @@ Obstacle = Literal[
     "requests-unconfirmed",
     "recording-gap",
     "queues-not-watched",
+    "cohorts-not-recorded",
+    "gates-unknown",
     "usage-differs",
 ]
 
@@ -113,8 +116,11 @@ def judge(case: Case, reported: str | None) -> Judgement:
         return Judgement("unverifiable", derived, obstacle)
     if by_policy and any(agrees(reported, reason) for each in for_state for reason in _allowed(each)):
         return Judgement("consistent", derived)
-    obstacle = _doubt(case, case.preemptor, recorded, use_matters=by_policy)
-    if obstacle:
+    # The message's own paths show whether there was one queue or two, whatever else we may have missed.
+    is_plain = case.wording == "paths" and (reported == IN_QUEUE) != (
+        recorded[0].victim.queue is recorded[0].demand.queue
+    )
+    if not is_plain and (obstacle := _doubt(case, case.preemptor, reported, recorded, use_matters=by_policy)):
         return Judgement("unverifiable", derived, obstacle)
     return Judgement("contradicted", None if derived and agrees(reported, derived) else derived)
 
@@ -187,8 +193,11 @@ def _other_trials(case: Case) -> Iterator[Trial]:
             yield from _trials(case, setup, case.holders, preemptor)
 
 
-def _trials(case: Case, setup: Setup, holders: list[Held], preemptor: Preemptor) -> Iterator[Trial]:
-    for behaviour in setup.behaviours(case.wording):
+def _trials(
+    case: Case, setup: Setup, holders: list[Held], preemptor: Preemptor, other_gates: bool = False
+) -> Iterator[Trial]:
+    known = setup.behaviours(case.wording)
+    for behaviour in (other for each in known for other in with_other_gates(each)) if other_gates else known:
         scene = scene_of(setup, behaviour, (held for held in holders if held.uid != preemptor.uid))
         queue, victim = scene.forest.queues.get(preemptor.queue), scene.holdings.get(case.victim_uid)
         if queue and victim:
@@ -214,12 +223,20 @@ def _beyond_quota(trial: Trial, preemptor: WorkloadState) -> Obstacle | None:
     return next((obstacle for obstacle, applies in found.items() if applies), None)
 
 
-def _doubt(case: Case, preemptor: Preemptor, recorded: list[Trial], use_matters: bool) -> Obstacle | None:
+def _doubt(
+    case: Case, preemptor: Preemptor, reported: str | None, recorded: list[Trial], use_matters: bool
+) -> Obstacle | None:
     """An alarm must never be false."""
     if not all(trial.scene.behaviour.well_known for trial in recorded):
         return "version"
     if not case.setup.fair_sharing_known:
         return "fair-sharing-unknown"
+    roots = {recorded[0].demand.queue.root, recorded[0].victim.queue.root}
+    if len(roots) > 1 and not any(root.is_queue for root in roots) and any(root.implicit for root in roots):
+        return "cohorts-not-recorded"
+    gated = () if case.setup.options_given else _trials(case, case.setup, case.holders, preemptor, other_gates=True)
+    if any(agrees(reported, reason) for each in gated for reason in _allowed(each)):
+        return "gates-unknown"
     if use_matters and not preemptor.state.computed.totals:
         return "requests-unconfirmed"
     tree = [node.name for node in recorded[0].demand.queue.root.walk() if node.is_queue]

@@ -1,6 +1,6 @@
 """Everything that differs between Kueue's versions, and between its configurations."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from ...events.queue_facts import SchedulerOptions
@@ -117,6 +117,11 @@ def behaviours(versions: Range, options: SchedulerOptions) -> tuple[Behaviour, .
         options.ignore_undeclared,
     )
     return _behaviours(versions, settings, tuple(switches.items()))
+
+
+def with_other_gates(behaviour: Behaviour) -> list[Behaviour]:
+    """The same, with one feature gate switched."""
+    return [replace(behaviour, **{trait: not getattr(behaviour, trait)}) for trait in _GATES.values()]
 
 
 @lru_cache(maxsize=256)

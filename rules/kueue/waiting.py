@@ -10,7 +10,7 @@ from .decision import Decision, decide
 from .flavors import Mode, uncovered, uses_topology
 from .heads import Rule, held_back, in_order, precedence
 from .scene import Scene
-from .standstill import Diagnosis, Shortfall
+from .standstill import Assumption, Diagnosis, Shortfall, from_message
 from .tree import Node, Use
 from .workloads import Demand, Holding
 
@@ -31,7 +31,13 @@ def line_order(demand: Demand) -> tuple[int, float, str]:
 def diagnose(scene: Scene, state: WorkloadState, demand: Demand, lines: Lines, victims: Collection[str]) -> Diagnosis:
     """`victims` are the workloads that were preempted for this one and still hold quota."""
     decision = decide(scene, demand)
-    found = _hopeless(scene, decision) or _blocked(scene, state, decision, lines, victims)
+    if found := _hopeless(scene, decision):
+        said, assumption = from_message(state), _assumption(scene, state, demand, found)
+        if assumption and said.cause in ("insufficient-quota", "borrowing-limit", "victims-draining"):
+            return said  # Kueue knows better.
+        found = found._replace(assumes=None if said.cause == found.cause else assumption)
+    else:
+        found = _blocked(scene, state, decision, lines, victims)
     return found._replace(shortfalls=found.shortfalls or shortfalls(scene, decision), decision=decision)
 
 
@@ -80,6 +86,20 @@ def _hopeless(scene: Scene, decision: Decision) -> Diagnosis | None:
     return Diagnosis("too-large", tuple(sorted(beyond)))
 
 
+def _assumption(scene: Scene, state: WorkloadState, demand: Demand, found: Diagnosis) -> Assumption | None:
+    if found.cause == "resource-not-covered" and not (scene.setup.options_given or state.computed.totals):
+        return "default-configuration"
+    has_no_cohorts = all(node.implicit for node in scene.forest.cohorts.values())
+    return "no-cohort-objects" if found.cause == "too-large" and demand.queue.parent and has_no_cohorts else None
+
+
+def would_start(scene: Scene, state: WorkloadState, demand: Demand, lines: Lines) -> Decision | None:
+    """The decision that starts it, unless another queue's head keeps the room."""
+    decision = decide(scene, demand)
+    is_held_back = decision.mode == Mode.FIT and _despite_room(scene, state, decision, lines).cause == "held-back"
+    return decision if decision.succeeds and not is_held_back else None
+
+
 def _blocked(
     scene: Scene, state: WorkloadState, decision: Decision, lines: Lines, victims: Collection[str]
 ) -> Diagnosis:
@@ -96,22 +116,27 @@ def _blocked(
         return _despite_victims(scene, state, decision, lines)
     passing = [each for each in shortfalls(scene, decision) if each.capacity is None]
     short = [each.key for each in passing]
-    is_limited = any(_exceeds_a_limit(scene, demand.queue, each) for each in passing)
+    limited = [node.name for each in passing if (node := _limiting(scene, demand.queue, each))]
     holders = (uid for uid, each in scene.holdings.items() if each.queue.root is demand.queue.root)
     return Diagnosis(
-        "borrowing-limit" if is_limited else "insufficient-quota",
+        "borrowing-limit" if limited else "insufficient-quota",
+        names=tuple(limited[:1]),
         blockers=tuple(uid for uid in holders if not scene.holdings[uid].use.keys().isdisjoint(short)),
         barriers=tuple(barriers(scene, decision)),
     )
 
 
-def _exceeds_a_limit(scene: Scene, queue: Node, short: Shortfall) -> bool:
-    """The queue's own borrowing limit, or one above it that leaves less than the cohort has free."""
+def _limiting(scene: Scene, queue: Node, short: Shortfall) -> Node | None:
+    """Whose borrowing limit it exceeds: the queue's own, or one above that leaves less than the cohort has free."""
     ledger, quota = scene.ledger, queue.quota(short.key)
     wanted = ledger.used(queue, short.key) + (short.requested or 0)
     if quota.borrowing_limit is not None and wanted > quota.nominal + quota.borrowing_limit:
-        return True
-    return ledger.available(queue, short.key, limits=False) > ledger.available(queue, short.key)
+        return queue
+    if ledger.available(queue, short.key, limits=False) == ledger.available(queue, short.key):
+        return None
+    limits = ((node, node.quota(short.key).borrowing_limit) for node in queue.lineage)
+    room = {n: n.subtree[short.key] + limit - ledger.used(n, short.key) for n, limit in limits if limit is not None}
+    return min(room, key=room.__getitem__)
 
 
 def _evicted_in_the_way(scene: Scene, decision: Decision) -> tuple[str, ...]:

@@ -30,6 +30,8 @@ def saved(db, manifests):
     ("manifests", "found", "code"),
     [
         ([FLAVOR, queue_manifest("a")], [], 0),
+        ([FLAVOR, queue_manifest("a", withinClusterQueue="Lower")], ["unknown-value"], 3),
+        ([FLAVOR, queue_manifest("a"), {"apiVersion": "x/v1", "kind": "Other", "type": {}, "reason": 1}], [], 0),
         ([queue_manifest("a")], ["missing-flavor"], 3),
         ([manifest("Cohort", "x", parentName="y"), manifest("Cohort", "y", parentName="x")], ["cohort-cycle"], 3),
         ([FLAVOR, queue_manifest("a"), queue_manifest("b")], ["lent-quota-never-reclaimed"], 0),

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.cluster import HOUR, Cluster, reclaimed
+from support.cluster import GPU, HOUR, Cluster, manifest, queue_manifest, reclaimed
 from support.commands import ask, read, run
 from support.recordings import new, sample, unpacked
 
@@ -162,3 +162,75 @@ def test_text_from_a_cluster_cannot_steer_the_terminal(db):
     reclaimed("\x1b[2J\u202e", "\x1b]0;x\x07", victim="a\x1b[31m").ingest(db)
     for words in (["why", "a\x1b[31m", "--admin"], ["evictions"], ["evictions", "-o", "csv"], ["stats"], ["audit"]):
         assert not set(run(*words, "--db", db).stdout) & set("\x1b\x07\u202e")
+
+
+def test_a_later_failure_comes_first(db):
+    cluster = reclaimed()
+    cluster.finish("owner")
+    cluster.admit("llama")
+    cluster.wait(HOUR)
+    cluster.finish("llama", "Failed")
+    text = read(cluster.ingest(db), "why", "llama", "-n", "team-a")
+    assert text.startswith("llama failed at 07:00:00 UTC on 2026-03-02. That was in a later run")
+
+
+def test_a_job_with_a_new_workload_is_the_same_job(db):
+    cluster = reclaimed()
+    cluster.delete("llama")
+    cluster.wait(1)
+    cluster.run("llama", "team-a")
+    assert ask(cluster.ingest(db), "why", "llama", "-n", "team-a")["summary"] == (
+        "llama is running in team-a. Another Workload of this job was evicted once."
+    )
+
+
+def test_a_deactivated_job_holds_no_quota(db):
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.run("llama", "team-a")
+    cluster.workload("llama")["spec"]["active"] = False
+    cluster.evict("llama", "Deactivated")
+    assert "no longer counts against the quota" in read(cluster.ingest(db), "why", "llama", "-n", "team-a")
+    assert ask(db, "audit")["findings"] == []
+
+
+@pytest.mark.parametrize("taints", [[], [{"key": "spot", "effect": "NoSchedule"}]])
+def test_another_flavor_is_advised_only_if_the_job_could_run_on_it(db, taints):
+    cluster = Cluster()
+    cluster.add(manifest("ResourceFlavor", "a100", nodeTaints=taints))
+    cluster.team("team-a")
+    spare = {"name": "a100", "resources": [{"name": GPU, "nominalQuota": "8"}]}
+    cluster.objects["team-a"]["spec"]["resourceGroups"][0]["flavors"].append(spare)
+    cluster.write(cluster.objects["team-a"])
+    cluster.team("team-b", reclaimWithinCohort="Any")
+    cluster.run("llama", "team-a", gpus=8)
+    cluster.submit("owner", "team-b")
+    cluster.preempt("llama", "owner", "InCohortReclamation")
+    (eviction,) = ask(cluster.ingest(db), "why", "llama", "-n", "team-a")["evictions"]
+    assert [each["flavor"] for each in eviction["advice"] if each["flavor"]] == ([] if taints else ["a100"])
+
+
+def test_an_eviction_is_not_wasted_while_another_victim_drains(db):
+    cluster = Cluster()
+    cluster.team("team-a", gpus=8, withinClusterQueue="LowerPriority")
+    for job in ("quick", "slow"):
+        cluster.run(job, "team-a")
+    cluster.submit("rush", "team-a", gpus=8, priority=9)
+    for job in ("quick", "slow"):
+        cluster.preempt(job, "rush", "InClusterQueue")
+    cluster.release("quick")
+    cluster.wait(60)
+    cluster.submit("later", "team-a")
+    assert ask(cluster.ingest(db), "why", "rush", "-n", "team-a")["pending"]["wastedEvictions"] == 0
+    assert "wasted-eviction" not in [each["code"] for each in ask(db, "audit")["findings"]]
+
+
+def test_a_cohorts_borrowing_limit_is_named_as_the_cohorts(db):
+    cluster = Cluster()
+    groups = queue_manifest("lab", gpus=0, limits={"borrowingLimit": "0"})["spec"]["resourceGroups"]
+    cluster.add(manifest("Cohort", "lab", parentName="pool", resourceGroups=groups))
+    cluster.team("team-a", cohort="lab")
+    cluster.team("team-b")
+    cluster.run("first", "team-a")
+    cluster.submit("llama", "team-a")
+    assert "the cohort lab over its borrowing limit" in read(cluster.ingest(db), "why", "llama", "-n", "team-a")

@@ -37,6 +37,23 @@ class Cluster:
         assert ingest(db, db.with_suffix(".jsonl"), **scheduler).problems == []
         return db
 
+    def dump(self, *kinds, without=()):
+        """As `kubectl get -o json` would print the present objects."""
+        latest = {event["object"]["metadata"]["uid"]: event for event in map(json.loads, self.lines)}
+        found = [event["object"] for event in latest.values() if event["type"] != "DELETED"]
+        items = [each for each in found if each["kind"] in (kinds or [each["kind"]])]
+        items = [each for each in items if each["metadata"]["name"] not in without]
+        return json.dumps({"apiVersion": "v1", "kind": "List", "items": items}, indent=1)
+
+    def report(self, team, gpus):
+        """Writes a ClusterQueue's status."""
+        used = [{"name": "h100", "resources": [{"name": GPU, "total": str(gpus)}]}]
+        self.objects[team]["status"] = {
+            "conditions": [{"type": "Active", "status": "True"}],
+            "flavorsReservation": used,
+        }
+        self.write(self.objects[team])
+
     def wait(self, seconds):
         self.now += seconds
 
@@ -100,8 +117,8 @@ class Cluster:
         self.set(job, "Admitted", False, "NoReservation")
         self.write(self.workload(job))
 
-    def finish(self, job):
-        self.set(job, "Finished", True, "Succeeded")
+    def finish(self, job, reason="Succeeded"):
+        self.set(job, "Finished", True, reason)
         self.write(self.workload(job))
 
     def delete(self, job):

@@ -1,7 +1,10 @@
 import json
+import sys
 
 from click.testing import CliRunner
 from queuewhy.cli import main
+
+COMMAND = [sys.executable, "-c", "from queuewhy.cli import main; main(prog_name='queuewhy')"]
 
 
 def run(*words, code=0, stdin=None):

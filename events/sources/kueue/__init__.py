@@ -2,5 +2,6 @@
 
 from .announcements import read_announcement
 from .observe import observe, version_of
+from .queues import workloads_counted
 
-__all__ = ["observe", "read_announcement", "version_of"]
+__all__ = ["observe", "read_announcement", "version_of", "workloads_counted"]

@@ -55,7 +55,7 @@ class _Resources(Shape, frozen=True):
 class _Document(Shape, frozen=True):
     api_version: str = ""
     kind: str = ""
-    data: dict[str, str] | None = None
+    data: dict[str, object] | None = None
     fair_sharing: _FairSharing | None = None
     feature_gates: dict[str, bool] | None = None
     admission_fair_sharing: Raw = Raw()
@@ -87,7 +87,7 @@ def read_options(stream: BinaryIO, name: str) -> SchedulerOptions:
 def find_options(json: str, name: str) -> SchedulerOptions | None:
     document = msgspec.json.decode(json, type=_Document)
     if document.kind == "ConfigMap" and document.data and _KEY in document.data:
-        return read_options(io.BytesIO(document.data[_KEY].encode()), name)
+        return read_options(io.BytesIO(str(document.data[_KEY]).encode()), name)
     return _options(document) if document.api_version.startswith("config.kueue.x-k8s.io/") else None
 
 

@@ -8,10 +8,17 @@ import msgspec
 from ...errors import QueuewhyError
 from ...queue_facts import Configured, SchedulerConfigured
 from ..lines import Record, Unreadable
+from ..objects import Shape
 from ..records import WrongSort, read_records
 from ..sightings import KUEUE_GROUP, decode_object
 from .configuration import find_options
 from .queues import READERS
+
+_KINDS = (*READERS, "PriorityClass", "ConfigMap", "Configuration")
+
+
+class _Head(Shape, frozen=True):
+    kind: str = ""
 
 
 def read_manifests(stream: BinaryIO, name: str) -> Iterator[Configured]:
@@ -30,13 +37,16 @@ def read_manifests(stream: BinaryIO, name: str) -> Iterator[Configured]:
 
 
 def _read(json: str, name: str) -> Iterator[Configured]:
+    head = msgspec.json.decode(json, type=_Head)
+    if head.kind and not (head.kind.endswith("List") or head.kind in _KINDS):
+        return
     found = decode_object(json)
     found = found.object or found
     for item in found.items or ():
         yield from _read(bytes(item).decode(), name)
-    if found.kind in READERS and found.api_version.startswith(KUEUE_GROUP + "/"):
+    if found.kind == "PriorityClass" or (found.kind in READERS and found.api_version.startswith(KUEUE_GROUP + "/")):
         if not found.metadata.name:
             raise ValueError(f"this {found.kind} has no name")
-        yield READERS[found.kind](found)
+        yield READERS.get(found.kind, READERS["WorkloadPriorityClass"])(found)
     elif found.kind in ("ConfigMap", "Configuration") and (options := find_options(json, name)):
         yield SchedulerConfigured(name="kueue", options=options)

@@ -125,6 +125,12 @@ class _Status(Shape, frozen=True):
     fair_sharing: Raw = Raw()
 
 
+class _Counts(Shape, frozen=True):
+    pending_workloads: int = 0
+    reserving_workloads: int = 0
+    admitted_workloads: int = 0
+
+
 def _cluster_queue(name: str, _: str, spec: _Spec) -> facts.Configured:
     preemption, fungibility = spec.preemption, spec.flavor_fungibility
     return facts.QueueConfigured(
@@ -208,3 +214,9 @@ def read_report(found: Object) -> facts.QueueReported | None:
     }
     inactive = next((c.reason for c in status.conditions if c.type == "Active" and not c.holds), None)
     return facts.QueueReported(inactive_reason=inactive, reserved=reserved, has_share=bool(status.fair_sharing))
+
+
+def workloads_counted(local_queue: Object) -> int | None:
+    """How many of a LocalQueue's workloads wait or hold quota, by its own status."""
+    counts = decode(local_queue.status or b"null", type=_Counts | None)
+    return counts and counts.pending_workloads + max(counts.reserving_workloads, counts.admitted_workloads)

@@ -227,7 +227,8 @@ def _eviction(
         if found is None and message == evicted.message:
             return None
         reason, cause = found or "Unknown", ""
-        if requeued and requeued.message == message:  # It dates the release, which is closer.
+        # Requeued dates the release, which is closer. But it stays true, so it keeps the time of the first one.
+        if requeued and requeued.message == message and sum(tally.counts.values()) == 1:
             at = min(at, times["Requeued"])
     if reason == "Preempted":
         stated = preempted.reason if evicted.holds and preempted and preempted.holds else None
