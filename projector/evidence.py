@@ -119,11 +119,7 @@ class Evidence:
         """Above zero if we count more of the queue's use than its status did around then, below if less."""
         reports = self._history.reports(queue, self.version, 3)
         is_watched = reports and reports[0].resource_version <= self.version < reports[-1].resource_version
-        if not is_watched:
-            return 0
-        # Status skips short runs, so it is also held against the state at each of its own writes.
-        then = (self._history.holders("version", event.resource_version) for event in reports)
-        return _error(queue, reports, self._views) and _error(queue, reports, [*self._views, *then])
+        return _error(queue, reports, self._views) if is_watched else 0
 
     @cached_property
     def _views(self) -> list[list[Held]]:
