@@ -17,6 +17,7 @@ check: .venv/installed-dev
 benchmark: .venv/installed-dev
 	$(BIN)/python benchmarks/ingest.py
 	$(BIN)/python benchmarks/report.py
+	$(BIN)/python benchmarks/service.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,27 +1,14 @@
-"""The `queuewhy` command, and how it ends on an error."""
-
-import sqlite3
+"""The `queuewhy` command."""
 
 import click
 
-from ..events.errors import QueuewhyError
-from . import checks, demo, log, questions, recording, report
+from . import checks, demo, log, questions, recording, report, serve
+from .failures import Reporting
 from .options import database
-from .output import printable
 
 
-class _Commands(click.Group):
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly on it.
-        except (QueuewhyError, OSError) as error:
-            raise click.ClickException(printable(error)) from None
-        except sqlite3.Error as error:
-            raise click.ClickException(printable(f"The database cannot be used: {error}.")) from None
-        except UnicodeEncodeError as error:
-            raise click.ClickException(f"Some text cannot be written in {error.encoding}.") from None
+class _Commands(Reporting, click.Group):
+    pass
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -44,6 +31,7 @@ for command in (
     checks.audit,
     checks.lint,
     report.report,
+    serve.serve,
     log.log,
     demo.demo,
 ):

@@ -70,6 +70,10 @@ scheduler = together(
     click.option("--scheduler-config", metavar="FILE", help="Kueue's Configuration, or the ConfigMap that holds it."),
     click.option("--scheduler-version", metavar="VERSION", help="Kueue's version, such as v0.19.2."),
 )
+kubeconfig = together(
+    click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, a pod's own account, or ~/.kube/config."),
+    click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
+)
 scope = together(
     time("--since", "From this time on: 7d, yesterday, 2026-03-01 or RFC 3339."),
     time("--until", "Before this time."),

@@ -39,8 +39,17 @@ def create_log(db: Database) -> None:
           OR EXISTS (SELECT 1 FROM events WHERE cluster = NEW.cluster AND uid = NEW.uid
                      AND resource_version = NEW.resource_version AND ordinal = NEW.ordinal)
         {refuse}""")
+    db.conn.execute("""
+        CREATE TABLE watch_positions (
+            cluster TEXT, kind TEXT, resource_version INTEGER NOT NULL, time INTEGER NOT NULL,
+            PRIMARY KEY (cluster, kind)
+        ) STRICT""")
     db.conn.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.conn.execute("PRAGMA user_version = 1")
+
+
+class Unusable(QueuewhyError):
+    """The file is missing, damaged, or not ours."""
 
 
 class Busy(QueuewhyError):
@@ -55,7 +64,7 @@ def open_in_memory() -> Database:
 
 def open_for_reading(path: Path) -> Database:
     if not path.is_file():
-        raise QueuewhyError(
+        raise Unusable(
             f"There is no database at {path}. Make one with `queuewhy ingest FILE`, "
             "or name yours with --db or QUEUEWHY_DB."
         )
@@ -96,11 +105,11 @@ def _check_format(db: Database, path: Path) -> None:
             "FROM pragma_application_id, pragma_user_version"
         ).fetchone()
     except sqlite3.DatabaseError as error:
-        raise QueuewhyError(f"{path} cannot be opened as a queuewhy database: {error}.") from None
+        raise Unusable(f"{path} cannot be opened as a queuewhy database: {error}.") from None
     if application != APPLICATION_ID and tables:
-        raise QueuewhyError(f"{path} is another program's database. It was left as it is.")
+        raise Unusable(f"{path} is another program's database. It was left as it is.")
     if version > FORMAT_VERSION:
-        raise QueuewhyError(f"{path} has format {version}, which needs a newer queuewhy.")
+        raise Unusable(f"{path} has format {version}, which needs a newer queuewhy.")
 
 
 @contextmanager
@@ -110,5 +119,8 @@ def _only_writer(path: Path) -> Generator[None]:
         try:
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
-            raise Busy(f"Another queuewhy is writing to {path}. Try again when it is done.") from None
+            raise Busy(
+                f"Another queuewhy is writing to {path}, and a database has one writer at a time. "
+                "Wait for it to end or, if it is `queuewhy serve`, stop it first: it resumes where it was."
+            ) from None
         yield

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 from msgspec import Struct
 
 Amounts = dict[str, int]
+GapKind = Literal["deletions-unseen", "unreadable-records", "workloads-unlisted", "not-watched"]
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
 FACT_TYPES: dict[str, type["Fact"]] = {}
@@ -63,7 +64,7 @@ class RecordingGap(Fact, frozen=True):
     """Something that the recording could not show, from this event's time until `until`."""
 
     type = "recording.gap"
-    kind: Literal["deletions-unseen", "unreadable-records", "workloads-unlisted"]
+    kind: GapKind
     until: int
     last_version: int
     uids: tuple[str, ...] = ()  # Where it concerns only these objects.

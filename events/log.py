@@ -2,12 +2,19 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
 from .chain import GENESIS, ChainCheck, check_chain, link
 from .event import COLUMNS, Event, from_row, to_row
+
+
+class Position(NamedTuple):
+    """How far a watch has come."""
+
+    version: int
+    time: int
 
 
 class EventLog:
@@ -90,6 +97,29 @@ class EventLog:
             HAVING namespace IS NOT NULL AND max(resource_version) <= ?
                 AND NOT max(type IN ('object.deleted', 'workload.finished'))"""
         return self._connection.execute(query, [cluster, unchanged_since])
+
+    def undeleted(self, cluster: str, first_type: str, unchanged_since: int) -> list[str]:
+        """The objects that begin with an event of this type."""
+        query = """
+            SELECT uid FROM events WHERE cluster = ? GROUP BY uid
+            HAVING max(type = ?) AND max(resource_version) <= ? AND NOT max(type = 'object.deleted')"""
+        return [uid for (uid,) in self._connection.execute(query, [cluster, first_type, unchanged_since])]
+
+    def end(self, cluster: str) -> Position | None:
+        """Where the history of its objects ends."""
+        query = """
+            SELECT resource_version FROM events WHERE cluster = ? AND type != 'scheduler.configured'
+            ORDER BY resource_version DESC LIMIT 1"""
+        row = self._connection.execute(query, [cluster]).fetchone()
+        return Position(row[0], self.clock(cluster, row[0])) if row else None
+
+    def positions(self, cluster: str) -> dict[str, Position]:
+        query = "SELECT kind, resource_version, time FROM watch_positions WHERE cluster = ?"
+        return {kind: Position(*rest) for kind, *rest in self._connection.execute(query, [cluster])}
+
+    def save_positions(self, cluster: str, positions: dict[str, Position]) -> None:
+        rows = [(cluster, kind, *position) for kind, position in positions.items()]
+        self._connection.executemany("INSERT OR REPLACE INTO watch_positions VALUES (?, ?, ?, ?)", rows)
 
     def verify(self, saved_heads: Collection[str] = ()) -> ChainCheck:
         self._connection.text_factory = partial(str, errors="backslashreplace")  # Damage is a finding.

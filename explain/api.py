@@ -1,8 +1,9 @@
 """The Python API. The command line and the pages ask their questions through it too."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -10,11 +11,12 @@ from sqlite_utils import Database
 
 from ..events.database import open_for_reading
 from ..events.errors import NotFound
+from ..events.times import to_datetime
 from ..projector.history import History, clusters
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler, refresh
 from . import evictions as listing
 from .answers.evictions import Evictions, Stats
-from .answers.explanations import AdminExplanation, TenantExplanation
+from .answers.explanations import AdminExplanation, TenantExplanation, TenantWorkloads, Workloads
 from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
 from .answers.reports import AdminReport, TenantReport
@@ -29,6 +31,7 @@ from .reports.tenant import tenant_report
 from .usage import usage
 from .viewer import Viewer
 from .why import Inquiry
+from .workloads import workloads
 
 
 class Scope(TypedDict, total=False):
@@ -49,8 +52,17 @@ class Filters(Scope, total=False):
 class Records:
     """An open database. Each question sees one consistent moment of it, even while it is being written."""
 
-    def __init__(self, db: Database, cluster: str | None = None, checkpoint_interval: Length | None = None) -> None:
-        self._db, self._cluster = db, cluster
+    def __init__(
+        self,
+        db: Database,
+        cluster: str | None = None,
+        checkpoint_interval: Length | None = None,
+        *,
+        _schedulers: Collection[str] | None = None,
+        _now: int | None = None,
+    ) -> None:
+        """`connect` makes one. The service also says which schedulers may be seen, and until when it has watched."""
+        self._db, self._cluster, self._schedulers, self._now = db, cluster, _schedulers, _now
         self.checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
 
     def tenant(self, namespace: str) -> "Tenant":
@@ -65,10 +77,10 @@ class Records:
         self._db.conn.execute("BEGIN")
         try:
             names = clusters(self._db)
-            if self._cluster is not None and self._cluster not in names:
+            if self._cluster is not None and self._cluster not in names and self._now is None:
                 raise NotFound(f"No cluster named {self._cluster!r} was recorded.")
             chosen = [self._cluster] if self._cluster is not None else names or [DEFAULT_CLUSTER]
-            yield [History(self._db, name) for name in chosen]
+            yield [History(self._db, name, self._now) for name in chosen]
         finally:
             self._db.conn.rollback()
 
@@ -77,6 +89,12 @@ class _Asker:
     def __init__(self, records: Records) -> None:
         self._histories = records._histories  # pyright: ignore[reportPrivateUsage]
         self._checkpoint = records.checkpoint
+
+    def latest(self, seconds: int, until: When | None = None) -> datetime | None:
+        """Where the last `seconds` of the recording begin, before `until`. None if it is no longer than that."""
+        with self._histories() as histories:
+            first, last = Period.read(None, until).within(histories[-1].extent) or (0, 0)
+            return to_datetime(last - seconds) if last - seconds > first else None
 
 
 class Tenant(_Asker):
@@ -90,6 +108,11 @@ class Tenant(_Asker):
         with self._histories() as histories:
             history, row = find(histories, name, self._namespace)
             return Inquiry(Viewer(history, self._namespace), row, self._checkpoint).for_tenant()
+
+    def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
+        with self._histories() as histories:
+            fields = workloads(histories, self._namespace, search, limit, offset)
+            return TenantWorkloads(namespace=self._namespace, **fields)
 
     def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
         with self._histories() as histories:
@@ -105,9 +128,16 @@ class Administrator(_Asker):
             history, row = find(histories, name, namespace)
             return Inquiry(Viewer(history, None), row, self._checkpoint).for_admin()
 
-    def evictions(self, *, last: int | None = None, **filters: Unpack[Filters]) -> Evictions:
+    def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
         with self._histories() as histories:
-            return listing.evictions(histories, _selection(**filters), last, self._checkpoint)
+            return Workloads(**workloads(histories, None, search, limit, offset))
+
+    def evictions(
+        self, *, last: int | None = None, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]
+    ) -> Evictions:
+        page = slice(offset, None if limit is None else offset + limit)
+        with self._histories() as histories:
+            return listing.evictions(histories, _selection(**filters), last, page, self._checkpoint)
 
     def stats(self, by: str | Sequence[str] = "reason", **filters: Unpack[Filters]) -> Stats:
         with self._histories() as histories:

@@ -136,11 +136,14 @@ def _preemptor(viewer: Viewer, judged: Judged) -> Workload | None:
     )
 
 
-def evictions(histories: list[History], selection: Selection, last: int | None, checkpoint: int | None) -> Evictions:
+def evictions(
+    histories: list[History], selection: Selection, last: int | None, page: slice, checkpoint: int | None
+) -> Evictions:
     found = [(Viewer(history, None), each) for history in histories for each in selection.of(history)]
-    shown = found if last is None else found[max(0, len(found) - last) :]
+    kept = found if last is None else found[max(0, len(found) - last) :]
+    shown, next_offset = kept[page], page.stop if page.stop is not None and page.stop < len(kept) else None
     items = [AdminEviction(**common_fields(viewer, each, checkpoint), **admin_fields(each)) for viewer, each in shown]
-    return Evictions(items=items, total=len(found), notes=_notes(histories, selection.period))
+    return Evictions(items=items, total=len(found), next_offset=next_offset, notes=_notes(histories, selection.period))
 
 
 def stats(histories: list[History], by: Sequence[str], selection: Selection, checkpoint: int | None) -> Stats:

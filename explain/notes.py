@@ -63,7 +63,7 @@ def usage_notes(history: History, scene: Scene, queues: list[Node]) -> list[Note
 
 
 def _gaps(history: History, start: int, end: int) -> Iterator[Note]:
-    for kind in ("deletions-unseen", "unreadable-records"):
+    for kind in ("deletions-unseen", "unreadable-records", "not-watched"):
         # A deletion that went unseen keeps its effect afterwards.
         found = [g for g in history.gaps if g.kind == kind and g.from_time < end]
         found = [g for g in found if kind == "deletions-unseen" or g.to_time >= start]

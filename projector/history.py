@@ -46,7 +46,8 @@ def clusters(db: Database) -> list[str]:
 class History:
     """Each `where` is SQL of our own, with its values passed apart."""
 
-    def __init__(self, db: Database, cluster: str) -> None:
+    def __init__(self, db: Database, cluster: str, watched_until: int | None = None) -> None:
+        self._watched_until = watched_until
         self.cluster, self.log = cluster, EventLog(db)
         self._execute = db.conn.execute
 
@@ -54,7 +55,8 @@ class History:
     def extent(self) -> tuple[int, int] | None:
         """The first and the last recorded time."""
         query = "SELECT first_time, last_time FROM model_clusters WHERE cluster = ? AND last_time IS NOT NULL"
-        return self._execute(query, [self.cluster]).fetchone()
+        row = self._execute(query, [self.cluster]).fetchone()
+        return (row[0], max(row[1], self._watched_until or 0)) if row else None
 
     @property
     def now(self) -> int:
@@ -99,6 +101,15 @@ class History:
 
     def workload(self, uid: str | None) -> WorkloadRow | None:
         return next(iter(self.workloads("uid = ?", uid)), None)
+
+    def search(self, namespace: str | None, words: str, limit: int) -> tuple[list[WorkloadRow], int]:
+        """The newest that have these words in a name, and how many do."""
+        where = f"cluster = ?1 AND {'?2 ISNULL' if namespace is None else 'namespace = ?2'}"
+        where += " AND (instr(coalesce(job, name), ?3) OR ?3 IN (name, uid))"
+        query = f"SELECT {_WORKLOAD} FROM model_workloads w WHERE {where} ORDER BY created DESC, name, uid LIMIT ?4"
+        values = self.cluster, namespace, words
+        (total,) = self._execute(f"SELECT count(*) FROM model_workloads WHERE {where}", values).fetchone()
+        return list(map(WorkloadRow._make, self._execute(query, [*values, limit]))), total
 
     def job_names(self, namespace: str | None) -> list[str]:
         """The latest few thousand."""

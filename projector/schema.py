@@ -51,6 +51,7 @@ _INDEXES = {
     "spans_by_time": "spans (cluster, time_level, from_time, to_time)",
     "evictions_by_id": "evictions (cluster, id)",
     "verdicts_in_doubt": "verdicts (cluster, obstacle)",
+    "evictions_by_version": "evictions (cluster, version)",
     "evictions_by_time": "evictions (cluster, time)",
     "evictions_by_preemptor": "evictions (cluster, preemptor_uid, version)",
 }

@@ -1,9 +1,11 @@
 import os
+import re
 import shutil
 from functools import cache
 
 import pytest
 from playwright.sync_api import sync_playwright
+from support.apiserver import ApiServer
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
@@ -22,9 +24,34 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=[*QUIET.split(), "--disable-sync"])
 
 
-@pytest.fixture(autouse=True)
-def no_ambient_database(monkeypatch):
-    monkeypatch.delenv("QUEUEWHY_DB", raising=False)
+@pytest.fixture(autouse=True, scope="session")
+def nothing_ambient(tmp_path_factory):
+    """No test may find a database, a service or a cluster that it did not make."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if re.fullmatch(r"QUEUEWHY_(?!TEST_).*|KUBERNETES_.*|PG.*|(?i:.*_proxy)", name):
+                patch.delenv(name)
+        patch.setenv("KUBECONFIG", str(tmp_path_factory.mktemp("nowhere") / "kubeconfig"))
+        yield
+
+
+def api_server(folder):
+    for name in ("kube-apiserver", "etcd", "kubectl"):
+        program(name, "install conda-forge's kubernetes-server, kubernetes-client and etcd, and put them on PATH")
+    program("openssl", "apt-get install openssl")
+    return ApiServer(folder)
+
+
+@pytest.fixture
+def server(tmp_path):
+    with api_server(tmp_path) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def shared_server(tmp_path_factory):
+    with api_server(tmp_path_factory.mktemp("server")) as started:
+        yield started
 
 
 @pytest.fixture

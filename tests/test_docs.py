@@ -13,6 +13,7 @@ from queuewhy.explain.evictions import GROUPINGS
 from queuewhy.projector.schema import VIEWS
 from queuewhy.rules.kueue.barriers import BarrierKind
 from queuewhy.rules.kueue.standstill import Cause
+from queuewhy.service.web import api, pages
 from support.commands import run
 from support.recordings import new, sample, unpacked
 
@@ -40,6 +41,14 @@ def test_every_name_is_documented(names):
 def test_every_command_is_documented():
     commands = [*main.commands, *(f"log {name}" for name in main.commands["log"].commands)]
     assert [name for name in commands if f"queuewhy {name}" not in DOCS and f"make {name}" not in DOCS] == []
+
+
+def test_every_route_and_metric_is_documented():
+    paths = [route.path.replace(":path", "") for route in (*api.router.routes, *pages.router.routes)]
+    metrics = re.findall(r'Measure\(\s*"(\w+)"', (ROOT / "explain/measures.py").read_text("utf-8"))
+    names = [*(path for path in paths if not path.startswith(("/sign-", "/page"))), *(f"queuewhy_{m}" for m in metrics)]
+    assert metrics
+    assert [name for name in names if f"`{name}`" not in DOCS] == []
 
 
 def test_links_lead_somewhere():

@@ -9,6 +9,7 @@ MAY_IMPORT = {
     "rules": {"events"},
     "projector": {"events", "rules"},
     "explain": {"events", "rules", "projector"},
+    "service": {"events", "rules", "projector", "explain"},
 }
 
 

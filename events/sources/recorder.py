@@ -18,7 +18,7 @@ _BATCH = 1000
 
 class Recorder:
     def __init__(self, log: EventLog, cluster: str) -> None:
-        self._log, self.cluster = log, cluster
+        self.log, self.cluster = log, cluster
         self._timelines: dict[str, Timeline] = {}
         self._unwritten: list[Event] = []
         self._unwritten_uids: set[str] = set()
@@ -55,12 +55,13 @@ class Recorder:
         if not self._stored(subject):
             self._append([Event(self.cluster, SCHEDULER, subject, version, 0, *when, False, fact)])
 
-    def configure(self, given: SchedulerConfigured) -> None:
-        """Records the scheduler's version and options as holding from the start of what was just read."""
+    def configure(self, given: SchedulerConfigured, now: int | None = None) -> None:
+        """Records the scheduler's version and options as holding from `now`, or the start of what was just read."""
         stored = self._stored(given.name)
-        version = self.first_version
+        version = None if now else self.first_version
         if version is None:
-            version = (self._log.last_version(self.cluster) or 0) + 1
+            self.flush()
+            version = (self.log.last_version(self.cluster) or 0) + 1
         current = next((e.fact for e in reversed(stored) if e.resource_version <= version), None)
         if isinstance(current, SchedulerConfigured):
             given = replace(given, version=given.version or current.version, options=given.options or current.options)
@@ -68,12 +69,12 @@ class Recorder:
             ordinal = sum(event.resource_version == version for event in stored)
             origin = self.cluster, SCHEDULER, given.name, version, ordinal
             # Marked as reconstructed: it was told to us, and the first one also covers what came before.
-            self._append([Event(*origin, self.first_time or 0, "inferred", True, given)])
+            self._append([Event(*origin, now or self.first_time or 0, "inferred", True, given)])
 
     def live_workloads(self, version: int) -> list[tuple[str, str]]:
         """The UID and namespace of each that has not changed after `version`."""
         self.flush()
-        return list(self._log.live_workloads(self.cluster, version))
+        return list(self.log.live_workloads(self.cluster, version))
 
     def state_of(self, uid: str) -> State | None:
         timeline = self._timeline(uid)
@@ -91,13 +92,13 @@ class Recorder:
 
     def flush(self) -> None:
         """Events are appended in batches, and the last batch only by this."""
-        self._log.append(self._unwritten)
+        self.log.append(self._unwritten)
         self._unwritten, self._unwritten_uids = [], set()
 
     def _stored(self, uid: str) -> list[Event]:
         if uid in self._unwritten_uids:
             self.flush()
-        return self._log.of_object(self.cluster, uid)
+        return self.log.of_object(self.cluster, uid)
 
     def _advance(self, version: int, time: int) -> None:
         if self.first_version is None or version < self.first_version:

@@ -122,6 +122,7 @@ class AdminExplained(Explained, AdminEviction):
 class Evictions(Answer):
     items: list[AdminEviction]
     total: int
+    next_offset: int | None = None
     notes: list[Note]
 
 

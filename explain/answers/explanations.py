@@ -75,3 +75,21 @@ class AdminExplanation(Explanation):
     viewer: Literal["administrator"] = "administrator"
     evictions: list[AdminExplained]
     pending: AdminPending | None
+
+
+class ListedWorkload(Part):
+    cluster: str
+    workload: Workload
+    state: WorkloadState
+    created: Time | None
+    evictions: int
+
+
+class Workloads(Answer):
+    items: list[ListedWorkload]
+    total: int
+    next_offset: int | None
+
+
+class TenantWorkloads(Workloads, ForTenant):
+    pass

@@ -22,7 +22,11 @@ def as_html(answer: Answer) -> str:
 
 
 def page(name: str, **values: object) -> str:
-    return _environment().get_template(f"{name}.html.j2").render(values)
+    return _environment().get_template(f"{name}.html.j2").render({"frame": "page.html.j2", "site": None} | values)
+
+
+def styles() -> str:
+    return _environment().get_template("page.css").render()
 
 
 @cache

@@ -29,7 +29,7 @@ def queue_manifest(name, gpus=4, cohort="pool", flavor="h100", limits=None, **pr
 
 class Cluster:
     def __init__(self):
-        self.lines, self.objects, self.now = [], {}, 0
+        self.lines, self.objects, self.now, self.version = [], {}, 0, 0
         self.add(manifest("ResourceFlavor", "h100"))
 
     def ingest(self, db, **scheduler):
@@ -58,13 +58,14 @@ class Cluster:
         self.now += seconds
 
     def add(self, found):
-        uid = f"{found['kind']}-{found['metadata']['name']}-{len(self.lines)}".lower()
+        uid = f"{found['kind']}-{found['metadata']['name']}-{self.version}".lower()
         found["metadata"] |= {"uid": uid, "creationTimestamp": at(self.now)}
         self.objects[found["metadata"]["name"]] = found
         self.write(found, "ADDED")
 
     def write(self, found, change="MODIFIED"):
-        found["metadata"]["resourceVersion"] = str(len(self.lines) + 1)
+        self.version += 1
+        found["metadata"]["resourceVersion"] = str(self.version)
         self.lines.append(json.dumps({"type": change, "object": found}))
 
     def team(self, name, **queue):
@@ -78,7 +79,7 @@ class Cluster:
         found = manifest("Workload", f"wl-{job}", team, queueName="main", priority=priority, podSets=pod_sets)
         if kind:
             found["metadata"]["ownerReferences"] = [
-                {"kind": kind, "name": job, "uid": f"{job}-uid", "controller": True}
+                {"apiVersion": "batch/v1", "kind": kind, "name": job, "uid": f"{job}-uid", "controller": True}
             ]
         self.add(found)
         found["status"] = {"conditions": []}

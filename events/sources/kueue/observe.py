@@ -52,7 +52,7 @@ def _stamps(sighting: Sighting, created: int, latest: int) -> tuple[Stamp, Stamp
     if sighting.deleted:
         asked = parse_time(metadata.deletion_timestamp) if metadata.deletion_timestamp else 0
         written = (asked, "object") if asked >= written[0] else (written[0], "inferred")
-    elif sighting.arrival:
+    if sighting.arrival:
         written = sighting.arrival, "arrival"
     if metadata.generation == 1:
         return written, (created, "object")

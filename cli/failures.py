@@ -1,0 +1,22 @@
+"""How a command ends on an error."""
+
+import sqlite3
+
+import click
+
+from ..events.errors import QueuewhyError
+from .output import printable
+
+
+class Reporting(click.Command):
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on it.
+        except (QueuewhyError, OSError) as error:
+            raise click.ClickException(printable(error)) from None
+        except sqlite3.Error as error:
+            raise click.ClickException(printable(f"The database cannot be used: {error}.")) from None
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"Some text cannot be written in {error.encoding}.") from None

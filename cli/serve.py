@@ -1,0 +1,93 @@
+"""The command that runs the service."""
+
+import logging
+import signal
+import sys
+import time
+from typing import Any
+
+import click
+
+from . import options
+from .output import printable
+
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+class _Lines(logging.Formatter):
+    converter = staticmethod(time.gmtime)
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return printable(super().formatMessage(record)).replace("\n", " ")
+
+
+def _address(context: click.Context, parameter: click.Parameter, text: str) -> tuple[str, int]:
+    host, colon, port = text.rpartition(":")
+    if not (colon and port.isascii() and port.isdecimal() and int(port) < 65536):
+        raise click.BadParameter("Write it like 127.0.0.1:8080.")
+    return host.strip("[]") or "0.0.0.0", int(port)
+
+
+def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if not all(all(pair.partition("=")) for pair in pairs):
+        raise click.BadParameter("Write it like NAME=KUBECONFIG.")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
+@click.command()
+@click.option("--listen", default="127.0.0.1:8080", metavar="HOST:PORT", callback=_address, show_default=True)
+@click.option("--watch/--no-watch", default=True, help="Record the cluster, or only serve what the database has.")
+@click.option("--auth/--no-auth", default=True, help="Without it, everyone is an administrator. Only on loopback.")
+@options.database
+@click.option("--cluster", help="The name that this cluster is recorded under. Default: default.")
+@options.kubeconfig
+@click.option(
+    "--peer",
+    "peers",
+    multiple=True,
+    metavar="NAME=KUBECONFIG",
+    callback=_peers,
+    help="Also serve this recorded cluster, to those whom its own API server allows.",
+)
+@options.scheduler
+@click.option("--scheduler-namespace", metavar="NAME", help="Where the scheduler is deployed, if not as usual.")
+@click.option("--post-events", is_flag=True, help="Post each preemption's explanation as an Event on its job.")
+@click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate, in PEM.")
+@click.option("--tls-key", type=_FILE, help="Its private key.")
+@options.checkpoint
+@click.option(
+    "--access-cache",
+    type=click.IntRange(0, 300),
+    default=5,
+    metavar="SECONDS",
+    show_default=True,
+    help="How long a review of a token or a permission is remembered.",
+)
+@click.option(
+    "--watch-timeout",
+    type=click.IntRange(1, 3600),
+    default=60,
+    metavar="SECONDS",
+    show_default=True,
+    help="How often each watch is renewed. One that is silent for longer has stalled.",
+)
+def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_version: str | None, **given: Any) -> None:
+    """Watch a cluster, record it, and answer over HTTP."""
+    from ..projector.ingestion import read_scheduler
+    from ..service import run
+    from ..service.addresses import is_loopback
+
+    if not given["auth"] and not is_loopback(listen[0]):
+        raise click.UsageError("--no-auth shows every tenant's history to anyone, so it needs a loopback address.")
+    if bool(given["tls_cert"]) != bool(given["tls_key"]):
+        raise click.UsageError("--tls-cert and --tls-key go together.")
+    if given["post_events"] and not given["watch"]:
+        raise click.UsageError("--post-events needs the watch.")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Lines("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler])
+    logging.getLogger("queuewhy").setLevel(logging.INFO)
+    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
+        signal.signal(number, lambda _number, _frame: sys.exit(0))
+    told = read_scheduler(scheduler_config, scheduler_version)
+    run.serve(run.Options(host=listen[0], port=listen[1], schedulers=[told] if told else [], **given))

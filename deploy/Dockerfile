@@ -1,0 +1,13 @@
+# From the top of the repository: docker build -f deploy/Dockerfile -t queuewhy .
+FROM python:3.12-slim AS build
+COPY . /source
+RUN python -m venv /opt/queuewhy && /opt/queuewhy/bin/pip install --no-cache-dir /source
+
+FROM python:3.12-slim
+COPY --from=build /opt/queuewhy /opt/queuewhy
+RUN install -d -o 65532 -g 65532 /data
+ENV PATH=/opt/queuewhy/bin:$PATH QUEUEWHY_DB=/data/queuewhy.db
+USER 65532:65532
+VOLUME /data
+EXPOSE 8443
+ENTRYPOINT ["queuewhy"]

@@ -1,0 +1,47 @@
+"""Reads what a user may read in their own namespace."""
+
+from collections.abc import Iterator
+from urllib.parse import quote
+
+import msgspec
+
+from ...events.errors import NotFound, QueuewhyError
+from ...events.sources.kinds import Kind
+from ...events.sources.schedulers import SOURCES
+from .client import Client, ClusterError
+from .discovery import served
+from .watch import pages
+
+
+def own_objects(client: Client, namespace: str, name: str) -> list[bytes]:
+    """Each as a line of JSON. Who may not list can still name a workload."""
+    found: list[bytes] = []
+    refusals: list[ClusterError] = []
+    kinds = served(client, tuple(kind for source in SOURCES.values() for kind in source.kinds if kind.is_tenants))
+    if not any(source.kinds[0] in kinds for source in SOURCES.values()):
+        raise QueuewhyError("This cluster has no scheduler that queuewhy knows.")
+    for kind, root in kinds.items():
+        try:
+            found += _objects(client, kind, f"{root}/namespaces/{quote(namespace, safe='')}/{kind.plural}", name)
+        except ClusterError as error:
+            if error.status != 403:
+                raise
+            refusals.append(error)
+    if not found:
+        raise refusals[0] if refusals else NotFound(f"The namespace {namespace!r} has no workload now.")
+    return found
+
+
+def _objects(client: Client, kind: Kind, path: str, name: str) -> Iterator[bytes]:
+    try:
+        for _, api_version, items in pages(client, path):
+            for item in items:
+                fields = msgspec.json.decode(item, type=dict[str, msgspec.Raw])
+                yield msgspec.json.encode({**fields, "kind": kind.kind, "apiVersion": api_version})
+    except ClusterError as refusal:
+        if refusal.status != 403:
+            raise
+        try:
+            yield client.get(f"{path}/{quote(name.rpartition('/')[2], safe='')}").strip()
+        except ClusterError:
+            raise refusal from None

@@ -1,0 +1,95 @@
+"""Asks the API server whose token this is, and what that user may do."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from hashlib import sha256
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+
+from .client import Client, ClusterError
+
+_REMEMBERED = 10_000
+_SECONDS_TO_ANSWER = 5
+Result = TypeVar("Result")
+
+
+class Permission(NamedTuple):
+    """For a path, `resource` begins with a slash. An empty namespace means all."""
+
+    verb: str
+    resource: str
+    group: str = ""
+    namespace: str = ""
+
+
+class User(msgspec.Struct, frozen=True):
+    username: str = ""
+    uid: str = ""
+    groups: tuple[str, ...] = ()
+    extra: dict[str, tuple[str, ...]] = {}
+
+
+class _Outcome(msgspec.Struct):
+    authenticated: bool = False
+    allowed: bool = False
+    user: User = User()
+
+
+class _Review(msgspec.Struct):
+    status: _Outcome
+
+
+class Reviewer:
+    """Raises ClusterError when it cannot ask. Answers are remembered for `seconds`, and never used after that."""
+
+    def __init__(self, client: Client, seconds: float) -> None:
+        self._client, self._seconds = client, seconds
+        self._cache: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
+        self._lock = Lock()
+
+    def user(self, token: str) -> User | None:
+        def ask() -> User | None:
+            outcome = self._review("authentication.k8s.io/v1", "TokenReview", {"token": token})
+            return outcome.user if outcome.authenticated else None
+
+        return self._remembered(sha256(token.encode()).digest(), ask)
+
+    def allows(self, user: User, permission: Permission) -> bool:
+        spec: dict[str, object] = {"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra}
+        if permission.resource.startswith("/"):
+            spec["nonResourceAttributes"] = {"verb": permission.verb, "path": permission.resource}
+        else:
+            spec["resourceAttributes"] = permission._asdict()
+
+        def ask() -> bool:
+            return self._review("authorization.k8s.io/v1", "SubjectAccessReview", spec).allowed
+
+        return self._remembered(sha256(msgspec.json.encode(spec)).digest(), ask)
+
+    def _review(self, api: str, kind: str, spec: object) -> _Outcome:
+        body = {"apiVersion": api, "kind": kind, "spec": spec}
+        try:
+            answer = self._client.post(f"/apis/{api}/{kind.lower()}s", body, _SECONDS_TO_ANSWER)
+            return msgspec.json.decode(answer, type=_Review).status
+        except msgspec.MsgspecError:
+            raise ClusterError(f"The answer to a {kind} cannot be read.") from None
+        except ClusterError as error:
+            # An answer may quote the request, and so the token.
+            missing = f"A permission is missing: create {kind.lower()}s.{api.partition('/')[0]}."
+            said = missing if error.status == 403 else f"The API server answered {error.status} to a {kind}."
+            raise (ClusterError(said, error.status) if error.status else error) from None
+
+    def _remembered(self, key: Hashable, ask: Callable[[], Result]) -> Result:
+        now = time.monotonic()
+        if (found := self._cache.get(key)) and now < found[0]:
+            return found[1]
+        result = ask()
+        with self._lock:
+            self._cache[key] = now + self._seconds, result
+            self._cache.move_to_end(key)
+            if len(self._cache) > _REMEMBERED:
+                self._cache.popitem(last=False)
+        return result

@@ -1,0 +1,140 @@
+"""Wires the service together, and runs it until it is told to stop."""
+
+import logging
+import socket
+import ssl
+from collections.abc import Generator
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event, Thread
+
+import uvicorn
+
+from ..events.database import open_for_writing, transaction
+from ..events.errors import QueuewhyError
+from ..events.log import EventLog
+from ..events.queue_facts import SchedulerConfigured
+from ..projector.ingestion import DEFAULT_CLUSTER, refresh
+from ..projector.project import catch_up
+from .cluster.announcer import Announcer
+from .cluster.client import Client
+from .cluster.reviews import Reviewer
+from .cluster.supervisor import DISCOVERY, Supervisor
+from .health import Health
+from .recording import WRITER, Writer
+from .web.access import Gate
+from .web.app import make_app
+
+_LARGEST_HEAD = 32 * 1024
+_MOST_CONNECTIONS = 500
+_log = logging.getLogger("queuewhy")
+
+
+@dataclass(frozen=True)
+class Options:
+    db: Path
+    cluster: str | None
+    host: str
+    port: int
+    watch: bool
+    auth: bool
+    kubeconfig: str | None
+    context: str | None
+    peers: dict[str, str]  # the kubeconfig of each other cluster
+    schedulers: list[SchedulerConfigured]
+    scheduler_namespace: str | None
+    post_events: bool
+    tls_cert: str | None
+    tls_key: str | None
+    checkpoint_interval: str | None
+    access_cache: int
+    watch_timeout: int
+
+
+def serve(options: Options) -> None:
+    health, cluster = Health(), options.cluster or DEFAULT_CLUSTER
+    client = Client(options.kubeconfig, options.context) if options.watch or options.auth else None
+    clients = {name: Client(path) for name, path in options.peers.items()} | ({cluster: client} if client else {})
+    reviewers = {name: Reviewer(each, options.access_cache) for name, each in clients.items()}
+    writer = Writer(cluster, health) if options.watch else None
+    gate = Gate(
+        options.db,
+        cluster if options.auth else options.cluster,
+        reviewers if options.auth else None,
+        options.checkpoint_interval,
+        lambda name: name == cluster and writer is not None and not health.problems and writer.lag[1] < 5,
+    )
+    server = _server(options, make_app(gate, health, writer))
+    with (
+        _listening(options) as listener,
+        _recording(options, client, writer, health) if client and writer else nullcontext(),
+    ):
+        refresh(options.db)
+        host, port = listener.getsockname()[:2]
+        scheme = "https" if options.tls_cert else "http"
+        _log.info("Serving %s on %s://%s:%s", options.db, scheme, f"[{host}]" if ":" in host else host, port)
+        server.run([listener])
+
+
+def _server(options: Options, app: object) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,  # pyright: ignore[reportArgumentType]
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        http="h11",
+        ws="none",
+        h11_max_incomplete_event_size=_LARGEST_HEAD,
+        limit_concurrency=_MOST_CONNECTIONS,
+        timeout_graceful_shutdown=5,
+        ssl_certfile=options.tls_cert,
+        ssl_keyfile=options.tls_key,
+    )
+    try:
+        config.load()
+    except ssl.SSLError:
+        raise QueuewhyError("--tls-cert and --tls-key are not a certificate and its key, in PEM.") from None
+    return uvicorn.Server(config)
+
+
+def _listening(options: Options) -> socket.socket:
+    family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+    try:
+        listener = socket.create_server((options.host, options.port), family=family)
+    except OSError as error:
+        raise QueuewhyError(f"Cannot listen on {options.host}:{options.port}: {error.strerror}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+@contextmanager
+def _recording(options: Options, client: Client, writer: Writer, health: Health) -> Generator[None]:
+    cluster, stop, opened = options.cluster or DEFAULT_CLUSTER, Event(), Future[dict[str, int]]()
+
+    def write() -> None:  # A connection belongs to the thread that opened it.
+        try:
+            with open_for_writing(options.db) as db:
+                with transaction(db):
+                    catch_up(db)
+                opened.set_result({name: each.version for name, each in EventLog(db).positions(cluster).items()})
+                writer.run(db, stop)
+        except Exception as error:
+            if opened.done():
+                raise
+            opened.set_exception(error)
+
+    writing = health.started(Thread(target=write, name=WRITER, daemon=True))
+    try:
+        given = options.schedulers, options.scheduler_namespace
+        supervisor = Supervisor(client, opened.result(), writer.tell, health, options.watch_timeout, *given)
+        if options.post_events:
+            announcer = Announcer(client, options.db, cluster)
+            health.started(Thread(target=announcer.run, args=[stop], name="events", daemon=True))
+        health.started(Thread(target=supervisor.run, args=[stop], name=DISCOVERY, daemon=True))
+        yield
+    finally:
+        stop.set()
+        writing.join()

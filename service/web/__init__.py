@@ -1,0 +1,1 @@
+"""The routes. Each parses, asks `access` for a viewer, calls `explain` and renders."""

@@ -1,0 +1,107 @@
+"""Decides, by the RBAC of the cluster that the data came from, as whom a request may ask."""
+
+import logging
+import time
+from collections.abc import Callable, Generator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Query, Request
+from fastapi.security import HTTPBearer
+
+from ...events.database import open_for_reading
+from ...events.sources.schedulers import SOURCES
+from ...explain.api import Administrator, Records, Tenant
+from ..cluster.client import ClusterError
+from ..cluster.reviews import Permission, Reviewer, User
+
+COOKIE = "queuewhy-token"
+_FORWARDED = "x-forwarded-access-token"
+_log = logging.getLogger("queuewhy")
+
+
+@dataclass(frozen=True)
+class Gate:
+    db: Path
+    cluster: str | None  # the one that a request means if it names none
+    reviewers: Mapping[str, Reviewer] | None  # None lets everyone in.
+    checkpoint_interval: str | None
+    is_current: Callable[[str | None], bool]  # whether a cluster is recorded up to this moment
+
+
+class Visitor:
+    """Nothing is looked up before access is granted, so a refusal cannot depend on what exists."""
+
+    def __init__(self, gate: Gate, token: str | None, cluster: str | None) -> None:
+        self._gate, self._token = gate, token
+        self.named_cluster, self._cluster = cluster, cluster or gate.cluster
+
+    def user(self) -> User | None:
+        """None if the service runs without authentication."""
+        if self._gate.reviewers is None:
+            return None
+        reviewer = self._gate.reviewers.get(self._cluster or "")
+        with _failing_closed():
+            user = reviewer.user(self._token) if reviewer and self._token else None
+        if user is None:
+            raise HTTPException(401, "A valid bearer token is needed.", {"WWW-Authenticate": "Bearer"})
+        return user
+
+    def schedulers(self, namespace: str | None) -> list[str]:
+        """Those whose workloads it may get in a namespace, or with None may list in all."""
+        verb = "list" if namespace is None else "get"
+        kinds = {name: source.kinds[0] for name, source in SOURCES.items()}
+        return [n for n, k in kinds.items() if self._may(Permission(verb, k.plural, k.group, namespace or ""))]
+
+    @contextmanager
+    def tenant(self, namespace: str) -> Generator[Tenant]:
+        with self._records(self.schedulers(namespace), "get the workloads of this namespace") as records:
+            yield records.tenant(namespace)
+
+    @contextmanager
+    def administrator(self) -> Generator[Administrator]:
+        with self._records(self.schedulers(None), "list the workloads of all namespaces") as records:
+            yield records.administrator()
+
+    def check_scraper(self) -> None:
+        if not self._may(Permission("get", "/metrics")):
+            raise HTTPException(403, "You may not get the path /metrics.")
+
+    def _may(self, permission: Permission) -> bool:
+        user, reviewers = self.user(), self._gate.reviewers
+        with _failing_closed():
+            return user is None or reviewers is None or reviewers[self._cluster or ""].allows(user, permission)
+
+    @contextmanager
+    def _records(self, schedulers: list[str], wanted: str) -> Generator[Records]:
+        if not schedulers:
+            raise HTTPException(403, f"You may not {wanted}.")
+        gate = self._gate
+        with closing(open_for_reading(gate.db)) as db:
+            now = int(time.time()) if gate.is_current(self._cluster) else None
+            yield Records(db, self._cluster, gate.checkpoint_interval, _schedulers=schedulers, _now=now)
+
+
+@contextmanager
+def _failing_closed() -> Generator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        _log.warning("Access cannot be checked: %s", error)
+        raise HTTPException(503, "Access cannot be checked, because the API server cannot be asked.") from None
+
+
+def _visitor(
+    request: Request,
+    _: Annotated[object, Depends(HTTPBearer(auto_error=False))],  # It declares the scheme in OpenAPI.
+    cluster: Annotated[str | None, Query(max_length=253, description="A recorded cluster.")] = None,
+) -> Visitor:
+    """A proxy may forward a token, which is checked like any other. No header names a user."""
+    scheme, _space, sent = request.headers.get("authorization", "").partition(" ")
+    token = sent.strip() if scheme.lower() == "bearer" else request.headers.get(_FORWARDED)
+    return Visitor(request.app.state.gate, token or request.cookies.get(COOKIE), cluster or None)
+
+
+Asker = Annotated[Visitor, Depends(_visitor)]

@@ -1,0 +1,126 @@
+"""The pages: the reports' templates in a frame with links, and the forms to sign in and to search."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated
+from urllib.parse import parse_qs, quote, urlencode
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from ...explain.render.html import page, styles
+from .access import COOKIE, Asker, Visitor
+from .parameters import Name, Namespace, Offset, Scope, Time, Word
+
+router = APIRouter(include_in_schema=False)
+_LARGEST_FORM = 16 * 1024
+_LARGEST_COOKIE = 4000
+_SESSION_SECONDS = 12 * 3600
+_FOUND = 50
+_USUAL_PERIOD = 7 * 86400
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the frame of a page needs."""
+
+    cluster: str | None = None
+    user: str | None = None
+    is_administrator: bool = False
+
+    def link(self, *parts: str, **query: object) -> str:
+        given = {key: value for key, value in {**query, "cluster": self.cluster}.items() if value}
+        return "/" + "/".join(quote(part, safe="") for part in parts) + (f"?{urlencode(given)}" if given else "")
+
+
+def rendered(name: str, site: Site, status: int = 200, **values: object) -> HTMLResponse:
+    return HTMLResponse(page(name, frame="served.html.j2", site=site, **values), status)
+
+
+def _site(asker: Visitor) -> Site:
+    user = asker.user()
+    return Site(asker.named_cluster, user.username if user else None, bool(asker.schedulers(None)))
+
+
+@router.get("/")
+def search(
+    asker: Asker,
+    namespace: Annotated[str, Query(pattern=r"^\s*[-a-z0-9]{0,63}\s*$")] = "",
+    q: Annotated[str, Query(max_length=600)] = "",
+    offset: Offset = 0,
+) -> Response:
+    site, found, namespace, q = _site(asker), None, namespace.strip(), q.strip()
+    if namespace or (q and site.is_administrator):
+        with asker.tenant(namespace) if namespace else asker.administrator() as viewer:
+            found = viewer.workloads(search=q, limit=_FOUND, offset=offset)
+    return rendered("search", site, namespace=namespace, q=q, a=found)
+
+
+@router.get("/namespaces/{namespace}")
+def namespace_page(asker: Asker, namespace: Namespace, since: Time = None, until: Time = None) -> Response:
+    with asker.tenant(namespace) as tenant:
+        report = tenant.report(since=since or tenant.latest(_USUAL_PERIOD, until), until=until)
+    return rendered("tenant", _site(asker), a=report)
+
+
+@router.get("/namespaces/{namespace}/workloads/{name:path}")
+def job_page(asker: Asker, namespace: Namespace, name: Name) -> Response:
+    with asker.tenant(namespace) as tenant:
+        return rendered("job", _site(asker), a=tenant.why(name))
+
+
+@router.get("/workloads/{name:path}")
+def full_job_page(asker: Asker, name: Name, namespace: Word = None) -> Response:
+    with asker.administrator() as administrator:
+        return rendered("job", _site(asker), a=administrator.why(name, namespace))
+
+
+@router.get("/overview")
+def overview(asker: Asker, scope: Scope) -> Response:
+    with asker.administrator() as administrator:
+        scope["since"] = scope["since"] or administrator.latest(_USUAL_PERIOD, scope["until"])
+        return rendered("administrator", _site(asker), a=administrator.report(**scope))
+
+
+@router.get("/page.css")
+def style_sheet() -> Response:
+    return Response(styles(), media_type="text/css")
+
+
+async def _form(request: Request) -> dict[str, str]:
+    """Another site must not sign a browser in or out."""
+    origin = request.headers.get("origin", "").partition("://")[2]
+    is_own = origin in ("", request.headers.get("host")) and request.headers.get("origin") != "null"
+    if request.headers.get("sec-fetch-site", "same-origin" if is_own else "cross-site") != "same-origin":
+        raise HTTPException(403, "This form was sent from another site.")
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > _LARGEST_FORM:
+            raise HTTPException(413, "The request is too large.")
+    return {key: values[0] for key, values in parse_qs(body.decode(errors="replace")).items()}
+
+
+@router.post("/sign-in")
+def sign_in(request: Request, asker: Asker, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
+    token, wanted = form.get("token", "").strip(), form.get("next", "")
+    wanted = wanted if re.fullmatch(r"/(?![/\\])[!-~]*", wanted) else "/"
+    try:
+        if not re.fullmatch(rf"[!-~]{{1,{_LARGEST_COOKIE}}}", token):
+            raise HTTPException(401)
+        Visitor(request.app.state.gate, token, asker.named_cluster).user()
+    except HTTPException as refusal:
+        if refusal.status_code != 401:
+            raise
+        return rendered("sign-in", Site(asker.named_cluster), 401, wanted=wanted, refused=True)
+    response = RedirectResponse(wanted, 303)
+    # Behind a proxy that ends TLS, only the browser's own word shows that it is in use.
+    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(COOKIE, token, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
+    return response
+
+
+@router.post("/sign-out", dependencies=[Depends(_form)])
+def sign_out() -> Response:
+    response = RedirectResponse("/", 303)
+    response.delete_cookie(COOKIE, httponly=True)
+    return response

@@ -1,0 +1,181 @@
+"""Real ServiceAccounts, real kubectl and Chromium, against a service that has one recording."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import urllib3
+from queuewhy.service.web import api, pages
+from support.apiserver import DEPLOY, Player, certificate
+from support.processes import WEB, eventually
+from support.recordings import new
+from support.renaming import leaked, secrets
+from support.service import Service
+
+RECORDING = new("reclaim-by-lower-priority")
+OWN, JOB, OTHER = "fraud-detection", "merchant-graph-embedding", "genomics-lab"
+WORKLOADS = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["workloads"]}
+PUBLIC = ("/page.css", "/sign-in", "/sign-out")
+ROUTES = [route.path for route in (*api.router.routes, *pages.router.routes) if route.path not in PUBLIC]
+TENANTS = [path for path in ROUTES if "{namespace}" in path] + ["/?namespace={namespace}"]
+ADMINISTRATORS = [path for path in ROUTES if path not in (*TENANTS, "/")]
+
+
+def filled(path, namespace=OWN, name=JOB):
+    return path.replace("{namespace}", namespace).replace("{name:path}", name)
+
+
+@pytest.fixture(scope="module")
+def live(shared_server, tmp_path_factory):
+    server = shared_server
+    server.install()
+    flags = "--kubeconfig", server.deploy(), "--access-cache", "1"
+    tokens = {name: server.account(OWN, name) for name in ("tenant", "admin", "scraper", "nobody")}
+    server.grant(OWN, "tenant", verbs=["get", "list"], **WORKLOADS)
+    server.grant(OWN, "admin", True, verbs=["get", "list"], **WORKLOADS)
+    server.grant(OWN, "scraper", True, verbs=["get"], nonResourceURLs=["/metrics"])
+    with Service(tmp_path_factory.mktemp("live") / "live.db", *flags) as service:
+        service.ready()
+        Player(server).play(line for line in RECORDING.lines() if '"DELETED"' not in line)
+        eventually(lambda: service.api("audit", tokens["admin"])["verdicts"]["reproduced"])
+        yield SimpleNamespace(server=server, service=service, **tokens)
+        assert [token for token in tokens.values() if token in service.log] == []
+
+
+@pytest.mark.parametrize("path", TENANTS)
+def test_a_tenant_reads_its_own_namespace_and_no_other(live, path):
+    own = live.service.get(filled(path), live.tenant)
+    assert (own.status, JOB in own.data.decode()) == (200, True)
+    assert not leaked(own.data.decode(), secrets(RECORDING)[OWN])
+    elsewhere = [(OTHER, "variant-calling-chr7"), (OTHER, "no-such-job"), ("no-such-namespace", JOB)]
+    refusals = [live.service.get(filled(path, *each), live.tenant) for each in elsewhere]
+    assert {(each.status, each.data) for each in refusals} == {(403, refusals[0].data)}
+
+
+@pytest.mark.parametrize("path", ADMINISTRATORS)
+def test_only_an_administrator_reads_the_rest(live, path):
+    statuses = [live.service.get(filled(path), token).status for token in (live.admin, live.tenant, live.scraper)]
+    assert statuses == [200, 403, 403]
+
+
+def test_a_tenants_search_of_all_namespaces_finds_nothing(live):
+    found = {name: live.service.get("/?q=variant", getattr(live, name)).data for name in ("admin", "tenant")}
+    assert (OTHER.encode() in found["admin"], OTHER.encode() in found["tenant"]) == (True, False)
+
+
+def test_metrics_need_their_own_permission(live):
+    assert [live.service.get("/metrics", token).status for token in (live.tenant, live.admin)] == [403, 403]
+    text = live.service.get("/metrics", live.scraper).data.decode()
+    labels = 'preempting_queue="genomics-cq",reason="InCohortReclamation",victim_queue="fraud-cq"'
+    assert f"queuewhy_preemptions_total{{{labels}}} 1.0" in text
+
+
+@pytest.mark.parametrize("path", [*ROUTES, "/metrics"])
+def test_no_token_a_bad_token_and_a_named_user_are_refused(live, path):
+    claims = dict.fromkeys(("X-Remote-User", "X-Forwarded-User", "Impersonate-User"), "root")
+    tries = [{}, {"Authorization": "Bearer wrong"}, {"Cookie": "queuewhy-token=wrong"}, claims]
+    assert {live.service.get(filled(path), **headers).status for headers in tries} == {401}
+
+
+def test_a_proxy_may_forward_a_token(live):
+    assert live.service.get(filled(TENANTS[0]), **{"X-Forwarded-Access-Token": live.tenant}).status == 200
+
+
+def test_a_revoked_binding_is_refused_on_every_route(live):
+    binding = live.server.grant(OWN, "nobody", True, verbs=["get", "list"], **WORKLOADS)
+
+    def statuses():
+        return {live.service.get(filled(path), live.nobody).status for path in TENANTS + ADMINISTRATORS}
+
+    eventually(lambda: statuses() == {200})
+    live.server.call("DELETE", binding)
+    eventually(lambda: statuses() == {403}, 10)
+
+
+def test_it_fails_closed(live, db):
+    shutil.copy(live.service.db, db)
+    config = json.loads(live.server.root.read_text())
+    config["clusters"][0]["cluster"]["server"] = live.service.url.replace("http:", "https:")  # It speaks no TLS.
+    (broken := db.with_name("broken")).write_text(json.dumps(config))
+    weak = live.server.kubeconfig("weak", live.tenant)
+    for kubeconfig in (broken, weak):
+        with Service(db, "--no-watch", "--kubeconfig", kubeconfig) as service:
+            service.ready()
+            assert {service.get(filled(path), live.admin).status for path in ROUTES} == {503}
+    assert "A permission is missing: create tokenreviews" in service.log
+    assert live.admin not in service.log
+
+
+def kubectl_why(live, *words, code=0, **variables):
+    kubeconfig = live.server.kubeconfig("tenant", live.tenant, OWN)
+    environment = os.environ | variables | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    command = ["kubectl", "why", *words, "--kubeconfig", kubeconfig]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == code, done.stderr
+    return " ".join((done.stdout + done.stderr).split())
+
+
+def test_kubectl_why_asks_the_service(live):
+    text = kubectl_why(live, f"job/{JOB}", QUEUEWHY_SERVICE=live.service.url)
+    assert "another queue took back quota" in text
+    assert "checked reproduced" in text
+    answer = json.loads(kubectl_why(live, "job", JOB, "-o", "json", "--context", "test", "--service", live.service.url))
+    assert answer["evictions"][0]["preemptionReason"] == "InCohortReclamation"
+    assert "You may not get" in kubectl_why(live, JOB, "-n", OTHER, code=1, QUEUEWHY_SERVICE=live.service.url)
+
+
+def test_kubectl_why_with_no_service_uses_the_users_own_rights(live):
+    text = kubectl_why(live, f"job/{JOB}")
+    assert "InCohortReclamation (reported by Kueue) checked unverifiable" in text
+    assert not leaked(text, secrets(RECORDING)[OWN])
+    assert "forbidden" in kubectl_why(live, "variant-calling-chr7", "-n", OTHER, code=1)
+
+
+def test_tls(live, db, recorded):
+    made, key = certificate(db.parent)
+    web = urllib3.PoolManager(ca_certs=str(made), retries=False)
+    flags = "--no-watch", "--kubeconfig", live.server.root, "--tls-cert", made, "--tls-key", key
+    with Service(recorded(RECORDING), *flags, scheme="https", web=web) as service:
+        service.ready()
+        assert "reproduced" in kubectl_why(live, JOB, "--service", service.url, "--service-ca", made)
+        assert "certificate verify failed" in kubectl_why(live, JOB, "--service", service.url, code=1)
+        signed_in = web.request("POST", f"{service.url}/sign-in", body=f"token={live.tenant}")
+        assert "Secure" in signed_in.headers["set-cookie"]
+
+
+def test_signing_in_stays_on_this_site(live):
+    def sign_in(body, **headers):
+        return WEB.request("POST", f"{live.service.url}/sign-in", body=body, headers=headers)
+
+    assert sign_in(f"token={live.tenant}&next=//elsewhere.invalid").headers["location"] == "/"
+    assert sign_in(f"token={live.tenant}", Origin="http://elsewhere.invalid").status == 403
+    assert [sign_in(body).status for body in ("token=wrong", "token=" + "x" * 20_000)] == [401, 413]
+
+
+def test_chromium_signs_in_searches_and_opens_a_job(live, browser):
+    page, errors = browser.new_page(viewport={"width": 390, "height": 800}), []
+    page.goto(live.service.url)
+    page.on("console", lambda message: "401" in message.text or errors.append(message.text))
+    page.get_by_label("Kubernetes token").fill(live.tenant)
+    page.get_by_role("button", name="Sign in").click()
+    page.get_by_label("Namespace").fill(OWN)
+    page.get_by_label("Job", exact=True).fill("merchant")
+    page.get_by_role("button", name="Search").click()
+    page.get_by_role("link", name=JOB).click()
+    assert "another queue took back quota" in page.locator(".lead").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    (cookie,) = page.context.cookies()
+    assert (cookie["httpOnly"], cookie["sameSite"], errors) == (True, "Lax", [])
+    page.get_by_role("button", name="Sign out").click()
+    assert page.get_by_role("heading").inner_text() == "Sign in"
+
+
+@pytest.mark.parametrize("folder", [DEPLOY, DEPLOY / "post-events"], ids=lambda folder: folder.name)
+def test_the_manifests_pass_a_server_side_dry_run(live, folder):
+    done = live.server.kubectl("apply", "-k", folder, "--dry-run=server", "--validate=strict", "--warnings-as-errors")
+    assert "deployment.apps/queuewhy" in done.stdout

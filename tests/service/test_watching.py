@@ -1,0 +1,212 @@
+"""The service under the shipped RBAC, against a real API server."""
+
+import random
+import resource
+import signal
+import sqlite3
+import time
+from collections import Counter
+from contextlib import closing
+
+import pytest
+from support.apiserver import DEPLOY, KUEUE_KINDS, Player
+from support.cluster import Cluster, manifest, reclaimed
+from support.commands import ask, run
+from support.processes import eventually, stop
+from support.recordings import new, old
+from support.service import Service
+
+
+def watching(server, db, *flags, folder=DEPLOY):
+    return Service(db, "--kubeconfig", server.deploy(folder), "--no-auth", *flags)
+
+
+def caught_up(service, player, name="last"):
+    """Writes one more workload, and waits for it."""
+    cluster = Cluster()
+    cluster.submit(name, "marks")
+    version = player.server.call("GET", "/apis/kueue.x-k8s.io")["preferredVersion"]["version"]
+    player.play([cluster.lines[-1].replace("v1beta2", version)])
+    eventually(lambda: service.get(f"/api/v1/namespaces/marks/workloads/{name}/explanation").status == 200)
+
+
+def evictions(answer, uids=None):
+    def uid(value):
+        return uids.get(value) if uids else value
+
+    return [
+        (uid(e["workload"]["uid"]), uid(e["preemptorUid"]), e["time"], e["preemptionReason"], e["outcome"], e["lost"])
+        for e in answer["items"]
+    ]
+
+
+def from_the_file(recording, recorded, player):
+    return evictions(ask(recorded(recording), "evictions"), player.uids)
+
+
+def deploy_kueue(server, recording):
+    (config := server.folder / "controller_manager_config.yaml").write_bytes(
+        (recording.folder / "config.yaml").read_bytes()
+    )
+    server.kubectl("create", "namespace", "kueue-system")
+    server.kubectl("create", "configmap", "kueue-manager-config", "-n", "kueue-system", f"--from-file={config}")
+    image = f"--image=kueue:{recording.version}"
+    server.kubectl("create", "deployment", "kueue-controller-manager", "-n", "kueue-system", image)
+
+
+@pytest.mark.parametrize(("recording", "api"), [(new("multi-victim"), "v1beta2"), (old("fair-sharing"), "v1beta1")])
+def test_a_recording_played_live_gives_the_evictions_of_its_file(server, db, recorded, recording, api):
+    server.install(version=api, kinds={kind: plural for kind, plural in KUEUE_KINDS.items() if kind != "Cohort"})
+    deploy_kueue(server, recording)
+    with watching(server, db) as service:
+        service.ready()
+        (player := Player(server)).play(recording.lines())
+        caught_up(service, player)
+        assert evictions(service.api("evictions")) == from_the_file(recording, recorded, player) != []
+        eventually(lambda: service.api("audit")["verdicts"] == ask(recorded(recording), "audit")["verdicts"])
+        assert service.api("state")["scheduler"] == ask(recorded(recording), "state")["scheduler"]
+        assert service.api("evictions")["notes"] == []
+        assert "The CRD cohorts.kueue.x-k8s.io is not installed" in service.log
+        assert "if it is `queuewhy serve`" in run("ingest", "--db", db, stdin="", code=1).stderr
+        service.process.terminate()
+        assert service.process.wait() == 0
+
+
+def test_kills_at_random_moments_leave_no_duplicate_and_no_loss(server, db, recorded):
+    recording, chance = new("preemption-cycle"), random.Random(5)
+    lines, player = recording.lines(), Player(server)
+    cuts = sorted(chance.sample(range(len(lines)), 10))
+    server.install()
+    with watching(server, db) as service:
+        service.ready()
+        for number, (start, end) in enumerate(zip([0, *cuts], [*cuts, len(lines)], strict=True)):
+            player.play(lines[start:end])
+            if number % 2:
+                service.start()
+                service.ready()
+            elif end < len(lines):
+                time.sleep(chance.uniform(0, 0.08))
+                stop(service.process)
+        caught_up(service, player)
+        answer = service.api("evictions")
+    assert (evictions(answer), answer["notes"]) == (from_the_file(recording, recorded, player), [])
+    assert ask(db, "log", "verify")["ok"]
+
+
+def test_a_restart_of_the_api_server_leaves_no_duplicate(server, db, recorded):
+    recording, player = new("preempted-repeatedly"), Player(server)
+    lines = recording.lines()
+    server.install()
+    with watching(server, db) as service:
+        service.ready()
+        player.play(lines[: len(lines) // 2])
+        caught_up(service, player, "half")
+        server.kill()
+        eventually(lambda: "cannot be reached" in service.problems())
+        server.start()
+        service.ready()
+        player.play(lines[len(lines) // 2 :])
+        caught_up(service, player)
+        assert evictions(service.api("evictions")) == from_the_file(recording, recorded, player)
+
+
+def test_after_a_410_it_records_what_changed_what_vanished_and_the_gap(server, db):
+    cluster, player = Cluster(), Player(server)
+    cluster.team("team-a", gpus=8, withinClusterQueue="LowerPriority")
+    for job in ("llama", "bert"):
+        cluster.run(job, "team-a")
+    server.install()
+    with watching(server, db) as service:
+        service.ready()
+        player.play(cluster.lines)
+        caught_up(service, player)
+        stop(service.process)
+        seen = len(cluster.lines)
+        cluster.submit("rush", "team-a", priority=9)
+        cluster.preempt("llama", "rush", "InClusterQueue")
+        cluster.delete("bert")
+        player.play(cluster.lines[seen:])
+        server.kill()  # Started afresh, it remembers no earlier change.
+        server.start()
+        service.start()
+        service.ready()
+        caught_up(service, player, "after")
+        eventually(lambda: service.api("namespaces/team-a/workloads/bert/explanation")["state"] == "deleted")
+        answer = service.api("namespaces/team-a/workloads/llama/explanation")
+        assert [(each["preemptionReason"], each["reconstructed"]) for each in answer["evictions"]] == [
+            ("InClusterQueue", True)
+        ]
+        assert "not-watched" in [note["code"] for note in answer["notes"]]
+        assert b'queuewhy_recording_gaps_total{kind="not-watched"} 0.0' not in service.get("/metrics").data
+
+
+def test_what_is_missing_is_named_until_it_is_mended(server, db):
+    token = server.account("default", "weak")
+    with Service(db, "--kubeconfig", server.kubeconfig("weak", token), "--no-auth") as service:
+        eventually(lambda: "no CRD named workloads.kueue.x-k8s.io" in service.problems())
+        server.install()
+        eventually(lambda: "list and watch clusterqueues.kueue.x-k8s.io" in service.problems())
+        assert "Cannot get the ConfigMap kueue-manager-config" in service.log
+        assert service.get("/healthz").status == 200
+        server.grant("default", "weak", True, apiGroups=["kueue.x-k8s.io"], resources=["*"], verbs=["list", "watch"])
+        service.ready()
+
+
+def test_a_stalled_watch_and_a_full_disk_make_it_unready_and_lose_nothing(server, db):
+    server.install()
+    with watching(server, db, "--watch-timeout", "2") as service:
+        service.ready()
+        server.processes["kube-apiserver"].send_signal(signal.SIGSTOP)
+        eventually(lambda: "sent nothing" in service.problems())
+        server.processes["kube-apiserver"].send_signal(signal.SIGCONT)
+        service.ready()
+        # No file of the process can grow any more.
+        size = db.with_name(f"{db.name}-wal").stat().st_size
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+        (player := Player(server)).play(reclaimed().lines)
+        eventually(lambda: "Nothing can be recorded" in service.problems())
+        assert service.api("evictions")["total"] == 0
+        resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        caught_up(service.ready(), player)
+        assert service.api("evictions")["total"] == 1
+    with closing(sqlite3.connect(db)) as connection:
+        types = Counter(name for (name,) in connection.execute("SELECT type FROM events"))
+    assert (types["workload.submitted"], types["workload.preempted"], ask(db, "log", "verify")["ok"]) == (3, 1, True)
+
+
+def test_a_long_list_is_read_in_pages_and_another_clusters_database_is_left_alone(server, db, tmp_path):
+    server.install()
+    for number in range(520):
+        server.call("POST", "/apis/kueue.x-k8s.io/v1beta2/clusterqueues", manifest("ClusterQueue", f"queue-{number}"))
+    with watching(server, db) as service:
+        service.ready()
+        eventually(lambda: len(service.api("state")["queues"]) == 520)
+    new("soak-classical").ingest(other := tmp_path / "other.db")
+    before = ask(other, "log", "verify")
+    with watching(server, other) as service:
+        eventually(lambda: "it is of another cluster" in service.problems())
+    assert ask(other, "log", "verify") == before
+
+
+def test_the_explanation_is_posted_once_where_kubectl_describe_shows_it(server, db):
+    server.install()
+    server.kubectl("create", "namespace", "team-a")
+    job = server.kubectl("create", "job", "llama", "-n", "team-a", "--image=none", "-o", "jsonpath={.metadata.uid}")
+    cluster = reclaimed()
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    lines = [line.replace("llama-uid", job.stdout).replace("2026-03-02T06:00:00Z", now) for line in cluster.lines]
+
+    def posted():
+        return server.call("GET", "/api/v1/namespaces/team-a/events")["items"]
+
+    with watching(server, db, "--post-events", folder=DEPLOY / "post-events") as service:
+        service.ready()
+        Player(server).play(lines)
+        (event,) = eventually(posted)
+        assert event["message"] == service.api("namespaces/team-a/workloads/llama/explanation")["summary"]
+        assert "another queue took back quota" in server.kubectl("describe", "job", "llama", "-n", "team-a").stdout
+        stop(service.process)
+        service.start()
+        tried = 'apiserver_request_total{code="409",component="apiserver",dry_run="",group="",resource="events"'
+        eventually(lambda: tried in server.request("GET", "/metrics").data.decode())
+        assert posted() == [event]

@@ -1,0 +1,192 @@
+"""A real kube-apiserver and etcd on loopback, with schemaless CRDs of our own."""
+
+import json
+import re
+import secrets
+import subprocess
+from pathlib import Path
+
+import urllib3
+
+from support.processes import WEB, eventually, free_port, stop
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+KUEUE = "kueue.x-k8s.io"
+KUEUE_KINDS = {
+    "Workload": "workloads",
+    "LocalQueue": "localqueues",
+    "ClusterQueue": "clusterqueues",
+    "Cohort": "cohorts",
+    "ResourceFlavor": "resourceflavors",
+    "WorkloadPriorityClass": "workloadpriorityclasses",
+}
+PLURALS = KUEUE_KINDS | {"PriorityClass": "priorityclasses"}
+NAMESPACED = ("Workload", "LocalQueue", "PodGroup")
+
+
+def openssl(*words):
+    subprocess.run(["openssl", *words], check=True, capture_output=True)
+
+
+def certificate(folder):
+    """For 127.0.0.1, signed by itself."""
+    key, made = folder / "tls.key", folder / "tls.crt"
+    subject = "-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"
+    openssl("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", made, *subject)
+    return made, key
+
+
+class ApiServer:
+    def __init__(self, folder):
+        self.folder, self.token, self.processes = folder, secrets.token_hex(), {}
+        self.port, self.etcd = free_port(), f"http://127.0.0.1:{free_port()}"
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.certificate, self.key = certificate(folder)
+        self.web = urllib3.PoolManager(ca_certs=str(self.certificate), retries=False, timeout=30, maxsize=16)
+        (folder / "tokens.csv").write_text(f"{self.token},root,root,system:masters\n")
+        self.root = self.kubeconfig("root", self.token)
+
+    def __enter__(self):
+        peer = f"http://127.0.0.1:{free_port()}"
+        try:
+            self._spawn(
+                "etcd",
+                f"--data-dir={self.folder / 'etcd'}",
+                "--unsafe-no-fsync",
+                f"--listen-client-urls={self.etcd}",
+                f"--advertise-client-urls={self.etcd}",
+                f"--listen-peer-urls={peer}",
+            )
+            eventually(lambda: WEB.request("GET", f"{self.etcd}/health").status == 200)
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes.values():
+            stop(process)
+
+    def start(self):
+        self._spawn(
+            "kube-apiserver",
+            f"--etcd-servers={self.etcd}",
+            "--bind-address=127.0.0.1",
+            "--advertise-address=127.0.0.1",
+            "--endpoint-reconciler-type=none",
+            f"--secure-port={self.port}",
+            f"--tls-cert-file={self.certificate}",
+            f"--tls-private-key-file={self.key}",
+            f"--token-auth-file={self.folder / 'tokens.csv'}",
+            "--authorization-mode=RBAC",
+            f"--service-account-issuer={self.url}",
+            f"--service-account-key-file={self.key}",
+            f"--service-account-signing-key-file={self.key}",
+            "--service-cluster-ip-range=10.0.0.0/24",
+            "--disable-admission-plugins=ServiceAccount,Priority",
+        )
+        eventually(lambda: self.request("GET", "/readyz").status == 200, 120)
+
+    def kill(self):
+        stop(self.processes["kube-apiserver"])
+
+    def _spawn(self, program, *flags):
+        with (self.folder / f"{program}.log").open("a") as log:
+            self.processes[program] = subprocess.Popen([program, *flags], stdout=log, stderr=log)
+
+    def request(self, method, path, body=None):
+        return self.web.request(method, self.url + path, json=body, headers={"Authorization": f"Bearer {self.token}"})
+
+    def call(self, method, path, body=None):
+        response = self.request(method, path, body)
+        assert response.status < 300, response.data
+        return response.json()
+
+    def kubeconfig(self, name, token, namespace="default"):
+        cluster = {"server": self.url, "certificate-authority": str(self.certificate)}
+        config = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "test", "cluster": cluster}],
+            "users": [{"name": name, "user": {"token": token}}],
+            "contexts": [{"name": "test", "context": {"cluster": "test", "user": name, "namespace": namespace}}],
+            "current-context": "test",
+        }
+        (path := self.folder / f"{name}.kubeconfig").write_text(json.dumps(config))
+        return path
+
+    def kubectl(self, *words):
+        command = ["kubectl", f"--kubeconfig={self.root}", f"--cache-dir={self.folder / 'cache'}", *words]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done
+
+    def install(self, group=KUEUE, version="v1beta2", kinds=KUEUE_KINDS):
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        for kind, plural in kinds.items():
+            spec = {
+                "group": group,
+                "scope": "Namespaced" if kind in NAMESPACED else "Cluster",
+                "names": {"kind": kind, "plural": plural},
+                "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
+            }
+            crd = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+            self.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd)
+        for plural in kinds.values():
+            eventually(lambda plural=plural: self.request("GET", f"/apis/{group}/{version}/{plural}").status == 200)
+
+    def deploy(self, folder=DEPLOY):
+        """Applies the shipped manifests, and gives the kubeconfig of their ServiceAccount."""
+        self.kubectl("apply", "-k", folder)
+        return self.kubeconfig("queuewhy", self.account("queuewhy", "queuewhy"))
+
+    def account(self, namespace, name):
+        """The token of a ServiceAccount, which is made if need be."""
+        self.request("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts"
+        self.request("POST", path, {"metadata": {"name": name}})
+        return self.call("POST", f"{path}/{name}/token", {"spec": {}})["status"]["token"]
+
+    def grant(self, namespace, name, everywhere=False, **rule):
+        """Gives the path of the binding."""
+        root, kind = ("", "ClusterRole") if everywhere else (f"/namespaces/{namespace}", "Role")
+        path, metadata = f"/apis/rbac.authorization.k8s.io/v1{root}/{kind.lower()}", {"name": secrets.token_hex(6)}
+        self.call("POST", f"{path}s", {"metadata": metadata, "rules": [rule]})
+        subjects = [{"kind": "ServiceAccount", "namespace": namespace, "name": name}]
+        binding = {"metadata": metadata, "roleRef": {"kind": kind, **metadata}, "subjects": subjects}
+        self.call("POST", f"{path}bindings", binding)
+        return f"{path}bindings/{metadata['name']}"
+
+
+class Player:
+    """Writes a watch's lines to the API server, which gives each object a new UID."""
+
+    def __init__(self, server):
+        self.server, self.uids, self._versions, self._namespaces = server, {}, {}, set()
+
+    def play(self, lines):
+        for line in lines:
+            event = json.loads(line)
+            old = event["object"]["metadata"]["uid"]
+            line = re.sub(r"(?<=\(UID: )[^,)]+", lambda uid: self.uids.get(uid[0], uid[0]), line)
+            self._write(event["type"], json.loads(line)["object"], old)
+
+    def _write(self, change, found, old):
+        kept = ("name", "namespace", "labels", "annotations", "ownerReferences")
+        metadata = found["metadata"] = {key: value for key, value in found["metadata"].items() if key in kept}
+        namespace = metadata.get("namespace")
+        if namespace and namespace not in self._namespaces:
+            self._namespaces.add(namespace)
+            self.server.request("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
+        root = ("/apis/" if "/" in found["apiVersion"] else "/api/") + found["apiVersion"]
+        plural = PLURALS.get(found["kind"], found["kind"].lower() + "s")
+        path = f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
+        if old not in self.uids:
+            written = self.server.call("POST", path, found)
+        else:
+            metadata["resourceVersion"] = self._versions[old]
+            written = self.server.call("PUT", f"{path}/{metadata['name']}", found)
+        self.uids[old], self._versions[old] = written["metadata"]["uid"], written["metadata"]["resourceVersion"]
+        if change == "DELETED":
+            self.server.call("DELETE", f"{path}/{metadata['name']}")
