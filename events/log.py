@@ -105,13 +105,21 @@ class EventLog:
             HAVING max(type = ?) AND max(resource_version) <= ? AND NOT max(type = 'object.deleted')"""
         return [uid for (uid,) in self._connection.execute(query, [cluster, first_type, unchanged_since])]
 
-    def end(self, cluster: str) -> Position | None:
-        """Where the history of its objects ends."""
+    def end(self, cluster: str, family: str = "") -> Position | None:
+        """Where the history of its objects ends, or of those whose event types begin with `family`."""
         query = """
-            SELECT resource_version FROM events WHERE cluster = ? AND type != 'scheduler.configured'
+            SELECT resource_version FROM events WHERE cluster = ? AND type LIKE ? || '%'
+                AND type NOT IN ('scheduler.configured', 'workload.preemption-announced')
             ORDER BY resource_version DESC LIMIT 1"""
-        row = self._connection.execute(query, [cluster]).fetchone()
+        row = self._connection.execute(query, [cluster, family]).fetchone()
         return Position(row[0], self.clock(cluster, row[0])) if row else None
+
+    def watched_since(self, cluster: str) -> int | None:
+        """The time of the first change to a workload that was seen as it happened."""
+        query = """
+            SELECT time FROM events WHERE cluster = ? AND NOT reconstructed AND type LIKE 'workload.%'
+            ORDER BY resource_version LIMIT 1"""
+        return next((time for (time,) in self._connection.execute(query, [cluster])), None)
 
     def positions(self, cluster: str) -> dict[str, Position]:
         query = "SELECT kind, resource_version, time FROM watch_positions WHERE cluster = ?"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, TypedDict, TypeVar, Unpack
 
 from sqlite_utils import Database
 
@@ -24,6 +24,7 @@ from .audit import audit
 from .evictions import Selection
 from .lint import lint
 from .lookup import find
+from .notes import note
 from .periods import Length, Period, When, read_length, read_time
 from .queues import state
 from .reports.administrator import admin_report
@@ -32,6 +33,8 @@ from .usage import usage
 from .viewer import Viewer
 from .why import Inquiry
 from .workloads import workloads
+
+OfOneCluster = TypeVar("OfOneCluster", Usage, State, AdminReport)
 
 
 class Scope(TypedDict, total=False):
@@ -145,11 +148,11 @@ class Administrator(_Asker):
 
     def usage(self, **scope: Unpack[Scope]) -> Usage:
         with self._histories() as histories:
-            return usage(histories[-1], _selection(**scope))
+            return _alone(usage(histories[-1], _selection(**scope)), histories)
 
     def state(self, at: When | None = None) -> State:
         with self._histories() as histories:
-            return state(histories[-1], None if at is None else read_time(at))
+            return _alone(state(histories[-1], None if at is None else read_time(at)), histories)
 
     def audit(self, **scope: Unpack[Scope]) -> Audit:
         with self._histories() as histories:
@@ -157,7 +160,7 @@ class Administrator(_Asker):
 
     def report(self, **scope: Unpack[Scope]) -> AdminReport:
         with self._histories() as histories:
-            return admin_report(histories[-1], _selection(**scope), self._checkpoint)
+            return _alone(admin_report(histories[-1], _selection(**scope), self._checkpoint), histories)
 
     def lint(self, *, scheduler_config: StrPath | None = None, scheduler_version: str | None = None) -> Lint:
         """The recorded queues, under the recorded scheduler or under another."""
@@ -175,6 +178,12 @@ def connect(
     refresh(path)
     with closing(open_for_reading(path)) as database:
         yield Records(database, cluster, checkpoint_interval)
+
+
+def _alone(answer: OfOneCluster, histories: list[History]) -> OfOneCluster:
+    others = [each.cluster for each in histories if each.cluster != answer.cluster]
+    added = [note("other-clusters", answer.cluster, others)] if others else []
+    return answer.model_copy(update={"notes": [*answer.notes, *added]})
 
 
 def _selection(since: When | None = None, until: When | None = None, **equal: Any) -> Selection:

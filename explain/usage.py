@@ -2,6 +2,7 @@
 
 import math
 
+from ..events.queue_facts import QueueConfigured
 from ..projector.history import History
 from ..projector.usage import QueueUsage, measure
 from .amounts import hours, maybe_time
@@ -25,7 +26,11 @@ def queue_hours(history: History, selection: Selection, measured: dict[str, Queu
     queues = history.settings.at_time(selection.period.bounds[1]).queues
     rows = [_row(name, queues[name].parent if name in queues else None, measured[name]) for name in sorted(measured)]
     cohorts = cohorts_under(history, selection.cohort) if selection.cohort else None
-    return [row for row in rows if selection.queue in (None, row.queue) and (not cohorts or row.cohort in cohorts)]
+    start, end = selection.period.bounds
+    edits = (fact for row, fact in history.settings.changes if start <= row.time < end)
+    specs = (*history.settings.at_time(start).queues.values(), *(f for f in edits if isinstance(f, QueueConfigured)))
+    members = {spec.name for spec in specs if cohorts and spec.parent in cohorts}  # at any time in the period
+    return [row for row in rows if selection.queue in (None, row.queue) and (not cohorts or row.queue in members)]
 
 
 def _row(name: str, cohort: str | None, measured: QueueUsage) -> QueueHours:

@@ -17,6 +17,7 @@ from .answers.base import Note
 from .answers.pending import Overtaken
 from .notes import usage_notes, workload_notes
 from .pending import Wait
+from .periods import Period
 from .preemptions import Incident
 from .queues import quota_use
 from .viewer import Viewer, as_workload
@@ -31,8 +32,18 @@ def public_state(phase: Phase) -> answers.WorkloadState:
 
 
 class Inquiry:
-    def __init__(self, viewer: Viewer, row: WorkloadRow, checkpoint: int | None, scene: Scene | None = None) -> None:
-        """Several inquiries may share the present `scene`."""
+    def __init__(
+        self,
+        viewer: Viewer,
+        row: WorkloadRow,
+        checkpoint: int | None,
+        scene: Scene | None = None,
+        period: Period | None = None,
+    ) -> None:
+        """Several inquiries may share the present `scene`. Only the evictions of the `period` are explained."""
+        self._judged = viewer.history.judged("e.uid = ?", row.uid)
+        start, end = (period or Period()).bounds
+        self._in_period = [each for each in self._judged if start <= each.eviction.time < end]
         self._viewer, self._history, self._row, self._checkpoint = viewer, viewer.history, row, checkpoint
         self._state: WorkloadState | None = self._history.state_of(row.uid, NOW)
         self._scene = scene or self._history.scene()
@@ -77,6 +88,7 @@ class Inquiry:
             "finished_as": state.finished.reason if state and state.finished else None,
             "reclaimed_pods": sum(state.reclaimed.counts.values()) if state else 0,
             "unseen_evictions": row.unseen_evictions,
+            "evictions_outside_period": len(self._judged) - len(self._in_period),
             "exposure": self._exposure(),
             "overtaken": self._overtaken(),
             "pods_lost": self._pods_lost(),
@@ -111,8 +123,8 @@ class Inquiry:
         return self._row.queue is not None and self._history.settings.uid_of(self._row.queue, NOW) is not None
 
     def _incidents(self) -> list[Incident]:
-        judged = self._history.judged("e.uid = ?", self._row.uid)
-        loop_of = {row.id: len(run) for run in loops([each.eviction for each in judged]) for row in run}
+        judged = self._in_period
+        loop_of = {row.id: len(run) for run in loops([each.eviction for each in self._judged]) for row in run}
         return [
             Incident(
                 self._viewer, each, self._checkpoint, loop_of.get(each.eviction.id, 0), left <= _EXPLAINED_IN_DEPTH

@@ -10,7 +10,6 @@ from sqlite_utils import Database
 
 from ..events.database import transaction
 from ..events.errors import QueuewhyError
-from ..events.fact import GapKind, RecordingGap
 from ..events.log import EventLog, Position
 from ..events.queue_facts import SchedulerConfigured
 from ..events.sources.recorder import Recorder
@@ -106,7 +105,7 @@ class Writer:
         except ValueError as error:
             _log.warning("One of the %s cannot be read: %r", seen.kind.name, str(error))
             here = Position(seen.version or recorder.last_version, seen.time)
-            _note_gap(recorder, "unreadable-records", seen.kind.name, here, here)
+            recorder.note_gap("unreadable-records", seen.kind.name, here, here)
 
     def _settle(self, recorder: Recorder, listed: Listed, known: Position | None) -> None:
         recorder.flush()
@@ -114,9 +113,4 @@ class Writer:
             if uid not in listed.uids:
                 recorder.record_absence(uid, listed.version, (listed.time, "inferred"))
         if known and known.version < listed.version:
-            _note_gap(recorder, "not-watched", listed.kind.name, known, Position(listed.version, listed.time))
-
-
-def _note_gap(recorder: Recorder, kind: GapKind, name: str, start: Position, end: Position) -> None:
-    gap = RecordingGap(kind, until=end.time, last_version=end.version)
-    recorder.note(f"{kind}:{name}:{start.version}-{end.version}", start.version, (start.time, "inferred"), gap)
+            recorder.note_gap("not-watched", listed.kind.name, known, Position(listed.version, listed.time))

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from ..event import Event
 from ..fact import Deleted, RecordingGap, Superseded
-from ..log import EventLog
+from ..log import EventLog, Position
 from ..queue_facts import SchedulerConfigured
 from .lines import ListEnd, Unreadable
 from .listings import Listings
@@ -96,7 +96,7 @@ def _record_items(
         try:
             if isinstance(item, Unreadable):
                 raise ValueError(item.why)
-            listings.follow(item, recorder.record(item))
+            listings.record(item)
         except ValueError as error:
             report.refuse(item.line, str(error))
             # A watch whose last line is cut has merely ended a line earlier.
@@ -113,11 +113,11 @@ def _record_items(
 def _record_gaps(recorder: Recorder, report: FileReport, unwrapper: Unwrapper) -> None:
     if recorder.first_version is None or recorder.first_time is None:
         return
-    first, last = recorder.first_version, recorder.last_version
-    for kind in ("deletions-unseen", "unreadable-records"):
-        if unwrapper.blind_to_deletions if kind == "deletions-unseen" else report.has_gap:
-            gap = RecordingGap(kind=kind, until=recorder.last_time, last_version=last)
-            recorder.note(f"{kind}:{first}-{last}", first, (recorder.first_time, "inferred"), gap)
+    extent = Position(recorder.first_version, recorder.first_time), Position(recorder.last_version, recorder.last_time)
+    if unwrapper.blind_to_deletions:
+        recorder.note_gap("deletions-unseen", "file", *extent)
+    if report.has_gap:
+        recorder.note_gap("unreadable-records", "file", *extent)
 
 
 def _choose_cluster(log: EventLog, name: str, items: Iterator[Item]) -> tuple[str, Iterator[Item]]:

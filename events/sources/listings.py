@@ -1,4 +1,4 @@
-"""Notices the workloads that a later list, or a watch that was started again, leaves out.
+"""Notices what a later list, or a watch that was started again, leaves out: the time between, and workloads.
 
 Neither says what was asked for, so an absence proves a deletion only if Kueue's own count bears it out.
 """
@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 
 from ..fact import RecordingGap
-from ..states import State, WorkloadState
+from ..log import Position
+from ..states import WorkloadState
 from . import kueue
 from .recorder import Recorder
 from .sightings import Sighting
@@ -16,6 +17,8 @@ from .sightings import Sighting
 
 @dataclass
 class _Listing:
+    known_until: Position | None = None  # where the workloads' history ended before
+    resumed: Position | None = None  # a watch's first change
     namespaces: dict[str, str] = field(default_factory=dict[str, str])  # of each workload, by its UID
     version: int = 0
     # By namespace and LocalQueue: the workloads that are in line or hold quota, and how many should be.
@@ -31,9 +34,14 @@ class Listings:
         self._added: dict[str, str] = {}  # the present run of ADDED lines
         self._has_opened = False
 
-    def follow(self, sighting: Sighting, state: State | None) -> None:
+    def record(self, sighting: Sighting) -> None:
         found = sighting.object
         metadata = found.metadata
+        if sighting.in_list and not self._list.version:
+            self._list.known_until = self._recorder.workloads_end()
+        elif found.kind == "Workload" and not sighting.in_list:
+            self._follow_watch(sighting)
+        state = self._recorder.record(sighting)
         if sighting.in_list and state:
             self._list.version = max(self._list.version, kueue.version_of(found))
             if isinstance(state, WorkloadState):
@@ -42,8 +50,8 @@ class Listings:
                 self._list.listed[metadata.namespace, state.terms.local_queue] += is_counted
             elif found.kind == "LocalQueue" and (counted := kueue.workloads_counted(found)) is not None:
                 self._list.counted[metadata.namespace, metadata.name] = counted
-        elif isinstance(state, WorkloadState):
-            self._follow_watch(sighting)
+        elif self._watch and not (self._watch.resumed or sighting.added) and isinstance(state, WorkloadState):
+            self._watch.resumed = Position(kueue.version_of(found), self._recorder.last_time)
 
     def end_list(self, is_whole: bool) -> None:
         listing, self._list = self._list, _Listing()
@@ -64,7 +72,7 @@ class Listings:
             self._added[uid] = namespace
             if sighting.listed and not self._has_opened:
                 self.end_watch()
-                self._watch, self._has_opened = _Listing(self._added.copy()), True
+                self._watch, self._has_opened = _Listing(self._recorder.workloads_end(), None, self._added.copy()), True
         if self._watch and not sighting.deleted:
             self._watch.namespaces[uid] = namespace
 
@@ -72,6 +80,9 @@ class Listings:
         recorder, version = self._recorder, listing.version
         if not listing.namespaces:
             return
+        start, end = listing.known_until, recorder.workloads_end()
+        if start and end and start.version < min(end.version, (listing.resumed or end).version):
+            recorder.note_gap("not-watched", "workloads", start, listing.resumed or end)
         # kubectl asks for one namespace, or for all.
         scope = {*listing.namespaces.values(), *(namespace for namespace, _ in listing.counted)}
         unlisted: list[str] = []

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from ..event import Event
-from ..fact import Fact
-from ..log import EventLog
+from ..fact import Fact, GapKind, RecordingGap
+from ..log import EventLog, Position
 from ..queue_facts import SchedulerConfigured
 from ..states import State
 from . import kueue
@@ -54,6 +54,14 @@ class Recorder:
         """Records a fact that belongs to no object's timeline, once for each subject."""
         if not self._stored(subject):
             self._append([Event(self.cluster, SCHEDULER, subject, version, 0, *when, False, fact)])
+
+    def note_gap(self, kind: GapKind, subject: str, start: Position, end: Position) -> None:
+        gap = RecordingGap(kind, until=end.time, last_version=end.version)
+        self.note(f"{kind}:{subject}:{start.version}-{end.version}", start.version, (start.time, "inferred"), gap)
+
+    def workloads_end(self) -> Position | None:
+        self.flush()
+        return self.log.end(self.cluster, "workload.")
 
     def configure(self, given: SchedulerConfigured, now: int | None = None) -> None:
         """Records the scheduler's version and options as holding from `now`, or the start of what was just read."""

@@ -59,6 +59,7 @@ class Explanation(Answer):
     finished_as: str | None
     reclaimed_pods: int
     unseen_evictions: int
+    evictions_outside_period: int = 0
     exposure: Exposure | None
     overtaken: Overtaken | None
     pods_lost: PodsLost | None

@@ -44,19 +44,20 @@ class Level(Part):
 
     time: Time
     used: float
+    peak: float | None
     nominal: float
     ceiling: float | None
     kept: float | None
 
 
 class UseOverTime(Part):
-    """With `is_peak`, a level is the highest of its stretch of time."""
+    """With `is_mean`, a level's `used` is the mean of its stretch of time, and it has a `peak`."""
 
     queue: str
     flavor: str
     resource: str
     levels: list[Level]
-    is_peak: bool
+    is_mean: bool
     preemptions: list[Bucket]
     edits: list[Time]
 
@@ -78,12 +79,16 @@ class Report(Answer):
 
 
 class AdminReport(Report):
-    """`before` is the preemptions of the period before, if all of that was recorded."""
+    """`before` is the preemptions of the period before, if all of that was recorded.
+
+    `caused` is those of other queues' workloads, in the report on one queue.
+    """
 
     queue: str | None
     cohort: str | None
     scheduler: Scheduler
     before: StatsRow | None
+    caused: StatsRow | None
     audit: Audit
     matrix: Matrix
     tree: list[QueueState]
@@ -93,4 +98,5 @@ class AdminReport(Report):
 
 
 class TenantReport(Report, ForTenant):
+    waiting: int
     jobs: list[TenantExplanation]

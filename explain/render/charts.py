@@ -6,6 +6,8 @@ from datetime import datetime
 from typing import NamedTuple
 
 from ...events.times import to_datetime
+from ..answers.evictions import Eviction
+from ..answers.explanations import Stretch
 from ..answers.reports import Bucket, Level
 from ..formats import number
 from ..periods import round_length
@@ -62,12 +64,20 @@ class ValueAxis:
         return [Tick(self.at(n * self._step), number(n * self._step)) for n in range(self._count + 1)]
 
 
+def within(x: TimeAxis, stretches: Iterable[Stretch]) -> list[Stretch]:
+    return [each for each in stretches if x.shows(each.since, each.until)]
+
+
+def reasons(evictions: Iterable[Eviction]) -> list[str]:
+    return [each.preemption_reason or each.reason for each in evictions]
+
+
 def count_axis(buckets: Sequence[Bucket]) -> ValueAxis:
     return ValueAxis((sum(bucket.counts.values()) for bucket in buckets), whole=True)
 
 
 def use_axis(levels: Sequence[Level]) -> ValueAxis:
-    values = [value or 0 for level in levels for value in (level.used, level.nominal, level.ceiling)]
+    values = [value or 0 for level in levels for value in (level.peak or level.used, level.nominal, level.ceiling)]
     return ValueAxis(values, whole=all(value == int(value) for value in values))
 
 

@@ -2,23 +2,28 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
+from ...events.errors import NotFound
+from ...events.queue_facts import NodeConfigured
+from ...events.times import to_datetime
 from ...projector.contests import loops
 from ...projector.history import History, Judged
 from ...projector.usage import measure
 from ..amounts import hours, importance
+from ..answers.base import Note
 from ..answers.evictions import AdminExplained, StatsRow
 from ..answers.queues import QueueHours, QueueState
 from ..answers.reports import AdminReport, Matrix
 from ..audit import audit
 from ..evictions import Selection, lost, tally
-from ..notes import cluster_notes
+from ..notes import cluster_notes, note
 from ..periods import Period
 from ..preemptions import Incident
 from ..queues import state
 from ..usage import queue_hours
 from ..viewer import Viewer
-from .common import Omissions, common_fields, preemptions
+from .common import Omissions, common_fields, preemptions, unwatched
 from .levels import use_over_time
 
 _MOST_QUEUES = 100
@@ -26,11 +31,16 @@ _MOST_CHARTS = 36
 _MOST_FINDINGS = 30
 _MOST_INCIDENTS = 15
 _MATRIX_SIDE = 14
+_TOLERATED_GAP = 0.02
+_LONG_SILENCE = 2 * 86400
 
 
 def admin_report(history: History, selection: Selection, checkpoint: int | None) -> AdminReport:
     period, judged, omitted = selection.period, selection.of(history), Omissions()
     recorded = period.within(history.extent)
+    _check_names(history, selection)
+    for_queue = replace(selection, queue=None, preempting_queue=selection.queue)
+    caused = [e for e in for_queue.of(history) if e.eviction.queue != selection.queue] if selection.queue else []
     measured = measure(history, *recorded) if recorded else {}
     hit = Counter(each.eviction.queue for each in judged)
     busiest = sorted(queue_hours(history, selection, measured), key=lambda row: (-hit[row.queue], -_weight(row)))
@@ -46,14 +56,32 @@ def admin_report(history: History, selection: Selection, checkpoint: int | None)
         scheduler=final.scheduler,
         before=_before(history, selection, checkpoint),
         audit=checked.model_copy(update={"findings": omitted.cut("findings", checked.findings, _MOST_FINDINGS)}),
-        matrix=_matrix(preemptions(judged), checkpoint, omitted),
+        matrix=_matrix(preemptions(judged) + caused, checkpoint, omitted),
+        caused=tally(caused, checkpoint) if selection.queue else None,
         tree=_pruned(final.queues, {row.queue for row in usage}),
         use=[chart() for chart in omitted.cut("charts", charted, _MOST_CHARTS)],
         usage=sorted(usage, key=lambda row: row.queue),
         incidents=_costliest(history, judged, checkpoint),
         omitted=omitted,
-        notes=cluster_notes(history, period),
+        notes=cluster_notes(history, period) + (_silence(history, *recorded) if recorded else []),
     )
+
+
+def _check_names(history: History, selection: Selection) -> None:
+    nodes = [fact for _, fact in history.settings.changes if isinstance(fact, NodeConfigured)]
+    known = {name for node in nodes for name in (node.name, node.parent)}
+    for kind, name in (("queue", selection.queue), ("cohort", selection.cohort)):
+        if nodes and name is not None and name not in known:
+            raise NotFound(f"No {kind} named {name[:253]!r} was recorded.")
+
+
+def _silence(history: History, start: int, end: int) -> list[Note]:
+    """Files do not show when a watch was down, so a long time with no change at all is worth a word."""
+    edges = {time for span in history.spans("time", start, end) for time in (span.from_time, span.to_time)}
+    times = sorted({start, end, *(time for time in edges if start < time < end)})
+    since, until = max(pairwise(times), key=lambda pair: pair[1] - pair[0], default=(0, 0))
+    is_long = until - since >= max(_LONG_SILENCE, (end - start) / 10) and not unwatched(history, since, until)
+    return [note("silence", to_datetime(since), to_datetime(until))] if is_long else []
 
 
 def _weight(row: QueueHours) -> float:
@@ -66,7 +94,10 @@ def _before(history: History, selection: Selection, checkpoint: int | None) -> S
     if recorded is None or history.extent is None:
         return None
     start, end = recorded
-    if start == end or 2 * start - end < history.extent[0]:
+    watched_since = history.log.watched_since(history.cluster)
+    if start == end or watched_since is None or 2 * start - end < watched_since:
+        return None
+    if unwatched(history, 2 * start - end, end) > _TOLERATED_GAP * (end - start):
         return None
     return tally(preemptions(replace(selection, period=Period(2 * start - end, start)).of(history)), checkpoint)
 

@@ -44,12 +44,21 @@ def common_fields(
         "since": maybe_time(period.since),
         "until": maybe_time(period.until),
         "recorded": _interval(*recorded) if recorded else None,
-        "coverage": 0 if recorded is None else (end - start) / asked if asked else 1,
+        "coverage": 0 if recorded is None else (end - start - unwatched(history, start, end)) / asked if asked else 1,
         "checkpoint_seconds": checkpoint,
         "preemptions": tallied("preemption reasons", preemptions(judged)),
         "other_evictions": tallied("other reasons", [each for each in judged if each.eviction.reason != "Preempted"]),
         "gaps": [_interval(*each) for each in omitted.cut("recording gaps", gaps, _MOST_GAPS)],
     }
+
+
+def unwatched(history: History, start: int, end: int) -> int:
+    seconds = 0
+    for since, until in sorted((gap.from_time, gap.to_time) for gap in history.gaps if gap.kind == "not-watched"):
+        since, until = max(since, start), min(until, end)
+        if since < until:
+            seconds, start = seconds + until - since, until
+    return seconds
 
 
 def preemptions(judged: list[Judged]) -> list[Judged]:

@@ -30,13 +30,13 @@ def use_over_time(
     def chart(queue: str, key: FlavorResource) -> UseOverTime:
         steps = measured[queue].meters[key].steps
         hit = [each for each in judged if each.eviction.queue == queue and key in unpack(each.eviction.held or "[]")]
-        is_peak = len(steps) > _MOST_LEVELS
+        is_mean = len(steps) > _MOST_LEVELS
         return UseOverTime(
             queue=queue,
             flavor=key[0],
             resource=key[1],
-            levels=[_level(key[1], *step) for step in (_peaks(steps, start, end) if is_peak else steps)],
-            is_peak=is_peak,
+            levels=_means(key[1], steps, start, end) if is_mean else [_level(key[1], *step) for step in steps],
+            is_mean=is_mean,
             preemptions=buckets(hit, start, end, REASONS),
             edits=[to_datetime(time) for time in _edits(history, queue) if start <= time <= end][-_MOST_EDITS:],
         )
@@ -50,20 +50,24 @@ def _scarcest(usage: QueueUsage) -> list[FlavorResource]:
     return [key for key in keys if key[1] == keys[0][1]]
 
 
-def _peaks(steps: list[Step], start: int, end: int) -> list[Step]:
+def _means(resource: str, steps: list[Step], start: int, end: int) -> list[Level]:
     edges = sorted({start + (end - start) * n // _MOST_LEVELS for n in range(_MOST_LEVELS)})
-    peaks: list[Step] = []
+    levels: list[Level] = []
     for since, until in zip(edges, [*edges[1:], end + 1], strict=True):
         first = max(0, bisect_right(steps, since, key=itemgetter(0)) - 1)
         if during := steps[first : bisect_left(steps, until, key=itemgetter(0))]:
-            peaks.append((since, *max(during, key=itemgetter(1))[1:]))
-    return peaks
+            ends = [*(time for time, _, _ in during[1:]), until]
+            total = sum(used * (to - max(time, since)) for (time, used, _), to in zip(during, ends, strict=True))
+            peak = max(used for _, used, _ in during)
+            levels.append(_level(resource, since, total / (until - since), during[-1][2], peak))
+    return levels
 
 
-def _level(resource: str, time: int, used: int, quota: Quota) -> Level:
+def _level(resource: str, time: int, used: float, quota: Quota, peak: int | None = None) -> Level:
     return Level(
         time=to_datetime(time),
         used=to_units(resource, used),
+        peak=None if peak is None else to_units(resource, peak),
         nominal=to_units(resource, quota.nominal),
         ceiling=None if quota.borrowing_limit is None else to_units(resource, quota.nominal + quota.borrowing_limit),
         kept=None if quota.lending_limit is None else to_units(resource, quota.nominal - quota.lending_limit),

@@ -1,6 +1,7 @@
 """One namespace's jobs over a period."""
 
 from ...projector.history import History
+from ...projector.rows import FOREVER
 from ..answers.reports import TenantReport
 from ..evictions import Selection
 from ..notes import period_notes
@@ -18,14 +19,16 @@ def tenant_report(history: History, namespace: str, period: Period, checkpoint: 
     lived = "namespace = ? AND coalesce(created, 0) < ? AND (phase NOT IN ('finished', 'deleted') OR since >= ?)"
     rows = history.workloads(lived, namespace, end, start) if period.within(history.extent) else []
     evicted = {each.victim.uid for each in judged}
-    rows.sort(key=lambda row: (row.uid not in evicted and row.phase != "waiting", -(row.created or 0), row.name))
+    waiting = {row.uid: row.since or 0 for row in rows if row.phase in ("waiting", "held", "reserved")}
+    rows.sort(key=lambda row: (row.uid not in evicted, waiting.get(row.uid, FOREVER), -(row.created or 0), row.name))
     shown = sorted(omitted.cut("jobs", rows, _MOST_JOBS), key=lambda row: (row.created or 0, row.name))
     viewer, scene = Viewer(history, namespace), history.scene()
     fields = common_fields(history, period, judged, checkpoint, omitted)
     return TenantReport(
         **fields,
         namespace=namespace,
-        jobs=[Inquiry(viewer, row, checkpoint, scene).for_tenant() for row in shown],
+        waiting=len(waiting),
+        jobs=[Inquiry(viewer, row, checkpoint, scene, period).for_tenant() for row in shown],
         omitted=omitted,
         notes=period_notes(history, period, rows),
     )
