@@ -49,6 +49,8 @@ def why(
     if len(words) > 2:
         raise click.UsageError("Name one job.")
     name = "/".join(words)
+    if token and not service:
+        raise click.UsageError("--token is for the service. Name that with --service or QUEUEWHY_SERVICE.")
     if service:
         _check_address(service)
     client = None if service and token and namespace else Client(kubeconfig, context)

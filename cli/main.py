@@ -15,7 +15,7 @@ class _Commands(Reporting, click.Group):
 @click.version_option(package_name="queuewhy")
 @database
 def main(db: object) -> None:
-    """Records what Kueue did, and explains it afterwards.
+    """Records what Kueue or Volcano did, and explains it afterwards.
 
     Try `queuewhy demo` first. Exit codes: 0 done, 1 failed or not found, 2 wrong usage, 3 a check found something.
     """

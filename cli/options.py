@@ -67,8 +67,8 @@ checkpoint = click.option(
     help="Jobs save their work this often, such as 30m, so no eviction loses more.",
 )
 scheduler = together(
-    click.option("--scheduler-config", metavar="FILE", help="Kueue's Configuration, or the ConfigMap that holds it."),
-    click.option("--scheduler-version", metavar="VERSION", help="Kueue's version, such as v0.19.2."),
+    click.option("--scheduler-config", metavar="FILE", help="Its configuration, or the ConfigMap that holds it."),
+    click.option("--scheduler-version", metavar="VERSION", help="The scheduler's version, such as v0.19.2."),
 )
 kubeconfig = together(
     click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, a pod's own account, or ~/.kube/config."),
@@ -77,13 +77,13 @@ kubeconfig = together(
 scope = together(
     time("--since", "From this time on: 7d, yesterday, 2026-03-01 or RFC 3339."),
     time("--until", "Before this time."),
-    click.option("--queue", help="Only this ClusterQueue."),
-    click.option("--cohort", help="Only the queues under this cohort."),
+    click.option("--queue", help="Only this ClusterQueue, or Volcano queue."),
+    click.option("--cohort", help="Only the queues under this cohort, or parent queue."),
 )
 filters = together(
     scope,
     click.option("-n", "--namespace", help="Only victims in this namespace."),
-    click.option("--preempting-queue", help="Only preemptions for this ClusterQueue."),
+    click.option("--preempting-queue", help="Only preemptions for this queue."),
     click.option("--reason", help="Only this reason, or this family of reasons."),
     click.option(
         "--verdict",

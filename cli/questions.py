@@ -8,7 +8,7 @@ import click
 from . import options
 from .output import show
 
-_GROUPINGS = "reason, family, queue, preempting-queue, cohort, namespace, day, cluster"
+_GROUPINGS = "reason, family, queue, preempting-queue, cohort, namespace, day, cluster, scheduler"
 
 
 @click.command()
@@ -101,7 +101,7 @@ def stats(
 @options.records
 @options.output()
 def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
-    """Draw the cohort tree, with each queue's quota and use."""
+    """Draw the tree of queues, with each queue's quota and use."""
     from ..explain import connect
 
     with connect(db, cluster=cluster) as records:

@@ -12,11 +12,18 @@ from .output import tell
 @click.command()
 @click.option("--out", required=True, type=click.Path(dir_okay=False, allow_dash=True), help="The page to write, or -.")
 @click.option("-n", "--namespace", help="Write this tenant's report, which holds nothing of any other.")
+@click.option("--scheduler", type=click.Choice(["kueue", "volcano"]), help="One of a cluster that runs both.")
 @options.scope
 @options.records
 @options.checkpoint
 def report(
-    out: str, namespace: str | None, db: Path, cluster: str | None, checkpoint_interval: str | None, **scope: Any
+    out: str,
+    namespace: str | None,
+    db: Path,
+    cluster: str | None,
+    scheduler: str | None,
+    checkpoint_interval: str | None,
+    **scope: Any,
 ) -> None:
     """Write a period's report as one self-contained HTML page."""
     from ..explain import connect
@@ -26,7 +33,7 @@ def report(
         raise click.UsageError("A tenant's report covers its whole namespace. Leave out --queue and --cohort.")
     if Path(out).exists() and db.exists() and db.samefile(out):
         raise click.UsageError("--out names the database.")
-    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+    with connect(db, cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval) as records:
         if namespace is None:
             answer = records.administrator().report(**scope)
         else:

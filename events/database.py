@@ -28,7 +28,7 @@ def create_log(db: Database) -> None:
             hash BLOB NOT NULL
         ) STRICT""")
     db.conn.execute("CREATE UNIQUE INDEX events_by_key ON events (cluster, uid, resource_version, ordinal)")
-    db.conn.execute("CREATE INDEX events_in_source_order ON events (cluster, resource_version)")
+    db.conn.execute("CREATE INDEX events_in_source_order ON events (cluster, scheduler, resource_version)")
     refuse = "BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END"
     db.conn.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events {refuse}")
     db.conn.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events {refuse}")

@@ -6,14 +6,21 @@ from typing import Literal, NamedTuple
 
 from msgspec import DecodeError, json
 
-from . import queue_facts, workload_facts
+from . import queue_facts, volcano_facts, workload_facts
 from .errors import QueuewhyError
 from .fact import FACT_TYPES, Fact, Superseded
 
-FACT_MODULES = (queue_facts, workload_facts)  # Importing them registers their types.
+FACT_MODULES = (queue_facts, volcano_facts, workload_facts)  # Importing them registers their types.
 
 # "inferred" is a lower bound: the latest time that the object is known to have existed.
 TimeSource = Literal["object", "arrival", "inferred"]
+
+
+class Stream(NamedTuple):
+    """The history of one scheduler in one cluster."""
+
+    cluster: str
+    scheduler: str
 
 
 class Event(NamedTuple):

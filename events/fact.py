@@ -35,6 +35,24 @@ class DatedFact(Fact, frozen=True):
     at: int
 
 
+class Announcement(DatedFact, frozen=True):
+    """A Kubernetes Event about an eviction. These get merged and dropped, so they only add to the rest."""
+
+    victim_uid: str
+
+
+class Facet(Fact, frozen=True):
+    """One side of an object, which holds until the next fact of its type."""
+
+    begins: ClassVar[bool] = False  # An object's history begins with it.
+    once: ClassVar[bool] = False  # Whatever the object shows later, it stays as it was first seen.
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether it says no more than its absence would."""
+        return len(self.__struct_defaults__) == len(self.__struct_fields__) and self == type(self)()
+
+
 class Requirement(Value, frozen=True):
     """One term of a label selector."""
 

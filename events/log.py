@@ -7,7 +7,18 @@ from typing import Any, NamedTuple
 from sqlite_utils import Database
 
 from .chain import GENESIS, ChainCheck, check_chain, link
-from .event import COLUMNS, Event, from_row, to_row
+from .event import COLUMNS, Event, Stream, from_row, to_row
+
+_IN_ORDER = "events INDEXED BY events_in_source_order WHERE cluster = ?1 AND scheduler = ?2"
+
+
+class Reach(NamedTuple):
+    """Of some events: the earliest in source order, and their times."""
+
+    version: int
+    backdated_to: int | None  # A listed configuration says since when it holds, which is before its own place.
+    first_time: int | None
+    last_time: int
 
 
 class Position(NamedTuple):
@@ -35,9 +46,12 @@ class EventLog:
     def position(self) -> int:
         return self._connection.execute("SELECT coalesce(max(position), 0) FROM events").fetchone()[0]
 
-    def clusters(self, after: int = 0) -> list[str]:
-        query = "SELECT DISTINCT cluster FROM events NOT INDEXED WHERE position > ? ORDER BY 1"
-        return [cluster for (cluster,) in self._connection.execute(query, [after])]
+    def streams(self, after: int = 0) -> list[Stream]:
+        """Those with events after a position, in the order in which they first have one."""
+        query = (
+            "SELECT cluster, scheduler FROM events NOT INDEXED WHERE position > ? GROUP BY 1, 2 ORDER BY min(position)"
+        )
+        return list(map(Stream._make, self._connection.execute(query, [after])))
 
     def of_object(self, cluster: str, uid: str, from_version: int = 0) -> list[Event]:
         where = "cluster = ? AND uid = ? AND resource_version >= ? ORDER BY resource_version, ordinal"
@@ -50,76 +64,55 @@ class EventLog:
         before = list(self._select(where.format("<=", "DESC"), *values))
         return [*reversed(before), *self._select(where.format(">", "ASC"), *values)]
 
-    def objects_since(self, cluster: str, version: int) -> Iterator[tuple[str, str]]:
+    def objects_since(self, stream: Stream, version: int) -> Iterator[tuple[str, str]]:
         """The UID of each object with an event at or after `version`, and the type of its first event."""
-        query = """
+        query = f"""
             SELECT uid, (SELECT type FROM events WHERE cluster = ?1 AND uid = changed.uid
                          ORDER BY resource_version, ordinal LIMIT 1)
-            FROM (SELECT DISTINCT uid FROM events INDEXED BY events_in_source_order
-                  WHERE cluster = ?1 AND resource_version >= ?2) changed"""
-        return self._connection.execute(query, [cluster, version])
+            FROM (SELECT DISTINCT uid FROM {_IN_ORDER} AND resource_version >= ?3) changed"""
+        return self._connection.execute(query, [*stream, version])
 
-    def clock(self, cluster: str, version: int) -> int:
+    def clock(self, stream: Stream, version: int) -> int:
         """The latest time that the last few events up to `version` show to have passed."""
-        query = """
+        query = f"""
             SELECT coalesce(max(time), 0) FROM (
-                SELECT time FROM events WHERE cluster = ? AND resource_version <= ?
-                ORDER BY resource_version DESC LIMIT 20)"""
-        return self._connection.execute(query, [cluster, version]).fetchone()[0]
+                SELECT time FROM {_IN_ORDER} AND resource_version <= ?3 ORDER BY resource_version DESC LIMIT 20)"""
+        return self._connection.execute(query, [*stream, version]).fetchone()[0]
 
-    def extent(self, cluster: str, after: int) -> tuple[int | None, int | None]:
-        query = "SELECT min(time), max(time) FROM events NOT INDEXED WHERE position > ? AND cluster = ? AND time > 0"
-        return self._connection.execute(query, [after, cluster]).fetchone()
-
-    def at_version(self, cluster: str, version: int) -> list[Event]:
-        return list(self._select("cluster = ? AND resource_version = ?", cluster, version))
-
-    def last_version(self, cluster: str) -> int | None:
-        query = "SELECT max(resource_version) FROM events WHERE cluster = ?"
-        return self._connection.execute(query, [cluster]).fetchone()[0]
-
-    def earliest_after(self, cluster: str, position: int) -> int:
-        """How far back in source order the events after `position` reach.
-
-        A listed configuration says since when it holds, which can be any time before its own place.
-        """
+    def reach(self, stream: Stream, after: int) -> Reach:
         query = """
-            SELECT min(iif(reconstructed AND type LIKE '%.configured', 0, resource_version))
-            FROM events NOT INDEXED WHERE position > ? AND cluster = ?"""
-        return self._connection.execute(query, [position, cluster]).fetchone()[0]
+            SELECT min(resource_version),
+                min(iif(reconstructed AND type LIKE '%.configured', iif(type LIKE 'scheduler.%', 0, time), NULL)),
+                min(nullif(time, 0)), max(time)
+            FROM events NOT INDEXED WHERE cluster = ? AND scheduler = ? AND position > ?"""
+        return Reach._make(self._connection.execute(query, [*stream, after]).fetchone())
 
-    def live_workloads(self, cluster: str, unchanged_since: int) -> Iterator[tuple[str, str]]:
-        """The UID and namespace of each."""
-        query = """
-            SELECT uid, max(iif(type = 'workload.submitted', json_extract(data, '$.identity.namespace'), NULL))
-                AS namespace
-            FROM events WHERE cluster = ? GROUP BY uid
-            HAVING namespace IS NOT NULL AND max(resource_version) <= ?
-                AND NOT max(type IN ('object.deleted', 'workload.finished'))"""
-        return self._connection.execute(query, [cluster, unchanged_since])
+    def at_version(self, stream: Stream, version: int) -> list[Event]:
+        return list(self._select("cluster = ? AND scheduler = ? AND resource_version = ?", *stream, version))
 
-    def undeleted(self, cluster: str, first_type: str, unchanged_since: int) -> list[str]:
+    def last_version(self, stream: Stream) -> int | None:
+        return self._connection.execute(f"SELECT max(resource_version) FROM {_IN_ORDER}", stream).fetchone()[0]
+
+    def undeleted(self, stream: Stream, first_type: str, unchanged_since: int) -> list[str]:
         """The objects that begin with an event of this type."""
         query = """
-            SELECT uid FROM events WHERE cluster = ? GROUP BY uid
+            SELECT uid FROM events INDEXED BY events_by_key WHERE cluster = ? GROUP BY uid
             HAVING max(type = ?) AND max(resource_version) <= ? AND NOT max(type = 'object.deleted')"""
-        return [uid for (uid,) in self._connection.execute(query, [cluster, first_type, unchanged_since])]
+        return [uid for (uid,) in self._connection.execute(query, [stream.cluster, first_type, unchanged_since])]
 
-    def end(self, cluster: str, family: str = "") -> Position | None:
+    def end(self, stream: Stream, family: str = "") -> Position | None:
         """Where the history of its objects ends, or of those whose event types begin with `family`."""
-        query = """
-            SELECT resource_version FROM events WHERE cluster = ? AND type LIKE ? || '%'
-                AND type NOT IN ('scheduler.configured', 'workload.preemption-announced')
+        query = f"""
+            SELECT resource_version FROM {_IN_ORDER} AND type LIKE ?3 || '%'
+                AND type != 'scheduler.configured' AND type NOT LIKE '%-announced'
             ORDER BY resource_version DESC LIMIT 1"""
-        row = self._connection.execute(query, [cluster, family]).fetchone()
-        return Position(row[0], self.clock(cluster, row[0])) if row else None
+        row = self._connection.execute(query, [*stream, family]).fetchone()
+        return Position(row[0], self.clock(stream, row[0])) if row else None
 
-    def watched_since(self, cluster: str) -> int | None:
-        """The time of the first change to a workload that was seen as it happened."""
-        query = """
-            SELECT time FROM events WHERE cluster = ? AND NOT reconstructed AND type LIKE 'workload.%'
-            ORDER BY resource_version LIMIT 1"""
-        return next((time for (time,) in self._connection.execute(query, [cluster])), None)
+    def watched_since(self, stream: Stream, family: str) -> int | None:
+        """The time of the first such event that was seen as it happened."""
+        query = f"SELECT time FROM {_IN_ORDER} AND NOT reconstructed AND type LIKE ?3 || '%' ORDER BY resource_version"
+        return next((time for (time,) in self._connection.execute(f"{query} LIMIT 1", [*stream, family])), None)
 
     def positions(self, cluster: str) -> dict[str, Position]:
         query = "SELECT kind, resource_version, time FROM watch_positions WHERE cluster = ?"

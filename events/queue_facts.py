@@ -1,5 +1,7 @@
 """What happens to queues, cohorts, flavors and the scheduler's configuration."""
 
+from typing import ClassVar
+
 from .fact import Amounts, Fact, Requirement, Toleration, Value
 
 
@@ -37,7 +39,13 @@ class Policy(Value, frozen=True):
 class Configured(Fact, frozen=True):
     """The whole of what we keep of a named object's spec."""
 
+    is_queue: ClassVar[bool] = False
     name: str
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """What no two objects share at one time."""
+        return self.type, getattr(self, "namespace", ""), self.name
 
 
 class NodeConfigured(Configured, frozen=True):
@@ -54,6 +62,7 @@ class CohortConfigured(NodeConfigured, frozen=True):
 
 class QueueConfigured(NodeConfigured, frozen=True):
     type = "cluster-queue.configured"
+    is_queue = True
     policy: Policy = Policy()
     namespaces: tuple[Requirement, ...] | None = None  # None selects no namespace, and () selects all
     stop_policy: str = "None"
@@ -82,9 +91,9 @@ class PriorityClassConfigured(Configured, frozen=True):
 
 
 class QueueReported(Fact, frozen=True):
-    """A ClusterQueue's status. It lags the workloads, so it serves as a cross-check only."""
+    """A queue's status. It lags the workloads, so it serves as a cross-check only."""
 
-    type = "cluster-queue.reported"
+    type = "queue.reported"
     inactive_reason: str | None = None
     reserved: dict[str, Amounts] = {}  # by flavor, zeros left out
     has_share: bool = False
@@ -97,7 +106,7 @@ class Transformation(Value, frozen=True):
     multiply_by: str | None = None
 
 
-class SchedulerOptions(Value, frozen=True):
+class KueueOptions(Value, frozen=True, tag="kueue"):
     """The parts of Kueue's Configuration that change its decisions."""
 
     api_version: str = ""
@@ -112,9 +121,23 @@ class SchedulerOptions(Value, frozen=True):
     transformations: tuple[Transformation, ...] = ()
 
 
+class Plugin(Value, frozen=True):
+    name: str
+    switches: dict[str, bool] = {}
+    numbers: dict[str, float] = {}
+
+
+class VolcanoOptions(Value, frozen=True, tag="volcano"):
+    actions: tuple[str, ...] = ()
+    tiers: tuple[tuple[Plugin, ...], ...] = ()
+
+
+Options = KueueOptions | VolcanoOptions
+
+
 class SchedulerConfigured(Configured, frozen=True):
     """What someone told us about the scheduler. None is for what they did not."""
 
     type = "scheduler.configured"
     version: str | None = None
-    options: SchedulerOptions | None = None
+    options: Options | None = None

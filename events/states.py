@@ -5,7 +5,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from . import workload_facts as facts
-from .fact import Deleted, Fact, Value
+from .fact import Deleted, Facet, Fact, Value
 from .queue_facts import Configured, QueueReported
 
 
@@ -83,7 +83,19 @@ class SettingState(Value, frozen=True):
         return replace(self, report=fact) if isinstance(fact, QueueReported) else replace(self, spec=fact)
 
 
-State = WorkloadState | SettingState
+class FacetState(Value, frozen=True):
+    """An object that is the latest of each of its facets, by their type."""
+
+    facets: dict[str, Fact]
+    deleted: bool = False
+
+    def apply(self, fact: Fact) -> Self:
+        if isinstance(fact, Deleted):
+            return replace(self, deleted=True)
+        return replace(self, facets=self.facets | {fact.type: fact})
+
+
+State = WorkloadState | SettingState | FacetState
 
 
 def advance(state: State | None, fact: Fact) -> State | None:
@@ -91,4 +103,6 @@ def advance(state: State | None, fact: Fact) -> State | None:
         return state.apply(fact)
     if isinstance(fact, facts.Submitted):
         return WorkloadState.start(fact)
+    if isinstance(fact, Facet) and fact.begins:
+        return FacetState({fact.type: fact})
     return SettingState(spec=fact) if isinstance(fact, Configured) else None

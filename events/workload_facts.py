@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from .fact import Amounts, DatedFact, Fact, Requirement, Toleration, Value
+from .fact import Amounts, Announcement, DatedFact, Fact, Requirement, Toleration, Value
 
 Feature = Literal["elastic", "variant", "variant-parent", "admission-gate", "preemption-gate", "multikueue"]
 # Which generation of Kueue's wording a preemption's message has. It hints at the version.
@@ -184,11 +184,8 @@ class FinishErased(Fact, frozen=True):
     type = "workload.finish-erased"
 
 
-class PreemptionAnnounced(DatedFact, frozen=True):
-    """A Kubernetes Event about a preemption. These get merged and dropped, so they only add to the rest."""
-
+class PreemptionAnnounced(Announcement, frozen=True):
     type = "workload.preemption-announced"
-    victim_uid: str
     victim_namespace: str
     victim_name: str
     preemption: Preemption

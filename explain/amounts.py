@@ -7,7 +7,7 @@ from datetime import datetime
 from ..events.fact import Amounts
 from ..events.quantity import to_quantity, to_units
 from ..events.times import to_datetime
-from ..rules.kueue.tree import FlavorResource
+from ..rules.terms import FlavorResource
 from .answers.base import Amount, Hours
 
 
@@ -21,7 +21,9 @@ def in_order(keys: Iterable[FlavorResource]) -> list[FlavorResource]:
 
 
 def amounts(use: Mapping[FlavorResource, int]) -> list[Amount]:
-    return [Amount(flavor=key[0], resource=key[1], amount=to_quantity(key[1], use[key])) for key in in_order(use)]
+    return [
+        Amount(flavor=key[0] or None, resource=key[1], amount=to_quantity(key[1], use[key])) for key in in_order(use)
+    ]
 
 
 def totals(size: Amounts) -> list[Amount]:

@@ -11,30 +11,32 @@ from sqlite_utils import Database
 
 from ..events.database import open_for_reading
 from ..events.errors import NotFound
+from ..events.event import Stream
 from ..events.times import to_datetime
-from ..projector.history import History, clusters
+from ..projector.history import History, streams
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler, refresh
 from . import evictions as listing
 from .answers.evictions import Evictions, Stats
-from .answers.explanations import AdminExplanation, TenantExplanation, TenantWorkloads, Workloads
+from .answers.explanations import Explanation, TenantWorkloads, Workloads
 from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
 from .answers.reports import AdminReport, TenantReport
 from .audit import audit
 from .evictions import Selection
-from .lint import lint
+from .explainer import Explainer
+from .findings import together
 from .lookup import find
 from .notes import note
 from .periods import Length, Period, When, read_length, read_time
-from .queues import state
 from .reports.administrator import admin_report
 from .reports.tenant import tenant_report
+from .schedulers import NAMES, explainer_type
+from .state import state
 from .usage import usage
-from .viewer import Viewer
-from .why import Inquiry
 from .workloads import workloads
 
-OfOneCluster = TypeVar("OfOneCluster", Usage, State, AdminReport)
+Explainers = list[Explainer[History]]
+OfOneCluster = TypeVar("OfOneCluster", Usage, State, AdminReport, TenantReport)
 
 
 class Scope(TypedDict, total=False):
@@ -75,114 +77,138 @@ class Records:
         return Administrator(self)
 
     @contextmanager
-    def _histories(self) -> Generator[list[History]]:
-        """The cluster that was recorded last comes last."""
+    def _explainers(self) -> Generator[Explainers]:
+        """The one that was recorded last comes last. With nothing recorded there is still one, to say so."""
         self._db.conn.execute("BEGIN")
         try:
-            names = clusters(self._db)
-            if self._cluster is not None and self._cluster not in names and self._now is None:
+            found = [each for each in streams(self._db) if self._cluster in (None, each.cluster)]
+            if self._cluster is not None and not found and self._now is None:
                 raise NotFound(f"No cluster named {self._cluster!r} was recorded.")
-            chosen = [self._cluster] if self._cluster is not None else names or [DEFAULT_CLUSTER]
-            yield [History(self._db, name, self._now) for name in chosen]
+            names = [name for name in NAMES if self._schedulers is None or name in self._schedulers]
+            found = [each for each in found if each.scheduler in names]
+            chosen = found or [Stream(self._cluster or DEFAULT_CLUSTER, names[0])]
+            yield [explainer_type(each.scheduler)(self._db, each, self._now) for each in chosen]
         finally:
             self._db.conn.rollback()
 
 
 class _Asker:
-    def __init__(self, records: Records) -> None:
-        self._histories = records._histories  # pyright: ignore[reportPrivateUsage]
-        self._checkpoint = records.checkpoint
+    def __init__(self, records: Records, namespace: str | None) -> None:
+        self._explainers = records._explainers  # pyright: ignore[reportPrivateUsage]
+        self._checkpoint, self._namespace = records.checkpoint, namespace
 
     def latest(self, seconds: int, until: When | None = None) -> datetime | None:
         """Where the last `seconds` of the recording begin, before `until`. None if it is no longer than that."""
-        with self._histories() as histories:
-            first, last = Period.read(None, until).within(histories[-1].extent) or (0, 0)
+        with self._explainers() as found:
+            first, last = Period.read(None, until).within(found[-1].history.extent) or (0, 0)
             return to_datetime(last - seconds) if last - seconds > first else None
+
+    def _why(self, name: str, namespace: str | None) -> Explanation:
+        with self._explainers() as found:
+            history, row = find(_histories(found), name, namespace)
+            explainer = next(each for each in found if each.history is history)
+            return explainer.why(row, self._namespace, self._checkpoint, Period())
 
 
 class Tenant(_Asker):
     """Answers for one namespace. They hold nothing of another."""
 
     def __init__(self, records: Records, namespace: str) -> None:
-        super().__init__(records)
-        self._namespace = str(namespace)  # None would mean an administrator.
+        self._own = str(namespace)  # None would mean an administrator.
+        super().__init__(records, self._own)
 
-    def why(self, name: str) -> TenantExplanation:
-        with self._histories() as histories:
-            history, row = find(histories, name, self._namespace)
-            return Inquiry(Viewer(history, self._namespace), row, self._checkpoint).for_tenant()
+    def why(self, name: str) -> Explanation:
+        return self._why(name, self._own)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
-        with self._histories() as histories:
-            fields = workloads(histories, self._namespace, search, limit, offset)
-            return TenantWorkloads(namespace=self._namespace, **fields)
+        with self._explainers() as found:
+            return TenantWorkloads(
+                namespace=self._own, **workloads(_histories(found), self._own, search, limit, offset)
+            )
 
     def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
-        with self._histories() as histories:
-            own = [each for each in histories if each.job_names(self._namespace)] or histories
-            return tenant_report(own[-1], self._namespace, Period.read(since, until), self._checkpoint)
+        with self._explainers() as found:
+            own = [each for each in found if each.history.job_names(self._own)] or found
+            return _alone(tenant_report(own[-1], self._own, Period.read(since, until), self._checkpoint), own, own[-1:])
 
 
 class Administrator(_Asker):
     """`why`, `evictions` and `stats` cover every cluster. The rest take the one that was recorded last."""
 
-    def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
-        with self._histories() as histories:
-            history, row = find(histories, name, namespace)
-            return Inquiry(Viewer(history, None), row, self._checkpoint).for_admin()
+    def __init__(self, records: Records) -> None:
+        super().__init__(records, None)
+
+    def why(self, name: str, namespace: str | None = None) -> Explanation:
+        return self._why(name, namespace)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
-        with self._histories() as histories:
-            return Workloads(**workloads(histories, None, search, limit, offset))
+        with self._explainers() as found:
+            return Workloads(**workloads(_histories(found), None, search, limit, offset))
 
     def evictions(
         self, *, last: int | None = None, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]
     ) -> Evictions:
         page = slice(offset, None if limit is None else offset + limit)
-        with self._histories() as histories:
-            return listing.evictions(histories, _selection(**filters), last, page, self._checkpoint)
+        with self._explainers() as found:
+            return listing.evictions(_histories(found), _selection(**filters), last, page, self._checkpoint)
 
     def stats(self, by: str | Sequence[str] = "reason", **filters: Unpack[Filters]) -> Stats:
-        with self._histories() as histories:
-            return listing.stats(histories, listing.groupings(by), _selection(**filters), self._checkpoint)
+        with self._explainers() as found:
+            return listing.stats(_histories(found), listing.groupings(by), _selection(**filters), self._checkpoint)
 
     def usage(self, **scope: Unpack[Scope]) -> Usage:
-        with self._histories() as histories:
-            return _alone(usage(histories[-1], _selection(**scope)), histories)
+        with self._explainers() as found:
+            return _alone(usage(_histories(own := _last_cluster(found)), _selection(**scope)), found, own)
 
     def state(self, at: When | None = None) -> State:
-        with self._histories() as histories:
-            return _alone(state(histories[-1], None if at is None else read_time(at)), histories)
+        with self._explainers() as found:
+            return _alone(state(own := _last_cluster(found), None if at is None else read_time(at)), found, own)
 
     def audit(self, **scope: Unpack[Scope]) -> Audit:
-        with self._histories() as histories:
-            return audit(histories[-1], _selection(**scope))
+        with self._explainers() as found:
+            return audit(_last_cluster(found), _selection(**scope))
 
     def report(self, **scope: Unpack[Scope]) -> AdminReport:
-        with self._histories() as histories:
-            return _alone(admin_report(histories[-1], _selection(**scope), self._checkpoint), histories)
+        """Of the scheduler that was recorded last."""
+        with self._explainers() as found:
+            return _alone(admin_report(found[-1], _selection(**scope), self._checkpoint), found, found[-1:])
 
     def lint(self, *, scheduler_config: StrPath | None = None, scheduler_version: str | None = None) -> Lint:
-        """The recorded queues, under the recorded scheduler or under another."""
+        """The recorded queues, under the recorded scheduler or under another release or configuration of it."""
         told = read_scheduler(scheduler_config, scheduler_version)
-        with self._histories() as (*_, history):
-            return lint(history.settings.at(), told, history.priorities(), history.hint)
+        with self._explainers() as found:
+            own = ((each, each.history.stream.scheduler) for each in _last_cluster(found))
+            return together([each.lint(told if told and told.name == name else None) for each, name in own])
 
 
 @contextmanager
 def connect(
-    db: StrPath, *, cluster: str | None = None, checkpoint_interval: Length | None = None
+    db: StrPath, *, cluster: str | None = None, scheduler: str | None = None, checkpoint_interval: Length | None = None
 ) -> Generator[Records]:
     """Opens a database for questions. With a `checkpoint_interval`, no eviction loses more than that much work."""
+    if scheduler not in (None, *NAMES):
+        raise NotFound(f"queuewhy knows no scheduler named {scheduler!r}.")
     path = Path(os.fspath(db))
     refresh(path)
     with closing(open_for_reading(path)) as database:
-        yield Records(database, cluster, checkpoint_interval)
+        yield Records(database, cluster, checkpoint_interval, _schedulers=[scheduler] if scheduler else None)
 
 
-def _alone(answer: OfOneCluster, histories: list[History]) -> OfOneCluster:
-    others = [each.cluster for each in histories if each.cluster != answer.cluster]
-    added = [note("other-clusters", answer.cluster, others)] if others else []
+def _histories(explainers: Explainers) -> list[History]:
+    return [each.history for each in explainers]
+
+
+def _last_cluster(explainers: Explainers) -> Explainers:
+    return [each for each in explainers if each.history.cluster == explainers[-1].history.cluster]
+
+
+def _alone(answer: OfOneCluster, found: Explainers, covered: Explainers) -> OfOneCluster:
+    """Says what an answer leaves out."""
+    left = [each.history.stream for each in found if each not in covered]
+    clusters = list(dict.fromkeys(each.cluster for each in left if each.cluster != answer.cluster))
+    schedulers = [each.scheduler for each in left if each.cluster == answer.cluster]
+    added = [note("other-clusters", answer.cluster, clusters)] if clusters else []
+    added += [note("other-schedulers", schedulers)] if schedulers else []
     return answer.model_copy(update={"notes": [*answer.notes, *added]})
 
 

@@ -1,5 +1,6 @@
 """Lists and counts evictions, from their rows alone."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,14 +9,15 @@ from ..events.errors import QueuewhyError
 from ..events.times import format_time, to_datetime
 from ..projector.history import History, Judged
 from ..projector.rows import EvictionRow, unpack
-from ..rules.kueue.tree import FlavorResource
+from ..rules.terms import FlavorResource
 from .amounts import amounts, hours, maybe_time
 from .answers.base import Note, Workload
-from .answers.evictions import AdminEviction, Evictions, Stats, StatsRow
+from .answers.evictions import AdminEviction, Evictions, Pod, Stats, StatsRow
 from .notes import cluster_notes
 from .periods import Period
 from .viewer import Viewer, as_workload
 
+_FAMILIES = ("InClusterQueue", "InCohort", "preempt", "reclaim")
 GROUPINGS: dict[str, Callable[[Judged], str | None]] = {
     "reason": lambda each: exact_reason(each.eviction),
     "family": lambda each: family(each.eviction),
@@ -24,7 +26,8 @@ GROUPINGS: dict[str, Callable[[Judged], str | None]] = {
     "cohort": lambda each: each.verdict.cohort,
     "namespace": lambda each: each.victim.namespace,
     "day": lambda each: format_time(each.eviction.time)[:10],
-    "cluster": lambda each: each.cluster,
+    "cluster": lambda each: each.stream.cluster,
+    "scheduler": lambda each: each.stream.scheduler,
 }
 
 
@@ -51,17 +54,21 @@ class Selection:
         where = " AND ".join(["e.time >= ? AND e.time < ?", *(f"{column} = ?" for column in given)])
         found = history.judged(where, *self.period.bounds, *given.values())
         if self.cohort is not None:
-            cohorts = cohorts_under(history, self.cohort)
+            cohorts = history.layout().under(self.cohort)
             found = [each for each in found if each.verdict.cohort in cohorts]
         if (reason := self.reason) is not None:
             found = [each for each in found if reason.lower() in _reason_names(each.eviction)]
         return found
 
-
-def cohorts_under(history: History, name: str) -> set[str]:
-    setup = history.settings.at()
-    top = setup.forest(setup.behaviours()[0]).cohorts.get(name)
-    return {node.name for node in top.walk() if not node.is_queue} if top else {name}
+    def queues(self, history: History) -> set[str] | None:
+        """The queues that it is about, at any time in its period. None for all."""
+        if self.cohort is None:
+            return None if self.queue is None else {self.queue}
+        (start, end), cohorts = self.period.bounds, history.layout().under(self.cohort)
+        times = {start, end, *(time for time, queue in history.edits() if queue and start <= time < end)}
+        layouts = (history.layout(time) for moment in times for time in (moment - 1, moment))
+        members = {name for layout in layouts for name, each in layout.queues.items() if each.parent in cohorts}
+        return members if self.queue is None else members & {self.queue}
 
 
 def exact_reason(row: EvictionRow) -> str:
@@ -69,7 +76,7 @@ def exact_reason(row: EvictionRow) -> str:
 
 
 def family(row: EvictionRow) -> str:
-    prefixes = (each for each in ("InClusterQueue", "InCohort") if (row.preemption_reason or "").startswith(each))
+    prefixes = (each for each in _FAMILIES if (row.preemption_reason or "").startswith(each))
     return next(prefixes, row.reason)
 
 
@@ -84,15 +91,17 @@ def lost(row: EvictionRow, checkpoint: int | None) -> Iterator[tuple[FlavorResou
         yield from ((key, amount * seconds) for key, amount in unpack(row.held).items())
 
 
-def common_fields(viewer: Viewer, judged: Judged, checkpoint: int | None) -> dict[str, Any]:
+def common_fields(viewer: Viewer[History], judged: Judged, checkpoint: int | None) -> dict[str, Any]:
     """The allow-list of what anyone who may see the victim may see of its eviction."""
     row, verdict = judged.eviction, judged.verdict
     verification = {"verdict": verdict.verdict, "derived_reason": verdict.derived_reason, "obstacle": verdict.obstacle}
     return {
         "id": row.id,
+        "scheduler": judged.stream.scheduler,
+        "pod": Pod(name=row.pod_name, uid=row.pod_uid) if row.pod_name and row.pod_uid else None,
         "time": to_datetime(row.time),
         "time_is_upper_bound": row.time_is_bound,
-        "workload": as_workload(judged.victim, row.queue or viewer.queue_of(judged.victim), row.priority),
+        "workload": as_workload(judged.victim, row.queue or viewer.history.queue_of(judged.victim), row.priority),
         "reason": row.reason,
         "underlying_cause": row.cause,
         "preemption_reason": row.preemption_reason,
@@ -107,12 +116,18 @@ def common_fields(viewer: Viewer, judged: Judged, checkpoint: int | None) -> dic
         "lost": None if row.lost_seconds is None else hours(lost(row, checkpoint)),
         "verification": verification if verdict.verdict else None,
         "preemptor": _preemptor(viewer, judged),
+        "candidates": list(filter(None, map(viewer.workload, sorted(candidates_of(judged))))),
+        "preemptor_is_inferred": row.pod_uid is not None,
     }
+
+
+def candidates_of(judged: Judged) -> list[str]:
+    return json.loads(judged.verdict.candidates or "[]")
 
 
 def admin_fields(judged: Judged) -> dict[str, Any]:
     return {
-        "cluster": judged.cluster,
+        "cluster": judged.stream.cluster,
         "cohort": judged.verdict.cohort,
         "preemptor_uid": judged.eviction.preemptor_uid,
         "preemptor_queue": judged.verdict.preemptor_queue,
@@ -120,7 +135,7 @@ def admin_fields(judged: Judged) -> dict[str, Any]:
     }
 
 
-def _preemptor(viewer: Viewer, judged: Judged) -> Workload | None:
+def _preemptor(viewer: Viewer[History], judged: Judged) -> Workload | None:
     row, verdict = judged.eviction, judged.verdict
     if row.preemptor_uid is None:
         return None

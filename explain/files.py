@@ -6,45 +6,57 @@ from typing import BinaryIO
 
 from ..events.database import open_in_memory
 from ..events.errors import QueuewhyError
+from ..events.event import Stream
 from ..events.queue_facts import Configured, SchedulerConfigured
-from ..events.sources.files import DUMP_COMMAND
-from ..events.sources.kueue.manifests import read_manifests
-from ..projector.history import History, clusters
+from ..events.sources.files import DUMP_COMMANDS
+from ..events.sources.manifests import read_manifests
+from ..projector.history import streams as recorded_streams
 from ..projector.ingestion import DEFAULT_CLUSTER, record
-from ..rules.kueue.setup import Setup
-from .answers.explanations import AdminExplanation, TenantExplanation
+from .answers.explanations import Explanation
 from .answers.findings import Lint
-from .lint import lint
+from .findings import together
 from .lookup import WORKLOAD_COMMAND, find, only_workload
 from .notes import note
-from .viewer import Viewer
-from .why import Inquiry
+from .periods import Period
+from .schedulers import NAMES, explainer_type
 
 Streams = Iterable[tuple[str, BinaryIO]]
 
 
 def why_from(
     streams: Streams, name: str | None, namespace: str | None, admin: bool, checkpoint: int | None
-) -> TenantExplanation | AdminExplanation:
+) -> Explanation:
     with closing(open_in_memory()) as db:
         done = record(db, streams)
         if done.problems and not any(each.objects for each in done.files):
-            raise QueuewhyError("\n".join(done.problems).replace(DUMP_COMMAND, WORKLOAD_COMMAND))
-        histories = [History(db, cluster) for cluster in clusters(db) or [DEFAULT_CLUSTER]]
-        history, row = find(histories, name, namespace) if name else only_workload(histories[-1], namespace)
-        inquiry = Inquiry(Viewer(history, None if admin else row.namespace), row, checkpoint)
-        answer = inquiry.for_admin() if admin else inquiry.for_tenant()
+            raise QueuewhyError("\n".join(done.problems).replace(DUMP_COMMANDS, WORKLOAD_COMMAND))
+        found = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, NAMES[0])]
+        explainers = {(each := explainer_type(s.scheduler)(db, s)).history: each for s in found}
+        history, row = find([*explainers], name, namespace) if name else only_workload([*explainers][-1], namespace)
+        answer = explainers[history].why(row, None if admin else row.namespace, checkpoint, Period())
         return (
             answer.model_copy(update={"notes": [*answer.notes, note("unreadable-input")]}) if done.problems else answer
         )
 
 
-def lint_from(streams: Streams, told: SchedulerConfigured | None) -> Lint:
-    """A later manifest replaces an earlier one of the same name, as applying them would."""
-    specs: dict[tuple[str, str, str], Configured] = {}
+def manifests_in(streams: Streams) -> dict[str, list[Configured]]:
+    """By scheduler. A later manifest replaces an earlier one of the same name, as applying them would."""
+    specs: dict[str, dict[tuple[str, str, str], Configured]] = {}
     for name, stream in streams:
-        found = list(read_manifests(stream, name))
-        specs |= {(spec.type, getattr(spec, "namespace", ""), spec.name): spec for spec in found}
+        for scheduler, spec in read_manifests(stream, name):
+            specs.setdefault(scheduler, {})[spec.identity] = spec
     if not specs:
-        raise QueuewhyError("The input holds no ClusterQueue, Cohort, ResourceFlavor or other Kueue manifest.")
-    return lint(Setup(specs.values()), told)
+        raise QueuewhyError("The input holds no ClusterQueue, Cohort, Queue or other manifest of a scheduler.")
+    return {scheduler: list(found.values()) for scheduler, found in specs.items()}
+
+
+def lint_from(streams: Streams, told: SchedulerConfigured | None) -> Lint:
+    specs = manifests_in(streams)
+    # A PriorityClass bears on every scheduler, so it does not show which is meant.
+    meant = [name for name, found in specs.items() if any(spec.is_queue for spec in found)] or [*specs][:1]
+    return together(
+        [
+            explainer_type(name).lint_manifests(specs[name], told if told and told.name == name else None)
+            for name in meant
+        ]
+    )

@@ -9,7 +9,8 @@ from ..projector.rows import WorkloadRow
 from .formats import listing
 
 WORKLOAD_COMMAND = "kubectl get workloads -n NAMESPACE -o yaml"
-_WORKLOAD_KINDS = ("workload", "kwl", "wl")
+_WORKLOAD_KINDS = ("workload", "kwl", "wl", "podgroup", "pg")
+_SHORT = {"vcjob": "job", "vj": "job"}
 Found = tuple[History, WorkloadRow]
 
 
@@ -38,16 +39,19 @@ def _matches(history: History, text: str, namespace: str | None) -> list[Workloa
     prefix, _, name = text.rpartition("/")
     kind = prefix.lower().partition(".")[0].removesuffix("s")
     scope, scoped = ("1", ()) if namespace is None else ("namespace = ?", (namespace,))
-    by_eviction = "uid IN (SELECT uid FROM model_evictions e WHERE e.cluster = w.cluster AND id = ?)"
+    by_eviction = "uid IN (SELECT uid FROM model_evictions e WHERE e.stream = w.stream AND id = ?)"
     searches = ["uid = ?", "job = ?", "name = ?", "job_uid = ?", by_eviction]
     if kind:
         searches = ["name = ?"] if kind in _WORKLOAD_KINDS else ["job = ?"]
     for search in searches:
         rows = history.workloads(f"{scope} AND {search}", *scoped, name)
         if kind and kind not in _WORKLOAD_KINDS:
-            rows = [row for row in rows if (row.job_kind or "").lower().removesuffix("s") == kind]
+            rows = [row for row in rows if (row.job_kind or "").lower().removesuffix("s") == _SHORT.get(kind, kind)]
         if rows:
             return rows
+    by_pod = "uid IN (SELECT group_uid FROM model_pods WHERE stream = ?1 AND (name = ? OR uid = ?))"
+    if kind in ("", "pod") and (rows := history.workloads(f"{scope} AND {by_pod}", *scoped, name, name)):
+        return rows
     # An Event names only the Workload, which Kueue calls KIND-JOB-HASH.
     pattern = re.compile(rf"{re.escape(kind) or '[a-z]+'}-{re.escape(name)}-[0-9a-f]{{5}}")
     return [row for row in history.workloads(f"{scope} AND job IS NULL", *scoped) if pattern.fullmatch(row.name)]

@@ -1,10 +1,11 @@
 """The figures that monitoring scrapes."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..events.quantity import to_units
+from ..projector.rows import GapRow
 from .api import Records
 from .audit import audit
 from .evictions import Selection, exact_reason, lost
@@ -24,8 +25,9 @@ class Measure(NamedTuple):
 def measures(records: Records) -> list[Measure]:
     preemptions, others, verdicts, findings, gaps = (Counter[Labels]() for _ in range(5))
     seconds: dict[Labels, float] = {}
-    with records._histories() as histories:  # pyright: ignore[reportPrivateUsage]
-        for history in histories:
+    with records._explainers() as explainers:  # pyright: ignore[reportPrivateUsage]
+        for explainer in explainers:
+            history = explainer.history
             for each in Selection().of(history):
                 row, labels = each.eviction, (exact_reason(each.eviction), each.eviction.queue)
                 if row.reason == "Preempted":
@@ -35,10 +37,10 @@ def measures(records: Records) -> list[Measure]:
                 verdicts.update([(each.verdict.verdict,)] if each.verdict.verdict else [])
                 for (_, resource), amount in lost(row, records.checkpoint):
                     seconds[key] = seconds.get(key := (*labels, resource), 0) + to_units(resource, amount)
-            for finding in audit(history, Selection(Period(history.now - _FINDINGS_SECONDS))).findings:
+            for finding in audit([explainer], Selection(Period(history.now - _FINDINGS_SECONDS))).findings:
                 findings[finding.code, finding.severity] += 1
-        gaps.update({("not-watched",): 0, ("unreadable-records",): 0})  # An alert on a rise needs the zero.
-        gaps.update((gap.kind,) for gap in {gap for history in histories for gap in history.gaps})
+            gaps.update(_apart(history.gaps))
+    gaps.update({("not-watched",): 0, ("unreadable-records",): 0})  # An alert on a rise needs the zero.
     victim = "reason", "victim_queue"
     return [
         Measure("preemptions_total", "Preemptions.", (*victim, "preempting_queue"), preemptions),
@@ -50,3 +52,12 @@ def measures(records: Records) -> list[Measure]:
         Measure("findings", "The audit's findings about the last hour.", ("code", "severity"), findings),
         Measure("recording_gaps_total", "Gaps in the recording.", ("kind",), gaps),
     ]
+
+
+def _apart(gaps: list[GapRow]) -> Iterator[Labels]:
+    """One outage leaves a gap for each kind of object. Those that overlap count once."""
+    ends: dict[str, int] = {}
+    for gap in sorted(gaps, key=lambda gap: gap.from_time):
+        if gap.from_time > ends.get(gap.kind, -1):
+            yield (gap.kind,)
+        ends[gap.kind] = max(gap.to_time, ends.get(gap.kind, 0))

@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 from ..events.times import to_datetime
 from ..projector.history import History
-from ..projector.mismatches import mismatches
 from ..projector.rows import WorkloadRow
-from ..rules.kueue.scene import Scene
-from ..rules.kueue.tree import Node
 from .answers.base import Note
 from .periods import Period
 from .wording import say
@@ -20,7 +17,7 @@ def note(code: str, *values: object) -> Note:
 def cluster_notes(history: History, period: Period, about_evictions: bool = True) -> list[Note]:
     unseen, reconstructed = history.incompleteness(*period.bounds)
     notes = _coverage(history, period, unseen if about_evictions else 0, reconstructed)
-    if period.within(history.extent) and not history.settings.at().queues:
+    if period.within(history.extent) and not history.layout().queues:
         notes.append(note("queues-not-recorded"))
     if period.within(history.extent) and history.unlisted:
         notes.append(note("workloads-unlisted", len(history.unlisted)))
@@ -41,7 +38,7 @@ def _coverage(history: History, period: Period, unseen: int, reconstructed: int)
     return [*_gaps(history, *period.bounds), *(note(code, count) for code, count in counted.items() if count)]
 
 
-def workload_notes(history: History, row: WorkloadRow, has_queue: bool) -> list[Note]:
+def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
     end = row.since if row.phase in ("finished", "deleted") else None
     notes = list(_gaps(history, *Period(row.created, end).bounds))
     if row.unseen_evictions:
@@ -50,16 +47,7 @@ def workload_notes(history: History, row: WorkloadRow, has_queue: bool) -> list[
         notes.append(note("from-snapshot" if row.created else "from-event"))
     if row.uid in history.unlisted:
         notes.append(note("unlisted"))
-    if not has_queue and row.created:
-        notes.append(note("queue-not-recorded"))
     return notes
-
-
-def usage_notes(history: History, scene: Scene, queues: list[Node]) -> list[Note]:
-    """For an answer about the present that rests on what these queues hold."""
-    holders = (each.uid for queue in queues for each in scene.by_queue.get(queue, ()))
-    is_doubtful = not history.unlisted.isdisjoint(holders) or any(mismatches(history, scene, queues))
-    return [note("usage-differs")] if is_doubtful else []
 
 
 def _gaps(history: History, start: int, end: int) -> Iterator[Note]:
@@ -70,3 +58,5 @@ def _gaps(history: History, start: int, end: int) -> Iterator[Note]:
         if found:
             first, last = min(gap.from_time for gap in found), max(gap.to_time for gap in found)
             yield note(kind, to_datetime(first), to_datetime(last))
+    if history.is_behind and end > history.now:
+        yield note("not-current", to_datetime(history.now))

@@ -65,7 +65,7 @@ class Period(NamedTuple):
     def read(cls, since: When | None, until: When | None) -> "Period":
         period = cls(*(None if each is None else read_time(each) for each in (since, until)))
         if period.bounds[0] > period.bounds[1]:
-            raise QueuewhyError("The period ends before it begins. Check --since and --until.")
+            raise QueuewhyError("The period ends before it begins: `since` is later than `until`.")
         return period
 
     @property

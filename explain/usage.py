@@ -2,41 +2,43 @@
 
 import math
 
-from ..events.queue_facts import QueueConfigured
 from ..projector.history import History
 from ..projector.usage import QueueUsage, measure
 from .amounts import hours, maybe_time
 from .answers.queues import QueueHours, Usage
-from .evictions import Selection, cohorts_under
+from .evictions import Selection
 from .notes import cluster_notes
 
 
-def usage(history: History, selection: Selection) -> Usage:
-    recorded = selection.period.within(history.extent)
+def usage(histories: list[History], selection: Selection) -> Usage:
+    """Of the schedulers of one cluster."""
+    period = selection.period
+    found = [(history, recorded) for history in histories if (recorded := period.within(history.extent))]
     return Usage(
-        cluster=history.cluster,
-        since=maybe_time(recorded[0] if recorded else selection.period.since),
-        until=maybe_time(recorded[1] if recorded else selection.period.until),
-        rows=queue_hours(history, selection, measure(history, *recorded)) if recorded else [],
-        notes=cluster_notes(history, selection.period, about_evictions=False),
+        cluster=histories[-1].cluster,
+        since=maybe_time(min((start for _, (start, _) in found), default=period.since)),
+        until=maybe_time(max((end for _, (_, end) in found), default=period.until)),
+        rows=[row for each, recorded in found for row in queue_hours(each, selection, measure(each, *recorded))],
+        notes=list(dict.fromkeys(n for each in histories for n in cluster_notes(each, period, about_evictions=False))),
     )
 
 
 def queue_hours(history: History, selection: Selection, measured: dict[str, QueueUsage]) -> list[QueueHours]:
-    queues = history.settings.at_time(selection.period.bounds[1]).queues
-    rows = [_row(name, queues[name].parent if name in queues else None, measured[name]) for name in sorted(measured)]
-    cohorts = cohorts_under(history, selection.cohort) if selection.cohort else None
-    start, end = selection.period.bounds
-    edits = (fact for row, fact in history.settings.changes if start <= row.time < end)
-    specs = (*history.settings.at_time(start).queues.values(), *(f for f in edits if isinstance(f, QueueConfigured)))
-    members = {spec.name for spec in specs if cohorts and spec.parent in cohorts}  # at any time in the period
-    return [row for row in rows if selection.queue in (None, row.queue) and (not cohorts or row.queue in members)]
+    layout, wanted = history.layout(selection.period.bounds[1]), selection.queues(history)
+    queues = layout.queues
+    return [
+        _row(history.stream.scheduler, name, queues[name].parent if name in queues else None, measured[name])
+        for name in sorted(measured)
+        # A parent is a leaf until its first child is made.
+        if (wanted is None or name in wanted) and (name in queues or name not in layout.parents)
+    ]
 
 
-def _row(name: str, cohort: str | None, measured: QueueUsage) -> QueueHours:
+def _row(scheduler: str, name: str, cohort: str | None, measured: QueueUsage) -> QueueHours:
     meters = measured.meters.items()
     return QueueHours(
         queue=name,
+        scheduler=scheduler,
         cohort=cohort,
         used=hours((key, meter.used) for key, meter in meters),
         borrowed=hours((key, meter.borrowed) for key, meter in meters),

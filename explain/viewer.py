@@ -1,17 +1,19 @@
-"""Who is asking, and so which workloads and queues an answer may be built from."""
+"""Who is asking, and so which workloads an answer may be built from."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
-from ..rules.kueue.setup import Setup
 from .answers.base import Workload
+
+OwnHistory = TypeVar("OwnHistory", bound=History, covariant=True)
 
 
 @dataclass(frozen=True)
-class Viewer:
-    history: History
+class Viewer(Generic[OwnHistory]):
+    history: OwnHistory
     namespace: str | None  # None for an administrator
 
     @property
@@ -26,22 +28,12 @@ class Viewer:
         row = self.history.workload(uid)
         if row is None or not self.sees(row.namespace):
             return None
-        return as_workload(row, queue or self.queue_of(row), priority)
+        return as_workload(row, queue or self.history.queue_of(row), priority)
 
     def workloads(self, uids: Iterable[str], limit: int) -> list[Workload]:
         """Those that the viewer may see, in an order that does not depend on the others."""
         seen = filter(None, map(self.workload, uids))
         return sorted(seen, key=lambda each: (each.priority or 0, each.name, each.uid))[:limit]
-
-    def queue_of(self, row: WorkloadRow) -> str | None:
-        routed = self.history.settings.at().queue_of(row.namespace, row.local_queue or "")
-        return routed or row.queue if row.phase in ("waiting", "held") else row.queue or routed
-
-    def owns(self, setup: Setup, queue: str) -> bool:
-        """Kueue's message on a workload proves nothing here: it may be from before the workload changed queues."""
-        if self.namespace is None or setup.selects(queue, self.namespace):
-            return True
-        return self.history.has_reserved(self.namespace, queue)
 
 
 def as_workload(row: WorkloadRow, queue: str | None, priority: int | None = None) -> Workload:

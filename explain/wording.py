@@ -15,7 +15,7 @@ _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:](?: |$))")
 
 def environment(folder: str, autoescape: bool) -> Environment:
     root = files("queuewhy.templates") / folder
-    loader = FunctionLoader(lambda name: (root / name).read_text("utf-8"))
+    loader = FunctionLoader(lambda name: root.joinpath(*name.split("/")).read_text("utf-8"))
     made = Environment(
         loader=loader,
         autoescape=autoescape,
@@ -40,6 +40,10 @@ def _macro(name: str) -> Callable[..., str]:
 
 def say(macro: str, *values: object, **named: object) -> str:
     return _tidy(_macro(macro)(*values, **named))
+
+
+def word(scheduler: str, key: str) -> str:
+    return say(f"{scheduler}/words.word", key)
 
 
 def rows(macro: str, *values: object) -> Rows:

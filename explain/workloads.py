@@ -5,8 +5,8 @@ from typing import Any
 from ..projector.history import History
 from .amounts import maybe_time
 from .answers.explanations import ListedWorkload
-from .viewer import Viewer, as_workload
-from .why import public_state
+from .lives import public_state
+from .viewer import as_workload
 
 
 def workloads(
@@ -20,7 +20,7 @@ def workloads(
     items = [
         ListedWorkload(
             cluster=history.cluster,
-            workload=as_workload(row, Viewer(history, namespace).queue_of(row)),
+            workload=as_workload(row, history.queue_of(row)),
             state=public_state(row.phase),
             created=maybe_time(row.created),
             evictions=len(history.evictions("uid = ?", row.uid)),

@@ -1,7 +1,7 @@
 """Folds the log into read models, which can be thrown away and rebuilt.
 
-`story` folds one workload, `settings` the queues, and `evidence` gathers what a verdict rests on.
-`project` writes the rows of `rows` and `schema`. `history` reads them back.
+`projection` writes the rows of `rows` and `schema`, and `history` reads them back. Each scheduler has a folder with
+its own kind of both.
 """
 
 from .ingestion import Ingested, ingest

@@ -1,30 +1,26 @@
-"""Reads one cluster's read models. No question about one workload or one moment replays the whole log."""
+"""Reads the rows of one scheduler in one cluster. No question about one workload or moment replays the whole log."""
 
 import json
+import sqlite3
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from msgspec.structs import replace
 from sqlite_utils import Database
 
-from ..events import workload_facts as facts
-from ..events.event import Event, writes
+from ..events.event import Event, Stream, writes
 from ..events.log import EventLog
-from ..events.queue_facts import QueueReported
-from ..events.states import WorkloadState
-from ..rules.kueue.scene import Scene, scene_of
-from ..rules.kueue.workloads import Held
-from .rows import FOREVER, EvictionRow, GapRow, SettingRow, SpanRow, VerdictRow, WorkloadRow, level, unpack
-from .settings import Settings
+from .layout import Layout
+from .rows import FOREVER, EvictionRow, GapRow, SettingRow, SpanRow, VerdictRow, WorkloadRow, level
 
-NOW = FOREVER - 1
+BEHIND = 0
 Axis = Literal["version", "time"]
 _REACHES = json.dumps([8**each for each in range(level(FOREVER) - 1)] + [FOREVER, FOREVER])
 
 
 class Judged(NamedTuple):
-    cluster: str
+    stream: Stream
     eviction: EvictionRow
     verdict: VerdictRow
     victim: WorkloadRow
@@ -38,65 +34,80 @@ _SPAN, _EVICTION = _columns("s", SpanRow._fields), _columns("e", EvictionRow._fi
 _VERDICT, _WORKLOAD = _columns("v", VerdictRow._fields), _columns("w", WorkloadRow._fields)
 
 
-def clusters(db: Database) -> list[str]:
-    """The one that was recorded last comes last."""
-    return [name for (name,) in db.conn.execute("SELECT cluster FROM model_clusters ORDER BY last_time, cluster")]
+def streams(db: Database) -> list[Stream]:
+    """Those with a workload or a queue. The one that was recorded last comes last."""
+    query = """
+        SELECT cluster, scheduler FROM model_streams s
+        WHERE EXISTS (SELECT 1 FROM model_workloads WHERE stream = s.stream)
+            OR EXISTS (SELECT 1 FROM model_settings WHERE stream = s.stream AND
+                type NOT IN ('node.configured', 'pod-priority-class.configured', 'scheduler.configured',
+                    'object.deleted'))
+        ORDER BY last_time, cluster, scheduler"""
+    return list(map(Stream._make, db.conn.execute(query)))
 
 
-class History:
+class History(ABC):
     """Each `where` is SQL of our own, with its values passed apart."""
 
-    def __init__(self, db: Database, cluster: str, watched_until: int | None = None) -> None:
-        self._watched_until = watched_until
-        self.cluster, self.log = cluster, EventLog(db)
-        self._execute = db.conn.execute
+    workload_kind: ClassVar[str]
+    workload_facts: ClassVar[str]  # how the types of the events about workloads begin
+
+    def __init__(self, db: Database, stream: Stream, watched_until: int | None = None) -> None:
+        """A service says until when it has watched, or that it is `BEHIND`."""
+        self.is_behind = watched_until == BEHIND
+        self.stream, self.cluster, self.log = stream, stream.cluster, EventLog(db)
+        self._connection, self._watched_until = db.conn, watched_until
+        row = db.conn.execute("SELECT stream FROM model_streams WHERE cluster = ? AND scheduler = ?", stream).fetchone()
+        self._id = row[0] if row else 0
+
+    @abstractmethod
+    def layout(self, time: int = FOREVER) -> Layout: ...
+
+    @abstractmethod
+    def edits(self) -> list[tuple[int, str]]:
+        """When the configuration changed, each time with the name of the queue that it was of, if any."""
+
+    @abstractmethod
+    def queue_of(self, row: WorkloadRow) -> str | None: ...
+
+    def select(self, query: str, *values: object) -> sqlite3.Cursor:
+        """The first parameter is the stream."""
+        return self._connection.execute(query, [self._id, *values])
 
     @cached_property
     def extent(self) -> tuple[int, int] | None:
         """The first and the last recorded time."""
-        query = "SELECT first_time, last_time FROM model_clusters WHERE cluster = ? AND last_time IS NOT NULL"
-        row = self._execute(query, [self.cluster]).fetchone()
+        query = "SELECT first_time, last_time FROM model_streams WHERE stream = ? AND last_time IS NOT NULL"
+        row = self.select(query).fetchone()
         return (row[0], max(row[1], self._watched_until or 0)) if row else None
 
     @property
     def now(self) -> int:
         return self.extent[1] if self.extent else 0
 
-    @cached_property
-    def settings(self) -> Settings:
+    @property
+    def setting_rows(self) -> list[SettingRow]:
         columns = _columns("s", SettingRow._fields)
-        query = f"SELECT {columns} FROM model_settings s WHERE cluster = ? ORDER BY version, uid, ordinal"
-        return Settings(list(map(SettingRow._make, self._execute(query, [self.cluster]))))
-
-    @cached_property
-    def hint(self) -> str | None:
-        """What the objects tell of Kueue's version, if nobody else did: its latest wording, or its API."""
-        if self.settings.at().version:
-            return None
-        query = "SELECT wording FROM model_evictions WHERE cluster = ? AND wording NOT NULL ORDER BY time DESC LIMIT 1"
-        if row := self._execute(query, [self.cluster]).fetchone():
-            return row[0]
-        row = self._execute("SELECT max(uid) FROM model_spans WHERE cluster = ?", [self.cluster]).fetchone()
-        state = self.state_of(row[0] or "")
-        return state.identity.api_version if state else None
+        query = f"SELECT {columns} FROM model_settings s WHERE stream = ? ORDER BY version, uid, ordinal"
+        return list(map(SettingRow._make, self.select(query)))
 
     @cached_property
     def gaps(self) -> list[GapRow]:
-        query = f"SELECT {_columns('g', GapRow._fields)} FROM model_gaps g WHERE cluster = ? ORDER BY from_version, uid"
-        return list(map(GapRow._make, self._execute(query, [self.cluster])))
+        query = f"SELECT {_columns('g', GapRow._fields)} FROM model_gaps g WHERE stream = ? ORDER BY from_version, uid"
+        return list(map(GapRow._make, self.select(query)))
 
     @cached_property
     def unlisted(self) -> set[str]:
         """The workloads that a list left out, and that have not been heard of since."""
         query = """
-            SELECT uid FROM model_unlisted u CROSS JOIN model_workloads USING (cluster, uid)
-            WHERE cluster = ? AND phase NOT IN ('finished', 'deleted') AND NOT EXISTS (
-                SELECT 1 FROM events WHERE cluster = u.cluster AND uid = u.uid AND resource_version > u.version)"""
-        return {uid for (uid,) in self._execute(query, [self.cluster])}
+            SELECT uid FROM model_unlisted u CROSS JOIN model_workloads USING (stream, uid)
+            WHERE stream = ?1 AND phase NOT IN ('finished', 'deleted') AND NOT EXISTS (
+                SELECT 1 FROM events WHERE cluster = ?2 AND uid = u.uid AND resource_version > u.version)"""
+        return {uid for (uid,) in self.select(query, self.cluster)}
 
     def workloads(self, where: str, *values: object) -> list[WorkloadRow]:
-        query = f"SELECT {_WORKLOAD} FROM model_workloads w WHERE cluster = ? AND ({where})"
-        rows = map(WorkloadRow._make, self._execute(query, [self.cluster, *values]))
+        query = f"SELECT {_WORKLOAD} FROM model_workloads w WHERE stream = ? AND ({where})"
+        rows = map(WorkloadRow._make, self.select(query, *values))
         return sorted(rows, key=lambda row: (row.created or 0, row.phase != "deleted", row.name, row.uid))
 
     def workload(self, uid: str | None) -> WorkloadRow | None:
@@ -104,135 +115,66 @@ class History:
 
     def search(self, namespace: str | None, words: str, limit: int) -> tuple[list[WorkloadRow], int]:
         """The newest that have these words in a name, and how many do."""
-        where = f"cluster = ?1 AND {'?2 ISNULL' if namespace is None else 'namespace = ?2'}"
+        where = f"stream = ?1 AND {'?2 ISNULL' if namespace is None else 'namespace = ?2'}"
         where += " AND (instr(coalesce(job, name), ?3) OR ?3 IN (name, uid))"
         query = f"SELECT {_WORKLOAD} FROM model_workloads w WHERE {where} ORDER BY created DESC, name, uid LIMIT ?4"
-        values = self.cluster, namespace, words
-        (total,) = self._execute(f"SELECT count(*) FROM model_workloads WHERE {where}", values).fetchone()
-        return list(map(WorkloadRow._make, self._execute(query, [*values, limit]))), total
+        values = namespace, words
+        (total,) = self.select(f"SELECT count(*) FROM model_workloads WHERE {where}", *values).fetchone()
+        return list(map(WorkloadRow._make, self.select(query, *values, limit))), total
 
     def job_names(self, namespace: str | None) -> list[str]:
         """The latest few thousand."""
         query = """
             SELECT coalesce(job, name) FROM model_workloads
-            WHERE cluster = ? AND coalesce(?, namespace) = namespace ORDER BY created DESC, name LIMIT 5000"""
-        return [name for (name,) in self._execute(query, [self.cluster, namespace])]
-
-    def priorities(self) -> set[int]:
-        query = "SELECT DISTINCT priority FROM model_workloads WHERE cluster = ? AND priority NOT NULL"
-        return {priority for (priority,) in self._execute(query, [self.cluster])}
-
-    def has_reserved(self, namespace: str, queue: str) -> bool:
-        query = "SELECT 1 FROM model_workloads WHERE cluster = ? AND namespace = ? AND queue = ? LIMIT 1"
-        return self._execute(query, [self.cluster, namespace, queue]).fetchone() is not None
+            WHERE stream = ? AND coalesce(?, namespace) = namespace ORDER BY created DESC, name LIMIT 5000"""
+        return [name for (name,) in self.select(query, namespace)]
 
     def incompleteness(self, start: int, end: int) -> tuple[int, int]:
         """Among the workloads that lived then: the evictions that nobody saw, and those seen only afterwards."""
         query = """
             SELECT coalesce(sum(unseen_evictions), 0), coalesce(sum(reconstructed), 0) FROM model_workloads
-            WHERE cluster = ? AND (unseen_evictions OR reconstructed) AND coalesce(created, 0) < ?
+            WHERE stream = ? AND (unseen_evictions OR reconstructed) AND coalesce(created, 0) < ?
                 AND (phase NOT IN ('finished', 'deleted') OR since >= ?)"""
-        return self._execute(query, [self.cluster, end, start]).fetchone()
+        return self.select(query, end, start).fetchone()
 
     def evictions(self, where: str, *values: object) -> list[EvictionRow]:
-        query = f"SELECT {_EVICTION} FROM model_evictions e WHERE cluster = ? AND ({where})"
-        return sorted(map(EvictionRow._make, self._execute(query, [self.cluster, *values])), key=_source_order)
+        query = f"SELECT {_EVICTION} FROM model_evictions e WHERE stream = ? AND ({where})"
+        return sorted(map(EvictionRow._make, self.select(query, *values)), key=_source_order)
 
     def judged(self, where: str, *values: object) -> list[Judged]:
         query = f"""
             SELECT {_EVICTION}, {_VERDICT}, {_WORKLOAD} FROM model_evictions e
-            CROSS JOIN model_verdicts v USING (cluster, id) CROSS JOIN model_workloads w USING (cluster, uid)
-            WHERE e.cluster = ? AND ({where})"""
+            CROSS JOIN model_verdicts v USING (stream, id) CROSS JOIN model_workloads w USING (stream, uid)
+            WHERE e.stream = ? AND ({where})"""
         first, second = len(EvictionRow._fields), -len(WorkloadRow._fields)
         found = (
             Judged(
-                self.cluster,
+                self.stream,
                 EvictionRow._make(row[:first]),
                 VerdictRow._make(row[first:second]),
                 WorkloadRow._make(row[second:]),
             )
-            for row in self._execute(query, [self.cluster, *values])
+            for row in self.select(query, *values)
         )
         return sorted(found, key=lambda each: _source_order(each.eviction))
 
     def spans_of(self, uid: str) -> list[SpanRow]:
-        query = f"SELECT {_SPAN} FROM model_spans s WHERE cluster = ? AND uid = ? ORDER BY number"
-        return list(map(SpanRow._make, self._execute(query, [self.cluster, uid])))
+        query = f"SELECT {_SPAN} FROM model_spans s WHERE stream = ? AND uid = ? ORDER BY number"
+        return list(map(SpanRow._make, self.select(query, uid)))
 
     def spans(self, axis: Axis, start: int, end: int, where: str = "1") -> Iterator[SpanRow]:
         """Those in force at any point from `start` to `end`, both included, in no order."""
-        return map(SpanRow._make, self._in_force(_SPAN, axis, start, end, where))
+        return map(SpanRow._make, self.in_force(_SPAN, axis, start, end, where))
 
-    def holders(self, axis: Axis = "version", point: int = NOW) -> list[Held]:
-        columns = "uid, queue, priority, boost, held, reserved_at, created, phase = 'draining'"
-        rows = self._in_force(columns, axis, point, point, "held IS NOT NULL")
-        return [
-            Held(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted))
-            for uid, queue, priority, boost, held, reserved_at, created, evicted in rows
-        ]
-
-    def _in_force(self, columns: str, axis: Axis, start: int, end: int, where: str) -> Iterator[Any]:
+    def in_force(self, columns: str, axis: Axis, start: int, end: int, where: str) -> Iterator[Any]:
         query = f"""
-            SELECT {columns} FROM json_each(?1) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
-            WHERE cluster = ?2 AND {axis}_level = reach.key AND from_{axis} BETWEEN ?3 - reach.value AND ?4
+            SELECT {columns} FROM json_each(?2) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
+            WHERE stream = ?1 AND {axis}_level = reach.key AND from_{axis} BETWEEN ?3 - reach.value AND ?4
                 AND to_{axis} > ?3 AND {where}"""
-        return self._execute(query, [_REACHES, self.cluster, start, end])
-
-    def scene(self, version: int = NOW, time: int = 0) -> Scene:
-        setup = self.settings.at(version, time)
-        return scene_of(setup, setup.behaviours(self.hint)[0], self.holders("version", version))
-
-    def scene_at(self, time: int) -> Scene:
-        setup = self.settings.at_time(time)
-        return scene_of(setup, setup.behaviours(self.hint)[0], self.holders("time", time))
-
-    def reports(self, queue: str, version: int, count: int) -> list[Event]:
-        """A queue's status, as written just before and just after `version`."""
-        return self.log.around(
-            self.cluster, self.settings.uid_of(queue, version) or "", QueueReported.type, version, count
-        )
+        return self.select(query, _REACHES, start, end)
 
     def events_of(self, uid: str) -> list[Event]:
         return [event for write in writes(self.log.of_object(self.cluster, uid)) for event in write]
-
-    def state_of(self, uid: str, version: int = FOREVER) -> WorkloadState | None:
-        return state_at(self.events_of(uid), version)
-
-
-def as_held(span: SpanRow) -> Held:
-    assert span.queue is not None and span.held is not None and span.reserved_at is not None
-    use, evicted = unpack(span.held), span.phase == "draining"
-    return Held(span.uid, span.queue, span.priority, span.boost, use, span.reserved_at, span.created, evicted)
-
-
-def state_at(events: list[Event], version: int) -> WorkloadState | None:
-    """A workload's state after `version`, or as first seen if that is later.
-
-    Kueue writes its own totals only after an attempt, so they are taken from just afterwards if need be.
-    """
-    if not events or not isinstance(first := events[0].fact, facts.Submitted):
-        return None
-    state = WorkloadState.start(first)
-    version = max(version, events[0].resource_version)
-    for event in events[1:]:
-        fact = event.fact
-        if event.resource_version <= version:
-            state = state.apply(fact)
-            if isinstance(fact, facts.Resized | facts.PodsReclaimed):
-                state = state.apply(facts.RequestsComputed())
-        elif isinstance(fact, facts.Resized | facts.PodsReclaimed) or state.computed.totals:
-            break
-        elif isinstance(fact, facts.RequestsComputed):
-            state = state.apply(fact)
-        elif isinstance(fact, facts.QuotaReserved):
-            return replace(state, computed=_as_reserved(state, fact))
-    return state
-
-
-def _as_reserved(state: WorkloadState, reservation: facts.QuotaReserved) -> facts.RequestsComputed:
-    counts = {each.name: each.count - state.reclaimed.counts.get(each.name, 0) for each in state.size.pod_sets}
-    whole = (each for each in reservation.assignments if each.count in (None, counts.get(each.name)))
-    return facts.RequestsComputed(totals={each.name: each.usage for each in whole})
 
 
 def _source_order(row: EvictionRow) -> tuple[int, int, str]:

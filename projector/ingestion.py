@@ -13,8 +13,8 @@ from ..events.database import open_for_reading, open_for_writing, transaction
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
 from ..events.queue_facts import SchedulerConfigured
+from ..events.sources.configuration import read_configuration, with_version
 from ..events.sources.files import FileReport, record_file
-from ..events.sources.kueue.configuration import describe_scheduler, read_options
 from .project import catch_up
 from .schema import projected_position
 
@@ -58,9 +58,9 @@ def refresh(path: Path) -> None:
 
 def read_scheduler(config: StrPath | None, version: str | None) -> SchedulerConfigured | None:
     if config is None:
-        return describe_scheduler(version, None)
+        return with_version(None, version)
     with open_input(config) as stream:
-        return describe_scheduler(version, read_options(stream, os.fspath(config)))
+        return with_version(read_configuration(stream, os.fspath(config)), version)
 
 
 def record(

@@ -1,13 +1,16 @@
 """The rows of the read models. Each field is a column of the table of the same name in `schema`."""
 
+from collections.abc import Iterable
 from functools import lru_cache
+from hashlib import sha256
 from typing import Literal, NamedTuple
 
 from msgspec import json
 
-from ..rules.kueue.tree import Use
+from ..rules.terms import Use
 
 FOREVER = 2**60  # as a time and as a resourceVersion
+NOW = FOREVER - 1
 
 # "held" is out of line: deactivated, or backing off. "unknown" is a stretch that only a snapshot covers.
 Phase = Literal["waiting", "held", "reserved", "running", "draining", "unknown", "finished", "deleted"]
@@ -50,7 +53,7 @@ class SpanRow(NamedTuple):
     queue: str | None
     reserved_at: int | None
     held: str | None  # packed, and None unless it counts against quota
-    asked: str | None  # its pod sets, while it waits
+    asked: str | None  # what it asks for, as JSON in its scheduler's terms
 
 
 class EvictionRow(NamedTuple):
@@ -81,6 +84,10 @@ class EvictionRow(NamedTuple):
     said_namespace: str | None = None
     said_name: str | None = None
     said_priority: int | None = None
+    # Where a scheduler evicts single pods.
+    pod_uid: str | None = None
+    pod_name: str | None = None
+    node: str | None = None
 
 
 class VerdictRow(NamedTuple):
@@ -93,6 +100,7 @@ class VerdictRow(NamedTuple):
     verdict: str | None = None
     derived_reason: str | None = None
     obstacle: str | None = None
+    candidates: str | None = None  # a JSON list of the workloads that it may have been for
 
 
 class SettingRow(NamedTuple):
@@ -113,6 +121,18 @@ class GapRow(NamedTuple):
     to_version: int
     from_time: int
     to_time: int
+
+
+class Story(NamedTuple):
+    workload: WorkloadRow
+    spans: list[SpanRow]
+    evictions: list[EvictionRow]
+
+
+def eviction_id(uid: str, time: int, earlier: Iterable[EvictionRow]) -> str:
+    """It depends on the victim's history alone, so that it tells a tenant nothing of others."""
+    repeats = sum(row.time == time for row in earlier)
+    return sha256(f"{uid}/{time}/{repeats}".encode()).hexdigest()[:12]
 
 
 def pack(use: Use) -> str:

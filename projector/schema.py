@@ -7,53 +7,69 @@ MODEL_VERSION = 1
 
 _TABLES = {
     "progress": "model_version INTEGER PRIMARY KEY, position INTEGER",
-    "clusters": "cluster TEXT PRIMARY KEY, first_time INTEGER, last_time INTEGER",
+    "streams": """
+        stream INTEGER PRIMARY KEY, cluster TEXT, scheduler TEXT, first_time INTEGER, last_time INTEGER,
+        UNIQUE (cluster, scheduler)""",
     "workloads": """
-        cluster TEXT, uid TEXT, namespace TEXT, name TEXT, created INTEGER,
+        stream INTEGER, uid TEXT, namespace TEXT, name TEXT, created INTEGER,
         job_kind TEXT, job TEXT, job_uid TEXT, local_queue TEXT, queue TEXT, priority INTEGER,
         phase TEXT, since INTEGER, unseen_evictions INTEGER, reconstructed INTEGER,
-        PRIMARY KEY (cluster, uid)""",
+        PRIMARY KEY (stream, uid)""",
     "spans": """
-        cluster TEXT, uid TEXT, number INTEGER,
+        stream INTEGER, uid TEXT, number INTEGER,
         from_version INTEGER, to_version INTEGER, from_time INTEGER, to_time INTEGER,
         phase TEXT, namespace TEXT, local_queue TEXT, created INTEGER, priority INTEGER, boost INTEGER,
         run INTEGER, queue TEXT, reserved_at INTEGER, held TEXT, asked TEXT,
         version_level INTEGER, time_level INTEGER,
-        PRIMARY KEY (cluster, uid, number)""",
+        PRIMARY KEY (stream, uid, number)""",
     "evictions": """
-        cluster TEXT, id TEXT, uid TEXT, version INTEGER, time INTEGER,
+        stream INTEGER, id TEXT, uid TEXT, version INTEGER, time INTEGER,
         reason TEXT, cause TEXT, message TEXT, outcome TEXT, reconstructed INTEGER, time_is_bound INTEGER,
         queue TEXT, priority INTEGER, held TEXT, ran_seconds INTEGER, lost_seconds INTEGER,
         was_admitted INTEGER, released_at INTEGER, reserved_again_at INTEGER, reserved_again_version INTEGER,
         preemption_reason TEXT, wording TEXT, preemptor_uid TEXT,
         said_queue TEXT, said_namespace TEXT, said_name TEXT, said_priority INTEGER,
-        PRIMARY KEY (cluster, uid, id)""",
+        pod_uid TEXT, pod_name TEXT, node TEXT,
+        PRIMARY KEY (stream, uid, id)""",
     "verdicts": """
-        cluster TEXT, id TEXT, cohort TEXT, preemptor_queue TEXT, preemptor_priority INTEGER,
-        verdict TEXT, derived_reason TEXT, obstacle TEXT,
-        PRIMARY KEY (cluster, id)""",
-    "announcements": "cluster TEXT, victim_uid TEXT, uid TEXT, PRIMARY KEY (cluster, victim_uid, uid)",
-    "unlisted": "cluster TEXT, uid TEXT, version INTEGER, PRIMARY KEY (cluster, uid, version)",
+        stream INTEGER, id TEXT, cohort TEXT, preemptor_queue TEXT, preemptor_priority INTEGER,
+        verdict TEXT, derived_reason TEXT, obstacle TEXT, candidates TEXT,
+        PRIMARY KEY (stream, id)""",
+    "announcements": "stream INTEGER, victim_uid TEXT, uid TEXT, PRIMARY KEY (stream, victim_uid, uid)",
+    "unlisted": "stream INTEGER, uid TEXT, version INTEGER, PRIMARY KEY (stream, uid, version)",
     "settings": """
-        cluster TEXT, uid TEXT, version INTEGER, ordinal INTEGER, time INTEGER, backdated INTEGER,
+        stream INTEGER, uid TEXT, version INTEGER, ordinal INTEGER, time INTEGER, backdated INTEGER,
         type TEXT, type_version INTEGER, data TEXT,
-        PRIMARY KEY (cluster, uid, version, ordinal)""",
+        PRIMARY KEY (stream, uid, version, ordinal)""",
+    # Of a scheduler that handles single pods.
+    "members": "stream INTEGER, key TEXT, uid TEXT, PRIMARY KEY (stream, key, uid)",
+    "pods": """
+        stream INTEGER, uid TEXT, group_uid TEXT, name TEXT, spec TEXT, said TEXT,
+        waited_from INTEGER, waited_until INTEGER, node TEXT, is_leaving INTEGER,
+        PRIMARY KEY (stream, uid)""",
+    "nominations": """
+        stream INTEGER, uid TEXT, version INTEGER, time INTEGER, node TEXT,
+        PRIMARY KEY (stream, uid, version)""",
     "gaps": """
-        cluster TEXT, uid TEXT, kind TEXT,
+        stream INTEGER, uid TEXT, kind TEXT,
         from_version INTEGER, to_version INTEGER, from_time INTEGER, to_time INTEGER,
-        PRIMARY KEY (cluster, uid)""",
+        PRIMARY KEY (stream, uid)""",
 }
 _INDEXES = {
-    "workloads_by_job": "workloads (cluster, namespace, job)",
-    "workloads_by_name": "workloads (cluster, namespace, name)",
-    "workloads_incomplete": "workloads (cluster) WHERE unseen_evictions OR reconstructed",
-    "spans_by_version": "spans (cluster, version_level, from_version, to_version)",
-    "spans_by_time": "spans (cluster, time_level, from_time, to_time)",
-    "evictions_by_id": "evictions (cluster, id)",
-    "verdicts_in_doubt": "verdicts (cluster, obstacle)",
-    "evictions_by_version": "evictions (cluster, version)",
-    "evictions_by_time": "evictions (cluster, time)",
-    "evictions_by_preemptor": "evictions (cluster, preemptor_uid, version)",
+    "workloads_by_job": "workloads (stream, namespace, job)",
+    "workloads_by_name": "workloads (stream, namespace, name)",
+    "workloads_incomplete": "workloads (stream) WHERE unseen_evictions OR reconstructed",
+    "spans_by_version": "spans (stream, version_level, from_version, to_version)",
+    "spans_by_time": "spans (stream, time_level, from_time, to_time)",
+    "pods_by_group": "pods (stream, group_uid)",
+    "pods_by_name": "pods (stream, name)",
+    "pods_on_nodes": "pods (stream) WHERE node NOT NULL",
+    "nominations_by_node": "nominations (stream, node, time)",
+    "evictions_by_id": "evictions (stream, id)",
+    "verdicts_in_doubt": "verdicts (stream, obstacle)",
+    "evictions_by_version": "evictions (stream, version)",
+    "evictions_by_time": "evictions (stream, time)",
+    "evictions_by_preemptor": "evictions (stream, preemptor_uid, version)",
 }
 
 
@@ -64,20 +80,20 @@ def _rfc3339(seconds: str) -> str:
 VIEWS = {
     "workloads": f"""
         SELECT cluster, namespace, name, uid, job_kind, job, local_queue, queue, priority, phase AS state,
-            {_rfc3339("created")} AS created, unseen_evictions
-        FROM model_workloads""",
+            {_rfc3339("created")} AS created, unseen_evictions, scheduler
+        FROM model_workloads JOIN model_streams USING (stream)""",
     "runs": f"""
         SELECT cluster, namespace, uid, run, queue, {_rfc3339("min(from_time)")} AS reserved,
             {_rfc3339("min(iif(phase = 'running', from_time, NULL))")} AS admitted,
             {_rfc3339("max(to_time)")} AS ended
-        FROM model_spans WHERE queue IS NOT NULL GROUP BY cluster, uid, run""",
+        FROM model_spans JOIN model_streams USING (stream) WHERE queue IS NOT NULL GROUP BY stream, uid, run""",
     "evictions": f"""
-        SELECT e.cluster, e.id, {_rfc3339("e.time")} AS time, w.namespace, w.name AS workload, e.uid, w.job,
+        SELECT cluster, e.id, {_rfc3339("e.time")} AS time, w.namespace, w.name AS workload, e.uid, w.job,
             e.queue, v.cohort, e.reason, e.cause AS underlying_cause, e.preemption_reason, e.outcome,
             e.preemptor_uid, v.preemptor_queue, v.verdict, v.derived_reason,
-            e.ran_seconds, e.lost_seconds, e.reconstructed
-        FROM model_evictions e JOIN model_workloads w USING (cluster, uid)
-            JOIN model_verdicts v USING (cluster, id)""",
+            e.ran_seconds, e.lost_seconds, e.reconstructed, scheduler, e.pod_name AS pod
+        FROM model_evictions e JOIN model_workloads w USING (stream, uid)
+            JOIN model_verdicts v USING (stream, id) JOIN model_streams USING (stream)""",
     "lost_hours": """
         SELECT cluster, eviction_id, flavor, resource, amount * lost_seconds / 3600.0 / CASE
             WHEN resource = 'cpu' THEN 1000
@@ -85,7 +101,7 @@ VIEWS = {
             ELSE 1 END AS hours
         FROM (SELECT cluster, e.id AS eviction_id, lost_seconds, json_extract(value, '$[0]') AS flavor,
                 json_extract(value, '$[1]') AS resource, json_extract(value, '$[2]') AS amount
-              FROM model_evictions e, json_each(held))""",
+              FROM model_evictions e JOIN model_streams USING (stream), json_each(held))""",
 }
 
 

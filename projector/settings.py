@@ -1,15 +1,18 @@
-"""The history of queues, cohorts, flavors and the scheduler's configuration."""
+"""The history of all that is configured: queues, the scheduler, and what else its rules need."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
+from typing import Generic, TypeVar
 
 from ..events.event import Event, read_fact, to_row, writes
 from ..events.fact import Deleted, Fact
-from ..events.queue_facts import Configured, QueueConfigured, QueueReported, SchedulerConfigured
-from ..rules.kueue.setup import Setup
+from ..events.queue_facts import Configured, QueueReported, SchedulerConfigured
 from .rows import FOREVER, SettingRow
-from .story import Clock
+
+# The latest time that the cluster is known to have reached at a resourceVersion.
+Clock = Callable[[int], int]
+Setup = TypeVar("Setup")
 
 
 def setting_rows(events: Iterable[Event], last_report: Fact | None, clock: Clock) -> Iterator[SettingRow]:
@@ -26,15 +29,18 @@ def setting_rows(events: Iterable[Event], last_report: Fact | None, clock: Clock
         yield SettingRow(event.uid, event.resource_version, event.ordinal, time, backdated, *to_row(event)[8:])
 
 
-class Settings:
-    def __init__(self, rows: list[SettingRow]) -> None:
+class Settings(Generic[Setup]):
+    def __init__(
+        self, rows: list[SettingRow], make: Callable[[Iterable[Configured], Mapping[str, QueueReported]], Setup]
+    ) -> None:
         """The rows come in source order."""
+        self._make = make
         self.changes = [(row, read_fact(row.type, row.type_version, row.data)) for row in rows]
         self._versions = [row.version for row in rows]
         self._backdated = [index for index, row in enumerate(rows) if row.backdated]
         self._queue_rows: dict[str, list[SettingRow]] = {}
         for row, fact in self.changes:
-            if isinstance(fact, QueueConfigured):
+            if isinstance(fact, Configured) and fact.is_queue:
                 self._queue_rows.setdefault(fact.name, []).append(row)
         self._setup = lru_cache(maxsize=16)(self._build)
 
@@ -45,6 +51,12 @@ class Settings:
 
     def at_time(self, time: int) -> Setup:
         return self._setup(0, tuple(index for index, (row, _) in enumerate(self.changes) if row.time <= time))
+
+    @property
+    def edits(self) -> list[tuple[int, str]]:
+        """The time of each change, with the name of the queue whose spec it changed, if any."""
+        changed = {row: name for name, rows in self._queue_rows.items() for row in rows[1:]}
+        return [(row.time, changed.get(row, "")) for row, _ in self.changes]
 
     def uid_of(self, queue: str, version: int) -> str | None:
         named = self._queue_rows.get(queue, [])
@@ -63,6 +75,8 @@ class Settings:
             elif isinstance(fact, Deleted):
                 specs.pop(row.uid, None)
         # If a deletion was missed, a name has two objects. The later one stands.
-        named = {(spec.type, getattr(spec, "namespace", ""), spec.name): uid for uid, spec in specs.items()}
+        named = {spec.identity: uid for uid, spec in specs.items()}
         standing = named.values()
-        return Setup((specs[uid] for uid in standing), {specs[u].name: reports[u] for u in standing if u in reports})
+        return self._make(
+            (specs[uid] for uid in standing), {specs[u].name: reports[u] for u in standing if u in reports}
+        )

@@ -5,18 +5,13 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 
-from msgspec import json
-
 from ..events.queue_facts import Quota
-from ..events.workload_facts import Resized
-from ..rules.kueue.flavors import Ask, asks, uncovered
-from ..rules.kueue.scene import Scene
-from ..rules.kueue.tree import FlavorResource, Node
-from ..rules.kueue.workloads import Demand, parts_of
+from ..rules.terms import FlavorResource
 from .history import History
-from .rows import FOREVER, SpanRow, unpack
+from .layout import Asks
+from .rows import SpanRow, unpack
 
-_Pool = tuple[str, FlavorResource]  # a tree's root, and a resource
+_Pool = tuple[str, FlavorResource]
 
 
 @dataclass(slots=True)
@@ -38,7 +33,7 @@ class Meter:
 
 @dataclass(slots=True)
 class _Lending:
-    """Kueue does not say whose quota a borrower uses, so each lender is charged by its share of the spare."""
+    """No scheduler says whose quota a borrower uses, so each lender is charged by its share of the spare."""
 
     spare: int = 0
     borrowed: int = 0
@@ -64,7 +59,7 @@ class QueueUsage:
 
 def measure(history: History, start: int, end: int) -> dict[str, QueueUsage]:
     spans = list(history.spans("time", start - 1, end))
-    edits = {row.time for row, _ in history.settings.changes if start < row.time <= end}
+    edits = {time for time, _ in history.edits() if start < time <= end}
     changes: list[tuple[int, int, SpanRow | None]] = [(time, 0, None) for time in (start, *edits)]
     for span in spans:
         if (span.held or span.asked) and span.to_time > max(start, span.from_time):
@@ -74,7 +69,7 @@ def measure(history: History, start: int, end: int) -> dict[str, QueueUsage]:
     for time, group in groupby(sorted(changes, key=itemgetter(0, 1)), key=itemgetter(0)):
         sweep.step(time, [(sign, span) for _, sign, span in group])
     sweep.finish(end)
-    _count_waits(history, spans, end, sweep.queues)
+    _count_waits(spans, end, sweep)
     return dict(sweep.queues)
 
 
@@ -84,7 +79,8 @@ class _Sweep:
         self.queues: defaultdict[str, QueueUsage] = defaultdict(QueueUsage)
         self._pools: defaultdict[_Pool, _Lending] = defaultdict(_Lending)
         self._waiting: dict[SpanRow, str | None] = {}
-        self._asks: dict[tuple[str, str], tuple[Ask, ...] | None] = {}
+        self._asks: dict[tuple[str, str], Asks | None] = {}
+        self.lined_up: dict[tuple[str, int], str | None] = {}  # where each workload last waited before each run
 
     def step(self, time: int, changes: list[tuple[int, SpanRow | None]]) -> None:
         touched: set[str] = set()
@@ -108,20 +104,17 @@ class _Sweep:
                 _settle(meter, end)
 
     def _reconfigure(self, time: int) -> None:
-        setup = self._history.settings.at_time(time)
-        self._scene = Scene(setup, setup.behaviours()[0], ())
+        layout = self.layout = self._history.layout(time)
         self._asks.clear()
-        forest = self._scene.forest
         for usage in self.queues.values():
             for meter in usage.meters.values():
                 _settle(meter, time)
                 meter.pool = None
         self._pools.clear()
-        for cohort in forest.cohorts.values():
-            for key, quota in cohort.quotas.items():
-                self._pools[cohort.root.name, key].spare += quota.nominal
-        for name in {*self.queues, *forest.queues}:
-            for key in {*self.queues[name].meters, *(forest.queues[name].quotas if name in forest.queues else ())}:
+        for pool, key, amount in layout.unowned:
+            self._pools[pool, key].spare += amount
+        for name in {*self.queues, *layout.queues}:
+            for key in {*self.queues[name].meters, *(layout.queues[name].quotas if name in layout.queues else ())}:
                 self._change(name, key, time, 0)
         for span in list(self._waiting):
             self._queue_up(span, -1)
@@ -133,13 +126,13 @@ class _Sweep:
         if meter.pool:
             meter.pool.spare -= meter.spare
             meter.pool.borrowed -= max(0, meter.amount - meter.quota.nominal)
-        node = self._scene.forest.queues.get(name)
+        queue = self.layout.queues.get(name)
         meter.amount += change
-        meter.quota = node.quota(key) if node else Quota()
-        if node and node.parent:
-            pool = meter.pool = self._pools[node.root.name, key]
+        meter.quota = (queue and queue.quotas.get(key)) or Quota()
+        if queue and queue.pool:
+            pool = meter.pool = self._pools[queue.pool, key]
             pool.advance(time)
-            meter.spare = max(0, meter.quota.nominal - max(meter.amount, node.guaranteed.get(key, 0)))
+            meter.spare = max(0, meter.quota.nominal - max(meter.amount, queue.kept.get(key, 0)))
             meter.since_drawn = pool.drawn
             pool.spare += meter.spare
             pool.borrowed += max(0, meter.amount - meter.quota.nominal)
@@ -149,10 +142,11 @@ class _Sweep:
 
     def _queue_up(self, span: SpanRow, sign: int) -> str | None:
         if sign > 0:
-            name = self._waiting[span] = self._scene.setup.queue_of(span.namespace, span.local_queue)
+            name = self._waiting[span] = self.layout.route(span.namespace, span.local_queue)
+            self.lined_up[span.uid, span.run] = name
         else:
             name = self._waiting.pop(span)
-        if name not in self._scene.forest.queues and name not in self.queues:
+        if name not in self.layout.queues and name not in self.queues:
             return None
         if name and span.asked:
             waiting = self.queues[name].waiting
@@ -162,18 +156,16 @@ class _Sweep:
         return name
 
     def _fits_nominal(self, name: str) -> bool:
-        node, usage = self._scene.forest.queues.get(name), self.queues[name]
-        if node is None or not self._scene.setup.is_active(name):
+        if name not in self.layout.queues:
             return False
+        usage = self.queues[name]
         room = {key: meter.quota.nominal - meter.amount for key, meter in usage.meters.items()}
-        return any(_fits(asked, room) for each in usage.waiting if (asked := self._asks_of(node, each)))
+        return any(_fits(asked, room) for each in usage.waiting if (asked := self._asks_of(name, each)))
 
-    def _asks_of(self, queue: Node, asked: str) -> tuple[Ask, ...] | None:
-        if (queue.name, asked) not in self._asks:
-            parts = parts_of(json.decode(asked, type=Resized), {}, {}, self._scene.setup.options)
-            demand = Demand("", queue, queue.policy, 0, 0, parts)
-            self._asks[queue.name, asked] = None if uncovered(self._scene, demand) else asks(self._scene, demand)
-        return self._asks[queue.name, asked]
+    def _asks_of(self, queue: str, asked: str) -> Asks | None:
+        if (queue, asked) not in self._asks:
+            self._asks[queue, asked] = self.layout.asks(queue, asked)
+        return self._asks[queue, asked]
 
     def _watch_line(self, name: str, time: int, fits: bool) -> None:
         usage = self.queues[name]
@@ -186,11 +178,11 @@ class _Sweep:
             usage.under_nominal_since = None
 
 
-def _fits(asked: tuple[Ask, ...], room: dict[FlavorResource, int]) -> bool:
+def _fits(asked: Asks, room: dict[FlavorResource, int]) -> bool:
     taken: Counter[FlavorResource] = Counter()
-    for ask in asked:
-        for flavor in ask.flavors:
-            wanted = {(flavor, name): amount for name, amount in ask.amounts.items()}
+    for amounts, flavors in asked:
+        for flavor in flavors:
+            wanted = {(flavor, name): amount for name, amount in amounts.items()}
             if all(amount + taken[key] <= room.get(key, 0) for key, amount in wanted.items()):
                 taken.update(wanted)
                 break
@@ -211,7 +203,7 @@ def _settle(meter: Meter, time: int) -> None:
     meter.since = time
 
 
-def _count_waits(history: History, spans: list[SpanRow], end: int, queues: defaultdict[str, QueueUsage]) -> None:
+def _count_waits(spans: list[SpanRow], end: int, sweep: _Sweep) -> None:
     """A wait runs from joining the line to leaving it. It counts if any of it lies in the period."""
     waits: dict[tuple[str, int], list[SpanRow]] = {}
     for span in spans:
@@ -219,7 +211,7 @@ def _count_waits(history: History, spans: list[SpanRow], end: int, queues: defau
             waits.setdefault((span.uid, span.run), []).append(span)
     for parts in waits.values():
         last = max(parts, key=lambda span: span.number)
-        setup = history.settings.at(min(last.to_version, FOREVER), min(last.to_time, end))
-        if (name := setup.queue_of(last.namespace, last.local_queue)) in queues and name:
+        name = sweep.lined_up.get((last.uid, last.run)) or sweep.layout.route(last.namespace, last.local_queue)
+        if name and name in (queues := sweep.queues):
             queues[name].waits.append(sum(min(span.to_time, end) - span.from_time for span in parts))
             queues[name].still_waiting += last.to_time > end

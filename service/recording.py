@@ -10,11 +10,14 @@ from sqlite_utils import Database
 
 from ..events.database import transaction
 from ..events.errors import QueuewhyError
+from ..events.event import Stream
 from ..events.log import EventLog, Position
 from ..events.queue_facts import SchedulerConfigured
 from ..events.sources.recorder import Recorder
+from ..events.sources.schedulers import SOURCES
 from ..projector.project import catch_up
-from .cluster.watch import Listed, Listing, News, Seen
+from .cluster.supervisor import Identified, Recorded, listing
+from .cluster.watch import Listed, News, Seen
 from .health import Health
 
 WRITER = "database"
@@ -24,7 +27,7 @@ _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 2
 _log = logging.getLogger("queuewhy")
 
-Item = News | SchedulerConfigured
+Item = News | SchedulerConfigured | Identified
 
 
 class Writer:
@@ -32,8 +35,13 @@ class Writer:
         self._cluster, self._health = cluster, health
         self._inbox: queue.Queue[tuple[float, Item]] = queue.Queue(_WAITING)
         self._batch: list[tuple[float, Item]] = []
-        self._recorder: Recorder | None = None
-        self._history_ends: Position | None = None
+        self._recorders: dict[str, Recorder] = {}
+        self._ends: dict[str, Position | None] = {}
+
+    def recorded(self, db: Database) -> Recorded:
+        log = EventLog(db)
+        self._ends = {name: log.end(Stream(self._cluster, name)) for name in SOURCES}
+        return Recorded(log.positions(self._cluster), self._ends)
 
     def tell(self, item: Item) -> None:
         self._inbox.put((time.time(), item))
@@ -46,17 +54,18 @@ class Writer:
 
     def run(self, db: Database, stop: Event) -> None:
         """A batch that cannot be written is kept and tried again, so a full disk loses nothing."""
-        self._history_ends = EventLog(db).end(self._cluster)
         while not stop.is_set():
             self._batch = self._batch or self._gather(stop)
             try:
                 if self._batch:
                     self._write(db)
             except (sqlite3.Error, OSError, QueuewhyError) as error:
-                self._recorder = None  # It remembers events that were rolled back.
+                self._recorders = {}  # They remember events that were rolled back.
                 self._health.report(WRITER, f"Nothing can be recorded: {error}")
                 stop.wait(_RETRY_SECONDS)
             else:
+                for item in (item for _, item in self._batch if isinstance(item, Listed)):
+                    self._health.report(listing(item.kind), None)
                 self._batch = []
                 self._health.report(WRITER, None)
 
@@ -70,47 +79,47 @@ class Writer:
 
     def _write(self, db: Database) -> None:
         with transaction(db):
-            recorder = self._recorder = self._recorder or Recorder(EventLog(db), self._cluster)
-            positions = recorder.log.positions(self._cluster)
+            log = EventLog(db)
+            recorders = self._recorders = self._recorders or {
+                n: Recorder(log, self._cluster, s) for n, s in SOURCES.items()
+            }
+            positions = log.positions(self._cluster)
             for _, item in self._batch:
                 if isinstance(item, SchedulerConfigured):
-                    recorder.configure(item, now=int(time.time()))
-                elif isinstance(item, Listing):
-                    self._check_same_cluster(item)
+                    recorders[item.name].configure(item, now=int(time.time()))
+                elif isinstance(item, Identified):
+                    positions[item.key] = Position(0, 0)
                 elif isinstance(item, Listed):
-                    self._settle(recorder, item, positions.get(item.kind.name, self._history_ends))
-                    positions[item.kind.name] = Position(item.version, item.time)
+                    _settle(recorders[item.scheduler], item, positions.get(item.kind.name, self._ends[item.scheduler]))
+                    positions[item.kind.name] = item.position
                 else:
-                    self._record(recorder, item)
+                    _record(recorders[item.scheduler], item)
                     if item.version is not None:
                         positions[item.kind.name] = Position(item.version, item.time)
-            recorder.flush()
-            recorder.log.save_positions(self._cluster, positions)
+            for recorder in recorders.values():
+                recorder.flush()
+            log.save_positions(self._cluster, positions)
             catch_up(db)
 
-    def _check_same_cluster(self, listing: Listing) -> None:
-        # A deletion whose place was guessed stands just after the latest real write.
-        if self._history_ends and self._history_ends.version > listing.version + 1:
-            raise QueuewhyError(
-                f"the history recorded as {self._cluster!r} goes further than this cluster's, so it is of another "
-                "cluster, or etcd was restored. Record under a new name with --cluster."
-            )
 
-    def _record(self, recorder: Recorder, seen: Seen) -> None:
-        try:
-            if seen.problem:
-                raise ValueError(seen.problem)
-            if seen.sighting:
-                recorder.record(seen.sighting)
-        except ValueError as error:
-            _log.warning("One of the %s cannot be read: %r", seen.kind.name, str(error))
-            here = Position(seen.version or recorder.last_version, seen.time)
-            recorder.note_gap("unreadable-records", seen.kind.name, here, here)
+def _record(recorder: Recorder, seen: Seen) -> None:
+    try:
+        if seen.problem:
+            raise ValueError(seen.problem)
+        if seen.sighting:
+            recorder.record(seen.sighting)
+    except ValueError as error:
+        metadata = seen.sighting.object.metadata if seen.sighting else None
+        name = f"{metadata.namespace}/{metadata.name}" if metadata else "one"
+        _log.warning("Of the %s, %s cannot be read: %s", seen.kind.name, name, error)
+        here = Position(seen.version or recorder.last_version, seen.time)
+        recorder.note_gap("unreadable-records", seen.kind.name, here, here)
 
-    def _settle(self, recorder: Recorder, listed: Listed, known: Position | None) -> None:
-        recorder.flush()
-        for uid in recorder.log.undeleted(self._cluster, listed.kind.first_fact, listed.version):
-            if uid not in listed.uids:
-                recorder.record_absence(uid, listed.version, (listed.time, "inferred"))
-        if known and known.version < listed.version:
-            recorder.note_gap("not-watched", listed.kind.name, known, Position(listed.version, listed.time))
+
+def _settle(recorder: Recorder, listed: Listed, known: Position | None) -> None:
+    version, now = listed.position
+    for uid in recorder.undeleted(listed.kind.first_fact, version):
+        if uid not in listed.uids:
+            recorder.record_absence(uid, version, (now, "inferred"))
+    if known and known.version < version:
+        recorder.note_gap("not-watched", listed.kind.name, known, listed.position)

@@ -3,6 +3,7 @@
 import logging
 import socket
 import ssl
+import time
 from collections.abc import Generator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
@@ -14,15 +15,15 @@ import uvicorn
 
 from ..events.database import open_for_writing, transaction
 from ..events.errors import QueuewhyError
-from ..events.log import EventLog
 from ..events.queue_facts import SchedulerConfigured
+from ..projector.history import BEHIND
 from ..projector.ingestion import DEFAULT_CLUSTER, refresh
 from ..projector.project import catch_up
 from .cluster.announcer import Announcer
 from .cluster.client import Client
-from .cluster.reviews import Reviewer
-from .cluster.supervisor import DISCOVERY, Supervisor
-from .health import Health
+from .cluster.reviews import ACCESS, Reviewer
+from .cluster.supervisor import DISCOVERY, Recorded, Supervisor
+from .health import STARTING, Health
 from .recording import WRITER, Writer
 from .web.access import Gate
 from .web.app import make_app
@@ -59,12 +60,21 @@ def serve(options: Options) -> None:
     clients = {name: Client(path) for name, path in options.peers.items()} | ({cluster: client} if client else {})
     reviewers = {name: Reviewer(each, options.access_cache) for name, each in clients.items()}
     writer = Writer(cluster, health) if options.watch else None
+
+    def watched_until(name: str | None) -> int | None:
+        if writer is None or name != cluster:
+            return None
+        return BEHIND if health.problems.keys() - {ACCESS} else int(time.time() - writer.lag[1])
+
+    if options.auth:
+        health.report(ACCESS, STARTING)
+        health.started(Thread(target=reviewers[cluster].keep_checking, args=[health], name=ACCESS, daemon=True))
     gate = Gate(
         options.db,
-        cluster if options.auth else options.cluster,
+        cluster if options.auth or options.watch else options.cluster,
         reviewers if options.auth else None,
         options.checkpoint_interval,
-        lambda name: name == cluster and writer is not None and not health.problems and writer.lag[1] < 5,
+        watched_until,
     )
     server = _server(options, make_app(gate, health, writer))
     with (
@@ -112,14 +122,14 @@ def _listening(options: Options) -> socket.socket:
 
 @contextmanager
 def _recording(options: Options, client: Client, writer: Writer, health: Health) -> Generator[None]:
-    cluster, stop, opened = options.cluster or DEFAULT_CLUSTER, Event(), Future[dict[str, int]]()
+    cluster, stop, opened = options.cluster or DEFAULT_CLUSTER, Event(), Future[Recorded]()
 
     def write() -> None:  # A connection belongs to the thread that opened it.
         try:
             with open_for_writing(options.db) as db:
                 with transaction(db):
                     catch_up(db)
-                opened.set_result({name: each.version for name, each in EventLog(db).positions(cluster).items()})
+                opened.set_result(writer.recorded(db))
                 writer.run(db, stop)
         except Exception as error:
             if opened.done():

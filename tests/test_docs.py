@@ -13,6 +13,7 @@ from queuewhy.explain.evictions import GROUPINGS
 from queuewhy.projector.schema import VIEWS
 from queuewhy.rules.kueue.barriers import BarrierKind
 from queuewhy.rules.kueue.standstill import Cause
+from queuewhy.rules.volcano import enqueue, waiting
 from queuewhy.service.web import api, pages
 from support.commands import run
 from support.recordings import new, sample, unpacked
@@ -28,11 +29,21 @@ def blocks(language):
 
 
 def finding_codes():
-    wording = "".join((ROOT / f"templates/wording/{name}.j2").read_text("utf-8") for name in ("audit", "lint"))
+    wording = "".join(path.read_text("utf-8") for path in (ROOT / "templates/wording").rglob("*.j2"))
     return [name.replace("_", "-") for name in re.findall(r"macro (\w+)\(row, count", wording)]
 
 
-@pytest.mark.parametrize("names", [FACT_TYPES, GROUPINGS, get_args(Cause), get_args(BarrierKind), finding_codes()])
+@pytest.mark.parametrize(
+    "names",
+    [
+        FACT_TYPES,
+        GROUPINGS,
+        get_args(Cause),
+        get_args(BarrierKind),
+        finding_codes(),
+        *map(get_args, (waiting.Cause, waiting.Barrier, enqueue.Rule)),
+    ],
+)
 def test_every_name_is_documented(names):
     assert names
     assert [name for name in names if f"`{name}`" not in DOCS] == []

@@ -4,3 +4,4 @@ namespace: queuewhy
 resources:
   - rbac.yaml
   - service.yaml
+  - volcano.yaml # Only for a cluster with Volcano.

@@ -27,6 +27,11 @@ rules:
     resources: [configmaps]
     resourceNames: [kueue-manager-config]
     verbs: [get]
+  # Its UID tells one cluster from another.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]

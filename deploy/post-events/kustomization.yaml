@@ -6,6 +6,6 @@ patches:
   - target: {kind: Deployment, name: queuewhy}
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --post-events}
-  - target: {kind: ClusterRole, name: queuewhy}
+  - target: {kind: ClusterRole, name: ^queuewhy$}
     patch: |
       - {op: add, path: /rules/-, value: {apiGroups: [""], resources: [events], verbs: [create]}}

@@ -5,8 +5,8 @@ from operator import attrgetter
 from msgspec.structs import replace
 
 from .. import workload_facts as facts
-from ..fact import Deleted, Fact
-from ..states import SettingState, State, WorkloadState
+from ..fact import Deleted, Facet, Fact
+from ..states import FacetState, SettingState, State, WorkloadState
 
 # A late write of the same reservation can carry a slightly different time.
 _REWRITE_SECONDS = 5
@@ -18,13 +18,20 @@ _EFFECTS = attrgetter("tally", "reclaimed", "readiness", "requeue")
 def changes(before: State | None, after: State, listed: bool) -> list[Fact]:
     if before is not None and before.deleted:
         return []
-    if isinstance(after, WorkloadState) and not isinstance(before, SettingState):
+    if isinstance(after, WorkloadState) and isinstance(before, WorkloadState | None):
         found = _workload_changes(before, after, listed)
-    elif isinstance(after, SettingState) and not isinstance(before, WorkloadState):
+    elif isinstance(after, SettingState) and isinstance(before, SettingState | None):
         found = _setting_changes(before, after)
+    elif isinstance(after, FacetState) and isinstance(before, FacetState | None):
+        found = [fact for name, fact in after.facets.items() if _is_news(before and before.facets.get(name), fact)]
     else:
         raise ValueError("its uid belongs to an object of another kind")
     return [*found, Deleted()] if after.deleted else found
+
+
+def _is_news(old: Fact | None, new: Fact) -> bool:
+    assert isinstance(new, Facet)
+    return not new.is_blank if old is None else not new.once and new != old
 
 
 def _setting_changes(before: SettingState | None, after: SettingState) -> list[Fact]:

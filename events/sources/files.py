@@ -6,17 +6,18 @@ from itertools import chain, count, islice
 from time import monotonic
 from typing import BinaryIO
 
-from ..event import Event
+from ..event import Event, Stream
 from ..fact import Deleted, RecordingGap, Superseded
 from ..log import EventLog, Position
 from ..queue_facts import SchedulerConfigured
 from .lines import ListEnd, Unreadable
-from .listings import Listings
+from .objects import Sighting
 from .recorder import Recorder
 from .records import WrongSort, read_records
-from .sightings import Sighting, Unwrapper
+from .schedulers import SOURCES
+from .sightings import Unwrapper
 
-DUMP_COMMAND = "kubectl get resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json > kueue.json"
+DUMP_COMMANDS = "\n  ".join(source.dump_command for source in SOURCES.values())
 _PROBLEMS_KEPT = 20
 _COMMIT_EVERY = 20_000
 _COMMIT_SECONDS = 2
@@ -49,28 +50,24 @@ def record_file(
     scheduler: SchedulerConfigured | None = None,
     commit: Callable[[], None] = lambda: None,
 ) -> FileReport:
-    unwrapper = Unwrapper()
-    report = FileReport(name, cluster)
-    start, is_live = log.position(), not stream.seekable()
+    unwrapper, report, is_live = Unwrapper(), FileReport(name, cluster), not stream.seekable()
     try:
         items = chain.from_iterable(map(unwrapper.unwrap, read_records(stream)))
         report.cluster, items = _choose_cluster(log, cluster, items)
-        recorder = Recorder(log, report.cluster)
-        try:
-            _record_items(items, recorder, report, commit, is_live)
-        finally:
-            recorder.close()
-            if log.position() > start:
-                _record_gaps(recorder, report, unwrapper)
-            if scheduler and (report.objects or unwrapper.empty_lists):
-                recorder.configure(scheduler)
-            recorder.flush()
+        recorders = {each: Recorder(log, report.cluster, source) for each, source in SOURCES.items()}
+        _record_items(items, recorders, report, commit, is_live)
     except WrongSort as sort:
         report.problems.append(_wrong_sort(name, f"is {sort}, which leaves out what is needed"))
         return report
+    for recorder in recorders.values():
+        recorder.close()
+        _record_gaps(recorder, report, unwrapper)
+        if scheduler and scheduler.name == recorder.source.name and (report.objects or unwrapper.empty_lists):
+            recorder.configure(scheduler)
+        recorder.flush()
     if not report.objects and not unwrapper.empty_lists:
         kinds = ", ".join(kind for kind, _ in unwrapper.foreign_kinds.most_common(3))
-        holds = f"holds only {kinds}" if kinds else "holds no Kueue object"
+        holds = f"holds only {kinds}" if kinds else "holds no object of a scheduler"
         report.problems[3:] = [_wrong_sort(name, holds)]
         report.is_empty = not kinds and not report.unreadable
     if report.cluster != cluster:
@@ -84,19 +81,20 @@ def record_file(
 
 
 def _record_items(
-    items: Iterator[Item], recorder: Recorder, report: FileReport, commit: Callable[[], None], is_live: bool
+    items: Iterator[Item], recorders: dict[str, Recorder], report: FileReport, commit: Callable[[], None], is_live: bool
 ) -> None:
-    listings, committed = Listings(recorder), monotonic()
-    is_list_whole, is_in_list = True, False
+    listings = {name: recorder.source.listings(recorder) for name, recorder in recorders.items()}
+    committed, is_list_whole, is_in_list = monotonic(), True, False
     for item in items:
         if isinstance(item, ListEnd):
-            listings.end_list(is_list_whole)
+            for each in listings.values():
+                each.end_list(is_list_whole)
             is_list_whole, is_in_list = True, False
             continue
         try:
             if isinstance(item, Unreadable):
                 raise ValueError(item.why)
-            listings.record(item)
+            listings[item.scheduler].record(item)
         except ValueError as error:
             report.refuse(item.line, str(error))
             # A watch whose last line is cut has merely ended a line earlier.
@@ -104,14 +102,16 @@ def _record_items(
             continue
         report.objects, report.has_gap, is_in_list = report.objects + 1, report.unreadable > 0, item.in_list
         if report.objects % _COMMIT_EVERY == 0 or (is_live and monotonic() - committed > _COMMIT_SECONDS):
-            recorder.flush()
+            for recorder in recorders.values():
+                recorder.flush()
             commit()
             committed = monotonic()
-    listings.end_watch()
+    for each in listings.values():
+        each.end_file()
 
 
 def _record_gaps(recorder: Recorder, report: FileReport, unwrapper: Unwrapper) -> None:
-    if recorder.first_version is None or recorder.first_time is None:
+    if recorder.first_version is None or recorder.first_time is None or not recorder.appended:
         return
     extent = Position(recorder.first_version, recorder.first_time), Position(recorder.last_version, recorder.last_time)
     if unwrapper.blind_to_deletions:
@@ -124,14 +124,14 @@ def _choose_cluster(log: EventLog, name: str, items: Iterator[Item]) -> tuple[st
     """Within a cluster a resourceVersion belongs to one object, so a clash proves another cluster."""
     opening = list(islice(items, 1))
     for candidate in chain([name], (f"{name}-{number}" for number in count(2))):
-        last = log.last_version(candidate)
+        last = max(log.last_version(Stream(candidate, each)) or -1 for each in SOURCES)
         marks = _marks(opening)
-        if last is None or (marks and (marks[0][1] > last or log.of_object(candidate, marks[0][0]))):
+        if last < 0 or (marks and (marks[0][2] > last or log.of_object(candidate, marks[0][1]))):
             return candidate, chain(opening, items)
         opening += islice(items, max(0, 50 - len(opening)))
         marks = _marks(opening)
-        rivals = (e for _, version in marks for e in log.at_version(candidate, version) if _is_a_write(e))
-        if any(log.of_object(candidate, uid) for uid, _ in marks) or not any(rivals):
+        rivals = (e for scheduler, _, version in marks for e in log.at_version(Stream(candidate, scheduler), version))
+        if any(log.of_object(candidate, uid) for _, uid, _ in marks) or not any(map(_is_a_write, rivals)):
             return candidate, chain(opening, items)
     raise AssertionError("the names never run out")
 
@@ -141,11 +141,11 @@ def _is_a_write(event: Event) -> bool:
     return not isinstance(event.fact, Deleted | RecordingGap | SchedulerConfigured | Superseded)
 
 
-def _marks(items: list[Item]) -> list[tuple[str, int]]:
-    objects = (item.object for item in items if isinstance(item, Sighting))
-    marks = ((o.metadata.uid, str(o.metadata.resource_version)) for o in objects if o.spec)
-    return [(uid, int(version)) for uid, version in marks if version.isdecimal() and len(version) < 19]
+def _marks(items: list[Item]) -> list[tuple[str, str, int]]:
+    sightings = (item for item in items if isinstance(item, Sighting) and item.object.spec)
+    marks = ((s.scheduler, s.object.metadata.uid, str(s.object.metadata.resource_version)) for s in sightings)
+    return [(name, uid, int(text)) for name, uid, text in marks if text.isdecimal() and len(text) < 19]
 
 
 def _wrong_sort(name: str, problem: str) -> str:
-    return f"{name} {problem}. This command writes a file that queuewhy can read:\n  {DUMP_COMMAND}"
+    return f"{name} {problem}. One of these commands writes a file that queuewhy can read:\n  {DUMP_COMMANDS}"

@@ -1,6 +1,10 @@
-"""The outside of every Kubernetes record. A field that is not declared here or in `kueue/` is never read."""
+"""The outside of every Kubernetes record. A field that is not declared here or by a source is never read."""
 
-from msgspec import Raw, Struct, field
+from typing import NamedTuple
+
+from msgspec import Raw, Struct, field, json
+
+from ..times import parse_time
 
 Quantities = dict[str, str | int | float]
 
@@ -17,6 +21,7 @@ class Reference(Shape, frozen=True):
     controller: bool = False
     api_group: str = ""
     group: str = ""
+    resource: str = ""
 
 
 class Manager(Shape, frozen=True):
@@ -32,11 +37,17 @@ class Metadata(Shape, frozen=True):
     generation: int = 0
     creation_timestamp: str | None = None
     deletion_timestamp: str | None = None
+    deletion_grace_period_seconds: int = 0
     labels: dict[str, Raw] | None = None
     annotations: dict[str, Raw] | None = None
     finalizers: list[str] | None = None
     owner_references: list[Reference] | None = None
     managed_fields: list[Manager] | None = None
+
+    @property
+    def owner(self) -> Reference | None:
+        owners = self.owner_references or ()
+        return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
 
 
 class Condition(Shape, frozen=True):
@@ -60,6 +71,7 @@ class Object(Shape, frozen=True):
     spec: Raw = Raw()
     status: Raw = Raw()
     value: Raw = Raw()
+    global_default: bool = False
     items: list[Raw] | None = None
     # a watch line
     type: str | None = None
@@ -82,3 +94,28 @@ class Object(Shape, frozen=True):
     response_object: Raw = Raw()
     # a Status
     details: Reference | None = None
+
+    @property
+    def happened(self) -> int:
+        """When what an Event tells of first happened."""
+        time = self.event_time or self.first_timestamp or self.deprecated_first_timestamp
+        time = time or self.metadata.creation_timestamp
+        if not time or not self.metadata.uid:
+            raise ValueError("this Event has no time or no uid")
+        return parse_time(time)
+
+
+decode_object = json.Decoder(Object).decode
+
+
+class Sighting(NamedTuple):
+    line: int
+    scheduler: str
+    object: Object
+    listed: bool  # a state, with no promise that the write before it was seen
+    in_list: bool = False
+    deleted: bool = False
+    exact: bool = True  # False for a deletion whose place in the source order is a guess
+    arrival: int | None = None
+    not_before: int = 0  # for a deletion that was caught up on
+    added: bool = False  # by a watch

@@ -1,5 +1,5 @@
 """The source of each scheduler."""
 
-from . import kueue
+from . import kueue, volcano
 
-SOURCES = {source.name: source for source in (kueue.SOURCE,)}
+SOURCES = {source.name: source for source in (kueue.SOURCE, volcano.SOURCE)}

@@ -2,28 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import msgspec
 
 from ..times import parse_time
 from .lines import ListEnd, Piece, Record, Unreadable
-from .objects import Object
+from .objects import Object, Sighting, decode_object
+from .schedulers import SOURCES
 
-KUEUE_GROUP = "kueue.x-k8s.io"
-decode_object = msgspec.json.Decoder(Object).decode
+_SCHEDULER_OF = {(kind.group, kind.plural): name for name, source in SOURCES.items() for kind in source.kinds}
 _REMEMBERED = 200_000
-
-
-class Sighting(NamedTuple):
-    line: int
-    object: Object
-    listed: bool  # a state, with no promise that the write before it was seen
-    in_list: bool = False
-    deleted: bool = False
-    exact: bool = True  # False for a deletion whose place in the source order is a guess
-    arrival: int | None = None
-    added: bool = False  # by a watch
 
 
 class Unwrapper:
@@ -59,25 +47,26 @@ class Unwrapper:
             yield ListEnd(line)
         elif not record.kind and not record.metadata.name:
             yield Unreadable(line, "this is not a Kubernetes object: it has no kind")
-        elif self._is_ours(record):
-            yield Sighting(line, record, piece.in_list or self._is_first_bare(record), piece.in_list)
+        elif ours := self._scheduler(record):
+            yield Sighting(line, ours, record, piece.in_list or self._is_first_bare(record), piece.in_list)
 
     def _watch_line(self, change: str | None, changed: Object, line: int) -> Iterator[Sighting | Unreadable]:
         if change in ("ADDED", "MODIFIED", "DELETED"):
             if changed.items is not None:  # Older kubectl opens a watch with the whole list.
                 items = (decode_object(item) for item in changed.items)
-                yield from (Sighting(line, item, listed=True, added=True) for item in items if self._is_ours(item))
-            elif self._is_ours(changed):
+                yield from (Sighting(line, s, item, True, added=True) for item in items if (s := self._scheduler(item)))
+            elif ours := self._scheduler(changed):
                 # A watch opens with an ADDED line for each object that exists already.
                 listed = change == "ADDED" and bool(changed.status)
-                yield Sighting(line, changed, listed, deleted=change == "DELETED", added=change == "ADDED")
+                yield Sighting(line, ours, changed, listed, deleted=change == "DELETED", added=change == "ADDED")
         elif change == "ERROR":
             yield Unreadable(line, f"the watch ended with an error, so changes may be missing: {changed.message}")
         elif change != "BOOKMARK":
             yield Unreadable(line, "the watch line is cut short or has an unknown type")
 
     def _audit_entry(self, entry: Object, line: int) -> Iterator[Sighting]:
-        if not entry.object_ref or entry.object_ref.api_group != KUEUE_GROUP:
+        ours = entry.object_ref and _SCHEDULER_OF.get((entry.object_ref.api_group, entry.object_ref.resource))
+        if not ours:
             self.foreign_kinds["audit entries of other API groups"] += 1
             return
         if bytes(entry.response_object) in (b"", b"null"):
@@ -90,21 +79,21 @@ class Unwrapper:
         deleting = entry.verb.startswith("delete")
         if response.kind == "Status":
             if deleting and bytes(response.status) == b'"Success"' and response.details:
-                yield Sighting(line, response, listed=False, deleted=True, exact=False, arrival=arrival)
+                yield Sighting(line, ours, response, listed=False, deleted=True, exact=False, arrival=arrival)
             return
         is_read = entry.verb in ("get", "list")
         for found in [response] if response.items is None else map(decode_object, response.items):
-            if self._is_ours(found):
-                yield Sighting(line, found, listed=is_read, arrival=None if is_read else arrival)
-                if (deleting or found.metadata.deletion_timestamp) and not found.metadata.finalizers:
-                    yield Sighting(line, found, listed=False, deleted=True, exact=False, arrival=arrival)
+            if self._scheduler(found):
+                yield Sighting(line, ours, found, listed=is_read, arrival=None if is_read else arrival)
+                if (deleting or found.metadata.deletion_timestamp) and not _lingers(found):
+                    yield Sighting(line, ours, found, listed=False, deleted=True, exact=False, arrival=arrival)
 
-    def _is_ours(self, found: Object) -> bool:
-        subject = found.involved_object or found.regarding
-        if subject.kind == "Workload" if subject else found.api_version.startswith(KUEUE_GROUP + "/"):
-            return True
+    def _scheduler(self, found: Object) -> str | None:
+        for name, source in SOURCES.items():
+            if source.claims(found):
+                return name
         self.foreign_kinds[f"{found.kind[:60] or 'other'} objects"] += 1
-        return False
+        return None
 
     def _is_first_bare(self, found: Object) -> bool:
         """Plain `kubectl get -w` prints each change as a bare object, and a deletion just the same."""
@@ -114,3 +103,7 @@ class Unwrapper:
         if len(self._bare_uids) < _REMEMBERED:
             self._bare_uids.add(found.metadata.uid)
         return bool(found.status)
+
+
+def _lingers(deleted: Object) -> bool:
+    return bool(deleted.metadata.finalizers or deleted.metadata.deletion_grace_period_seconds)

@@ -2,32 +2,9 @@
 
 from typing import Literal
 
-from ...rules.kueue.exposure import Reach
 from .base import Answer, ForTenant, Note, Part, Time, Workload
-from .evictions import AdminExplained, TenantExplained
-from .pending import AdminPending, Overtaken, TenantPending
-from .queues import QuotaUse
 
 WorkloadState = Literal["pending", "reserved", "running", "draining", "finished", "deleted", "unknown"]
-
-
-class Risk(Part):
-    reason: str
-    reach: Reach
-    now: bool
-
-
-class Exposure(Part):
-    exposed: bool
-    risks: list[Risk]
-    quota: list[QuotaUse]
-
-
-class PodsLost(Part):
-    """The pods stopped being ready, and Kueue evicted nothing."""
-
-    time: Time
-    has_pod_priority: bool
 
 
 class Namesake(Part):
@@ -47,35 +24,22 @@ class Stretch(Part):
 
 
 class Explanation(Answer):
-    """`asOf` is the last recorded time, which is what "now" means here."""
+    """`asOf` is the last recorded time, which is what "now" means here.
+
+    Each scheduler has a type for the tenant and one for the administrator, which add `evictions` and `pending`.
+    """
 
     cluster: str
+    scheduler: str
     workload: Workload
     state: WorkloadState
     summary: str = ""
     since: Time | None
     as_of: Time | None
     history: list[Stretch]
-    finished_as: str | None
-    reclaimed_pods: int
-    unseen_evictions: int
     evictions_outside_period: int = 0
-    exposure: Exposure | None
-    overtaken: Overtaken | None
-    pods_lost: PodsLost | None
     namesakes: list[Namesake]
     notes: list[Note]
-
-
-class TenantExplanation(Explanation, ForTenant):
-    evictions: list[TenantExplained]
-    pending: TenantPending | None
-
-
-class AdminExplanation(Explanation):
-    viewer: Literal["administrator"] = "administrator"
-    evictions: list[AdminExplained]
-    pending: AdminPending | None
 
 
 class ListedWorkload(Part):

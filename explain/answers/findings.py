@@ -1,8 +1,8 @@
 """The answers to `audit` and `lint`, which are for administrators."""
 
-from ...rules.kueue.exposure import Reach
-from ...rules.kueue.lint import Severity
-from ...rules.kueue.verdicts import Verdict
+from typing import Literal
+
+from ...rules.terms import Severity, Verdict
 from .base import Answer, Part, Time, Workload
 from .queues import Scheduler
 
@@ -46,7 +46,7 @@ class Threat(Part):
 
     queues: list[str]
     reason: str
-    reach: Reach
+    reach: Literal["lower", "lower-or-newer", "any"]
     threshold: int | None
 
 
@@ -57,4 +57,5 @@ class QueueThreats(Part):
 
 class Lint(Findings):
     scheduler: Scheduler
+    schedulers: list[Scheduler]
     queues: list[QueueThreats]

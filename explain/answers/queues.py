@@ -8,7 +8,7 @@ from .base import Answer, Hours, Note, Part, Quantity, Time
 class QuotaUse(Part):
     """A node's own numbers for one flavor and resource."""
 
-    flavor: str
+    flavor: str | None
     resource: str
     nominal: Quantity | None
     used: Quantity
@@ -24,38 +24,56 @@ class ResourceState(QuotaUse):
     available: Quantity | None = None
 
 
+class QueueAccount(ResourceState):
+    """Of a Volcano queue. `used` is what is allocated, `nominal` repeats `deserved`, and a limit of null is none."""
+
+    flavor: str | None = None
+    guarantee: Quantity
+    deserved: Quantity
+    capability: Quantity | None
+    real_capability: Quantity | None
+    request: Quantity
+    inqueue: Quantity
+    elastic: Quantity
+
+
 class QueueState(Part):
     name: str
-    kind: Literal["ClusterQueue", "Cohort"]
+    scheduler: str
+    kind: Literal["ClusterQueue", "Cohort", "Queue"]
     parent: str | None = None
     depth: int = 0
-    condition: Literal["active", "implicit", "stopped", "inactive", "cyclic", "unrecorded"] = "active"
+    condition: Literal["active", "implicit", "stopped", "closed", "inactive", "cyclic", "unrecorded"] = "active"
     weight: float = 1
-    share: int | None = None
+    share: int | float | None = None
     exact_share: float | None = None
     reserving: int = 0
     pending: int = 0
-    resources: list[ResourceState]
+    resources: list[QueueAccount | ResourceState]
 
 
 class Scheduler(Part):
+    name: str
+    summary: str
     version: str | None
     fair_sharing: bool
     inferred: bool
 
 
 class State(Answer):
-    """The trees are listed depth first."""
+    """The trees are listed depth first. Of several `schedulers`, `scheduler` is the one that was recorded last."""
 
     cluster: str
     at: Time | None
     scheduler: Scheduler
+    schedulers: list[Scheduler]
     queues: list[QueueState]
     notes: list[Note]
 
 
 class QueueHours(Part):
     queue: str
+    scheduler: str
     cohort: str | None
     used: list[Hours]
     borrowed: list[Hours]

@@ -1,8 +1,10 @@
 """The answers behind the reports."""
 
+from pydantic import SerializeAsAny
+
 from .base import Answer, ForTenant, Note, Part, Time
-from .evictions import AdminExplained, StatsRow
-from .explanations import TenantExplanation
+from .evictions import Explained, StatsRow
+from .explanations import Explanation
 from .findings import Audit
 from .queues import QueueHours, QueueState, Scheduler
 
@@ -94,9 +96,9 @@ class AdminReport(Report):
     tree: list[QueueState]
     use: list[UseOverTime]
     usage: list[QueueHours]
-    incidents: list[AdminExplained]
+    incidents: list[SerializeAsAny[Explained]]
 
 
 class TenantReport(Report, ForTenant):
     waiting: int
-    jobs: list[TenantExplanation]
+    jobs: list[SerializeAsAny[Explanation]]

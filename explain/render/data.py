@@ -4,20 +4,19 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Union
 
 from pydantic import TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from ..answers.base import Answer, Hours
 from ..answers.evictions import AdminEviction, Evictions, Stats
-from ..answers.explanations import AdminExplanation, TenantExplanation
 from ..answers.findings import Audit, Lint
 from ..answers.queues import State, Usage
 from ..formats import plain
+from ..schedulers import NAMES, explainer_type
 
 SCHEMAS: dict[str, Any] = {
-    "why": TenantExplanation | AdminExplanation,
     "evictions": Evictions,
     "stats": Stats,
     "usage": Usage,
@@ -33,8 +32,14 @@ def as_json(answer: Answer) -> str:
     return json.dumps(answer.model_dump(mode="json"), indent=2)
 
 
+def explanation_types(*viewers: int) -> Any:
+    """The union of every scheduler's. The tenant is viewer 0, and the administrator viewer 1."""
+    union: Any = Union
+    return union[tuple(explainer_type(name).explanations[viewer] for name in NAMES for viewer in viewers)]
+
+
 def schema(name: str) -> str:
-    described = TypeAdapter(SCHEMAS[name]).json_schema(mode="serialization")
+    described = TypeAdapter(SCHEMAS.get(name) or explanation_types(0, 1)).json_schema(mode="serialization")
     return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **described}, indent=2)
 
 
@@ -62,6 +67,7 @@ def as_csv(answer: Answer) -> str:
 _EVICTION_COLUMNS = (
     *("id", "time", "cluster", "namespace", "workload", "job", "queue", "reason", "underlying_cause"),
     *("preemption_reason", "outcome", "verdict", "preemptor_namespace", "preemptor", "preempting_queue", "ran_seconds"),
+    "pod",
 )
 
 
@@ -71,6 +77,7 @@ def _eviction(each: AdminEviction) -> Record:
         *(each.id, f"{each.time:%Y-%m-%dT%H:%M:%SZ}", each.cluster, victim.namespace, victim.name, victim.job),
         *(victim.queue, each.reason, each.underlying_cause, each.preemption_reason, each.outcome, verdict),
         *(by and by.namespace, by and by.name, each.preemptor_queue, each.ran_seconds),
+        each.pod and each.pod.name,
     )
     return dict(zip(_EVICTION_COLUMNS, values, strict=True)) | _hours("lost", each.lost or [])
 

@@ -10,9 +10,9 @@ from ..answers.base import Answer
 from ..answers.explanations import Explanation
 from ..answers.reports import AdminReport, TenantReport
 from ..formats import plain
-from ..wording import environment, rows, say
+from ..schedulers import explainer_type
+from ..wording import environment, rows, say, word
 from . import charts, tables
-from .sections import incident, sections
 
 _PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenant"}
 
@@ -34,7 +34,7 @@ def _environment() -> Environment:
     made = environment("html", autoescape=True)
     made.finalize = _printable
     shared: dict[str, Any] = made.globals  # pyright: ignore[reportUnknownMemberType]
-    shared.update(charts=charts, tables=tables, sections=sections, incident=incident, rows=rows, say=say)
+    shared.update(charts=charts, tables=tables, explainer=explainer_type, word=word, rows=rows, say=say)
     return made
 
 

@@ -1,13 +1,14 @@
 """Arranges lists of figures as tables for people, for text and HTML alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from ..amounts import importance
 from ..answers.base import Hours
 from ..answers.evictions import AdminEviction, StatsRow
-from ..answers.queues import QueueHours, QueueState
+from ..answers.queues import QueueHours, QueueState, ResourceState
 from ..formats import duration, full_title, resource_time, stamp, time_unit, unit
+from ..wording import word
 
 NOTHING = "-"
 _MOST_RESOURCES = 3
@@ -52,10 +53,14 @@ def used_resources(rows: Iterable[QueueHours]) -> list[str]:
 
 
 def scarcest_only(queues: Iterable[QueueState]) -> list[QueueState]:
-    return [
-        node.model_copy(update={"resources": [r for r in node.resources if r.resource == node.resources[0].resource]})
-        for node in queues
-    ]
+    """Of the resources that a node has a quota of, or uses."""
+
+    def scarcest(node: QueueState) -> list[ResourceState]:
+        in_play = (r.resource for r in node.resources if {r.nominal, r.subtree, r.used} - {None, "0"})
+        name = next(in_play, None) or next((each.resource for each in node.resources), None)
+        return [each for each in node.resources if each.resource == name]
+
+    return [node.model_copy(update={"resources": scarcest(node)}) for node in queues]
 
 
 def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow) -> Table:
@@ -77,10 +82,14 @@ def evictions_table(items: Sequence[AdminEviction]) -> Table:
         return [
             stamp(each.time),
             each.id,
-            full_title(each.workload),
+            f"{each.workload.namespace}/{each.pod.name}" if each.pod else full_title(each.workload),
             each.workload.queue or NOTHING,
             reason + ("" if each.outcome == "released" else f" ({each.outcome})"),
-            full_title(each.preemptor) if each.preemptor else NOTHING,
+            full_title(each.preemptor)
+            if each.preemptor
+            else f"one of {len(each.candidates)}"
+            if each.candidates
+            else NOTHING,
             each.verification.verdict if each.verification else NOTHING,
             "unknown" if each.lost is None else resource_time(each.lost[0]) if each.lost else "0",
         ]
@@ -101,30 +110,34 @@ def usage_table(rows: Sequence[QueueHours], resource: str) -> Table:
         ]
         for row in rows
     ]
-    waits = ["median wait", "p95 wait", "still waiting", "under nominal"]
-    return Table(["queue", f"{scale.name} used", "borrowed", "lent", "idle", *waits], body, 1)
+    waits = ["median wait", "p95 wait", "still waiting", word(rows[0].scheduler, "under")]
+    return Table(["queue", f"{scale.name} used", word(rows[0].scheduler, "borrowed"), "lent", "idle", *waits], body, 1)
 
 
-def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
-    """A cohort's quota is that of all below it."""
-    has_shares = any(node.share is not None for node in queues)
-    has_limits = any(r.borrowing_limit or r.lending_limit for node in queues for r in node.resources)
-    body: list[list[str]] = []
+def tree(
+    queues: Sequence[QueueState],
+    of_resource: Callable[[QueueState, ResourceState], dict[str, str | None]],
+    of_node: Callable[[QueueState], dict[str, str]],
+    counts: bool,
+) -> Table:
+    """Each callable gives cells by their heading. A node's own are written on its first row."""
+    lines: list[tuple[str, dict[str, str | None]]] = []
+    ending: list[str] = []
     for node, (first, rest) in zip(queues, branches(queues), strict=True):
-        own = [f"{node.reserving:,}", f"{node.pending:,}"] * counts + [_share(node)] * has_shares
-        name = first + node.name + ("" if node.condition == "active" else f" ({node.condition})")
-        for each in node.resources:
-            quota = each.nominal if node.kind == "ClusterQueue" else each.subtree
-            cells = [quota, each.used, each.borrowed, *[each.borrowing_limit, each.lending_limit] * has_limits]
-            body.append([name, each.flavor, each.resource, *(cell or NOTHING for cell in cells), *own])
-            name, own = rest, [""] * len(own)
-        if not node.resources:
-            body.append([name, *[""] * (5 + 2 * has_limits), *own])
-    headings = ["queue", "flavor", "resource", "quota", "used", "borrowed", *["may borrow", "may lend"] * has_limits]
-    headings += ["running", "waiting"] * counts + ["share"] * has_shares
-    if len(resources := {each.resource for node in queues for each in node.resources}) != 1:
-        return Table(headings, body, 3)
-    return Table([*headings[:2], f"{resources.pop()} quota", *headings[4:]], [row[:2] + row[3:] for row in body], 2)
+        own = ({"running": f"{node.reserving:,}", "waiting": f"{node.pending:,}"} if counts else {}) | of_node(node)
+        cells, ending = [of_resource(node, each) for each in node.resources] or [{}], list(own)
+        lines.append(
+            (first + node.name + ("" if node.condition == "active" else f" ({node.condition})"), cells[0] | own)
+        )
+        lines += [(rest, each) for each in cells[1:]]
+    keys = [*dict.fromkeys(key for _, cells in lines for key in cells if key not in ending), *ending]
+    headings, named = keys.copy(), keys.index("resource") + 1 if "resource" in keys else 0
+    if len(resources := {cells["resource"] for _, cells in lines if "resource" in cells}) == 1:
+        named -= 1
+        headings[named : named + 2] = [f"{resources.pop()} {headings[named + 1]}"]
+        del keys[named]
+    body = [[name, *((cells[key] or NOTHING) if key in cells else "" for key in keys)] for name, cells in lines]
+    return Table(["queue", *headings], body, named + 1)
 
 
 def branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:
@@ -137,7 +150,3 @@ def branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:
         drawn.append(("".join(bars[:-2]) + fork if node.depth else "", "".join(bars)))
         continuing = {depth for depth in continuing if depth < node.depth} | {node.depth}
     return drawn[::-1]
-
-
-def _share(node: QueueState) -> str:
-    return NOTHING if node.share is None else "infinite" if node.exact_share is None else f"{node.share:,}"

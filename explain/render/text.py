@@ -2,16 +2,17 @@
 
 import textwrap
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from ..answers.base import Answer, Note
 from ..answers.evictions import Evictions, Stats
-from ..answers.explanations import AdminExplanation, TenantExplanation
+from ..answers.explanations import Explanation
 from ..answers.findings import Audit, Finding, Lint
-from ..answers.queues import Scheduler, State, Usage
+from ..answers.queues import State, Usage
 from ..formats import count, moment, plain
+from ..schedulers import explainer_type
 from ..wording import Rows, rows, say
-from .sections import sections
-from .tables import Table, evictions_table, stats_table, tree_table, usage_table, used_resources
+from .tables import Table, evictions_table, stats_table, usage_table, used_resources
 
 WIDTH = 100
 
@@ -22,10 +23,10 @@ def as_text(answer: Answer) -> str:
 
 def _blocks(answer: Answer) -> Iterator[str]:
     match answer:
-        case TenantExplanation() | AdminExplanation():
-            for section in sections(answer):
+        case Explanation():
+            for section in explainer_type(answer.scheduler).sections(answer):
                 yield from (paragraph(section.lead), labelled(section.rows))
-                yield textwrap.indent(table(tree_table(section.queues, counts=False)), "  ")
+                yield textwrap.indent(table(section.queues), "  ") if section.queues else ""
         case Evictions():
             yield table(evictions_table(answer.items)) or "No eviction was recorded that matches."
             yield f"These are the last {len(answer.items):,} of {answer.total:,}." * (len(answer.items) < answer.total)
@@ -37,22 +38,29 @@ def _blocks(answer: Answer) -> Iterator[str]:
         case Stats():
             yield from ("No eviction was recorded that matches.", _notes(answer.notes))
         case Usage():
-            resources = used_resources(answer.rows)
-            yield from (table(usage_table(answer.rows, each)) for each in resources)
-            yield from ("" if resources else "No use of any queue was recorded that matches.", _notes(answer.notes))
+            for _, alike in groupby(answer.rows, key=lambda row: row.scheduler):
+                own = list(alike)
+                yield from (table(usage_table(own, each)) for each in used_resources(own))
+            yield "" if used_resources(answer.rows) else "No use of any queue was recorded that matches."
+            yield _notes(answer.notes)
         case State():
-            yield paragraph(f"At {moment(answer.at)}; {_scheduler(answer.scheduler)}." if answer.at else "")
-            yield from (table(tree_table(answer.queues)), _notes(answer.notes))
+            for each in answer.schedulers:
+                yield paragraph(f"At {moment(answer.at)}; {each.summary}." if answer.at else "")
+                yield table(
+                    explainer_type(each.name).tree_table([q for q in answer.queues if q.scheduler == each.name])
+                )
+            yield _notes(answer.notes)
         case Audit():
             verdicts = ", ".join(f"{number:,} {verdict}" for verdict, number in answer.verdicts.items())
             yield paragraph(f"{count(sum(answer.verdicts.values()), 'preemption')}: {verdicts}.")
             yield from _findings(answer.findings)
         case Lint():
-            yield from (paragraph(f"Checked for {_scheduler(answer.scheduler)}."), *_findings(answer.findings))
+            yield from (paragraph(f"Checked for {each.summary}.") for each in answer.schedulers)
+            yield from _findings(answer.findings)
             threats = [
                 (each.queue, text)
                 for each in answer.queues
-                for text in [say("lint.threat", threat) for threat in each.preemptable_by] or ["nobody"]
+                for text in [say("common.threat", threat) for threat in each.preemptable_by] or ["nobody"]
             ]
             yield from ("Who may preempt each queue:" * bool(threats), labelled(threats))
         case _:
@@ -86,12 +94,8 @@ def _notes(notes: Iterable[Note]) -> str:
     return "\n".join(paragraph(note.message, "Note: ", "      ") for note in notes)
 
 
-def _scheduler(scheduler: Scheduler) -> str:
-    return say("lint.scheduler", scheduler)
-
-
 def _findings(findings: list[Finding]) -> Iterator[str]:
     for each in findings:
         headline = paragraph(f"{each.severity}[{each.code}]: {each.message}")
-        yield f"{headline}\n{labelled(rows('audit.evidence', each))}"
+        yield f"{headline}\n{labelled(rows('common.evidence', each))}"
     yield "" if findings else "No findings."

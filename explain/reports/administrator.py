@@ -5,24 +5,22 @@ from dataclasses import replace
 from itertools import pairwise
 
 from ...events.errors import NotFound
-from ...events.queue_facts import NodeConfigured
 from ...events.times import to_datetime
-from ...projector.contests import loops
 from ...projector.history import History, Judged
+from ...projector.rows import FOREVER
 from ...projector.usage import measure
 from ..amounts import hours, importance
 from ..answers.base import Note
-from ..answers.evictions import AdminExplained, StatsRow
+from ..answers.evictions import StatsRow
 from ..answers.queues import QueueHours, QueueState
 from ..answers.reports import AdminReport, Matrix
 from ..audit import audit
 from ..evictions import Selection, lost, tally
+from ..explainer import Explainer
 from ..notes import cluster_notes, note
 from ..periods import Period
-from ..preemptions import Incident
-from ..queues import state
+from ..state import state
 from ..usage import queue_hours
-from ..viewer import Viewer
 from .common import Omissions, common_fields, preemptions, unwatched
 from .levels import use_over_time
 
@@ -35,7 +33,8 @@ _TOLERATED_GAP = 0.02
 _LONG_SILENCE = 2 * 86400
 
 
-def admin_report(history: History, selection: Selection, checkpoint: int | None) -> AdminReport:
+def admin_report(explainer: Explainer[History], selection: Selection, checkpoint: int | None) -> AdminReport:
+    history = explainer.history
     period, judged, omitted = selection.period, selection.of(history), Omissions()
     recorded = period.within(history.extent)
     _check_names(history, selection)
@@ -46,8 +45,8 @@ def admin_report(history: History, selection: Selection, checkpoint: int | None)
     busiest = sorted(queue_hours(history, selection, measured), key=lambda row: (-hit[row.queue], -_weight(row)))
     usage = omitted.cut("queues", busiest, _MOST_QUEUES)
     charted = use_over_time(history, [row.queue for row in busiest], measured, preemptions(judged), *recorded or (0, 0))
-    checked = audit(history, selection, measured)
-    final = state(history, recorded[1] if recorded else None)
+    checked = audit([explainer], selection, measured)
+    final = state([explainer], recorded[1] if recorded else None)
     fields = common_fields(history, period, judged, checkpoint, omitted)
     return AdminReport(
         **fields,
@@ -61,17 +60,17 @@ def admin_report(history: History, selection: Selection, checkpoint: int | None)
         tree=_pruned(final.queues, {row.queue for row in usage}),
         use=[chart() for chart in omitted.cut("charts", charted, _MOST_CHARTS)],
         usage=sorted(usage, key=lambda row: row.queue),
-        incidents=_costliest(history, judged, checkpoint),
+        incidents=[*explainer.explained(_costliest(judged, checkpoint), judged, None, checkpoint)],
         omitted=omitted,
         notes=cluster_notes(history, period) + (_silence(history, *recorded) if recorded else []),
     )
 
 
 def _check_names(history: History, selection: Selection) -> None:
-    nodes = [fact for _, fact in history.settings.changes if isinstance(fact, NodeConfigured)]
-    known = {name for node in nodes for name in (node.name, node.parent)}
+    layouts = [history.layout(time) for time in (*selection.period.bounds, FOREVER)]
+    known = {name for layout in layouts for name in (*layout.queues, *layout.parents)}
     for kind, name in (("queue", selection.queue), ("cohort", selection.cohort)):
-        if nodes and name is not None and name not in known:
+        if known and name is not None and name not in known and not selection.of(history):
             raise NotFound(f"No {kind} named {name[:253]!r} was recorded.")
 
 
@@ -94,7 +93,7 @@ def _before(history: History, selection: Selection, checkpoint: int | None) -> S
     if recorded is None or history.extent is None:
         return None
     start, end = recorded
-    watched_since = history.log.watched_since(history.cluster)
+    watched_since = history.log.watched_since(history.stream, history.workload_facts)
     if start == end or watched_since is None or 2 * start - end < watched_since:
         return None
     if unwatched(history, 2 * start - end, end) > _TOLERATED_GAP * (end - start):
@@ -123,19 +122,17 @@ def _pruned(nodes: list[QueueState], queues: set[str]) -> list[QueueState]:
     kept: list[QueueState] = []
     cohorts: set[str | None] = set()
     for node in reversed(nodes):
-        if node.name in (queues if node.kind == "ClusterQueue" else cohorts):
+        if (node.name in queues and node.kind != "Cohort") or (node.name in cohorts and node.kind != "ClusterQueue"):
             kept.append(node)
             cohorts.add(node.parent)
     return kept[::-1]
 
 
-def _costliest(history: History, judged: list[Judged], checkpoint: int | None) -> list[AdminExplained]:
+def _costliest(judged: list[Judged], checkpoint: int | None) -> list[Judged]:
     """By the scarcest resource that each lost."""
 
     def rank(each: Judged) -> tuple[int, float]:
         first = next((spent for spent in hours(lost(each.eviction, checkpoint)) if spent.hours), None)
         return (importance(first.resource)[0], -first.hours) if first else (9, 0)
 
-    loop_of = {row.id: len(run) for run in loops([each.eviction for each in judged]) for row in run}
-    viewer, chosen = Viewer(history, None), sorted(judged, key=rank)[:_MOST_INCIDENTS]
-    return [Incident(viewer, each, checkpoint, loop_of.get(each.eviction.id, 0), True).for_admin() for each in chosen]
+    return sorted(judged, key=rank)[:_MOST_INCIDENTS]

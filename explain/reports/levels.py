@@ -6,15 +6,15 @@ from functools import partial
 from operator import itemgetter
 
 from ...events.quantity import to_units
-from ...events.queue_facts import QueueConfigured, Quota
+from ...events.queue_facts import Quota
 from ...events.times import to_datetime
 from ...projector.history import History, Judged
 from ...projector.rows import unpack
 from ...projector.usage import QueueUsage
-from ...rules.kueue.candidates import REASONS
-from ...rules.kueue.tree import FlavorResource
+from ...rules.terms import FlavorResource
 from ..amounts import in_order
 from ..answers.reports import Level, UseOverTime
+from ..evictions import exact_reason
 from .common import buckets
 
 _MOST_LEVELS = 240
@@ -37,8 +37,10 @@ def use_over_time(
             resource=key[1],
             levels=_means(key[1], steps, start, end) if is_mean else [_level(key[1], *step) for step in steps],
             is_mean=is_mean,
-            preemptions=buckets(hit, start, end, REASONS),
-            edits=[to_datetime(time) for time in _edits(history, queue) if start <= time <= end][-_MOST_EDITS:],
+            preemptions=buckets(hit, start, end, sorted({exact_reason(each.eviction) for each in hit})),
+            edits=[to_datetime(time) for time, name in history.edits() if name == queue and start <= time <= end][
+                -_MOST_EDITS:
+            ],
         )
 
     return [partial(chart, queue, key) for queue in queues for key in _scarcest(measured[queue])]
@@ -72,8 +74,3 @@ def _level(resource: str, time: int, used: float, quota: Quota, peak: int | None
         ceiling=None if quota.borrowing_limit is None else to_units(resource, quota.nominal + quota.borrowing_limit),
         kept=None if quota.lending_limit is None else to_units(resource, quota.nominal - quota.lending_limit),
     )
-
-
-def _edits(history: History, queue: str) -> list[int]:
-    changes = history.settings.changes
-    return [row.time for row, fact in changes if isinstance(fact, QueueConfigured) and fact.name == queue][1:]

@@ -4,16 +4,18 @@ from ...projector.history import History
 from ...projector.rows import FOREVER
 from ..answers.reports import TenantReport
 from ..evictions import Selection
+from ..explainer import Explainer
 from ..notes import period_notes
 from ..periods import Period
-from ..viewer import Viewer
-from ..why import Inquiry
 from .common import Omissions, common_fields
 
 _MOST_JOBS = 150
 
 
-def tenant_report(history: History, namespace: str, period: Period, checkpoint: int | None) -> TenantReport:
+def tenant_report(
+    explainer: Explainer[History], namespace: str, period: Period, checkpoint: int | None
+) -> TenantReport:
+    history = explainer.history
     judged, omitted = Selection(period, namespace=namespace).of(history), Omissions()
     start, end = period.bounds
     lived = "namespace = ? AND coalesce(created, 0) < ? AND (phase NOT IN ('finished', 'deleted') OR since >= ?)"
@@ -22,13 +24,12 @@ def tenant_report(history: History, namespace: str, period: Period, checkpoint: 
     waiting = {row.uid: row.since or 0 for row in rows if row.phase in ("waiting", "held", "reserved")}
     rows.sort(key=lambda row: (row.uid not in evicted, waiting.get(row.uid, FOREVER), -(row.created or 0), row.name))
     shown = sorted(omitted.cut("jobs", rows, _MOST_JOBS), key=lambda row: (row.created or 0, row.name))
-    viewer, scene = Viewer(history, namespace), history.scene()
     fields = common_fields(history, period, judged, checkpoint, omitted)
     return TenantReport(
         **fields,
         namespace=namespace,
         waiting=len(waiting),
-        jobs=[Inquiry(viewer, row, checkpoint, scene, period).for_tenant() for row in shown],
+        jobs=[explainer.why(row, namespace, checkpoint, period) for row in shown],
         omitted=omitted,
         notes=period_notes(history, period, rows),
     )

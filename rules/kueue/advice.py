@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from ..terms import Use
 from .flavors import asks
-from .tree import Use
 from .verdicts import Replay, Trial
 from .workloads import HIGHEST_PRIORITY, Demand, Holding
 

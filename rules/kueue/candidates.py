@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ..terms import FlavorResource, Use
 from .ledger import Ledger
 from .scene import Scene
-from .tree import FlavorResource, Use
 from .workloads import Demand, Holding
 
 IN_QUEUE = "InClusterQueue"

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from ..terms import FlavorResource
 from .candidates import FAIR_SHARING, IN_QUEUE, RECLAMATION, WHILE_BORROWING
 from .scene import Scene
-from .tree import FlavorResource, Node, sides
+from .tree import Node, sides
 from .versions import Behaviour
 from .workloads import Holding
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from ...events.fact import Amounts
 from ...events.queue_facts import ResourceGroup
+from ..terms import FlavorResource, Use
 from .candidates import Claim
 from .preemption import search
 from .scene import Scene
 from .selectors import suits
-from .tree import FlavorResource, Use
 from .workloads import Demand, Part
 
 

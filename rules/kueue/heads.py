@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from ..terms import Use
 from .decision import Decision
 from .flavors import Mode
 from .scene import Scene
 from .shares import NO_SHARE, Share
-from .tree import Node, Use, sides
+from .tree import Node, sides
 
 Rule = Literal["not-borrowing", "share", "priority", "age"]
 _RULES: tuple[Rule, ...] = ("not-borrowing", "share", "priority", "age")

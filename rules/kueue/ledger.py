@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Self
 
-from .tree import FlavorResource, Node, Use
+from ..terms import FlavorResource, Use
+from .tree import Node
 
 
 class Ledger:

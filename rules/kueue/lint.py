@@ -1,13 +1,10 @@
 """Finds configuration that Kueue refuses, or accepts with a result that nobody meant."""
 
 from collections.abc import Collection, Iterator
-from typing import Literal, NamedTuple
 
+from ..terms import Flaw
 from .setup import Setup
 from .tree import Node
-
-Severity = Literal["error", "warning", "info"]
-
 
 _VALUES = {
     "withinClusterQueue": ("within_queue", "Never", "LowerPriority", "LowerOrNewerEqualPriority"),
@@ -15,14 +12,6 @@ _VALUES = {
     "borrowWithinCohort.policy": ("borrow", "Never", "LowerPriority"),
     "queueingStrategy": ("queueing", "BestEffortFIFO", "StrictFIFO"),
 }
-
-
-class Flaw(NamedTuple):
-    code: str
-    severity: Severity
-    subject: str
-    names: tuple[str, ...] = ()
-    threshold: int | None = None
 
 
 def flaws(setup: Setup, priorities: Collection[int], hint: str | None = None) -> Iterator[Flaw]:

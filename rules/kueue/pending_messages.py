@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...events.quantity import to_amount
-from .tree import Use
+from ..terms import Use
 
 _SHORT = re.compile(r"insufficient unused quota (?:in cohort )?for (\S+) in flavor ([^\s,]+), (\S+) more needed")
 _TOO_LARGE = re.compile(r"insufficient quota for (\S+) in flavor ([^\s,]+),[^>]{0,200}> maximum capacity")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+from ..terms import Use
 from .ledger import Ledger
 from .setup import Setup
 from .shares import Share, share
-from .tree import Node, Use
+from .tree import Node
 from .versions import Behaviour
 from .workloads import Held, Holding
 

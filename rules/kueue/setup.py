@@ -26,10 +26,11 @@ class Setup:
         }
         told = next((spec for spec in specs if isinstance(spec, facts.SchedulerConfigured)), None)
         self.version = told.version if told else None
-        self.options_given = bool(told and told.options)
+        given = told.options if told and isinstance(told.options, facts.KueueOptions) else None
+        self.options_given = given is not None
         # Kueue writes a share into a queue's status only under fair sharing.
         self.shows_shares = any(report.has_share for report in self.reports.values()) if self.reports else None
-        self.options = (told and told.options) or facts.SchedulerOptions(fair_sharing=bool(self.shows_shares))
+        self.options = given or facts.KueueOptions(fair_sharing=bool(self.shows_shares))
         self._forests: dict[bool, Forest] = {}
 
     @property

@@ -3,13 +3,12 @@
 from typing import Literal, NamedTuple
 
 from ...events.states import WorkloadState
+from ..terms import FlavorResource, Outlook
 from .barriers import Barrier
 from .decision import Decision
 from .pending_messages import read_pending
 from .setup import Setup
-from .tree import FlavorResource
 
-Outlook = Literal["not-yet", "never", "not-tried", "unknown"]
 Assumption = Literal["default-configuration", "no-cohort-objects"]
 Cause = Literal[
     "deactivated",

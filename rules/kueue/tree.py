@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ...events.queue_facts import CohortConfigured, NodeConfigured, Policy, QueueConfigured, Quota
+from ..terms import FlavorResource, Use
 
-FlavorResource = tuple[str, str]
-Use = dict[FlavorResource, int]
 _NO_QUOTA = Quota()
 
 

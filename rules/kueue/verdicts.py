@@ -6,6 +6,7 @@ from itertools import chain, tee
 from typing import Literal, NamedTuple, Protocol
 
 from ...events.states import WorkloadState
+from ..terms import Verdict
 from .candidates import IN_COHORT, IN_QUEUE, REASONS
 from .decision import Decision, retries
 from .flavors import asks, uses_topology
@@ -16,7 +17,6 @@ from .verification import agrees, allowed_by_policy, allowed_by_state
 from .versions import with_other_gates
 from .workloads import Demand, Held, Holding, demand_of
 
-Verdict = Literal["reproduced", "consistent", "unverifiable", "contradicted"]
 Obstacle = Literal[
     "seen-afterwards",
     "preemptor-unknown",

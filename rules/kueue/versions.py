@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from ...events.queue_facts import SchedulerOptions
+from ...events.queue_facts import KueueOptions
 
 Version = tuple[int, int, int]
 Range = tuple[Version, Version]  # the end is left out
@@ -107,7 +107,7 @@ def version_range(text: str) -> Range:
     return start, (major, minor, patch + 1) if text.count(".") == 2 else (major, minor + 1, 0)
 
 
-def behaviours(versions: Range, options: SchedulerOptions) -> tuple[Behaviour, ...]:
+def behaviours(versions: Range, options: KueueOptions) -> tuple[Behaviour, ...]:
     """Every distinct behaviour among these versions, the newest first."""
     switches = {_GATES[gate]: on for gate, on in options.gates.items() if gate in _GATES}
     settings = (

@@ -5,13 +5,14 @@ from itertools import islice
 from typing import Protocol
 
 from ...events.states import WorkloadState
+from ..terms import Use
 from .barriers import barriers
 from .decision import Decision, decide
 from .flavors import Mode, uncovered, uses_topology
 from .heads import Rule, held_back, in_order, precedence
 from .scene import Scene
 from .standstill import Assumption, Diagnosis, Shortfall, from_message
-from .tree import Node, Use
+from .tree import Node
 from .workloads import Demand, Holding
 
 _MOST_AHEAD = 100

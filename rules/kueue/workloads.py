@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from ...events.fact import Amounts
 from ...events.quantity import round_up
-from ...events.queue_facts import Policy, QueueReported, SchedulerOptions
+from ...events.queue_facts import KueueOptions, Policy, QueueReported
 from ...events.states import WorkloadState
 from ...events.workload_facts import PodSet, Resized
-from .tree import Node, Use
+from ..terms import Use
+from .tree import Node
 from .versions import Behaviour
 
 HIGHEST_PRIORITY = 2**31 - 1
@@ -104,7 +105,7 @@ def standing_eviction(state: WorkloadState) -> tuple[str, int] | None:
     return (eviction.preemption and eviction.preemption.reason) or eviction.reason, eviction.at
 
 
-def demand_of(uid: str, state: WorkloadState, queue: Node, behaviour: Behaviour, options: SchedulerOptions) -> Demand:
+def demand_of(uid: str, state: WorkloadState, queue: Node, behaviour: Behaviour, options: KueueOptions) -> Demand:
     return Demand(
         uid,
         queue,
@@ -117,7 +118,7 @@ def demand_of(uid: str, state: WorkloadState, queue: Node, behaviour: Behaviour,
 
 
 def parts_of(
-    size: Resized, reclaimed: dict[str, int], computed: dict[str, Amounts], options: SchedulerOptions
+    size: Resized, reclaimed: dict[str, int], computed: dict[str, Amounts], options: KueueOptions
 ) -> tuple[Part, ...]:
     parts: list[Part] = []
     for pod_set in size.pod_sets:
@@ -129,7 +130,7 @@ def parts_of(
     return tuple(parts)
 
 
-def _transformed(requests: Amounts, options: SchedulerOptions) -> Amounts:
+def _transformed(requests: Amounts, options: KueueOptions) -> Amounts:
     kept = {name: amount for name, amount in requests.items() if not name.startswith(options.excluded_prefixes)}
     exact = {name: Fraction(amount, 1000 if name == "cpu" else 1) for name, amount in kept.items()}
     for rule in (rule for rule in options.transformations if rule.input in exact):

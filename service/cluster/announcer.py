@@ -9,9 +9,10 @@ from threading import Event
 
 from ...events.database import open_for_reading
 from ...events.errors import QueuewhyError
+from ...events.event import Stream
 from ...events.times import format_time
-from ...explain.announcements import Announcement, announcements, first_worth_announcing
-from ...projector.history import History
+from ...explain.announcements import Announcement, announced_until, announcements
+from ...explain.schedulers import NAMES, explainer_type
 from .client import Client, ClusterError
 
 _PAUSE_SECONDS = 2
@@ -21,26 +22,31 @@ _log = logging.getLogger("queuewhy")
 
 class Announcer:
     def __init__(self, client: Client, db: Path, cluster: str) -> None:
-        self._client, self._db, self._cluster = client, db, cluster
+        self._client, self._db = client, db
         with closing(open_for_reading(db)) as database:
-            self._done = first_worth_announcing(History(database, cluster), int(time.time())) - 1
+            histories = (explainer_type(name)(database, Stream(cluster, name)).history for name in NAMES)
+            self._done = {each.stream: announced_until(each, int(time.time())) for each in histories}
+        self._settled = self._done.copy()
 
     def run(self, stop: Event) -> None:
-        """It stays a pause behind the log, since what explains a preemption may arrive just after it."""
-        settled = self._done
         while not stop.wait(_PAUSE_SECONDS):
             try:
-                with closing(open_for_reading(self._db)) as database:
-                    database.conn.execute("BEGIN")
-                    history = History(database, self._cluster)
-                    due = announcements(history, self._done, settled)
-                    settled = history.log.last_version(self._cluster) or 0
-                for each in due:
-                    self._post(each)
-                    self._done = each.version
+                for stream in self._done:
+                    self._announce(stream)
             except (QueuewhyError, sqlite3.Error) as error:
                 _log.warning("An Event cannot be posted: %s", error)
                 stop.wait(_RETRY_SECONDS)
+
+    def _announce(self, stream: Stream) -> None:
+        """It stays a pause behind the log, since what explains a preemption may arrive just after it."""
+        with closing(open_for_reading(self._db)) as database:
+            database.conn.execute("BEGIN")
+            explainer = explainer_type(stream.scheduler)(database, stream)
+            due = announcements(explainer, self._done[stream], self._settled[stream])
+            latest = explainer.history.log.last_version(stream) or 0
+        for each in due:
+            self._post(each)
+        self._done[stream], self._settled[stream] = self._settled[stream], latest
 
     def _post(self, said: Announcement) -> None:
         subject, when = said.subject, format_time(said.time)
@@ -59,6 +65,7 @@ class Announcer:
         try:
             self._client.post(f"/api/v1/namespaces/{subject['namespace']}/events", event)
         except ClusterError as error:
-            is_gone = error.status == 404 or "being terminated" in str(error)
-            if error.status not in (409, 422) and not is_gone:
+            if error.status is None or error.status in (401, 429) or error.status >= 500:
                 raise
+            if error.status != 409:  # One namespace that refuses must not hold up the others.
+                _log.warning("An Event was refused: %s", error)

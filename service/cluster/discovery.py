@@ -4,11 +4,11 @@ import io
 import re
 
 import msgspec
-from msgspec.structs import replace
 
 from ...events.queue_facts import SchedulerConfigured
-from ...events.sources.kinds import Kind, Source
-from ...events.sources.objects import Shape
+from ...events.sources.configuration import read_configuration
+from ...events.sources.objects import Shape, decode_object
+from ...events.sources.source import Kind, Source
 from .client import Client, ClusterError
 
 _VERSION_TAG = re.compile(r":(v?\d+\.\d+\.\d+)[^/]*$")
@@ -59,6 +59,11 @@ def served(client: Client, kinds: tuple[Kind, ...]) -> dict[Kind, str]:
     return found
 
 
+def identity(client: Client) -> str | None:
+    namespace = _unless(client, "/api/v1/namespaces/kube-system", 403, 404)
+    return decode_object(namespace).metadata.uid if namespace else None
+
+
 def deployed(client: Client, source: Source, namespace: str | None) -> tuple[SchedulerConfigured, list[str]]:
     """What its Deployment and ConfigMap say of a scheduler, and which of the two cannot be read."""
     namespace = namespace or source.namespace
@@ -66,11 +71,9 @@ def deployed(client: Client, source: Source, namespace: str | None) -> tuple[Sch
     config_map = _unless(client, f"/api/v1/namespaces/{namespace}/configmaps/{source.config_map}", 403, 404)
     first = msgspec.json.decode(deployment, type=_Deployment).spec.template.spec.containers[0] if deployment else None
     tag = _VERSION_TAG.search(first.image.partition("@")[0]) if first else None
-    options = source.read_options(io.BytesIO(config_map), f"The ConfigMap {source.config_map}") if config_map else None
-    if options and first:
-        flags = " ".join(re.findall(r"--feature-gates[= ](\S+)", " ".join(first.args)))
-        gates = {gate: value == "true" for gate, value in re.findall(r"(\w+)=(true|false)", flags)}
-        options = replace(options, gates=options.gates | gates)
+    name = f"The ConfigMap {source.config_map}"
+    options = read_configuration(io.BytesIO(config_map), name).options if config_map else None
+    options = source.with_flags(options, " ".join(first.args)) if options and first else options
     unread = {f"the Deployment {source.deployment}": deployment, f"the ConfigMap {source.config_map}": config_map}
     told = SchedulerConfigured(name=source.name, version="v" + tag[1].lstrip("v") if tag else None, options=options)
     return told, [f"{name} in {namespace}" for name, found in unread.items() if not found]

@@ -6,8 +6,8 @@ from urllib.parse import quote
 import msgspec
 
 from ...events.errors import NotFound, QueuewhyError
-from ...events.sources.kinds import Kind
 from ...events.sources.schedulers import SOURCES
+from ...events.sources.source import Kind
 from .client import Client, ClusterError
 from .discovery import served
 from .watch import pages
@@ -17,8 +17,9 @@ def own_objects(client: Client, namespace: str, name: str) -> list[bytes]:
     """Each as a line of JSON. Who may not list can still name a workload."""
     found: list[bytes] = []
     refusals: list[ClusterError] = []
-    kinds = served(client, tuple(kind for source in SOURCES.values() for kind in source.kinds if kind.is_tenants))
-    if not any(source.kinds[0] in kinds for source in SOURCES.values()):
+    present = [source for source in SOURCES.values() if served(client, source.kinds[:1])]
+    kinds = served(client, tuple(kind for source in present for kind in source.kinds if kind.is_tenants))
+    if not present:
         raise QueuewhyError("This cluster has no scheduler that queuewhy knows.")
     for kind, root in kinds.items():
         try:
@@ -28,7 +29,9 @@ def own_objects(client: Client, namespace: str, name: str) -> list[bytes]:
                 raise
             refusals.append(error)
     if not found:
-        raise refusals[0] if refusals else NotFound(f"The namespace {namespace!r} has no workload now.")
+        if refusals:
+            raise QueuewhyError(f"{refusals[0]}\nWithout the right to list, name the workload itself: workload/NAME.")
+        raise NotFound(f"The namespace {namespace!r} has no workload now.")
     return found
 
 

@@ -9,8 +9,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from ..health import Health
 from .client import Client, ClusterError
 
+ACCESS = "access reviews"
+_CHECK_SECONDS, _RETRY_SECONDS = 30, 3
 _REMEMBERED = 10_000
 _SECONDS_TO_ANSWER = 5
 Result = TypeVar("Result")
@@ -49,6 +52,17 @@ class Reviewer:
         self._client, self._seconds = client, seconds
         self._cache: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
         self._lock = Lock()
+
+    def keep_checking(self, health: Health) -> None:
+        """A service that cannot check access is of no use to anyone."""
+        while True:
+            try:
+                self.user("none")
+                self.allows(User("system:anonymous"), Permission("get", "/metrics"))
+                health.report(ACCESS, None)
+            except ClusterError as error:
+                health.report(ACCESS, str(error))
+            time.sleep(_RETRY_SECONDS if ACCESS in health.problems else _CHECK_SECONDS)
 
     def user(self, token: str) -> User | None:
         def ask() -> User | None:

@@ -4,37 +4,56 @@ import logging
 import random
 from collections.abc import Callable, Mapping
 from threading import Event, Thread
+from typing import NamedTuple
 
 import msgspec
 
 from ...events.errors import QueuewhyError
+from ...events.log import Position
 from ...events.queue_facts import SchedulerConfigured
-from ...events.sources.kinds import Kind, Source
 from ...events.sources.schedulers import SOURCES
+from ...events.sources.source import Kind, Source
 from ..health import STARTING, Health
 from .client import Client
-from .discovery import deployed, served
-from .watch import News, Watch
+from .discovery import deployed, identity, served
+from .watch import ANOTHER_CLUSTER, News, Watch
 
 DISCOVERY = "discovery"
+_IDENTITY = "cluster "
 _LOOK_SECONDS = 30
 _RETRY_SECONDS = 3
 _log = logging.getLogger("queuewhy")
+
+
+class Identified(NamedTuple):
+    """It is kept like a watch's position."""
+
+    key: str
+
+
+class Recorded(NamedTuple):
+    positions: Mapping[str, Position]
+    ends: Mapping[str, Position | None]  # of each scheduler's history
+
+
+def listing(kind: Kind) -> str:
+    """The part that is not ready until the first list is committed."""
+    return f"the list of {kind.name}"
 
 
 class Supervisor:
     def __init__(
         self,
         client: Client,
-        positions: Mapping[str, int],
-        tell: Callable[[News | SchedulerConfigured], None],
+        recorded: Recorded,
+        tell: Callable[[News | SchedulerConfigured | Identified], None],
         health: Health,
         watch_seconds: int,
         given: list[SchedulerConfigured],
         namespace: str | None,
     ) -> None:
         """What is `given` of a scheduler overrides what is deployed in `namespace`."""
-        self._client, self._positions, self._tell, self._health = client, positions, tell, health
+        self._client, self._recorded, self._tell, self._health = client, recorded, tell, health
         self._watch_seconds, self._given, self._namespace = watch_seconds, given, namespace
         self._watches: dict[Kind, Watch] = {}
         self._said: set[str] = set()
@@ -43,6 +62,7 @@ class Supervisor:
     def run(self, stop: Event) -> None:
         while not stop.is_set():
             try:
+                self._identify()
                 present = [source for source in SOURCES.values() if self._follow(source, stop)]
                 needed = " or ".join(source.kinds[0].name for source in SOURCES.values())
                 problem = None if present else f"No scheduler is installed: there is no CRD named {needed}."
@@ -51,23 +71,38 @@ class Supervisor:
             self._health.report(DISCOVERY, problem)
             stop.wait(random.uniform(0.5, 1) * (_RETRY_SECONDS if self._health.problems else _LOOK_SECONDS))
 
+    def _identify(self) -> None:
+        if not self._watches and (uid := identity(self._client)):
+            known = [key for key in self._recorded.positions if key.startswith(_IDENTITY)]
+            if known and _IDENTITY + uid not in known:
+                raise QueuewhyError(ANOTHER_CLUSTER)
+            self._tell(Identified(_IDENTITY + uid))
+
     def _follow(self, source: Source, stop: Event) -> bool:
-        if not served(self._client, source.kinds[:1]):
-            return False
-        self._configure(source)
-        roots = served(self._client, source.kinds)
+        roots = served(self._client, source.kinds) if served(self._client, source.kinds[:1]) else {}
+        if roots and ANOTHER_CLUSTER not in self._health.problems.values():
+            self._configure(source)
         for kind in source.kinds:
-            if kind not in roots:
+            path = f"{roots[kind]}/{kind.plural}" if kind in roots else None
+            if kind in self._watches:
+                self._watches[kind].path = path
+            elif path:
+                self._start(source, kind, path, stop)
+            if roots and not path:
                 self._say_once(f"The CRD {kind.name} is not installed, so that kind is not recorded.")
-            elif kind in self._watches:
-                self._watches[kind].path = f"{roots[kind]}/{kind.plural}"
-            else:
-                self._health.report(kind.name, STARTING)
-                resumed = self._positions.get(kind.name)
-                watch = Watch(self._client, kind, resumed, self._tell, self._health, self._watch_seconds)
-                self._watches[kind], watch.path = watch, f"{roots[kind]}/{kind.plural}"
-                self._health.started(Thread(target=watch.run, args=[stop], name=kind.name, daemon=True))
-        return True
+        return bool(roots)
+
+    def _start(self, source: Source, kind: Kind, path: str, stop: Event) -> None:
+        watch = self._watches[kind] = Watch(
+            self._client, source.name, kind, self._tell, self._health, self._watch_seconds
+        )
+        end = self._recorded.ends[source.name]
+        # A deletion whose place was guessed stands just after the latest real write.
+        watch.recorded_until = end.version - 1 if end else 0
+        watch.path, watch.position = path, self._recorded.positions.get(kind.name)
+        self._health.report(kind.name, STARTING)
+        self._health.report(listing(kind), None if watch.position else STARTING)
+        self._health.started(Thread(target=watch.run, args=[stop], name=kind.name, daemon=True))
 
     def _configure(self, source: Source) -> None:
         given = next((each for each in self._given if each.name == source.name), SchedulerConfigured(source.name))

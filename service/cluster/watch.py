@@ -10,36 +10,34 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from ...events.sources.kinds import Kind
-from ...events.sources.objects import Shape
-from ...events.sources.sightings import Sighting, decode_object
+from ...events.log import Position
+from ...events.sources.objects import Shape, Sighting, decode_object
+from ...events.sources.source import Kind
 from ..health import Health
 from .client import Client, ClusterError, Stalled, Status
 
 _PAGE = 500
 _LONGEST_PAUSE = 15
 _BACKLOG_SECONDS = 2  # A watch opens with what it missed, which did not happen when it arrives.
-
-
-class Listing(NamedTuple):
-    """A list of this kind begins."""
-
-    kind: Kind
-    version: int
+ANOTHER_CLUSTER = (
+    "What is recorded under this name is of another cluster, or etcd was restored. "
+    "Record under a new name with --cluster."
+)
 
 
 class Listed(NamedTuple):
-    """It has ended, and these were all of its objects."""
+    """A list has ended, and these were all of its objects."""
 
+    scheduler: str
     kind: Kind
-    version: int
+    position: Position
     uids: set[str]
-    time: int
 
 
 class Seen(NamedTuple):
-    """A sighting of None is a bookmark, or with a `problem` a line that could not be read."""
+    """A sighting of None is a bookmark, or with a `problem` an object that could not be read."""
 
+    scheduler: str
     kind: Kind
     sighting: Sighting | None
     version: int | None  # None within a list, which cannot be resumed.
@@ -47,10 +45,11 @@ class Seen(NamedTuple):
     problem: str | None = None
 
 
-News = Listing | Listed | Seen
+News = Listed | Seen
 
 
 class _Marks(Shape, frozen=True):
+    uid: str = ""
     resource_version: str = "0"
     next: str = msgspec.field(name="continue", default="")
 
@@ -81,30 +80,27 @@ def pages(client: Client, path: str) -> Iterator[tuple[int, str, list[Raw]]]:
 
 class Watch:
     def __init__(
-        self,
-        client: Client,
-        kind: Kind,
-        version: int | None,
-        tell: Callable[[News], None],
-        health: Health,
-        seconds: int,
+        self, client: Client, scheduler: str, kind: Kind, tell: Callable[[News], None], health: Health, seconds: int
     ) -> None:
-        """It resumes after `version`. The server is asked to end each request after about `seconds`."""
-        self._client, self._kind, self._version = client, kind, version
+        """The server is asked to end each request after about `seconds`."""
+        self._client, self._scheduler, self._kind = client, scheduler, kind
         self._tell, self._health, self._seconds = tell, health, seconds
-        self._is_stalled = False
-        self.path = ""
+        self._is_stalled = self._is_in_touch = False
+        self.position: Position | None = None  # It resumes from here.
+        self.recorded_until = 0  # the highest resourceVersion that this cluster is known to have reached
+        self.path: str | None = None  # None while the kind is not served
 
     def run(self, stop: Event) -> None:
         failures = 0
         while not stop.is_set():
             started, least = time.monotonic(), 0.0
             try:
-                if self._version is None:
-                    self._list()
-                self._watch(stop)
+                if path := self.path:
+                    self._follow(path, stop)
+                else:
+                    self._health.report(self._kind.name, None)
             except ClusterError as error:
-                least, self._is_stalled = error.retry_after, isinstance(error, Stalled)
+                least, self._is_stalled, self._is_in_touch = error.retry_after, isinstance(error, Stalled), False
                 self._failed(error)
             except (msgspec.MsgspecError, ValueError) as error:
                 self._health.report(self._kind.name, f"The API server's answer cannot be read: {error}")
@@ -112,57 +108,73 @@ class Watch:
             failures = failures + 1 if time.monotonic() - started < min(self._seconds / 2, 5) else 0
             stop.wait(max(least, random.uniform(0.5, 1) * min(_LONGEST_PAUSE, 0.1 * (2 ** min(failures, 10) - 1))))
 
+    def _follow(self, path: str, stop: Event) -> None:
+        # A watch from a version that is yet to come would wait for it, and miss all until then.
+        reached = max(self.recorded_until, self.position.version if self.position else 0)
+        if reached and not self._is_in_touch and _head(self._client.get(path, limit=1))[1] < reached:
+            self._health.report(self._kind.name, ANOTHER_CLUSTER)
+            stop.wait()
+            return
+        self._watch(path, self.position or self._list(path), stop)
+
     def _failed(self, error: ClusterError) -> None:
         name, problem = self._kind.name, str(error)
-        if error.status == 410 or "Too large resource version" in problem:
-            self._version, problem = None, "The watch has fallen too far behind, and lists again."
+        if error.status == 410:
+            self.position, problem = None, "The watch has fallen too far behind, and lists again."
         elif error.status == 403:
             problem = f"A permission is missing: list and watch {name} in all namespaces."
         self._health.report(name, problem)
 
-    def _list(self) -> None:
-        kind, uids, version = self._kind, set[str](), None
-        for listed_at, api_version, items in pages(self._client, self.path):
-            if version is None:
-                self._tell(Listing(kind, version := listed_at))
+    def _list(self, path: str) -> Position:
+        kind, uids, version = self._kind, set[str](), 0
+        for listed_at, api_version, items in pages(self._client, path):
+            version, now = version or listed_at, int(time.time())
             for item in items:
+                uids.add(_head(item)[0])
                 try:  # A list of a built-in kind leaves the kind out of its items.
                     found = replace(decode_object(item), kind=kind.kind, api_version=api_version)
                 except msgspec.MsgspecError as error:
-                    self._tell(Seen(kind, None, None, int(time.time()), str(error)))
+                    self._tell(Seen(self._scheduler, kind, None, None, now, str(error)))
                 else:
-                    uids.add(found.metadata.uid)
-                    self._tell(Seen(kind, Sighting(0, found, listed=True), None, int(time.time())))
-        assert version is not None
-        self._tell(Listed(kind, version, uids, int(time.time())))
-        self._version = version
+                    self._tell(Seen(self._scheduler, kind, Sighting(0, self._scheduler, found, listed=True), None, now))
+        self.position, self._is_in_touch = Position(version, int(time.time())), True
+        self._tell(Listed(self._scheduler, kind, self.position, uids))
+        return self.position
 
-    def _watch(self, stop: Event) -> None:
+    def _watch(self, path: str, start: Position, stop: Event) -> None:
         seconds = random.randint(self._seconds * 3 // 4 or 1, self._seconds)
         query = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
-        with self._client.lines(self.path, seconds * 1.25 + 2, resourceVersion=self._version or 0, **query) as lines:
-            opened = time.time()
+        with self._client.lines(path, seconds * 1.25 + 2, resourceVersion=start.version, **query) as lines:
+            caught_up = 0 if self._is_in_touch else time.time() + _BACKLOG_SECONDS
             if not self._is_stalled:  # A stalled server still opens watches.
                 self._health.report(self._kind.name, None)
             for line in lines:
-                self._read(msgspec.json.decode(line, type=_Line), opened)
+                self._read(msgspec.json.decode(line, type=_Line), caught_up, start.time)
                 if stop.is_set():
                     return
+        self._is_in_touch = True
         self._health.report(self._kind.name, None)
 
-    def _read(self, line: _Line, opened: float) -> None:
+    def _read(self, line: _Line, caught_up: float, not_before: int) -> None:
         if line.type == "ERROR":
             status = msgspec.json.decode(line.object, type=Status)
             raise ClusterError(f"The watch ended with {status.code}: {status.message}", status.code)
-        now, sighting, problem = time.time(), None, None
-        version = int(msgspec.json.decode(line.object, type=_Page).metadata.resource_version)
+        now, version, sighting, problem = int(time.time()), _head(line.object)[1], None, None
         if line.type != "BOOKMARK":
             deleted = line.type == "DELETED"  # Any other write carries its own time.
-            arrival = int(now) if deleted and now - opened > _BACKLOG_SECONDS else None
+            arrival = now if deleted and now >= caught_up else None
             try:
-                sighting = Sighting(0, decode_object(line.object), listed=False, deleted=deleted, arrival=arrival)
+                found = decode_object(line.object)
+                sighting = Sighting(
+                    0, self._scheduler, found, False, deleted=deleted, arrival=arrival, not_before=not_before
+                )
             except msgspec.MsgspecError as error:
                 problem = str(error)
-        self._tell(Seen(self._kind, sighting, version, int(now), problem))
-        self._version = version
+        self._tell(Seen(self._scheduler, self._kind, sighting, version, now, problem))
+        self.position = Position(version, now)
         self._health.report(self._kind.name, None)
+
+
+def _head(raw: Raw | bytes) -> tuple[str, int]:
+    metadata = msgspec.json.decode(raw, type=_Page).metadata
+    return metadata.uid, int(metadata.resource_version)

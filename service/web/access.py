@@ -1,7 +1,6 @@
 """Decides, by the RBAC of the cluster that the data came from, as whom a request may ask."""
 
 import logging
-import time
 from collections.abc import Callable, Generator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -28,7 +27,7 @@ class Gate:
     cluster: str | None  # the one that a request means if it names none
     reviewers: Mapping[str, Reviewer] | None  # None lets everyone in.
     checkpoint_interval: str | None
-    is_current: Callable[[str | None], bool]  # whether a cluster is recorded up to this moment
+    watched_until: Callable[[str | None], int | None]  # None for a cluster that this service does not watch
 
 
 class Visitor:
@@ -80,7 +79,7 @@ class Visitor:
             raise HTTPException(403, f"You may not {wanted}.")
         gate = self._gate
         with closing(open_for_reading(gate.db)) as db:
-            now = int(time.time()) if gate.is_current(self._cluster) else None
+            now = gate.watched_until(self._cluster)
             yield Records(db, self._cluster, gate.checkpoint_interval, _schedulers=schedulers, _now=now)
 
 

@@ -91,7 +91,11 @@ def _failure(request: Request, error: Exception) -> Response:
         response.headers.update(error.headers or {})
         return response
     if isinstance(error, RequestValidationError):
-        return _error(request, 400, " ".join(f"{each['loc'][1]}: {each['msg']}" for each in error.errors()))
+        return _error(
+            request,
+            400,
+            " ".join(f"{each['loc'][1]}: {each['msg'].removeprefix('Value error, ')}" for each in error.errors()),
+        )
     if isinstance(error, Unusable | sqlite3.Error):
         _log.warning("The database cannot be read: %s", error)
         return _error(request, 503, "The database cannot be read.")

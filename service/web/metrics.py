@@ -30,7 +30,7 @@ class Metrics:
     def _measures(self, cluster: str | None) -> list[Measure]:
         with self._lock:
             if (start := time.monotonic()) >= self._known.get(cluster, (0, []))[0]:
-                now = int(time.time()) if self._gate.is_current(cluster) else None
+                now = self._gate.watched_until(cluster)
                 with closing(open_for_reading(self._gate.db)) as db:
                     found = measures(Records(db, cluster, self._gate.checkpoint_interval, _now=now))
                 took = time.monotonic() - start

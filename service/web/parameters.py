@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 from ...events.errors import QueuewhyError
 from ...explain.periods import read_time
-from ...rules.kueue.verdicts import Verdict
+from ...rules.terms import Verdict
 
 LARGEST_PAGE = 1000
 

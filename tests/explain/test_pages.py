@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from support.cluster import HOUR, Cluster, at, reclaimed
 from support.commands import ask, run
-from support.recordings import SOAKS, new, sample
+from support.recordings import SOAKS, new, sample, volcano
 
 MARKUP = "</title></style></svg><img src=x onerror=alert(1)>\"'><script>alert(1)</script>"
 
@@ -38,10 +38,11 @@ def figures(page, selector):
     return [float(text.replace(",", "")) for text in page.locator(selector).all_text_contents()]
 
 
-@pytest.mark.parametrize("recording", [*SOAKS, new("multi-victim")], ids=str)
+@pytest.mark.parametrize("recording", [*SOAKS, new("multi-victim"), volcano("08")], ids=str)
 def test_every_total_equals_stats(opened, recorded, recording):
     page, stats = opened(recorded(recording), "report"), ask(recorded(recording), "stats")
-    assert figures(page, "#preemptions") == [stats["total"]["count"]] == [len(recording.expected["preemptions"])]
+    truth = recording.expected["preemptions" if recording.scheduler == "kueue" else "evictions"]
+    assert figures(page, "#preemptions") == [stats["total"]["count"]] == [len(truth)]
     assert figures(page, "#over-time td[data-label=evictions]") == [
         r["count"] for r in [*stats["rows"], stats["total"]]
     ]
@@ -52,6 +53,14 @@ def test_every_total_equals_stats(opened, recorded, recording):
     assert bars == {row["reason"]: row["count"] for row in stats["rows"]}
     per_hour = {"hours": 1, "minutes": 60, "seconds": 3600}[page.inner_text("#lost + span").split()[0].split("-")[1]]
     assert figures(page, "#lost")[0] / per_hour == pytest.approx(stats["total"]["lost"][0]["hours"], rel=0.01)
+
+
+def test_volcanos_pages_use_volcanos_words(opened, recorded):
+    db = recorded(volcano("06"))
+    for words in (["report"], ["report", "-n", "clickmint"], ["why", "uplift-eval", "--admin"]):
+        text = opened(db, *words).evaluate("document.body.textContent")
+        assert "deserve" in text
+        assert [word for word in ("Kueue", "cohort", "nominal", "borrow") if word in text] == []
 
 
 def test_other_evictions_stand_apart(opened, recorded):

@@ -2,18 +2,18 @@ import pytest
 from pydantic import ValidationError
 from queuewhy.events import NotFound
 from queuewhy.explain import connect
-from queuewhy.explain.answers.explanations import TenantExplanation
+from queuewhy.explain.kueue.answers import TenantExplanation
 from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
 from support.commands import ask, read, run
-from support.recordings import ALL, SMALL, SOAKS, new
-from support.renaming import leaked, renamed, secrets
+from support.recordings import ALL, VOLCANO, new, volcano
+from support.renaming import jobs, leaked, renamed, secrets
 
 
 def all_that_a_tenant_can_get(db, recording, namespace):
     with connect(db) as records:
-        for job in recording.expected["tenants"][namespace]["jobs"]:
+        for job in jobs(recording, namespace):
             try:
                 answer = records.tenant(namespace).why(job)
             except NotFound as error:
@@ -24,7 +24,7 @@ def all_that_a_tenant_can_get(db, recording, namespace):
         yield from (as_json(report), as_html(report))
 
 
-@pytest.mark.parametrize("recording", ALL, ids=str)
+@pytest.mark.parametrize("recording", ALL + VOLCANO, ids=str)
 def test_no_answer_holds_another_tenants_name_uid_queue_or_priority(recording, recorded):
     for namespace, hidden in secrets(recording).items():
         for text in all_that_a_tenant_can_get(recorded(recording), recording, namespace):
@@ -37,7 +37,7 @@ def test_the_search_for_leaks_finds_them_in_the_administrators_view(recorded):
     assert {"genomics-lab", "genomics-cq", "113719"} <= leaked(text, secrets(recording)["fraud-detection"])
 
 
-@pytest.mark.parametrize("recording", SMALL + SOAKS, ids=str)
+@pytest.mark.parametrize("recording", ALL + VOLCANO, ids=str)
 def test_renaming_the_others_changes_no_byte(recording, recorded, tmp_path):
     tenants = list(secrets(recording).items())
     for namespace, hidden in tenants[::7] if recording.is_soak else tenants:
@@ -46,6 +46,16 @@ def test_renaming_the_others_changes_no_byte(recording, recorded, tmp_path):
             list(all_that_a_tenant_can_get(db, recording, namespace)) for db in (recorded(recording), other)
         )
         assert before == after
+
+
+def test_a_volcano_claimants_priority_changes_no_byte(recorded, db):
+    recording = volcano("04")
+    recording.ingest(db, [line.replace(":10000", ":12345") for line in recording.lines()])
+    before, after = (
+        list(all_that_a_tenant_can_get(each, recording, "ledgerline")) for each in (recorded(recording), db)
+    )
+    assert before == after
+    assert "12345" in read(db, "why", "backtest-sweep", "--admin")
 
 
 def test_a_name_in_another_namespace_is_like_one_that_does_not_exist(recorded):

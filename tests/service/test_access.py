@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -105,7 +106,7 @@ def test_it_fails_closed(live, db):
     weak = live.server.kubeconfig("weak", live.tenant)
     for kubeconfig in (broken, weak):
         with Service(db, "--no-watch", "--kubeconfig", kubeconfig) as service:
-            service.ready()
+            eventually(lambda: re.search("cannot be reached|is missing", service.problems()))
             assert {service.get(filled(path), live.admin).status for path in ROUTES} == {503}
     assert "A permission is missing: create tokenreviews" in service.log
     assert live.admin not in service.log

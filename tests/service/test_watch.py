@@ -5,6 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 from urllib.parse import parse_qs, urlsplit
 
+from queuewhy.events.log import Position
 from queuewhy.events.sources.schedulers import SOURCES
 from queuewhy.service.cluster.client import Client
 from queuewhy.service.cluster.watch import Watch
@@ -36,9 +37,11 @@ def watched(tmp_path, *answers):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append((parse_qs(urlsplit(self.path).query)["resourceVersion"][0], self.headers["Authorization"]))
-            write_kubeconfig("renewed")
-            status, headers, body = left.pop(0)
+            status, headers, body = 200, {}, '{"metadata": {"resourceVersion": "100"}}'
+            if version := parse_qs(urlsplit(self.path).query).get("resourceVersion"):
+                asked.append((version[0], self.headers["Authorization"]))
+                write_kubeconfig("renewed")
+                status, headers, body = left.pop(0)
             self.send_response(status)
             for header in headers.items():
                 self.send_header(*header)
@@ -48,8 +51,8 @@ def watched(tmp_path, *answers):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         write_kubeconfig("first")
-        watch = Watch(Client(str(kubeconfig)), SOURCES["kueue"].kinds[0], 1, news.append, Health(), 60)
-        watch.path = "/workloads"
+        watch = Watch(Client(str(kubeconfig)), "kueue", SOURCES["kueue"].kinds[0], news.append, Health(), 60)
+        watch.path, watch.position = "/workloads", Position(1, 0)
         watch.run(pauses)
         server.shutdown()
     return asked, pauses, news

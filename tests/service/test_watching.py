@@ -1,5 +1,6 @@
 """The service under the shipped RBAC, against a real API server."""
 
+import json
 import random
 import resource
 import signal
@@ -9,11 +10,11 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
-from support.apiserver import DEPLOY, KUEUE_KINDS, Player
+from support.apiserver import DEPLOY, KUEUE, KUEUE_KINDS, VOLCANO_CRDS, Player
 from support.cluster import Cluster, manifest, reclaimed
 from support.commands import ask, run
 from support.processes import eventually, stop
-from support.recordings import new, old
+from support.recordings import new, old, volcano
 from support.service import Service
 
 
@@ -70,6 +71,35 @@ def test_a_recording_played_live_gives_the_evictions_of_its_file(server, db, rec
         assert "if it is `queuewhy serve`" in run("ingest", "--db", db, stdin="", code=1).stderr
         service.process.terminate()
         assert service.process.wait() == 0
+
+
+def test_volcano_beside_kueue_and_each_for_those_who_may_read_it(server, db):
+    recording, player = volcano("04"), Player(server)
+    server.install()
+    server.install(*VOLCANO_CRDS)
+    config = f"--from-file=volcano-scheduler.conf={recording.folder / 'config.yaml'}"
+    server.kubectl("create", "namespace", "volcano-system")
+    server.kubectl("create", "configmap", "volcano-scheduler-configmap", "-n", "volcano-system", config)
+    objects = ((json.loads(line)["object"], line) for line in recording.lines())
+    lines = [
+        line for o, line in objects if o["kind"] not in ("Event", "Job") and "system-" not in o["metadata"]["name"]
+    ]
+    with Service(db, "--kubeconfig", server.deploy()) as service:
+        service.ready()
+        player.play([*reclaimed().lines, *lines])
+        eventually(lambda: service.api("evictions", server.token)["total"] == 5)
+        items = service.api("evictions", server.token)["items"]
+        assert {(e["pod"]["uid"], e["preemptionReason"]) for e in items if e["pod"]} == {
+            (player.uids[e["victim"]["uid"]], e["action"]) for e in recording.expected["evictions"]
+        }
+        path = "namespaces/riskharbor/workloads/stresstest-full/explanation"
+        eventually(lambda: service.get(f"/api/v1/{path}", server.token).status == 200)
+        assert service.api(path, server.token)["pending"]["blockedAt"] == "quant"
+        for group, plural, status, total in ((KUEUE, "workloads", 404, 1), (VOLCANO_CRDS[0], "podgroups", 200, 4)):
+            token = server.account("default", plural)
+            server.grant("default", plural, True, apiGroups=[group], resources=[plural], verbs=["get", "list"])
+            assert service.get(f"/api/v1/{path}", token).status == status
+            assert service.api("evictions", token)["total"] == total
 
 
 def test_kills_at_random_moments_leave_no_duplicate_and_no_loss(server, db, recorded):
@@ -150,6 +180,30 @@ def test_what_is_missing_is_named_until_it_is_mended(server, db):
         assert service.get("/healthz").status == 200
         server.grant("default", "weak", True, apiGroups=["kueue.x-k8s.io"], resources=["*"], verbs=["list", "watch"])
         service.ready()
+        server.kubectl("delete", "crd", "cohorts.kueue.x-k8s.io")
+        eventually(lambda: "The CRD cohorts.kueue.x-k8s.io is not installed" in service.log)
+        service.ready()
+
+
+@pytest.mark.parametrize(
+    "trace",
+    [
+        "UPDATE watch_positions SET resource_version = 1000000",
+        "UPDATE watch_positions SET kind = 'cluster old' WHERE kind LIKE 'cluster %'",
+    ],
+    ids=["restored", "rebuilt"],
+)
+def test_it_does_not_resume_in_another_cluster(server, db, trace):
+    server.install()
+    with watching(server, db) as service:
+        caught_up(service.ready(), Player(server))
+        stop(service.process)
+        with closing(sqlite3.connect(db)) as connection, connection:
+            connection.execute(trace)
+        service.start()
+        eventually(lambda: "is of another cluster" in service.problems())
+        notes = service.api("namespaces/marks/workloads/last/explanation")["notes"]
+        assert "not-current" in [note["code"] for note in notes]
 
 
 def test_a_stalled_watch_and_a_full_disk_make_it_unready_and_lose_nothing(server, db):
@@ -179,12 +233,11 @@ def test_a_long_list_is_read_in_pages_and_another_clusters_database_is_left_alon
     for number in range(520):
         server.call("POST", "/apis/kueue.x-k8s.io/v1beta2/clusterqueues", manifest("ClusterQueue", f"queue-{number}"))
     with watching(server, db) as service:
-        service.ready()
-        eventually(lambda: len(service.api("state")["queues"]) == 520)
+        assert len(service.ready().api("state")["queues"]) == 520
     new("soak-classical").ingest(other := tmp_path / "other.db")
     before = ask(other, "log", "verify")
     with watching(server, other) as service:
-        eventually(lambda: "it is of another cluster" in service.problems())
+        eventually(lambda: "is of another cluster" in service.problems())
     assert ask(other, "log", "verify") == before
 
 

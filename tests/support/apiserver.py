@@ -20,6 +20,7 @@ KUEUE_KINDS = {
     "ResourceFlavor": "resourceflavors",
     "WorkloadPriorityClass": "workloadpriorityclasses",
 }
+VOLCANO_CRDS = "scheduling.volcano.sh", "v1beta1", {"PodGroup": "podgroups", "Queue": "queues"}
 PLURALS = KUEUE_KINDS | {"PriorityClass": "priorityclasses"}
 NAMESPACED = ("Workload", "LocalQueue", "PodGroup")
 
@@ -173,6 +174,7 @@ class Player:
             self._write(event["type"], json.loads(line)["object"], old)
 
     def _write(self, change, found, old):
+        is_leaving = "deletionTimestamp" in found["metadata"]
         kept = ("name", "namespace", "labels", "annotations", "ownerReferences")
         metadata = found["metadata"] = {key: value for key, value in found["metadata"].items() if key in kept}
         namespace = metadata.get("namespace")
@@ -184,9 +186,28 @@ class Player:
         path = f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"
         if old not in self.uids:
             written = self.server.call("POST", path, found)
+        elif found["kind"] == "Pod":
+            return self._change_pod(f"{path}/{metadata['name']}", found, change, is_leaving)
         else:
             metadata["resourceVersion"] = self._versions[old]
             written = self.server.call("PUT", f"{path}/{metadata['name']}", found)
         self.uids[old], self._versions[old] = written["metadata"]["uid"], written["metadata"]["resourceVersion"]
         if change == "DELETED":
             self.server.call("DELETE", f"{path}/{metadata['name']}")
+
+    def _change_pod(self, path, pod, change, is_leaving):
+        """Each part of a pod has a request of its own."""
+        if change == "DELETED":
+            return self.server.request("DELETE", f"{path}?gracePeriodSeconds=0")
+        now = self.server.call("GET", path)
+        if pod["spec"].get("nodeName") != now["spec"].get("nodeName"):
+            binding = {"metadata": {"name": pod["metadata"]["name"]}, "target": {"name": pod["spec"]["nodeName"]}}
+            self.server.call("POST", f"{path}/binding", binding)
+        elif pod["metadata"].get("annotations") != now["metadata"].get("annotations"):
+            self.server.call("PUT", path, now | {"metadata": now["metadata"] | pod["metadata"]})
+        now = self.server.call("GET", path)
+        self.server.call(
+            "PUT", f"{path}/status", now | {"status": pod["status"] | {"qosClass": now["status"]["qosClass"]}}
+        )
+        if is_leaving and "deletionTimestamp" not in now["metadata"]:
+            self.server.call("DELETE", path)

@@ -18,17 +18,18 @@ def unpacked(path):
 class Recording:
     version: str
     name: str
+    scheduler: str = "kueue"
 
     def __str__(self):
         return f"{self.version}/{self.name}"
 
     @property
     def folder(self):
-        return ROOT / f"kueue-{self.version}" / self.name
+        return ROOT / f"{self.scheduler}-{self.version}" / self.name
 
     @property
     def is_soak(self):
-        return self.name.startswith("soak")
+        return "soak" in self.name
 
     @cached_property
     def expected(self):
@@ -61,6 +62,11 @@ class Recording:
 ALL = [Recording(path.parent.name.removeprefix("kueue-"), path.name) for path in sorted(ROOT.glob("kueue-*/*"))]
 SMALL = [each for each in ALL if not each.is_soak]
 SOAKS = [each for each in ALL if each.is_soak]
+VOLCANO = [Recording("v1.15.1", path.name, "volcano") for path in sorted(ROOT.glob("volcano-*/*"))]
+
+
+def volcano(start):
+    return next(each for each in VOLCANO if each.name.startswith(start))
 
 
 def new(name):

@@ -7,7 +7,37 @@ import re
 _TOKEN = re.compile(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?")
 
 
-def _by_namespace(recording):
+def _of_volcano(recording):
+    """Priorities are left out: these recordings have round ones, which all tenants share."""
+    words, parents = {}, {}
+    for found in (json.loads(line)["object"] for line in recording.lines()):
+        metadata, spec = found["metadata"], found.get("spec", {})
+        if found["kind"] == "Queue":
+            parents[metadata["name"]] = spec.get("parent")
+        elif found["kind"] in ("PodGroup", "Pod", "Job"):
+            own = words.setdefault(metadata["namespace"], {metadata["namespace"]})
+            own |= {metadata["name"], metadata["uid"]}
+            queue = spec.get("queue")
+            while queue:
+                own.add(queue)
+                queue = parents.get(queue)
+    return words
+
+
+def jobs(recording, namespace):
+    if recording.scheduler == "kueue":
+        return recording.expected["tenants"][namespace]["jobs"]
+    objects = (json.loads(line)["object"] for line in recording.lines() if '"PodGroup"' in line)
+    return sorted(
+        {
+            o["metadata"]["name"]
+            for o in objects
+            if (o["kind"], o["metadata"].get("namespace")) == ("PodGroup", namespace)
+        }
+    )
+
+
+def _of_kueue(recording):
     words = {namespace: {namespace} for namespace in recording.expected["tenants"]}
     for namespace, tenant in recording.expected["tenants"].items():
         words[namespace] |= {*tenant["local_queues"], *tenant["local_queues"].values(), *tenant["jobs"]}
@@ -24,7 +54,7 @@ def _by_namespace(recording):
 
 def secrets(recording):
     """For each namespace, the names, UIDs and priorities that belong to the others alone."""
-    words = _by_namespace(recording)
+    words = (_of_kueue if recording.scheduler == "kueue" else _of_volcano)(recording)
     return {namespace: set().union(*words.values()) - own for namespace, own in words.items()}
 
 

@@ -1,16 +1,17 @@
 """Reads Kueue's objects, of any API version, through an allow-list of fields."""
 
-from ..kinds import Kind, Source
+from ..source import Kind, Source
 from .announcements import read_announcement
-from .configuration import read_options
-from .observe import observe, version_of
-from .queues import workloads_counted
+from .configuration import read_options, with_flags
+from .listings import Listings
+from .observe import GROUP, claims, observe, read_manifest
 
-_API = "kueue.x-k8s.io", ("v1beta2", "v1beta1", "v1alpha1")
+_API = GROUP, ("v1beta2", "v1beta1", "v1alpha1")
 
 SOURCE = Source(
-    "kueue",
-    (
+    name="kueue",
+    major_version=0,
+    kinds=(
         Kind("Workload", "workloads", *_API, "workload.submitted", is_tenants=True),
         Kind("ClusterQueue", "clusterqueues", *_API, "cluster-queue.configured"),
         Kind("LocalQueue", "localqueues", *_API, "local-queue.configured", is_tenants=True),
@@ -18,10 +19,16 @@ SOURCE = Source(
         Kind("ResourceFlavor", "resourceflavors", *_API, "flavor.configured"),
         Kind("WorkloadPriorityClass", "workloadpriorityclasses", *_API, "priority-class.configured"),
     ),
-    read_options,
-    "kueue-system",
-    "kueue-controller-manager",
-    "kueue-manager-config",
+    claims=claims,
+    observe=observe,
+    read_announcement=read_announcement,
+    read_manifest=read_manifest,
+    listings=Listings,
+    read_options=read_options,
+    with_flags=with_flags,
+    dump_command="kubectl get resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json > kueue.json",
+    namespace="kueue-system",
+    deployment="kueue-controller-manager",
+    config_map="kueue-manager-config",
+    config_key="controller_manager_config.yaml",
 )
-
-__all__ = ["SOURCE", "observe", "read_announcement", "version_of", "workloads_counted"]

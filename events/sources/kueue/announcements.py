@@ -4,7 +4,6 @@ import re
 
 from msgspec.structs import replace
 
-from ...times import parse_time
 from ...workload_facts import Preemption, PreemptionAnnounced
 from ..objects import Object
 from .messages import read_preemption
@@ -20,17 +19,9 @@ def read_announcement(event: Object) -> PreemptionAnnounced | None:
     if event.reason not in ("Preempted", "PreemptedWorkload") or subject is None or not subject.uid:
         return None
     message = event.message or event.note or ""
-    time = (
-        event.event_time
-        or event.first_timestamp
-        or event.deprecated_first_timestamp
-        or event.metadata.creation_timestamp
-    )
-    if not time or not event.metadata.uid:
-        raise ValueError("this Event has no time or no uid")
     priorities = _PRIORITIES.search(message)
     about_subject = PreemptionAnnounced(
-        at=parse_time(time),
+        at=event.happened,
         victim_uid=subject.uid,
         victim_namespace=subject.namespace,
         victim_name=subject.name,

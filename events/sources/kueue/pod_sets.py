@@ -1,83 +1,12 @@
-"""Reads a Workload's pod sets. Of a pod template only requests and placement are kept."""
+"""Reads a Workload's pod sets."""
 
-from fractions import Fraction
-from typing import Annotated
-
-from msgspec import Meta, Raw
-
-from ...fact import Amounts, Requirement, Toleration
-from ...quantity import parse_quantity, round_up, to_amount
 from ...workload_facts import PodSet
-from ..objects import Quantities, Shape
-
-Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
-Count = Annotated[int, Meta(ge=0, lt=2**31)]
-Exact = dict[str, Fraction]
-
-
-class Expression(Shape, frozen=True):
-    key: str
-    operator: str
-    values: tuple[str, ...] | None = None
-
-    def read(self) -> Requirement:
-        return Requirement(key=self.key, operator=self.operator, values=self.values or ())
-
-
-class TolerationShape(Shape, frozen=True):
-    key: str = ""
-    operator: str = "Equal"
-    value: str = ""
-    effect: str = ""
-
-    def read(self) -> Toleration:
-        return Toleration(key=self.key, operator=self.operator, value=self.value, effect=self.effect)
-
-
-class _Resources(Shape, frozen=True):
-    requests: Quantities | None = None
-    limits: Quantities | None = None
-
-    def read(self) -> Exact:
-        """A request that is missing takes its limit."""
-        stated = (self.limits or {}) | (self.requests or {})
-        return {resource: parse_quantity(text) for resource, text in stated.items()}
-
-
-class _Container(Shape, frozen=True):
-    resources: _Resources = _Resources()
-    restart_policy: str | None = None
-
-
-class _Term(Shape, frozen=True):
-    match_expressions: tuple[Expression, ...] = ()
-
-
-class _NodeSelector(Shape, frozen=True):
-    node_selector_terms: tuple[_Term, ...] = ()
-
-
-class _NodeAffinity(Shape, frozen=True):
-    required_during_scheduling_ignored_during_execution: _NodeSelector = _NodeSelector()
-
-
-class _Affinity(Shape, frozen=True):
-    node_affinity: _NodeAffinity = _NodeAffinity()
-
-
-class _PodSpec(Shape, frozen=True):
-    containers: tuple[_Container, ...] = ()
-    init_containers: tuple[_Container, ...] = ()
-    resources: _Resources = _Resources()
-    overhead: Quantities | None = None
-    node_selector: dict[str, str] | None = None
-    affinity: _Affinity = _Affinity()
-    tolerations: tuple[TolerationShape, ...] = ()
-    resource_claims: tuple[Raw, ...] = ()
+from ..objects import Shape
+from ..pod_specs import Count, PodSpec, pod_requests
 
 
 class _Template(Shape, frozen=True):
-    spec: _PodSpec = _PodSpec()
+    spec: PodSpec = PodSpec()
 
 
 class _TopologyRequest(Shape, frozen=True):
@@ -105,39 +34,10 @@ class PodSetShape(Shape, frozen=True):
             name=self.name,
             count=self.count,
             min_count=self.min_count,
-            requests=_pod_requests(pod),
+            requests=pod_requests(pod),
             node_selector=pod.node_selector or {},
             affinity=tuple(tuple(e.read() for e in term.match_expressions) for term in terms.node_selector_terms),
             tolerations=tuple(toleration.read() for toleration in pod.tolerations),
             topology=self.topology_request.read(),
             has_claims=bool(pod.resource_claims),
         )
-
-
-def read_amounts(quantities: Quantities | None) -> Amounts:
-    return {resource: to_amount(resource, text) for resource, text in (quantities or {}).items()}
-
-
-def _pod_requests(pod: _PodSpec) -> Amounts:
-    """The most that the pod needs at any one time. Sidecars run beside everything that starts after them."""
-    running: Exact = {}
-    peaks: list[Exact] = []
-    for container in pod.init_containers:
-        together = _sum(running, container.resources.read())
-        if container.restart_policy == "Always":
-            running = together
-        else:
-            peaks.append(together)
-    peaks.append(_sum(running, *(container.resources.read() for container in pod.containers)))
-    peak = {resource: max(each.get(resource, Fraction()) for each in peaks) for resource in _sum(*peaks)}
-    whole_pod = _Resources(pod.resources.requests).read()
-    total = _sum(peak | whole_pod, _Resources(pod.overhead).read())
-    return {resource: round_up(resource, exact) for resource, exact in sorted(total.items())}
-
-
-def _sum(*parts: Exact) -> Exact:
-    total: Exact = {}
-    for part in parts:
-        for resource, amount in part.items():
-            total[resource] = total[resource] + amount if resource in total else amount
-    return total

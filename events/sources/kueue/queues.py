@@ -10,7 +10,7 @@ from ... import queue_facts as facts
 from ...fact import Requirement
 from ...quantity import parse_quantity, to_amount
 from ..objects import Condition, Object, Shape
-from .pod_sets import Expression, Int32, TolerationShape
+from ..pod_specs import Expression, Int32, TolerationShape
 
 Quantity = str | int | float
 

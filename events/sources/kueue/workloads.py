@@ -14,8 +14,9 @@ from ... import workload_facts as facts
 from ...states import WorkloadState
 from ...times import parse_time
 from ..objects import Condition, Metadata, Object, Quantities, Reference, Shape
+from ..pod_specs import Count, Int32, read_amounts
 from .messages import PAST, read_preemption, reason_from_message, split_reason
-from .pod_sets import Count, Int32, PodSetShape, read_amounts
+from .pod_sets import PodSetShape
 
 cached = lru_cache(maxsize=2048)
 _PREFIX = "kueue.x-k8s.io/"
@@ -124,10 +125,9 @@ def read_workload(found: Object, created: int, deleted: bool) -> tuple[WorkloadS
 
 
 def _owner(metadata: Metadata) -> Reference | None:
-    owners = metadata.owner_references or ()
     if metadata.annotations and _PREFIX + "is-group-workload" in metadata.annotations:
         return Reference(kind="PodGroup", name=metadata.name)
-    return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
+    return metadata.owner
 
 
 _MARKS = (

@@ -52,7 +52,11 @@ def test_a_file_of_the_wrong_sort_gets_the_right_command(db):
         "items": [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}],
     }
     described = sample("describe-victim-preempted.txt").read_bytes()
-    for content, cause in ((json.dumps(pods), "only Pod"), (described, "kubectl describe"), ("", "no Kueue object")):
+    for content, cause in (
+        (json.dumps(pods), "only Pod"),
+        (described, "kubectl describe"),
+        ("", "no object of a scheduler"),
+    ):
         said = refusal(db, content)
         assert cause in said
         assert "kubectl get resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json" in said

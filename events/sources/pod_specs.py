@@ -1,0 +1,104 @@
+"""Reads a pod's spec. Only its requests and its placement are kept."""
+
+from fractions import Fraction
+from typing import Annotated
+
+from msgspec import Meta, Raw
+
+from ..fact import Amounts, Requirement, Toleration
+from ..quantity import parse_quantity, round_up, to_amount
+from .objects import Quantities, Shape
+
+Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Exact = dict[str, Fraction]
+
+
+class Expression(Shape, frozen=True):
+    key: str
+    operator: str
+    values: tuple[str, ...] | None = None
+
+    def read(self) -> Requirement:
+        return Requirement(key=self.key, operator=self.operator, values=self.values or ())
+
+
+class TolerationShape(Shape, frozen=True):
+    key: str = ""
+    operator: str = "Equal"
+    value: str = ""
+    effect: str = ""
+
+    def read(self) -> Toleration:
+        return Toleration(key=self.key, operator=self.operator, value=self.value, effect=self.effect)
+
+
+class _Resources(Shape, frozen=True):
+    requests: Quantities | None = None
+    limits: Quantities | None = None
+
+    def read(self) -> Exact:
+        """A request that is missing takes its limit."""
+        stated = (self.limits or {}) | (self.requests or {})
+        return {resource: parse_quantity(text) for resource, text in stated.items()}
+
+
+class _Container(Shape, frozen=True):
+    resources: _Resources = _Resources()
+    restart_policy: str | None = None
+
+
+class _Term(Shape, frozen=True):
+    match_expressions: tuple[Expression, ...] = ()
+
+
+class _NodeSelector(Shape, frozen=True):
+    node_selector_terms: tuple[_Term, ...] = ()
+
+
+class _NodeAffinity(Shape, frozen=True):
+    required_during_scheduling_ignored_during_execution: _NodeSelector = _NodeSelector()
+
+
+class _Affinity(Shape, frozen=True):
+    node_affinity: _NodeAffinity = _NodeAffinity()
+
+
+class PodSpec(Shape, frozen=True):
+    containers: tuple[_Container, ...] = ()
+    init_containers: tuple[_Container, ...] = ()
+    resources: _Resources = _Resources()
+    overhead: Quantities | None = None
+    node_selector: dict[str, str] | None = None
+    affinity: _Affinity = _Affinity()
+    tolerations: tuple[TolerationShape, ...] = ()
+    resource_claims: tuple[Raw, ...] = ()
+
+
+def read_amounts(quantities: Quantities | None) -> Amounts:
+    return {resource: to_amount(resource, text) for resource, text in (quantities or {}).items()}
+
+
+def pod_requests(pod: PodSpec) -> Amounts:
+    """The most that the pod needs at any one time. Sidecars run beside everything that starts after them."""
+    running: Exact = {}
+    peaks: list[Exact] = []
+    for container in pod.init_containers:
+        together = _sum(running, container.resources.read())
+        if container.restart_policy == "Always":
+            running = together
+        else:
+            peaks.append(together)
+    peaks.append(_sum(running, *(container.resources.read() for container in pod.containers)))
+    peak = {resource: max(each.get(resource, Fraction()) for each in peaks) for resource in _sum(*peaks)}
+    whole_pod = _Resources(pod.resources.requests).read()
+    total = _sum(peak | whole_pod, _Resources(pod.overhead).read())
+    return {resource: round_up(resource, exact) for resource, exact in sorted(total.items())}
+
+
+def _sum(*parts: Exact) -> Exact:
+    total: Exact = {}
+    for part in parts:
+        for resource, amount in part.items():
+            total[resource] = total[resource] + amount if resource in total else amount
+    return total

@@ -1,0 +1,46 @@
+"""Reads the configuration of Volcano's scheduler."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from ...queue_facts import Options, Plugin, VolcanoOptions
+from ..objects import Shape
+
+
+class _Tier(Shape, frozen=True):
+    plugins: tuple[dict[str, Any], ...] = ()
+
+
+class _Document(Shape, frozen=True):
+    actions: str | None = None
+    tiers: tuple[_Tier, ...] = ()
+
+
+def read_options(json: str) -> VolcanoOptions | None:
+    document = msgspec.json.decode(json, type=_Document)
+    if document.actions is None:
+        return None
+    return VolcanoOptions(
+        actions=tuple(re.findall(r"[^,\s]+", document.actions)),
+        tiers=tuple(tuple(map(_plugin, tier.plugins)) for tier in document.tiers),
+    )
+
+
+def with_flags(options: Options, flags: str) -> Options:
+    """None of its flags is read."""
+    return options
+
+
+def _plugin(fields: dict[str, Any]) -> Plugin:
+    arguments = msgspec.convert(fields.get("arguments") or {}, dict[str, Any])
+    return Plugin(
+        name=str(fields.get("name")),
+        switches={key: value for key, value in fields.items() if isinstance(value, bool)},
+        numbers={
+            key: msgspec.convert(arguments[key], float, strict=False)
+            for key in ("overcommit-factor", "ancestorReclaimLevel")
+            if key in arguments
+        },
+    )

@@ -1,0 +1,1 @@
+"""Explains Kueue's history. `explainer` is the way in."""

@@ -1,0 +1,1 @@
+"""The findings of `audit` about Kueue."""

@@ -1,0 +1,42 @@
+"""Checks a configuration, and shows who may preempt each queue."""
+
+from collections.abc import Collection
+
+from ...events.queue_facts import PriorityClassConfigured, SchedulerConfigured
+from ...rules.kueue.exposure import Reach, threats
+from ...rules.kueue.lint import flaws
+from ...rules.kueue.setup import Setup
+from ...rules.kueue.tree import Node
+from ...rules.kueue.versions import Behaviour
+from ..answers.findings import Lint, QueueThreats, Threat
+from ..findings import from_flaws
+from .queues import scheduler
+
+
+def lint(
+    setup: Setup, told: SchedulerConfigured | None, used_priorities: Collection[int] = (), hint: str | None = None
+) -> Lint:
+    """What is `told` of the scheduler overrides what the setup has."""
+    if told:
+        options = told.options or (setup.options if setup.options_given else None)
+        told = SchedulerConfigured(name=told.name, version=told.version or setup.version, options=options)
+        setup, hint = (
+            Setup([told, *setup.specs], None if told.options else setup.reports),
+            None if told.version else hint,
+        )
+    priorities = {*used_priorities, *(s.value for s in setup.specs if isinstance(s, PriorityClassConfigured))}
+    behaviour = setup.behaviours(hint)[0]
+    return Lint(
+        scheduler=scheduler(setup),
+        schedulers=[scheduler(setup)],
+        findings=from_flaws("kueue/lint", flaws(setup, priorities, hint), setup.version),
+        queues=[_threats(queue, behaviour) for queue in setup.forest(behaviour).queues.values()],
+    )
+
+
+def _threats(queue: Node, behaviour: Behaviour) -> QueueThreats:
+    alike: dict[tuple[str, Reach, int | None], list[str]] = {}
+    for threat in threats(queue, behaviour):
+        alike.setdefault((threat.reason, threat.reach, threat.threshold), []).append(threat.preemptor.name)
+    found = [Threat(queues=names, reason=key[0], reach=key[1], threshold=key[2]) for key, names in alike.items()]
+    return QueueThreats(queue=queue.name, preemptable_by=sorted(found, key=lambda each: each.reason))

@@ -1,0 +1,1 @@
+"""Explains Volcano's history. `explainer` is the way in."""

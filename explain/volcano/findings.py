@@ -1,0 +1,84 @@
+"""The findings of `audit` and `lint` about Volcano."""
+
+from collections.abc import Iterator
+
+from ...events.queue_facts import SchedulerConfigured
+from ...events.times import to_datetime
+from ...projector.history import Judged
+from ...projector.volcano.evidence import Evidence as Around
+from ...projector.volcano.history import VolcanoHistory
+from ...rules.volcano import enqueue
+from ...rules.volcano.evicting import RECLAIM, below_guarantee
+from ...rules.volcano.groups import compared, summed
+from ...rules.volcano.lint import flaws
+from ...rules.volcano.setup import Setup
+from ...rules.volcano.waiting import diagnose
+from ..amounts import totals
+from ..answers.findings import Evidence, Finding, Lint
+from ..findings import MOST_EVIDENCE, finding, from_flaws
+from ..viewer import Viewer
+from .incidents import incidents
+from .queues import scheduler
+
+_WORDING = "volcano/findings"
+_STUCK_SECONDS = 600
+
+
+def on_evictions(viewer: Viewer[VolcanoHistory], judged: list[Judged]) -> Iterator[Finding]:
+    history, robbed = viewer.history, dict[str, list[Judged]]()
+    guaranteed = {name for name, kept in history.layout().queues.items() if kept.kept}
+    reclaimed = (e for e in judged if e.eviction.preemption_reason == RECLAIM and e.eviction.queue in guaranteed)
+    for pods in incidents(each for each in reclaimed if not each.eviction.reconstructed):
+        around = [Around(history, each.eviction) for each in pods]
+        account = around[0].books.accounts.get(around[0].victim.queue)
+        if account and below_guarantee(account, summed(each.held for each in around)):
+            robbed.setdefault(account.name, []).extend(pods)
+    for queue, found in robbed.items():
+        evidence = Evidence(
+            first=to_datetime(found[0].eviction.time),
+            last=to_datetime(found[-1].eviction.time),
+            queues=[queue],
+            workloads=viewer.workloads({each.eviction.uid for each in found}, MOST_EVIDENCE),
+            evictions=[each.eviction.id for each in found[:MOST_EVIDENCE]],
+        )
+        yield finding(_WORDING, "victim-below-guarantee", "error", len(found), evidence)
+
+
+def on_queues(viewer: Viewer[VolcanoHistory], end: int) -> Iterator[Finding]:
+    """As things stand at the end of the period."""
+    history = viewer.history
+    is_now = end >= history.now
+    books = history.present if is_now else history.books_at(end)
+    for name, account in books.accounts.items():
+        pending = {uid: books.groups[uid] for uid in account.groups if books.groups[uid].phase == "Pending"}
+        refused = {
+            uid: r for uid, g in pending.items() if (r := enqueue.refusal(books, g)) and r.cause == "insufficient-quota"
+        }
+        if owed := [uid for uid in refused if enqueue.entitlement(account, pending[uid]) == "guarantee"]:
+            evidence = Evidence(queues=[name], workloads=viewer.workloads(owed, MOST_EVIDENCE))
+            yield finding(_WORDING, "guarantee-not-honoured", "error", len(owed), evidence, refused[owed[0]].level)
+        if stuck := [uid for uid in account.groups if is_now and _is_stuck(history, uid)]:
+            evidence = Evidence(queues=[name], workloads=viewer.workloads(stuck, MOST_EVIDENCE))
+            held = totals(compared(summed(books.groups[uid].inqueue for uid in stuck)))
+            is_idle = not any(group.allocated for group in books.groups.values())
+            severity = "error" if refused else "warning"
+            yield finding(_WORDING, "stuck-gang", severity, len(stuck), evidence, held, len(refused), is_idle)
+
+
+def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
+    """Pods take a moment to be created, so their lack counts only when it lasts."""
+    books = history.present
+    group = books.groups[uid]
+    if group.phase != "Inqueue" or group.allocated or not compared(group.inqueue):
+        return False
+    cause = diagnose(books, group, history.unbound(uid), []).cause
+    has_lasted = history.now - history.spans_of(uid)[-1].from_time >= _STUCK_SECONDS
+    return cause == "gang-cannot-fit" or (cause == "too-few-pods" and has_lasted)
+
+
+def lint(setup: Setup, told: SchedulerConfigured | None) -> Lint:
+    if told:
+        options = told.options or (setup.options if setup.options_given else None)
+        setup = Setup([SchedulerConfigured(told.name, told.version or setup.version, options), *setup.specs])
+    found = scheduler(setup)
+    return Lint(scheduler=found, schedulers=[found], findings=from_flaws(_WORDING, flaws(setup)), queues=[])

@@ -1,0 +1,31 @@
+"""Kueue's queues in the terms that all schedulers share."""
+
+from msgspec import json
+
+from ...events.workload_facts import Resized
+from ...rules.kueue.flavors import asks, uncovered
+from ...rules.kueue.scene import Scene
+from ...rules.kueue.setup import Setup
+from ...rules.kueue.workloads import Demand, parts_of
+from ..layout import Allotment, Asks, Layout
+
+
+def layout_of(setup: Setup) -> Layout:
+    scene = Scene(setup, setup.behaviours()[0], ())
+    queues, cohorts = scene.forest.queues, scene.forest.cohorts.values()
+
+    def asks_of(name: str, asked: str) -> Asks | None:
+        parts = parts_of(json.decode(asked, type=Resized), {}, {}, setup.options)
+        demand = Demand("", queues[name], queues[name].policy, 0, 0, parts)
+        return asks(scene, demand) if setup.is_active(name) and not uncovered(scene, demand) else None
+
+    return Layout(
+        queues={
+            name: Allotment(node.spec.parent, node.parent and node.root.name, node.quotas, node.guaranteed)
+            for name, node in queues.items()
+        },
+        parents={cohort.name: cohort.spec.parent for cohort in cohorts},
+        unowned=[(each.root.name, key, quota.nominal) for each in cohorts for key, quota in each.quotas.items()],
+        route=setup.queue_of,
+        asks=asks_of,
+    )

@@ -1,0 +1,60 @@
+"""Writes the rows of each Workload, and the verdict on each of its evictions."""
+
+from ...events.event import Event
+from ...events.workload_facts import PreemptionAnnounced, Submitted
+from ...rules.kueue.verdicts import judge
+from ..projection import Projection
+from ..rows import EvictionRow, Story, VerdictRow, WorkloadRow
+from .evictions import with_announcements
+from .evidence import LAG_SECONDS, Evidence
+from .history import KueueHistory
+from .story import tell
+
+
+class KueueProjection(Projection):
+    def key_of(self, uid: str) -> str:
+        return uid
+
+    def fold(self, key: str) -> None:
+        events, announced = self.events_of(key), self.announced(key)
+        is_known = bool(events) and isinstance(events[0].fact, Submitted)
+        workload, spans, seen = tell(events, self.clock) if is_known else _hearsay(announced[0])
+        evictions = with_announcements(key, seen, announced)
+        if len(evictions) > len(seen):
+            unseen = max(0, workload.unseen_evictions - len(evictions) + len(seen))
+            workload = workload._replace(unseen_evictions=unseen)
+        self.write(Story(workload, spans, evictions))
+
+    def judge(self, since: int) -> None:
+        """A verdict rests on its two workloads, on the moments around it, and on any later report of a queue."""
+        history = KueueHistory(self.db, self.stream)
+        query = """
+            SELECT uid FROM model_evictions WHERE stream = ?1 AND uid IN touched
+            UNION SELECT uid FROM model_evictions WHERE stream = ?1 AND preemptor_uid IN touched
+            UNION SELECT uid FROM model_evictions WHERE stream = ?1 AND time >= ?2
+            UNION SELECT uid FROM model_verdicts CROSS JOIN model_evictions USING (stream, id)
+                WHERE stream = ?1 AND obstacle IN ('queues-not-watched', 'usage-differs')"""
+        for (uid,) in self.execute(query, since - 2 * LAG_SECONDS):
+            self.insert("verdicts", [_verdict(history, each) for each in history.evictions("uid = ?", uid)])
+
+
+def _hearsay(announcement: Event) -> Story:
+    """A workload that is known only from an Event about it."""
+    said = announcement.fact
+    assert isinstance(said, PreemptionAnnounced)
+    return Story(WorkloadRow(said.victim_uid, said.victim_namespace, said.victim_name, reconstructed=True), [], [])
+
+
+def _verdict(history: KueueHistory, eviction: EvictionRow) -> VerdictRow:
+    queue = history.settings.at(eviction.version, eviction.time).queues.get(eviction.queue or "")
+    cohort = queue.parent if queue else None
+    if eviction.reason != "Preempted":
+        return VerdictRow(eviction.id, cohort)
+    evidence = Evidence(history, eviction)
+    preemptor, priority = evidence.preemptor, eviction.said_priority
+    preempting = preemptor.queue if preemptor else eviction.said_queue
+    if preempting is None and eviction.preemption_reason == "InClusterQueue":
+        preempting = eviction.queue
+    if preemptor and not eviction.reconstructed:  # A list shows today's priority, which may have been changed.
+        priority = preemptor.state.priority.priority
+    return VerdictRow(eviction.id, cohort, preempting, priority, *judge(evidence, eviction.preemption_reason))

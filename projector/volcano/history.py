@@ -1,0 +1,79 @@
+"""Reads Volcano's rows back as what its rules take: the queues' books, and pods."""
+
+from collections import Counter
+from functools import cached_property, lru_cache
+
+from msgspec import json
+
+from ...events.volcano_facts import PodLeftPending, PodSpecified
+from ...rules.volcano.books import Books
+from ...rules.volcano.groups import PODS, Group
+from ...rules.volcano.setup import Setup
+from ...rules.volcano.waiting import Room, Unbound
+from ..history import Axis, History
+from ..layout import Layout
+from ..rows import FOREVER, NOW, WorkloadRow
+from ..settings import Settings
+from .layout import layout_of
+
+
+@lru_cache(maxsize=8192)
+def read_group(asked: str) -> Group:
+    return json.decode(asked, type=Group)
+
+
+class VolcanoHistory(History):
+    workload_kind, workload_facts = "PodGroup", "pod"
+
+    @cached_property
+    def settings(self) -> Settings[Setup]:
+        return Settings(self.setting_rows, Setup)
+
+    @cached_property
+    def present(self) -> Books:
+        return self.books(NOW, 0)
+
+    def layout(self, time: int = FOREVER) -> Layout:
+        return layout_of(self.settings.at_time(time))
+
+    def edits(self) -> list[tuple[int, str]]:
+        return self.settings.edits
+
+    def queue_of(self, row: WorkloadRow) -> str | None:
+        return row.queue
+
+    def groups(self, axis: Axis, point: int) -> dict[str, Group]:
+        return {uid: read_group(asked) for uid, asked in self.in_force("uid, asked", axis, point, point, "1")}
+
+    def group_at(self, uid: str, version: int) -> Group | None:
+        """As it was after `version`, or as first seen if that is later."""
+        query = "SELECT asked FROM model_spans WHERE stream = ? AND uid = ? AND to_version > ? ORDER BY number LIMIT 1"
+        return next((read_group(asked) for (asked,) in self.select(query, uid, version)), None)
+
+    def books(self, version: int, time: int) -> Books:
+        return Books(self.settings.at(version, time), self.groups("version", version))
+
+    def books_at(self, time: int) -> Books:
+        return Books(self.settings.at_time(time), self.groups("time", time))
+
+    def unbound(self, group_uid: str) -> list[Unbound]:
+        query = (
+            "SELECT spec, said FROM model_pods WHERE stream = ? AND group_uid = ? AND waited_until = ? ORDER BY name"
+        )
+        return [
+            Unbound(json.decode(spec, type=PodSpecified), json.decode(said, type=PodLeftPending))
+            for spec, said in self.select(query, group_uid, FOREVER)
+        ]
+
+    @cached_property
+    def rooms(self) -> list[Room]:
+        """On each node, now."""
+        nodes = self.present.setup.nodes
+        now, soon = ({name: Counter(each) for name, each in nodes.items()} for _ in range(2))
+        query = "SELECT node, spec, is_leaving FROM model_pods WHERE stream = ? AND node NOT NULL"
+        for node, spec, is_leaving in self.select(query):
+            if node in nodes:
+                taken = json.decode(spec, type=PodSpecified).requests | {PODS: 1}
+                now[node].subtract(taken)
+                soon[node].subtract({} if is_leaving else taken)
+        return [Room(now[name], soon[name]) for name in nodes]
