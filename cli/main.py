@@ -2,7 +2,7 @@
 
 import click
 
-from . import checks, demo, log, questions, recording, report, serve
+from . import checks, demo, log, questions, recording, report, serve, whatif
 from .failures import Reporting
 from .options import database
 
@@ -31,6 +31,7 @@ for command in (
     checks.audit,
     checks.lint,
     report.report,
+    whatif.whatif,
     serve.serve,
     log.log,
     demo.demo,

@@ -74,9 +74,13 @@ kubeconfig = together(
     click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, a pod's own account, or ~/.kube/config."),
     click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
 )
-scope = together(
+one_scheduler = click.option("--scheduler", type=click.Choice(["kueue", "volcano"]), help="Where both are run.")
+period = together(
     time("--since", "From this time on: 7d, yesterday, 2026-03-01 or RFC 3339."),
     time("--until", "Before this time."),
+)
+scope = together(
+    period,
     click.option("--queue", help="Only this ClusterQueue, or Volcano queue."),
     click.option("--cohort", help="Only the queues under this cohort, or parent queue."),
 )

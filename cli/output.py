@@ -1,6 +1,9 @@
 """Writes answers to standard output, and everything else to standard error."""
 
 import json
+import sys
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -33,3 +36,17 @@ def show(answer: "Answer", output: str) -> None:
 def show_result(output: str, sentence: str, **fields: object) -> None:
     """For commands that do something, and have no typed answer."""
     click.echo(json.dumps({"schemaVersion": 1, **fields}, indent=2) if output == "json" else printable(sentence))
+
+
+@contextmanager
+def progress_bar(title: str) -> Generator[Callable[[float], None]]:
+    """Only a terminal shows it. It is told the fraction that is done."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda done: bar.update(task, completed=done)

@@ -109,7 +109,7 @@ def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
 
 
 @click.command()
-@click.argument("answer", type=click.Choice(["why", "evictions", "stats", "usage", "state", "audit", "lint"]))
+@click.argument("answer", type=click.Choice(["why", "evictions", "stats", "usage", "state", "audit", "lint", "whatif"]))
 def schema(answer: str) -> None:
     """Print the JSON Schema of an answer."""
     from ..explain.render import data

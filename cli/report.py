@@ -12,7 +12,7 @@ from .output import tell
 @click.command()
 @click.option("--out", required=True, type=click.Path(dir_okay=False, allow_dash=True), help="The page to write, or -.")
 @click.option("-n", "--namespace", help="Write this tenant's report, which holds nothing of any other.")
-@click.option("--scheduler", type=click.Choice(["kueue", "volcano"]), help="One of a cluster that runs both.")
+@options.one_scheduler
 @options.scope
 @options.records
 @options.checkpoint

@@ -34,6 +34,9 @@ class Policy(Value, frozen=True):
     preference: str | None = None
     admission_mode: str | None = None
     concurrent_admission: bool = False
+    # A proposal that Kueue has not shipped. Only a what-if sets these.
+    reclaim_threshold: int | None = None
+    within_threshold: int | None = None
 
 
 class Configured(Fact, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
 from sqlite_utils import Database
 
@@ -15,6 +15,7 @@ from ..events.event import Stream
 from ..events.times import to_datetime
 from ..projector.history import History, streams
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler, refresh
+from ..rules.terms import Progress
 from . import evictions as listing
 from .answers.evictions import Evictions, Stats
 from .answers.explanations import Explanation, TenantWorkloads, Workloads
@@ -35,8 +36,11 @@ from .state import state
 from .usage import usage
 from .workloads import workloads
 
+if TYPE_CHECKING:
+    from .answers.whatif import WhatIf
+
 Explainers = list[Explainer[History]]
-OfOneCluster = TypeVar("OfOneCluster", Usage, State, AdminReport, TenantReport)
+OfOneCluster = TypeVar("OfOneCluster", Usage, State, AdminReport, TenantReport, "WhatIf")
 
 
 class Scope(TypedDict, total=False):
@@ -179,6 +183,26 @@ class Administrator(_Asker):
         with self._explainers() as found:
             own = ((each, each.history.stream.scheduler) for each in _last_cluster(found))
             return together([each.lint(told if told and told.name == name else None) for each, name in own])
+
+    def whatif(
+        self,
+        *,
+        manifests: Sequence[StrPath] = (),
+        settings: Sequence[str] = (),
+        scheduler_config: StrPath | None = None,
+        scheduler_version: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        progress: Progress = lambda _: None,
+    ) -> "WhatIf":
+        """A manifest of `-` is standard input. `settings` are as for `--set`."""
+        from .whatif.question import whatif
+
+        told = read_scheduler(scheduler_config, scheduler_version)
+        with self._explainers() as found:
+            period, own = Period.read(since, until), _last_cluster(found)
+            answer = whatif(own, period, manifests, told, list(settings), self._checkpoint, progress)
+            return _alone(answer, found, [each for each in own if each.history.stream.scheduler == answer.scheduler])
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from sqlite_utils import Database
 
@@ -11,6 +11,7 @@ from ..events.queue_facts import Configured, SchedulerConfigured
 from ..projector.history import Judged
 from ..projector.rows import WorkloadRow
 from ..projector.usage import QueueUsage
+from ..rules.terms import Progress
 from .answers.evictions import Explained
 from .answers.explanations import Explanation
 from .answers.findings import Finding, Lint
@@ -19,6 +20,10 @@ from .periods import Period
 from .render.sections import Section
 from .render.tables import Table
 from .viewer import OwnHistory, Viewer
+from .whatif.proposal import Proposal
+
+if TYPE_CHECKING:  # Other questions should not pay for loading these.
+    from .whatif.comparison import Trial
 
 
 class Explainer(ABC, Generic[OwnHistory]):
@@ -55,6 +60,10 @@ class Explainer(ABC, Generic[OwnHistory]):
     @abstractmethod
     def lint(self, told: SchedulerConfigured | None) -> Lint:
         """What is `told` of the scheduler overrides what was recorded."""
+
+    @abstractmethod
+    def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
+        """Of the seconds from `start` to `end`, both included."""
 
     @staticmethod
     @abstractmethod

@@ -58,6 +58,10 @@ def resource_time(spent: Hours) -> str:
     return f"{number(round(spent.hours * factor, 2))} {measure}"
 
 
+def hours_of(hours: float, resource: str) -> str:
+    return resource_time(Hours(resource=resource, hours=hours))
+
+
 def amount(each: Amount) -> str:
     return f"{each.amount} {each.resource}" + (f" on {each.flavor}" if each.flavor else "")
 
@@ -92,4 +96,4 @@ def share(value: float | None) -> str:
 
 
 _NAMED = (plain, duration, moment, stamp, number, unit, resource_time, amount, title, full_title, listing, times, share)
-FILTERS: dict[str, Callable[..., Any]] = {each.__name__: each for each in _NAMED} | {"counted": count}
+FILTERS: dict[str, Callable[..., Any]] = {each.__name__: each for each in (*_NAMED, hours_of)} | {"counted": count}

@@ -1,6 +1,7 @@
 """Each queue's resource-hours and waits over a period."""
 
 import math
+from typing import TypeVar
 
 from ..projector.history import History
 from ..projector.usage import QueueUsage, measure
@@ -8,6 +9,8 @@ from .amounts import hours, maybe_time
 from .answers.queues import QueueHours, Usage
 from .evictions import Selection
 from .notes import cluster_notes
+
+Number = TypeVar("Number", int, float)
 
 
 def usage(histories: list[History], selection: Selection) -> Usage:
@@ -46,12 +49,12 @@ def _row(scheduler: str, name: str, cohort: str | None, measured: QueueUsage) ->
         idle=hours((key, meter.idle) for key, meter in meters),
         waits=len(measured.waits),
         still_waiting=measured.still_waiting,
-        median_wait_seconds=_percentile(measured.waits, 0.5),
-        p95_wait_seconds=_percentile(measured.waits, 0.95),
+        median_wait_seconds=percentile(measured.waits, 0.5),
+        p95_wait_seconds=percentile(measured.waits, 0.95),
         under_nominal_seconds=measured.under_nominal,
     )
 
 
-def _percentile(values: list[int], fraction: float) -> int | None:
+def percentile(values: list[Number], fraction: float) -> Number | None:
     """By nearest rank, so that it is a wait that somebody had."""
     return sorted(values)[math.ceil(fraction * len(values)) - 1] if values else None

@@ -1,6 +1,7 @@
 """Kueue's answers to what is asked of every scheduler."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
@@ -12,12 +13,14 @@ from ...projector.kueue.history import KueueHistory
 from ...projector.rows import WorkloadRow
 from ...projector.usage import QueueUsage
 from ...rules.kueue.setup import Setup
+from ...rules.terms import Progress
 from ..answers.evictions import Explained
 from ..answers.explanations import Explanation
 from ..answers.findings import Finding, Lint
 from ..answers.queues import QueueState, Scheduler
 from ..explainer import Explainer
 from ..periods import Period
+from ..whatif.proposal import Proposal
 from .answers import AdminExplanation, TenantExplanation
 from .audit import evictions, fairness, recording
 from .lint import lint
@@ -25,6 +28,9 @@ from .preemptions import Incident
 from .queues import state
 from .sections import incident, sections, tree_table
 from .why import Inquiry
+
+if TYPE_CHECKING:
+    from ..whatif.comparison import Trial
 
 
 class KueueExplainer(Explainer[KueueHistory]):
@@ -58,6 +64,11 @@ class KueueExplainer(Explainer[KueueHistory]):
 
     def lint(self, told: SchedulerConfigured | None) -> Lint:
         return lint(self.history.settings.at(), told, self.history.priorities(), self.history.hint)
+
+    def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
+        from .whatif import trial
+
+        return trial(self.history, start, end, proposal, checkpoint, progress)
 
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], told: SchedulerConfigured | None) -> Lint:

@@ -1,18 +1,19 @@
 """Places figures on axes. Positions are percentages, so that a chart stretches and its text does not."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ...events.times import to_datetime
 from ..answers.evictions import Eviction
 from ..answers.explanations import Stretch
 from ..answers.reports import Bucket, Level
-from ..formats import number
+from ..formats import duration, number
 from ..periods import round_length
 
 _DAY = 86400
+Item = TypeVar("Item")
 
 
 class Tick(NamedTuple):
@@ -47,10 +48,13 @@ class TimeAxis:
 class ValueAxis:
     """From zero at the bottom to a round number at the top."""
 
-    def __init__(self, values: Iterable[float], whole: bool = False) -> None:
+    def __init__(self, values: Iterable[float], whole: bool = False, written: Callable[[float], str] = number) -> None:
+        self._written = written
         highest = max(values, default=0) or 1
         power = 10.0 ** math.floor(math.log10(highest / 4))
         self._step = max(float(whole), next(n * power for n in (1, 2, 5, 10) if 4 * n * power >= highest))
+        if written is duration:
+            self._step = float(round_length(highest / 3))
         self._count = math.ceil(round(highest / self._step, 6))
 
     def size(self, value: float) -> float:
@@ -61,7 +65,7 @@ class ValueAxis:
 
     @property
     def ticks(self) -> list[Tick]:
-        return [Tick(self.at(n * self._step), number(n * self._step)) for n in range(self._count + 1)]
+        return [Tick(self.at(n * self._step), self._written(n * self._step)) for n in range(self._count + 1)]
 
 
 def within(x: TimeAxis, stretches: Iterable[Stretch]) -> list[Stretch]:
@@ -79,6 +83,13 @@ def count_axis(buckets: Sequence[Bucket]) -> ValueAxis:
 def use_axis(levels: Sequence[Level]) -> ValueAxis:
     values = [value or 0 for level in levels for value in (level.peak or level.used, level.nominal, level.ceiling)]
     return ValueAxis(values, whole=all(value == int(value) for value in values))
+
+
+def paired_axis(
+    pairs: Iterable[Iterable[Item]], value: Callable[[Item], float], written: Callable[[float], str]
+) -> ValueAxis:
+    values = [value(each) for pair in pairs for each in pair]
+    return ValueAxis(values, all(each == int(each) for each in values), written)
 
 
 def line(levels: Sequence[Level], field: str, x: TimeAxis, y: ValueAxis) -> str:

@@ -13,6 +13,7 @@ from ..answers.base import Answer, Hours
 from ..answers.evictions import AdminEviction, Evictions, Stats
 from ..answers.findings import Audit, Lint
 from ..answers.queues import State, Usage
+from ..answers.whatif import WhatIf
 from ..formats import plain
 from ..schedulers import NAMES, explainer_type
 
@@ -23,6 +24,7 @@ SCHEMAS: dict[str, Any] = {
     "state": State,
     "audit": Audit,
     "lint": Lint,
+    "whatif": WhatIf,
 }
 Record = dict[str, object]
 

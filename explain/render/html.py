@@ -9,12 +9,13 @@ from markupsafe import Markup
 from ..answers.base import Answer
 from ..answers.explanations import Explanation
 from ..answers.reports import AdminReport, TenantReport
+from ..answers.whatif import WhatIf
 from ..formats import plain
 from ..schedulers import explainer_type
 from ..wording import environment, rows, say, word
-from . import charts, tables
+from . import charts, tables, whatif
 
-_PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenant"}
+_PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenant", WhatIf: "whatif"}
 
 
 def as_html(answer: Answer) -> str:
@@ -34,7 +35,7 @@ def _environment() -> Environment:
     made = environment("html", autoescape=True)
     made.finalize = _printable
     shared: dict[str, Any] = made.globals  # pyright: ignore[reportUnknownMemberType]
-    shared.update(charts=charts, tables=tables, explainer=explainer_type, word=word, rows=rows, say=say)
+    shared.update(charts=charts, tables=tables, whatif=whatif, explainer=explainer_type, word=word, rows=rows, say=say)
     return made
 
 

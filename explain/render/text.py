@@ -9,9 +9,12 @@ from ..answers.evictions import Evictions, Stats
 from ..answers.explanations import Explanation
 from ..answers.findings import Audit, Finding, Lint
 from ..answers.queues import State, Usage
+from ..answers.whatif import WhatIf
 from ..formats import count, moment, plain
 from ..schedulers import explainer_type
 from ..wording import Rows, rows, say
+from . import whatif
+from .sections import Section
 from .tables import Table, evictions_table, stats_table, usage_table, used_resources
 
 WIDTH = 100
@@ -24,9 +27,9 @@ def as_text(answer: Answer) -> str:
 def _blocks(answer: Answer) -> Iterator[str]:
     match answer:
         case Explanation():
-            for section in explainer_type(answer.scheduler).sections(answer):
-                yield from (paragraph(section.lead), labelled(section.rows))
-                yield textwrap.indent(table(section.queues), "  ") if section.queues else ""
+            yield from _sections(explainer_type(answer.scheduler).sections(answer))
+        case WhatIf():
+            yield from _sections(whatif.sections(answer))
         case Evictions():
             yield table(evictions_table(answer.items)) or "No eviction was recorded that matches."
             yield f"These are the last {len(answer.items):,} of {answer.total:,}." * (len(answer.items) < answer.total)
@@ -65,6 +68,12 @@ def _blocks(answer: Answer) -> Iterator[str]:
             yield from ("Who may preempt each queue:" * bool(threats), labelled(threats))
         case _:
             raise TypeError(f"{type(answer).__name__} has no text form")
+
+
+def _sections(sections: list[Section]) -> Iterator[str]:
+    for section in sections:
+        yield from (paragraph(section.lead), labelled(section.rows))
+        yield textwrap.indent(table(section.queues), "  ") if section.queues else ""
 
 
 def paragraph(text: str, first: str = "", rest: str = "") -> str:

@@ -1,6 +1,7 @@
 """Volcano's answers to what is asked of every scheduler."""
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
@@ -10,6 +11,7 @@ from ...projector.history import Judged
 from ...projector.rows import WorkloadRow
 from ...projector.usage import QueueUsage
 from ...projector.volcano.history import VolcanoHistory
+from ...rules.terms import Progress
 from ...rules.volcano.setup import Setup
 from ..answers.evictions import Explained
 from ..answers.explanations import Explanation
@@ -17,11 +19,15 @@ from ..answers.findings import Finding, Lint
 from ..answers.queues import QueueState, Scheduler
 from ..explainer import Explainer
 from ..periods import Period
+from ..whatif.proposal import Proposal
 from . import findings, queues
 from .answers import AdminGroupExplanation, TenantGroupExplanation
 from .incidents import Incident, incidents
 from .sections import incident, sections, tree_table
 from .why import why
+
+if TYPE_CHECKING:
+    from ..whatif.comparison import Trial
 
 
 class VolcanoExplainer(Explainer[VolcanoHistory]):
@@ -56,6 +62,11 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
 
     def lint(self, told: SchedulerConfigured | None) -> Lint:
         return findings.lint(self.history.settings.at(), told)
+
+    def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
+        from .whatif import trial
+
+        return trial(self.history, start, end, proposal, progress)
 
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], told: SchedulerConfigured | None) -> Lint:

@@ -1,17 +1,15 @@
 """What a workload's history shows beside another's: who went first, and what an eviction bought."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from ...rules.kueue.heads import Rule
 from ...rules.kueue.waiting import overtook
+from ...rules.loops import repeats
 from ..rows import EvictionRow, SpanRow, unpack
 from .history import KueueHistory
 from .lines import RecordedLines
 
-LOOP_LENGTH = 3
-LOOP_PAUSE = 3600  # A longer pause between two preemptions of one pair ends a loop.
 _RECENT_RESERVATIONS = 10
 
 
@@ -70,16 +68,4 @@ def sequel(history: KueueHistory, eviction: EvictionRow) -> Sequel | None:
 
 
 def loops(evictions: list[EvictionRow]) -> list[list[EvictionRow]]:
-    """Runs in which one workload preempts the same victim again and again."""
-    pairs: dict[tuple[str, str], list[EvictionRow]] = {}
-    for row in evictions:
-        if row.preemptor_uid:
-            pairs.setdefault((row.uid, row.preemptor_uid), []).append(row)
-    runs: list[list[EvictionRow]] = []
-    for rows in pairs.values():
-        runs.append(rows[:1])
-        for before, row in pairwise(rows):
-            if row.time - before.time > LOOP_PAUSE:
-                runs.append([])
-            runs[-1].append(row)
-    return [run for run in runs if len(run) >= LOOP_LENGTH]
+    return repeats(((row.uid, row.preemptor_uid), row.time, row) for row in evictions if row.preemptor_uid)

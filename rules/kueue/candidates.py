@@ -38,7 +38,11 @@ class Search(NamedTuple):
 
 def policy_allows(scene: Scene, demand: Demand, holding: Holding) -> bool:
     """Only the preemptor's policy counts. A victim's queue cannot opt out."""
-    policy = demand.policy.within_queue if holding.queue is demand.queue else demand.policy.reclaim
+    own = demand.policy
+    is_within = holding.queue is demand.queue
+    policy, threshold = (own.within_queue, own.within_threshold) if is_within else (own.reclaim, own.reclaim_threshold)
+    if threshold is not None and holding.priority > threshold:
+        return False
     if policy == "LowerOrNewerEqualPriority" and holding.priority == demand.priority:
         return holding.created > demand.queued_at + (_BUFFER_SECONDS if scene.behaviour.timestamp_buffer else 0)
     return policy == "Any" or (policy != "Never" and holding.priority < demand.priority)

@@ -37,7 +37,7 @@ def decide(scene: Scene, demand: Demand) -> Decision:
         return whole
 
     def reduced(by: int) -> Decision:
-        parts = tuple(_shrunk(part, part.pods - _spare_pods(part) * by // spare) for part in demand.parts)
+        parts = tuple(shrunk(part, part.pods - _spare_pods(part) * by // spare) for part in demand.parts)
         smaller = demand._replace(parts=parts)
         return decide_among(scene, smaller, asks(scene, smaller))
 
@@ -73,5 +73,5 @@ def _spare_pods(part: Part) -> int:
     return 0 if part.pod_set.min_count is None else max(0, part.pods - part.pod_set.min_count)
 
 
-def _shrunk(part: Part, count: int) -> Part:
+def shrunk(part: Part, count: int) -> Part:
     return Part(part.pod_set, count, {name: total // (part.pods or 1) * count for name, total in part.totals.items()})

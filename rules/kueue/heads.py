@@ -1,13 +1,15 @@
 """The order in which one cycle handles the heads of a tree's queues, and what a waiting head holds back."""
 
 from collections.abc import Iterable
+from heapq import merge
+from operator import itemgetter
 from typing import Literal
 
 from ..terms import Use
 from .decision import Decision
 from .flavors import Mode
 from .scene import Scene
-from .shares import NO_SHARE, Share
+from .shares import NO_SHARE, Share, share
 from .tree import Node, sides
 
 Rule = Literal["not-borrowing", "share", "priority", "age"]
@@ -22,11 +24,12 @@ def in_order(scene: Scene, heads: Iterable[Decision]) -> list[Decision]:
     lines = {queue: [head] for queue, head in waiting.items()}
     cohorts = {node for queue in waiting for node in queue.lineage[1:]}
     for cohort in sorted(cohorts, key=lambda node: node.height):
-        below = {child: lines.pop(child) for child in cohort.children if child in lines}
-        merged = lines[cohort] = list[Decision]()
-        while below := {child: line for child, line in below.items() if line}:
-            _, winner = min((_rank(scene, line[0], child), child.name) for child, line in below.items())
-            merged.append(next(line for child, line in below.items() if child.name == winner).pop(0))
+        ranked = (
+            [((_rank(scene, head, child), child.name), head) for head in lines.pop(child)]
+            for child in cohort.children
+            if child in lines
+        )
+        lines[cohort] = [head for _, head in merge(*ranked, key=itemgetter(0))]
     return [head for line in lines.values() for head in line]
 
 
@@ -59,9 +62,9 @@ def held_back(scene: Scene, head: Decision) -> Use:
 
 def _rank(scene: Scene, head: Decision, side: Node) -> tuple[int, Share, int, float]:
     behaviour, demand, request = scene.behaviour, head.claim.demand, head.claim.request
-    borrowing, share = head.height if behaviour.hierarchical else min(head.height, 1), NO_SHARE
+    borrowing, own_share = head.height if behaviour.hierarchical else min(head.height, 1), NO_SHARE
     if behaviour.fair_sharing:
         (ledger := scene.ledger.copy()).add(demand.queue, request)
         borrowing = behaviour.non_borrowers_first and ledger.borrows(side, request)
-        share = scene.share(side, demand.queue, request)
-    return borrowing, share, -demand.priority if behaviour.priority_across_queues else 0, demand.queued_at
+        own_share = share(ledger, side, behaviour)
+    return borrowing, own_share, -demand.priority if behaviour.priority_across_queues else 0, demand.queued_at

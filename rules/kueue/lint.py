@@ -6,7 +6,7 @@ from ..terms import Flaw
 from .setup import Setup
 from .tree import Node
 
-_VALUES = {
+POLICY_VALUES = {
     "withinClusterQueue": ("within_queue", "Never", "LowerPriority", "LowerOrNewerEqualPriority"),
     "reclaimWithinCohort": ("reclaim", "Never", "LowerPriority", "Any"),
     "borrowWithinCohort.policy": ("borrow", "Never", "LowerPriority"),
@@ -48,7 +48,7 @@ def _refused(node: Node) -> Iterator[Flaw]:
         yield Flaw("limit-without-cohort", "error", node.name)
     if node.is_queue and any((quota.lending_limit or 0) > quota.nominal for quota in quotas):
         yield Flaw("lending-limit-above-nominal", "error", node.name)
-    for field, (attribute, *allowed) in _VALUES.items():
+    for field, (attribute, *allowed) in POLICY_VALUES.items():
         if (value := getattr(node.policy, attribute)) not in allowed:
             yield Flaw("unknown-value", "error", node.name, (field, value, *allowed))
     if node.policy.borrow != "Never" and node.policy.reclaim == "Never":

@@ -27,6 +27,19 @@ class Scene:
                     total[key] = total.get(key, 0) + amount
             self.ledger.add(queue, total)
 
+    def put(self, holding: Holding) -> None:
+        """Only a replay changes a scene."""
+        self.drop(holding.uid)
+        self.holdings[holding.uid] = holding
+        self.by_queue.setdefault(holding.queue, []).append(holding)
+        self.ledger.add(holding.queue, holding.use)
+
+    def drop(self, uid: str) -> Holding | None:
+        if holding := self.holdings.pop(uid, None):
+            self.by_queue[holding.queue].remove(holding)
+            self.ledger.remove(holding.queue, holding.use)
+        return holding
+
     def having(self, changed: Holding) -> "Scene":
         return Scene(self.setup, self.behaviour, (self.holdings | {changed.uid: changed}).values())
 

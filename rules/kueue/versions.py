@@ -43,13 +43,15 @@ _TRAITS = {
         "prunes_by_borrowing": "0.17-",
         "non_borrowers_first": "-0.11 0.15.5-0.16 0.16.2-",
         "reclaimer_holds_nothing": "0.10.4-0.11 0.11.2-",
+        "pins_preempting_head": "0.13.6-0.14 0.14.1-",
+        "batches_retries": "0.15.5-0.16 0.16.2-",
         "priority_across_queues": "-",
         "partial_admission": "0.5-",
         "priority_boost": "",
         "timestamp_buffer": "",
     }.items()
 }
-_GATES = {
+GATES = {
     "LendingLimit": "lending_limits",
     "FairSharingPreemptWithinNominal": "reclaims_within_nominal",
     "FairSharingPrioritizeNonBorrowing": "non_borrowers_first",
@@ -95,6 +97,9 @@ class Behaviour:
     prunes_by_borrowing: bool
     non_borrowers_first: bool
     reclaimer_holds_nothing: bool
+    # These two bear on no single decision, so they do not tell behaviours apart.
+    pins_preempting_head: bool = field(compare=False)
+    batches_retries: bool = field(compare=False)
     priority_across_queues: bool
     partial_admission: bool
     priority_boost: bool
@@ -109,7 +114,7 @@ def version_range(text: str) -> Range:
 
 def behaviours(versions: Range, options: KueueOptions) -> tuple[Behaviour, ...]:
     """Every distinct behaviour among these versions, the newest first."""
-    switches = {_GATES[gate]: on for gate, on in options.gates.items() if gate in _GATES}
+    switches = {GATES[gate]: on for gate, on in options.gates.items() if gate in GATES}
     settings = (
         options.fair_sharing,
         options.strategies or (FINAL_SHARE, INITIAL_SHARE),
@@ -121,7 +126,7 @@ def behaviours(versions: Range, options: KueueOptions) -> tuple[Behaviour, ...]:
 
 def with_other_gates(behaviour: Behaviour) -> list[Behaviour]:
     """The same, with one feature gate switched."""
-    return [replace(behaviour, **{trait: not getattr(behaviour, trait)}) for trait in _GATES.values()]
+    return [replace(behaviour, **{trait: not getattr(behaviour, trait)}) for trait in GATES.values()]
 
 
 @lru_cache(maxsize=256)

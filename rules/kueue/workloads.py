@@ -86,7 +86,7 @@ def reported_use(report: QueueReported) -> Use:
     return {(flavor, name): amount for flavor, amounts in report.reserved.items() for name, amount in amounts.items()}
 
 
-def queue_time(created: int, eviction: tuple[str, int] | None, behaviour: Behaviour) -> float:
+def queue_time(created: float, eviction: tuple[str, int] | None, behaviour: Behaviour) -> float:
     """A preempted workload keeps its place by age. `eviction` is the most exact reason, and the time."""
     match eviction:
         case ("PodsReadyTimeout", at) if not behaviour.requeue_by_creation:

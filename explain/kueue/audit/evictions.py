@@ -5,9 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ....events.times import to_datetime
 from ....projector.history import Judged
-from ....projector.kueue.contests import LOOP_PAUSE, loops, sequel
+from ....projector.kueue.contests import loops, sequel
 from ....projector.kueue.history import KueueHistory
 from ....projector.rows import EvictionRow
+from ....rules.loops import LOOP_PAUSE
 from ...answers.findings import Evidence, Finding
 from ...evictions import exact_reason
 from ...findings import MOST_EVIDENCE, finding

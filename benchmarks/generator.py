@@ -1,0 +1,191 @@
+"""A seeded generator of Kueue watch streams, in the shape of Kueue's own performance tests.
+
+Jobs of three sizes arrive at random, and the replay schedules them, so the stream obeys Kueue's rules.
+
+    python benchmarks/generator.py COHORTS QUEUES_EACH WORKLOADS [LOAD] [SEED] > watch.jsonl
+"""
+
+import io
+import json
+import random
+import sys
+import time
+import uuid
+from collections import Counter
+from typing import NamedTuple
+
+from queuewhy.events.queue_facts import KueueOptions, SchedulerConfigured
+from queuewhy.events.workload_facts import PodSet, PriorityChanged
+from queuewhy.explain.files import manifests_in
+from queuewhy.rules.kueue.replay import replay
+from queuewhy.rules.kueue.script import Job, Script, Stint, Terms
+from queuewhy.rules.kueue.setup import Setup
+from queuewhy.rules.kueue.workloads import Part
+
+API, VERSION = "kueue.x-k8s.io/v1beta2", "v0.19.2"
+START = 1_767_225_600  # 2026-01-01
+NOMINAL, KEPT_SECONDS = 20, 60  # A finished job is deleted after that long.
+
+
+class Size(NamedTuple):
+    name: str
+    frequency: float
+    cpus: int
+    seconds: int
+    priority: int
+
+
+SIZES = Size("small", 0.7, 1, 20, 50), Size("medium", 0.2, 5, 50, 100), Size("large", 0.1, 20, 100, 200)
+
+
+def watch(cohorts, queues_each, workloads, load=0.9, seed=1):
+    """The lines. With a `load` above 1, more work arrives than the quota can hold, and a backlog grows."""
+    chance = random.Random(seed)
+    queues = {f"team-{c}-{q}": f"cohort-{c}" for c in range(cohorts) for q in range(queues_each)}
+    rate = load * NOMINAL * len(queues) / sum(size.frequency * size.cpus * size.seconds for size in SIZES)
+    names, now, jobs = list(queues), START + 1.0, {}
+    for number in range(workloads):
+        now += chance.expovariate(rate)
+        (size,) = chance.choices(SIZES, [each.frequency for each in SIZES])
+        uid = str(uuid.UUID(int=chance.getrandbits(128), version=4))
+        jobs[uid] = f"{size.name}-{number}", chance.choice(names), size, now
+    setup = list(_setup(queues))
+    return _Writer(queues, jobs).lines(setup, _schedule(setup, jobs, chance))
+
+
+def _manifest(kind, name, namespace=None, **spec):
+    metadata = {"name": name, "uid": f"{kind}-{namespace or name}".lower(), "creationTimestamp": _stamp(START)}
+    return {"apiVersion": API, "kind": kind, "metadata": metadata | ({"namespace": namespace} if namespace else {})} | {
+        "spec": spec
+    }
+
+
+def _setup(queues):
+    yield _manifest("ResourceFlavor", "standard")
+    quota = {"name": "cpu", "nominalQuota": str(NOMINAL), "borrowingLimit": "100"}
+    groups = [{"coveredResources": ["cpu"], "flavors": [{"name": "standard", "resources": [quota]}]}]
+    policy = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
+    for name, cohort in queues.items():
+        yield _manifest(
+            "ClusterQueue", name, cohortName=cohort, namespaceSelector={}, resourceGroups=groups, preemption=policy
+        )
+        yield _manifest("LocalQueue", "main", name, clusterQueue=name)
+
+
+def _schedule(setup, jobs, chance):
+    specs = manifests_in([("", io.BytesIO("\n".join(map(json.dumps, setup)).encode()))])["kueue"]
+    terms = {
+        size: Terms("main", PriorityChanged(size.priority), (Part(PodSet("main", 1, {}), 1, {"cpu": 1000 * size.cpus}),), ())
+        for size in SIZES
+    }
+
+    def job(uid, _, team, size, created):
+        run = Stint(uid, team, 0, 1, None, 1 + size.seconds * chance.uniform(0.5, 1.5))
+        return Job(uid, team, int(created), [(created, terms[size])], [run], True)
+
+    setups = [(START, Setup([SchedulerConfigured("kueue", VERSION, KueueOptions()), *specs]))]
+    return replay(Script(START, 2 * START, setups, [job(uid, *each) for uid, each in jobs.items()], 3, False))
+
+
+def _stamp(seconds):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+class _Writer:
+    def __init__(self, queues, jobs):
+        self.queues, self.jobs = queues, jobs
+        self.objects, self.used, self.version, self.now = {}, Counter(), 0, START
+
+    def lines(self, setup, outcome):
+        steps = [(created, self.submit, uid) for uid, (*_, created) in self.jobs.items()]
+        for each in outcome.stints:
+            if each.started is None or each.started - each.queued > 1:
+                steps.append((each.queued + 0.01, self.wait, each.uid))
+            if each.started:
+                steps.append((each.started, self.admit, each.uid))
+            if each.stopped:
+                steps.append((each.ended, self.release, each.uid))
+            elif each.ended:
+                steps += [(each.ended, self.finish, each.uid), (each.ended + KEPT_SECONDS, self.delete, each.uid)]
+        steps += [(each.time, self.preempt, each) for each in outcome.preemptions]
+        for each in setup:
+            self.objects[each["metadata"]["uid"]] = each
+            yield self.write(each, "ADDED")
+        for self.now, step, subject in sorted(steps, key=lambda step: step[0]):
+            yield from step(subject)
+
+    def write(self, found, change="MODIFIED"):
+        self.version += 1
+        found["metadata"]["resourceVersion"] = str(self.version)
+        return json.dumps({"type": change, "object": found}, separators=(",", ":"))
+
+    def set(self, uid, kind, status, reason, message=""):
+        conditions = self.objects[uid].setdefault("status", {}).setdefault("conditions", [])
+        written = {"lastTransitionTime": _stamp(self.now), "message": message, "observedGeneration": 1}
+        conditions[:] = [each for each in conditions if each["type"] != kind]
+        conditions.append(written | {"reason": reason, "status": str(status), "type": kind})
+
+    def report(self, uid, sign):
+        _, team, size, _ = self.jobs[uid]
+        self.used[team] += sign * size.cpus
+        used = [{"name": "standard", "resources": [{"name": "cpu", "total": str(self.used[team])}]}]
+        active = {"type": "Active", "status": "True", "reason": "Ready", "lastTransitionTime": _stamp(START)}
+        queue = self.objects[f"clusterqueue-{team}"]
+        queue["status"] = {"conditions": [active], "flavorsReservation": used, "flavorsUsage": used}
+        return self.write(queue)
+
+    def submit(self, uid):
+        name, team, size, _ = self.jobs[uid]
+        container = {"name": "main", "image": "runner:1.4", "resources": {"requests": {"cpu": str(size.cpus)}}}
+        pod = {"containers": [container], "dnsPolicy": "ClusterFirst", "restartPolicy": "Never"}
+        pod_sets = [{"count": 1, "name": "main", "template": {"metadata": {"labels": {"job": name}}, "spec": pod}}]
+        found = _manifest("Workload", f"job-{name}", team, queueName="main", priority=size.priority, podSets=pod_sets)
+        owner = {"apiVersion": "batch/v1", "controller": True, "kind": "Job", "name": name, "uid": uid[::-1]}
+        found["metadata"] |= {"uid": uid, "creationTimestamp": _stamp(self.now), "ownerReferences": [owner]}
+        self.objects[uid] = found
+        yield self.write(found, "ADDED")
+
+    def wait(self, uid):
+        short = f"insufficient unused quota for cpu in flavor standard, {self.jobs[uid][2].cpus} more needed"
+        self.set(uid, "QuotaReserved", False, "Pending", f"couldn't assign flavors to pod set main: {short}")
+        yield self.write(self.objects[uid])
+
+    def admit(self, uid):
+        (_, team, size, _), found = self.jobs[uid], self.objects[uid]
+        for each in list(found.get("status", {}).get("conditions", [])):
+            if each["type"] in ("Evicted", "Preempted"):
+                self.set(uid, each["type"], False, "QuotaReserved", f"Previously: {each['message']}")
+        self.set(uid, "QuotaReserved", True, "QuotaReserved", f"Quota reserved in ClusterQueue {team}")
+        self.set(uid, "Admitted", True, "Admitted", "The workload is admitted")
+        given = {"count": 1, "name": "main", "flavors": {"cpu": "standard"}, "resourceUsage": {"cpu": str(size.cpus)}}
+        found["status"]["admission"] = {"clusterQueue": team, "podSetAssignments": [given]}
+        yield from (self.write(found), self.report(uid, 1))
+        self.set(uid, "PodsReady", True, "Started", "All pods reached readiness and the workload is running")
+        yield self.write(found)
+
+    def preempt(self, preempted):
+        uid, by = preempted.victim.uid, preempted.preemptor_uid
+        paths = [f"/{self.queues[team]}/{team}" for team in (self.jobs[by][1], self.jobs[uid][1])]
+        cause = "prioritization in the ClusterQueue" if paths[0] == paths[1] else "reclamation within the cohort"
+        message = f"Preempted to accommodate a workload (UID: {by}, JobUID: {by[::-1]}) due to {cause}"
+        message += f"; preemptor path: {paths[0]}; preemptee path: {paths[1]}"
+        self.set(uid, "Evicted", True, "Preempted", message)
+        self.set(uid, "Preempted", True, preempted.reason, message)
+        yield self.write(self.objects[uid])
+
+    def release(self, uid):
+        del self.objects[uid]["status"]["admission"]
+        for kind, reason in (("QuotaReserved", "Pending"), ("Admitted", "NoReservation"), ("PodsReady", "WaitForStart")):
+            self.set(uid, kind, False, reason)
+        yield from (self.write(self.objects[uid]), self.report(uid, -1))
+
+    def finish(self, uid):
+        self.set(uid, "Finished", True, "Succeeded", "Reached expected number of succeeded pods")
+        yield from (self.write(self.objects[uid]), self.report(uid, -1))
+
+    def delete(self, uid):
+        yield self.write(self.objects.pop(uid), "DELETED")
+
+
+if __name__ == "__main__":
+    sys.stdout.writelines(f"{line}\n" for line in watch(*map(json.loads, sys.argv[1:])))

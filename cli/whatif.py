@@ -1,0 +1,49 @@
+"""The command that tries a change on recorded history."""
+
+import gc
+from pathlib import Path
+
+import click
+
+from . import options
+from .output import progress_bar, show
+
+
+@click.command()
+@click.option("-f", "--filename", "files", multiple=True, metavar="FILE", help="Manifests, to replace their namesakes.")
+@click.option(
+    "--set",
+    "settings",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    help="Such as team-a.nominalQuota.nvidia.com/gpu=16, '*.reclaimWithinCohort=Any' or fairSharing=true.",
+)
+@options.scheduler
+@options.period
+@options.one_scheduler
+@options.records
+@options.checkpoint
+@options.output("html")
+def whatif(
+    files: tuple[str, ...],
+    settings: tuple[str, ...],
+    db: Path,
+    cluster: str | None,
+    scheduler: str | None,
+    checkpoint_interval: str | None,
+    output: str,
+    **others: str | None,
+) -> None:
+    """Replay recorded history under a changed policy, and show the difference.
+
+    Nothing is written to the database, and no cluster is needed.
+    """
+    from ..explain import connect
+
+    gc.set_threshold(200_000)  # A replay makes many objects and hardly a cycle.
+    with (
+        connect(db, cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval) as records,
+        progress_bar("Replaying") as progress,
+    ):
+        answer = records.administrator().whatif(manifests=files, settings=settings, progress=progress, **others)
+    show(answer, output)

@@ -1,0 +1,164 @@
+"""Applies a proposal to every setup of a period."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ....events import queue_facts as facts
+from ....rules.kueue.lint import POLICY_VALUES
+from ....rules.kueue.script import Script
+from ....rules.kueue.setup import Setup
+from ....rules.kueue.versions import FINAL_SHARE, GATES, INITIAL_SHARE
+from ...formats import listing
+from ...whatif.proposal import Proposal, Setting
+
+_QUOTAS = {"nominalQuota": "nominal", "borrowingLimit": "borrowing_limit", "lendingLimit": "lending_limit"}
+_SEARCH = "MayStopSearch", "TryNextFlavor"
+_CHOICES = POLICY_VALUES | {
+    "borrowWithinCohort": POLICY_VALUES["borrowWithinCohort.policy"],
+    "whenCanBorrow": ("when_can_borrow", *_SEARCH),
+    "whenCanPreempt": ("when_can_preempt", *_SEARCH),
+}
+_UNSHIPPED = {
+    "reclaimWithinCohort.maxPriorityThreshold": "reclaim_threshold",
+    "withinClusterQueue.maxPriorityThreshold": "within_threshold",
+}
+_THRESHOLDS = {"borrowWithinCohort.maxPriorityThreshold": "threshold"} | _UNSHIPPED
+_WEIGHT, _PARENT = ("weight", "fairSharing.weight"), ("cohort", "cohortName", "parentName")
+_OF_NODES = (*_QUOTAS, *_WEIGHT, *_PARENT)
+_STRATEGIES = "fairSharing.preemptionStrategies"
+_OF_SCHEDULER = ("fairSharing", _STRATEGIES, *GATES)
+_KINDS: dict[type[facts.Configured], str] = {
+    facts.QueueConfigured: "ClusterQueue",
+    facts.CohortConfigured: "Cohort",
+    facts.LocalQueueConfigured: "LocalQueue",
+    facts.FlavorConfigured: "ResourceFlavor",
+    facts.PriorityClassConfigured: "WorkloadPriorityClass",
+}
+
+
+class Changes:
+    def __init__(self, proposal: Proposal, last: Setup) -> None:
+        """Each setting is checked against the `last` setup of the period."""
+        self._proposal, self._last = proposal, last
+        texts = (text.removeprefix("featureGates.") for text in proposal.settings)
+        self._settings = [Setting.read(text, (*_OF_NODES, *_CHOICES, *_THRESHOLDS), _OF_SCHEDULER) for text in texts]
+        self.is_hypothetical = any(each.field in _UNSHIPPED and not each.is_unset for each in self._settings)
+        for setting in (each for each in self._settings if each.name is not None):
+            _check(setting, [spec for spec in self._specs(last) if _is_meant(setting, spec)])
+        self.of(last)
+
+    @property
+    def described(self) -> list[str]:
+        told, known = self._proposal.told, {spec.identity for spec in self._last.specs}
+        return [
+            *(
+                f"{_KINDS[type(spec)]} {spec.name} {'replaced' if spec.identity in known else 'added'}"
+                for spec in self._proposal.manifests
+            ),
+            *([f"the rules of Kueue {told.version}"] if told and told.version else []),
+            *(["another Configuration"] if told and told.options else []),
+            *self._proposal.settings,
+        ]
+
+    def applied(self, script: Script) -> Script:
+        told, recorded = self._proposal.told, self._last.specs
+        classes = (spec for spec in self._proposal.manifests if isinstance(spec, facts.PriorityClassConfigured))
+        return script._replace(
+            setups=[(time, self.of(setup)) for time, setup in script.setups],
+            hint=None if told and told.version else script.hint,
+            priorities={spec.name: spec.value for spec in classes if spec not in recorded},
+        )
+
+    def of(self, setup: Setup) -> Setup:
+        told, specs = self._proposal.told, self._specs(setup)
+        options = told.options if told and isinstance(told.options, facts.KueueOptions) else setup.options
+        options = replace(options, api_version=setup.options.api_version)
+        for setting in self._settings:
+            if setting.name is None:
+                options = _of_scheduler(setting, options)
+            else:
+                specs = [_of_node(setting, spec) if _is_meant(setting, spec) else spec for spec in specs]
+        scheduler = facts.SchedulerConfigured("kueue", (told and told.version) or setup.version, options)
+        return Setup([scheduler, *specs], dict(_standing_reports(setup, specs)))
+
+    def _specs(self, setup: Setup) -> list[facts.Configured]:
+        """A cohort that was only a name becomes an object when something is set on it."""
+        specs = self._proposal.replacing(s for s in setup.specs if not isinstance(s, facts.SchedulerConfigured))
+        nodes = [spec for spec in specs if isinstance(spec, facts.NodeConfigured)]
+        named = {each.name for each in self._settings} & {node.parent for node in nodes} - {n.name for n in nodes}
+        return [*specs, *(facts.CohortConfigured(name) for name in sorted(filter(None, named)))]
+
+
+def _standing_reports(setup: Setup, specs: list[facts.Configured]) -> Iterator[tuple[str, facts.QueueReported]]:
+    """A queue that was inactive stays so, unless the change touches the cause."""
+
+    def causes(queue: facts.QueueConfigured, flavors: set[str]) -> object:
+        return queue.stop_policy, queue.checks, {f.name for g in queue.groups for f in g.flavors} - flavors
+
+    flavors = {spec.name for spec in specs if isinstance(spec, facts.FlavorConfigured)}
+    for spec in specs:
+        if isinstance(spec, facts.QueueConfigured) and spec.name in setup.reports and spec.name in setup.queues:
+            is_same = causes(spec, flavors) == causes(setup.queues[spec.name], set(setup.flavors))
+            yield spec.name, setup.reports[spec.name] if is_same else facts.QueueReported()
+
+
+def _is_meant(setting: Setting, spec: facts.Configured) -> bool:
+    """`*` means every ClusterQueue."""
+    if isinstance(spec, facts.QueueConfigured):
+        return setting.name in ("*", spec.name)
+    return isinstance(spec, facts.CohortConfigured) and setting.name == spec.name and setting.field in _OF_NODES
+
+
+def _check(setting: Setting, meant: list[facts.Configured]) -> None:
+    nodes = [spec for spec in meant if isinstance(spec, facts.NodeConfigured)]
+    if not nodes:
+        kinds = "ClusterQueue or Cohort" if setting.field in _OF_NODES else "ClusterQueue"
+        raise setting.refuse(f"no {kinds} of that name was recorded at the end of the period")
+    if setting.name != "*" and nodes[1:]:
+        raise setting.refuse("a ClusterQueue and a Cohort have that name, so use a manifest")
+    if setting.field not in _QUOTAS:
+        if setting.resource or setting.flavor:
+            raise setting.refuse("only a quota or a limit has a resource and a flavor")
+        return
+    keys = {(name, flavor.name) for n in nodes for g in n.groups for flavor in g.flavors for name in flavor.quotas}
+    if len([key for key in keys if setting.resource in (None, key[0]) and setting.flavor in (None, key[1])]) != 1:
+        choices = listing(sorted(f"{setting.field}.{name}@{flavor}" for name, flavor in keys), 12, "or")
+        raise setting.refuse(f"name one of {choices}" if keys else "it has no quota, so use a manifest")
+
+
+def _of_scheduler(setting: Setting, options: facts.KueueOptions) -> facts.KueueOptions:
+    if setting.field == "fairSharing":
+        return replace(options, fair_sharing=setting.switch())
+    if setting.field == _STRATEGIES:
+        named = (setting._replace(value=each.strip()) for each in setting.value.split(","))
+        return replace(options, strategies=tuple(each.choice(FINAL_SHARE, INITIAL_SHARE) for each in named))
+    return replace(options, gates=options.gates | {setting.field: setting.switch()})
+
+
+def _of_node(setting: Setting, spec: facts.Configured) -> facts.Configured:
+    assert isinstance(spec, facts.NodeConfigured)
+    field = setting.field
+    if field in _QUOTAS:
+        groups = (replace(g, flavors=tuple(_of_flavor(setting, each) for each in g.flavors)) for g in spec.groups)
+        return replace(spec, groups=tuple(groups))
+    if field in _PARENT:
+        return replace(spec, parent=None if setting.is_unset else setting.value)
+    if field in _WEIGHT:
+        return replace(spec, weight=setting.amount("cpu") / 1000)  # A weight has thousandths, as cpu has.
+    assert isinstance(spec, facts.QueueConfigured)
+    if field in _THRESHOLDS:
+        change = {_THRESHOLDS[field]: None if setting.is_unset else setting.integer()}
+    else:
+        change = {_CHOICES[field][0]: setting.choice(*_CHOICES[field][1:])}
+    return replace(spec, policy=replace(spec.policy, **change))
+
+
+def _of_flavor(setting: Setting, flavor: facts.FlavorQuota) -> facts.FlavorQuota:
+    def changed(resource: str, quota: facts.Quota) -> facts.Quota:
+        if setting.flavor not in (None, flavor.name) or setting.resource not in (None, resource):
+            return quota
+        is_lifted = setting.is_unset and setting.field != "nominalQuota"
+        return replace(quota, **{_QUOTAS[setting.field]: None if is_lifted else setting.amount(resource)})
+
+    return replace(flavor, quotas={name: changed(name, quota) for name, quota in flavor.quotas.items()})

@@ -1,0 +1,1 @@
+"""What a what-if has in common for all schedulers: the proposal, and the comparison of its outcomes."""

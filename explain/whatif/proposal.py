@@ -1,0 +1,76 @@
+"""What an administrator wants to try."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from ...events.errors import QueuewhyError
+from ...events.quantity import to_amount
+from ...events.queue_facts import Configured, SchedulerConfigured
+from ..formats import listing
+
+_LARGEST = 2**31 - 1
+
+
+class Proposal(NamedTuple):
+    manifests: list[Configured]
+    told: SchedulerConfigured | None
+    settings: list[str]
+
+    def replacing(self, specs: Iterable[Configured]) -> list[Configured]:
+        return list({spec.identity: spec for spec in (*specs, *self.manifests)}.values())
+
+
+class Setting(NamedTuple):
+    """`NAME.FIELD[.RESOURCE][@FLAVOR]=VALUE`, or `FIELD=VALUE` for the scheduler as a whole."""
+
+    text: str
+    name: str | None
+    field: str
+    resource: str | None
+    flavor: str | None
+    value: str
+
+    @classmethod
+    def read(cls, text: str, of_queues: Collection[str], of_scheduler: Collection[str]) -> "Setting":
+        """Names and resources hold dots too, so the known fields tell where each begins."""
+        key, is_whole, value = (each.strip() for each in text.partition("="))
+        if is_whole and key in of_scheduler:
+            return cls(text, None, key, None, None, value)
+        fields = "|".join(map(re.escape, sorted(of_queues, key=len, reverse=True)))
+        found = re.fullmatch(rf"(.+?)(?:\.spec)?(?:\.preemption)?\.({fields})(?:\.([^@]+))?(?:@(.+))?", key[:600])
+        if not (found and is_whole):
+            known = f"QUEUE.FIELD=VALUE, with a FIELD of {listing(of_queues, 99, 'or')}"
+            whole = f"FIELD=VALUE, with {listing(of_scheduler, 99, 'or')}"
+            raise QueuewhyError(f"{text[:80]!r} sets nothing. Write {known}. For the scheduler, write {whole}.")
+        return cls(text, found[1], found[2], found[3], found[4], value)
+
+    def refuse(self, why: str) -> QueuewhyError:
+        return QueuewhyError(f"{self.text[:80]!r} cannot be set: {why}.")
+
+    @property
+    def is_unset(self) -> bool:
+        return self.value.lower() in ("", "none", "null")
+
+    def choice(self, *allowed: str) -> str:
+        for each in allowed:
+            if each.lower() == self.value.lower():
+                return each
+        raise self.refuse(f"the value must be {listing(allowed, 99, 'or')}")
+
+    def switch(self) -> bool:
+        return self.choice("true", "false", "on", "off") in ("true", "on")
+
+    def integer(self) -> int:
+        if not re.fullmatch(r"-?[0-9]{1,10}", self.value) or abs(int(self.value)) > _LARGEST:
+            raise self.refuse("the value must be a whole number of 32 bits")
+        return int(self.value)
+
+    def amount(self, resource: str) -> int:
+        try:
+            amount = to_amount(resource, self.value)
+        except ValueError as error:
+            raise self.refuse(str(error)) from None
+        if amount < 0:
+            raise self.refuse("the value must not be negative")
+        return amount
