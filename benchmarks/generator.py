@@ -2,7 +2,7 @@
 
 Jobs of three sizes arrive at random, and the replay schedules them, so the stream obeys Kueue's rules.
 
-    python benchmarks/generator.py COHORTS QUEUES_EACH WORKLOADS [LOAD] [SEED] > watch.jsonl
+    python benchmarks/generator.py COHORTS QUEUES_EACH WORKLOADS [LOAD] [PACE] [SEED] > watch.jsonl
 """
 
 import io
@@ -24,6 +24,7 @@ from queuewhy.rules.kueue.workloads import Part
 
 API, VERSION = "kueue.x-k8s.io/v1beta2", "v0.19.2"
 START = 1_767_225_600  # 2026-01-01
+_DRAIN_SECONDS = 1
 NOMINAL, KEPT_SECONDS = 20, 60  # A finished job is deleted after that long.
 
 
@@ -38,15 +39,19 @@ class Size(NamedTuple):
 SIZES = Size("small", 0.7, 1, 20, 50), Size("medium", 0.2, 5, 50, 100), Size("large", 0.1, 20, 100, 200)
 
 
-def watch(cohorts, queues_each, workloads, load=0.9, seed=1):
-    """The lines. With a `load` above 1, more work arrives than the quota can hold, and a backlog grows."""
+def watch(cohorts, queues_each, workloads, load=0.9, pace=1, seed=1):
+    """The lines. With a `load` above 1, more work arrives than the quota can hold, and a backlog grows.
+
+    At a `pace` of 20, jobs run for as many seconds as in Kueue's tests.
+    """
+    sizes = [size._replace(seconds=size.seconds / pace) for size in SIZES]
     chance = random.Random(seed)
     queues = {f"team-{c}-{q}": f"cohort-{c}" for c in range(cohorts) for q in range(queues_each)}
-    rate = load * NOMINAL * len(queues) / sum(size.frequency * size.cpus * size.seconds for size in SIZES)
+    rate = load * NOMINAL * len(queues) / sum(size.frequency * size.cpus * size.seconds for size in sizes)
     names, now, jobs = list(queues), START + 1.0, {}
     for number in range(workloads):
         now += chance.expovariate(rate)
-        (size,) = chance.choices(SIZES, [each.frequency for each in SIZES])
+        (size,) = chance.choices(sizes, [each.frequency for each in SIZES])
         uid = str(uuid.UUID(int=chance.getrandbits(128), version=4))
         jobs[uid] = f"{size.name}-{number}", chance.choice(names), size, now
     setup = list(_setup(queues))
@@ -75,8 +80,10 @@ def _setup(queues):
 def _schedule(setup, jobs, chance):
     specs = manifests_in([("", io.BytesIO("\n".join(map(json.dumps, setup)).encode()))])["kueue"]
     terms = {
-        size: Terms("main", PriorityChanged(size.priority), (Part(PodSet("main", 1, {}), 1, {"cpu": 1000 * size.cpus}),), ())
-        for size in SIZES
+        size: Terms(
+            "main", PriorityChanged(size.priority), (Part(PodSet("main", 1, {}), 1, {"cpu": 1000 * size.cpus}),), ()
+        )
+        for size in {size for _, _, size, _ in jobs.values()}
     }
 
     def job(uid, _, team, size, created):
@@ -84,7 +91,9 @@ def _schedule(setup, jobs, chance):
         return Job(uid, team, int(created), [(created, terms[size])], [run], True)
 
     setups = [(START, Setup([SchedulerConfigured("kueue", VERSION, KueueOptions()), *specs]))]
-    return replay(Script(START, 2 * START, setups, [job(uid, *each) for uid, each in jobs.items()], 3, False))
+    return replay(
+        Script(START, 2 * START, setups, [job(uid, *each) for uid, each in jobs.items()], _DRAIN_SECONDS, False)
+    )
 
 
 def _stamp(seconds):
@@ -175,7 +184,11 @@ class _Writer:
 
     def release(self, uid):
         del self.objects[uid]["status"]["admission"]
-        for kind, reason in (("QuotaReserved", "Pending"), ("Admitted", "NoReservation"), ("PodsReady", "WaitForStart")):
+        for kind, reason in (
+            ("QuotaReserved", "Pending"),
+            ("Admitted", "NoReservation"),
+            ("PodsReady", "WaitForStart"),
+        ):
             self.set(uid, kind, False, reason)
         yield from (self.write(self.objects[uid]), self.report(uid, -1))
 

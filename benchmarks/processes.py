@@ -43,7 +43,9 @@ def generated(folder, *shape):
     path = folder / f"{'-'.join(map(str, shape))}.jsonl"
     if not path.exists():
         with path.with_suffix(".part").open("wb") as file:
-            subprocess.run([sys.executable, ROOT / "benchmarks/generator.py", *map(str, shape)], stdout=file, check=True)
+            subprocess.run(
+                [sys.executable, ROOT / "benchmarks/generator.py", *map(str, shape)], stdout=file, check=True
+            )
         path.with_suffix(".part").rename(path)
     return path
 

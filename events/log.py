@@ -8,7 +8,9 @@ from sqlite_utils import Database
 
 from .chain import GENESIS, ChainCheck, check_chain, link
 from .event import COLUMNS, Event, Stream, from_row, to_row
+from .queue_facts import QueueReported
 
+_RECENT = 100
 _IN_ORDER = "events INDEXED BY events_in_source_order WHERE cluster = ?1 AND scheduler = ?2"
 
 
@@ -56,6 +58,18 @@ class EventLog:
     def of_object(self, cluster: str, uid: str, from_version: int = 0) -> list[Event]:
         where = "cluster = ? AND uid = ? AND resource_version >= ? ORDER BY resource_version, ordinal"
         return list(self._select(where, cluster, uid, from_version))
+
+    def knows(self, cluster: str, uid: str) -> bool:
+        return any(self._select("cluster = ? AND uid = ? LIMIT 1", cluster, uid))
+
+    def shaping(self, cluster: str, uid: str, version: int) -> list[Event]:
+        """All that shapes an object from `version` on. A queue's old reports are left out."""
+        where = f"""
+            cluster = ?1 AND uid = ?2 AND (type != '{QueueReported.type}' OR resource_version >= coalesce((
+                SELECT resource_version FROM events WHERE cluster = ?1 AND uid = ?2 AND resource_version < ?3
+                ORDER BY resource_version DESC LIMIT 1 OFFSET {_RECENT}), 0))
+            ORDER BY resource_version, ordinal"""
+        return list(self._select(where, cluster, uid, version))
 
     def around(self, cluster: str, uid: str, type_name: str, version: int, count: int) -> list[Event]:
         """An object's nearest events of one type: `count` up to `version`, and as many after it."""

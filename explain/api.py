@@ -111,7 +111,10 @@ class _Asker:
         with self._explainers() as found:
             history, row = find(_histories(found), name, namespace)
             explainer = next(each for each in found if each.history is history)
-            return explainer.why(row, self._namespace, self._checkpoint, Period())
+            # The last eviction is the one that is told in full, so one that is asked for by its id has to be.
+            asked = history.evictions("uid = ? AND id = ?", row.uid, name)
+            period = Period(until=asked[0].time + 1 if asked else None)
+            return explainer.why(row, self._namespace, self._checkpoint, period)
 
 
 class Tenant(_Asker):

@@ -21,7 +21,7 @@ def cluster_notes(history: History, period: Period, about_evictions: bool = True
         notes.append(note("queues-not-recorded"))
     if period.within(history.extent) and history.unlisted:
         notes.append(note("workloads-unlisted", len(history.unlisted)))
-    return notes
+    return notes + [note(code) for code in history.blind_spots()]
 
 
 def period_notes(history: History, period: Period, own: list[WorkloadRow]) -> list[Note]:
@@ -47,7 +47,7 @@ def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
         notes.append(note("from-snapshot" if row.created else "from-event"))
     if row.uid in history.unlisted:
         notes.append(note("unlisted"))
-    return notes
+    return notes + [note(code) for code in history.blind_spots()]
 
 
 def _gaps(history: History, start: int, end: int) -> Iterator[Note]:

@@ -70,6 +70,10 @@ class History(ABC):
     @abstractmethod
     def queue_of(self, row: WorkloadRow) -> str | None: ...
 
+    def blind_spots(self) -> list[str]:
+        """The codes of the notes on what its own rules lack."""
+        return []
+
     def select(self, query: str, *values: object) -> sqlite3.Cursor:
         """The first parameter is the stream."""
         return self._connection.execute(query, [self._id, *values])
@@ -166,12 +170,14 @@ class History(ABC):
         """Those in force at any point from `start` to `end`, both included, in no order."""
         return map(SpanRow._make, self.in_force(_SPAN, axis, start, end, where))
 
-    def in_force(self, columns: str, axis: Axis, start: int, end: int, where: str) -> Iterator[Any]:
+    def in_force(
+        self, columns: str, axis: Axis, start: int, end: int, where: str, after: int | None = None
+    ) -> Iterator[Any]:
         query = f"""
             SELECT {columns} FROM json_each(?2) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
-            WHERE stream = ?1 AND {axis}_level = reach.key AND from_{axis} BETWEEN ?3 - reach.value AND ?4
-                AND to_{axis} > ?3 AND {where}"""
-        return self.select(query, _REACHES, start, end)
+            WHERE stream = ?1 AND {axis}_level = reach.key
+                AND from_{axis} BETWEEN max(?3 - reach.value, ?5) AND ?4 AND to_{axis} > ?3 AND {where}"""
+        return self.select(query, _REACHES, start, end, 0 if after is None else after + 1)
 
     def events_of(self, uid: str) -> list[Event]:
         return [event for write in writes(self.log.of_object(self.cluster, uid)) for event in write]

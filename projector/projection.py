@@ -15,7 +15,7 @@ from ..events.event import Event, Stream, read_fact
 from ..events.fact import Announcement, RecordingGap
 from ..events.log import EventLog
 from ..events.queue_facts import QueueReported
-from .rows import GapRow, Story, level
+from .rows import EvictionRow, GapRow, Story, level
 from .settings import setting_rows
 
 
@@ -23,6 +23,7 @@ class Projection(ABC):
     def __init__(self, db: Database, stream: Stream) -> None:
         self.db, self.stream, self.log = db, stream, EventLog(db)
         self.clock = lru_cache(maxsize=64)(partial(self.log.clock, stream))
+        self.has_new_settings = False
         query = """
             INSERT INTO model_streams (cluster, scheduler) VALUES (?, ?)
             ON CONFLICT DO UPDATE SET cluster = cluster RETURNING stream"""
@@ -37,8 +38,8 @@ class Projection(ABC):
         """Writes the rows of one story."""
 
     @abstractmethod
-    def judge(self, since: int) -> None:
-        """Writes the verdicts that the events from this time on may bear on, and those of the stories in `touched`."""
+    def judge(self, since: int, version: int) -> None:
+        """Writes the verdicts that the events from this time and resourceVersion on may bear on."""
 
     def run(self, position: int) -> None:
         reach, execute = self.log.reach(self.stream, position), self.db.conn.execute
@@ -49,6 +50,7 @@ class Projection(ABC):
         for uid, first_type in self.log.objects_since(self.stream, reach.version):
             if first_type.endswith(".configured"):
                 self._setting(uid, reach.version)
+                self.has_new_settings = True
             elif first_type == RecordingGap.type or first_type.endswith("-announced"):
                 self._note(self.events_of(uid)[0])
             else:
@@ -56,7 +58,7 @@ class Projection(ABC):
         for (key,) in execute("SELECT key FROM touched"):
             self.fold(key)
         since = self.clock(reach.version - 1)
-        self.judge(since if reach.backdated_to is None else min(since, reach.backdated_to))
+        self.judge(since if reach.backdated_to is None else min(since, reach.backdated_to), reach.version)
         execute("DROP TABLE touched")
 
     def events_of(self, uid: str) -> list[Event]:
@@ -66,17 +68,17 @@ class Projection(ABC):
         found = self.execute("SELECT uid FROM model_announcements WHERE stream = ? AND victim_uid = ?", victim_uid)
         return sorted((self.events_of(uid)[0] for (uid,) in found), key=lambda event: event.resource_version)
 
-    def forget(self, uid: str) -> None:
+    def forget(self, uid: str, standing: Iterable[EvictionRow] = ()) -> None:
+        """The verdict on an eviction that stands is kept."""
         own = "WHERE stream = ?1 AND uid = ?2"
         if self.execute(f"DELETE FROM model_workloads {own} RETURNING 1", uid):
-            self.execute(
-                f"DELETE FROM model_verdicts WHERE stream = ?1 AND id IN (SELECT id FROM model_evictions {own})", uid
-            )
-            self.execute(f"DELETE FROM model_evictions {own}", uid)
+            gone = self.execute(f"DELETE FROM model_evictions {own} RETURNING {', '.join(EvictionRow._fields)}", uid)
+            for row in {EvictionRow._make(row).as_decided for row in gone} - {row.as_decided for row in standing}:
+                self.execute("DELETE FROM model_verdicts WHERE stream = ? AND id = ?", row.id)
             self.execute(f"DELETE FROM model_spans {own}", uid)
 
     def write(self, story: Story) -> None:
-        self.forget(story.workload.uid)
+        self.forget(story.workload.uid, story.evictions)
         self.insert("workloads", [story.workload])
         self.insert("evictions", story.evictions)
         sized = [(*s, level(s.to_version - s.from_version), level(s.to_time - s.from_time)) for s in story.spans]

@@ -89,6 +89,11 @@ class EvictionRow(NamedTuple):
     pod_name: str | None = None
     node: str | None = None
 
+    @property
+    def as_decided(self) -> "EvictionRow":
+        """Without what came of it."""
+        return self._replace(outcome="draining", released_at=None, reserved_again_at=None, reserved_again_version=None)
+
 
 class VerdictRow(NamedTuple):
     """What depends on more than the victim's own history."""

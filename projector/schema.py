@@ -68,7 +68,7 @@ _INDEXES = {
     "evictions_by_id": "evictions (stream, id)",
     "verdicts_in_doubt": "verdicts (stream, obstacle)",
     "evictions_by_version": "evictions (stream, version)",
-    "evictions_by_time": "evictions (stream, time)",
+    "evictions_by_time": "evictions (stream, time, version)",
     "evictions_by_preemptor": "evictions (stream, preemptor_uid, version)",
 }
 

@@ -126,12 +126,12 @@ def _choose_cluster(log: EventLog, name: str, items: Iterator[Item]) -> tuple[st
     for candidate in chain([name], (f"{name}-{number}" for number in count(2))):
         last = max(log.last_version(Stream(candidate, each)) or -1 for each in SOURCES)
         marks = _marks(opening)
-        if last < 0 or (marks and (marks[0][2] > last or log.of_object(candidate, marks[0][1]))):
+        if last < 0 or (marks and (marks[0][2] > last or log.knows(candidate, marks[0][1]))):
             return candidate, chain(opening, items)
         opening += islice(items, max(0, 50 - len(opening)))
         marks = _marks(opening)
         rivals = (e for scheduler, _, version in marks for e in log.at_version(Stream(candidate, scheduler), version))
-        if any(log.of_object(candidate, uid) for _, uid, _ in marks) or not any(map(_is_a_write, rivals)):
+        if any(log.knows(candidate, uid) for _, uid, _ in marks) or not any(map(_is_a_write, rivals)):
             return candidate, chain(opening, items)
     raise AssertionError("the names never run out")
 

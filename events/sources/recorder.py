@@ -14,6 +14,7 @@ from .timeline import Observation, Stamp, Timeline
 
 _OPEN_TIMELINES = 20_000
 _BATCH = 1000
+_LATEST = 2**62
 
 
 class Recorder:
@@ -40,10 +41,10 @@ class Recorder:
                 self.note(found.metadata.uid, version_of(found), (announced.at, "object"), announced)
         elif seen := self.source.observe(sighting):
             self._advance(seen.version, seen.written[0])
-            timeline = self._timeline(seen.uid)
+            timeline = self._timeline(seen.uid, seen.version)
             if seen.version < timeline.version:
                 self._close(seen.uid)
-                timeline = self._timeline(seen.uid)
+                timeline = self._timeline(seen.uid, seen.version)
             if seen.version > timeline.version:
                 self._append(timeline.observe(seen))
             if sighting.deleted:
@@ -53,7 +54,7 @@ class Recorder:
 
     def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
         """Records a fact that belongs to no object's timeline, once for each subject."""
-        if not self._stored(subject):
+        if subject not in self._unwritten_uids and not self._log.knows(self.stream.cluster, subject):
             self._append([Event(*self.stream, subject, version, 0, *when, False, fact)])
 
     def note_gap(self, kind: GapKind, about: str, start: Position, end: Position) -> None:
@@ -105,21 +106,21 @@ class Recorder:
         self.appended += len(self._unwritten)
         self._unwritten, self._unwritten_uids = [], set()
 
-    def _stored(self, uid: str) -> list[Event]:
+    def _stored(self, uid: str, version: int = _LATEST) -> list[Event]:
         if uid in self._unwritten_uids:
             self.flush()
-        return self._log.of_object(self.stream.cluster, uid)
+        return self._log.shaping(self.stream.cluster, uid, version)
 
     def _advance(self, version: int, time: int) -> None:
         if self.first_version is None or version < self.first_version:
             self.first_version, self.first_time = version, time
         self.last_version, self.last_time = max(self.last_version, version), max(self.last_time, time)
 
-    def _timeline(self, uid: str) -> Timeline:
+    def _timeline(self, uid: str, version: int = _LATEST) -> Timeline:
         if uid not in self._timelines:
             if len(self._timelines) >= _OPEN_TIMELINES:
                 self._close(next(iter(self._timelines)))
-            self._timelines[uid] = Timeline(*self.stream, uid, self._stored(uid))
+            self._timelines[uid] = Timeline(*self.stream, uid, self._stored(uid, version))
         return self._timelines[uid]
 
     def _close(self, uid: str) -> None:

@@ -13,9 +13,10 @@ from ..answers.queues import QueueAccount, QueueState
 
 
 class PodIncident(Part):
-    """The pods of one job that were evicted together. Its `id` is that of the first."""
+    """The pods of one job that were evicted together. Its `id` is that of the first, and `pods` names up to 20."""
 
     id: str
+    pod_count: int
     pods: list[str]
     lost: list[Hours]
     ran_seconds: int | None

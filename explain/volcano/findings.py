@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from ...events.queue_facts import SchedulerConfigured
 from ...events.times import to_datetime
+from ...events.volcano_facts import QueueSpecified
 from ...projector.history import Judged
 from ...projector.volcano.evidence import Evidence as Around
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
+from ...rules.volcano.books import Books
 from ...rules.volcano.evicting import RECLAIM, below_guarantee
 from ...rules.volcano.groups import compared, summed
 from ...rules.volcano.lint import flaws
@@ -26,7 +28,7 @@ _STUCK_SECONDS = 600
 
 def on_evictions(viewer: Viewer[VolcanoHistory], judged: list[Judged]) -> Iterator[Finding]:
     history, robbed = viewer.history, dict[str, list[Judged]]()
-    guaranteed = {name for name, kept in history.layout().queues.items() if kept.kept}
+    guaranteed = {s.name for _, s in history.settings.changes if isinstance(s, QueueSpecified) and s.guarantee}
     reclaimed = (e for e in judged if e.eviction.preemption_reason == RECLAIM and e.eviction.queue in guaranteed)
     for pods in incidents(each for each in reclaimed if not each.eviction.reconstructed):
         around = [Around(history, each.eviction) for each in pods]
@@ -49,6 +51,8 @@ def on_queues(viewer: Viewer[VolcanoHistory], end: int) -> Iterator[Finding]:
     history = viewer.history
     is_now = end >= history.now
     books = history.present if is_now else history.books_at(end)
+    if history.lacks_pods:
+        return
     for name, account in books.accounts.items():
         pending = {uid: books.groups[uid] for uid in account.groups if books.groups[uid].phase == "Pending"}
         refused = {
@@ -61,8 +65,16 @@ def on_queues(viewer: Viewer[VolcanoHistory], end: int) -> Iterator[Finding]:
             evidence = Evidence(queues=[name], workloads=viewer.workloads(stuck, MOST_EVIDENCE))
             held = totals(compared(summed(books.groups[uid].inqueue for uid in stuck)))
             is_idle = not any(group.allocated for group in books.groups.values())
-            severity = "error" if refused else "warning"
-            yield finding(_WORDING, "stuck-gang", severity, len(stuck), evidence, held, len(refused), is_idle)
+            blocked = _blocked_by(books, stuck)
+            severity = "error" if blocked else "warning"
+            yield finding(_WORDING, "stuck-gang", severity, len(stuck), evidence, held, blocked, is_idle)
+
+
+def _blocked_by(books: Books, stuck: list[str]) -> int:
+    """The jobs, of any queue, that are refused only for the sake of these."""
+    without = Books(books.setup, {uid: group for uid, group in books.groups.items() if uid not in stuck})
+    pending = (group for group in books.groups.values() if group.phase == "Pending")
+    return sum(bool(enqueue.refusal(books, group)) and not enqueue.refusal(without, group) for group in pending)
 
 
 def _is_stuck(history: VolcanoHistory, uid: str) -> bool:

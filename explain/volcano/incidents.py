@@ -16,6 +16,7 @@ from .answers import AdminPodExplained, PodIncident, TenantPodExplained
 from .queues import accounts, tree
 
 _TOGETHER_SECONDS = 1  # the victims of one cycle
+_MOST_NAMED = 20
 
 
 def incidents(judged: Iterable[Judged]) -> list[list[Judged]]:
@@ -43,7 +44,8 @@ class Incident:
         self._fields: dict[str, Any] = {
             "incident": PodIncident(
                 id=rows[0].id,
-                pods=sorted(row.pod_name or "" for row in rows),
+                pod_count=len(rows),
+                pods=sorted(row.pod_name or "" for row in rows)[:_MOST_NAMED],
                 lost=hours(item for row in rows for item in lost(row, checkpoint)),
                 ran_seconds=max((row.ran_seconds for row in rows if row.ran_seconds is not None), default=None),
                 ready_before=group and group.ready,

@@ -7,7 +7,7 @@ from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
 from ...rules.volcano.books import Account
 from ...rules.volcano.groups import PODS, Group
-from ...rules.volcano.waiting import barriers, diagnose
+from ...rules.volcano.waiting import Diagnosis, barriers, diagnose
 from ..amounts import importance, totals
 from ..viewer import Viewer
 from .answers import AdminGroupPending, AdminRuleVerdict, GroupShortfall, TenantGroupPending
@@ -15,6 +15,7 @@ from .queues import accounts, tree
 
 _MOST_NAMED = 20
 _FOR_ROOM = ("insufficient-quota", "stopped-at-allocate", "no-room-on-nodes")
+_REGARDLESS = ("missing-queue", "queue-closed", "not-a-leaf", "broken-tree", "too-large")  # of any pod
 
 
 class Wait:
@@ -22,7 +23,8 @@ class Wait:
         history = viewer.history
         books, pods = history.present, history.unbound(uid)
         self._books, self._group = books, group
-        self._found = found = diagnose(books, group, pods, history.rooms if pods else [])
+        found = diagnose(books, group, pods, history.rooms if pods else [])
+        self._found = found = Diagnosis("unknown") if history.lacks_pods and found.cause not in _REGARDLESS else found
         self._leaf, level = books.accounts.get(group.queue), books.accounts.get(found.level or "")
         is_refused = found.cause == "insufficient-quota"
         self._overusers = self._above_deserved(level) if level and is_refused else []

@@ -28,11 +28,14 @@ def why(
         Incident(viewer, pods, checkpoint, len(grouped) - n <= _EXPLAINED_IN_DEPTH) for n, pods in enumerate(grouped)
     ]
     group = history.present.groups.get(row.uid)
-    wait = Wait(viewer, row.uid, group) if group and (group.unbound or not group.allocated) else None
+    runs_unseen = group is not None and group.phase == "Running" and history.lacks_pods
+    is_waiting = group and (group.unbound or not group.allocated) and not runs_unseen
+    wait = Wait(viewer, row.uid, group) if group and is_waiting else None
     fields: dict[str, Any] = life_fields(history, row, lives) | {
         "evictions_outside_period": len(judged) - sum(map(len, grouped)),
         "notes": workload_notes(history, row) + [note(code) for code in _unknowns(history) if wait or found],
     }
+    fields |= {"state": "running", "history": []} if runs_unseen else {}
     if viewer.namespace is None:
         evictions = [each for incident in found for each in incident.for_admin()]
         made = AdminGroupExplanation(**fields, evictions=evictions, pending=wait and wait.for_admin())

@@ -13,6 +13,7 @@ from ...rules.kueue.verdicts import Obstacle, Preemptor
 from ...rules.kueue.workloads import Held, reported_use
 from ..rows import EvictionRow, SpanRow
 from .history import KueueHistory, as_held, state_at
+from .holders import Holders
 
 # How far Kueue's view of the cluster may be from a watcher's, in seconds and in changes each way.
 LAG_SECONDS = 5
@@ -23,8 +24,8 @@ _MOST_SUSPECTS = 50
 class Evidence:
     """What is costly is read only if the rules ask for it."""
 
-    def __init__(self, history: KueueHistory, eviction: EvictionRow) -> None:
-        self._history, self._eviction = history, eviction
+    def __init__(self, history: KueueHistory, eviction: EvictionRow, sweep: Holders | None = None) -> None:
+        self._history, self._eviction, self._sweep = history, eviction, sweep
         self.victim_uid, self.wording = eviction.uid, eviction.wording
         self.is_observed = not eviction.reconstructed
         self._preemptor_events: list[Event] = (
@@ -40,7 +41,7 @@ class Evidence:
         eviction = self._eviction
         if not self.is_observed:
             return self._history.holders("time", eviction.time - 1)
-        holders = self._history.holders("version", self.version)
+        holders = (self._sweep or Holders(self._history)).at(self.version, self._queues)
         if all(held.uid != eviction.uid for held in holders):  # Its admission was written late.
             spans = [span for span in self._history.spans_of(eviction.uid) if span.held]
             late = [span for span in spans if span.to_version > self.version and self._is_near(span.from_time)]
@@ -78,6 +79,7 @@ class Evidence:
         """What else Kueue may have seen: it learns of releases late, and of its own admissions early."""
         time = self._eviction.time
         spans = list(self._history.spans("time", time - LAG_SECONDS - 1, time + LAG_SECONDS, "held IS NOT NULL"))
+        spans = [span for span in spans if span.queue in self._queues]
         spans.sort(key=lambda span: (span.from_version, span.number))
         version = self.version
         edges = sorted({span.to_version for span in spans})
@@ -120,6 +122,14 @@ class Evidence:
         reports = self._history.reports(queue, self.version, 3)
         is_watched = reports and reports[0].resource_version <= self.version < reports[-1].resource_version
         return _error(queue, reports, self._views) if is_watched else 0
+
+    @cached_property
+    def _queues(self) -> dict[str, None]:
+        """Those of the victim's tree and the preemptor's. No other bears on the decision."""
+        queues = self.setup.forest(self.setup.behaviours(self.wording)[0]).queues
+        named = [self._eviction.queue or "", *([self.preemptor.queue] if self.preemptor else [])]
+        trees = (node.name for name in named if name in queues for node in queues[name].root.walk() if node.is_queue)
+        return dict.fromkeys([*named, *trees])
 
     @cached_property
     def _views(self) -> list[list[Held]]:

@@ -60,11 +60,15 @@ class KueueHistory(History):
         return {priority for (priority,) in self.select(query)}
 
     def holders(self, axis: Axis = "version", point: int = NOW) -> list[Held]:
-        columns = "uid, queue, priority, boost, held, reserved_at, created, phase = 'draining'"
-        rows = self.in_force(columns, axis, point, point, "held IS NOT NULL")
+        return [held for held, _ in self.holdings(axis, point)]
+
+    def holdings(self, axis: Axis, point: int, after: int | None = None) -> list[tuple[Held, int]]:
+        """Each with its end. `after` leaves out those that had begun by then."""
+        columns = f"uid, queue, priority, boost, held, reserved_at, created, phase = 'draining', to_{axis}"
+        rows = self.in_force(columns, axis, point, point, "held IS NOT NULL", after)
         return [
-            Held(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted))
-            for uid, queue, priority, boost, held, reserved_at, created, evicted in rows
+            (Held(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted)), end)
+            for uid, queue, priority, boost, held, reserved_at, created, evicted, end in rows
         ]
 
     def scene(self, version: int, time: int) -> Scene:

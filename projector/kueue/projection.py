@@ -8,6 +8,7 @@ from ..rows import EvictionRow, Story, VerdictRow, WorkloadRow
 from .evictions import with_announcements
 from .evidence import LAG_SECONDS, Evidence
 from .history import KueueHistory
+from .holders import Holders
 from .story import tell
 
 
@@ -25,17 +26,24 @@ class KueueProjection(Projection):
             workload = workload._replace(unseen_evictions=unseen)
         self.write(Story(workload, spans, evictions))
 
-    def judge(self, since: int) -> None:
-        """A verdict rests on its two workloads, on the moments around it, and on any later report of a queue."""
+    def judge(self, since: int, version: int) -> None:
+        """A verdict rests on the moments around it, on its preemptor until that got quota, and on queues' reports."""
         history = KueueHistory(self.db, self.stream)
         query = """
-            SELECT uid FROM model_evictions WHERE stream = ?1 AND uid IN touched
-            UNION SELECT uid FROM model_evictions WHERE stream = ?1 AND preemptor_uid IN touched
-            UNION SELECT uid FROM model_evictions WHERE stream = ?1 AND time >= ?2
-            UNION SELECT uid FROM model_verdicts CROSS JOIN model_evictions USING (stream, id)
-                WHERE stream = ?1 AND obstacle IN ('queues-not-watched', 'usage-differs')"""
-        for (uid,) in self.execute(query, since - 2 * LAG_SECONDS):
-            self.insert("verdicts", [_verdict(history, each) for each in history.evictions("uid = ?", uid)])
+            SELECT e.rowid, version FROM model_evictions e WHERE stream = ?1 AND uid IN touched
+                AND NOT EXISTS (SELECT 1 FROM model_verdicts WHERE stream = ?1 AND id = e.id)
+            UNION SELECT e.rowid, version FROM model_evictions e WHERE stream = ?1 AND preemptor_uid IN touched
+                AND NOT EXISTS (SELECT 1 FROM model_spans WHERE stream = ?1 AND uid = preemptor_uid
+                    AND phase IN ('reserved', 'running') AND from_version BETWEEN e.version AND ?3 - 1)
+            UNION SELECT rowid, version FROM model_evictions WHERE stream = ?1 AND time >= ?2
+            UNION SELECT e.rowid, version FROM model_verdicts CROSS JOIN model_evictions e USING (stream, id)
+                WHERE ?4 AND stream = ?1 AND obstacle IN ('queues-not-watched', 'usage-differs')
+            ORDER BY version"""
+        holders = Holders(history)
+        for rowid, _ in self.execute(query, since - 2 * LAG_SECONDS, version, self.has_new_settings):
+            self.insert(
+                "verdicts", [_verdict(history, each, holders) for each in history.evictions("e.rowid = ?", rowid)]
+            )
 
 
 def _hearsay(announcement: Event) -> Story:
@@ -45,12 +53,12 @@ def _hearsay(announcement: Event) -> Story:
     return Story(WorkloadRow(said.victim_uid, said.victim_namespace, said.victim_name, reconstructed=True), [], [])
 
 
-def _verdict(history: KueueHistory, eviction: EvictionRow) -> VerdictRow:
+def _verdict(history: KueueHistory, eviction: EvictionRow, holders: Holders) -> VerdictRow:
     queue = history.settings.at(eviction.version, eviction.time).queues.get(eviction.queue or "")
     cohort = queue.parent if queue else None
     if eviction.reason != "Preempted":
         return VerdictRow(eviction.id, cohort)
-    evidence = Evidence(history, eviction)
+    evidence = Evidence(history, eviction, holders)
     preemptor, priority = evidence.preemptor, eviction.said_priority
     preempting = preemptor.queue if preemptor else eviction.said_queue
     if preempting is None and eviction.preemption_reason == "InClusterQueue":

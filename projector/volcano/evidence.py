@@ -25,8 +25,11 @@ class Evidence:
         row = self._eviction
         if row.reconstructed:
             return self._history.books_at(row.time - 1)
-        cycle = self._history.evictions("time BETWEEN ? AND ? AND NOT reconstructed", row.time - 1, row.time)
-        return self._history.books(min(each.version for each in cycle) - 1, row.time)
+        query = """
+            SELECT version FROM model_evictions INDEXED BY model_evictions_by_time
+            WHERE stream = ? AND time = ? AND NOT reconstructed ORDER BY version LIMIT 1"""
+        firsts = (version for time in (row.time - 1, row.time) for (version,) in self._history.select(query, time))
+        return self._history.books(min(firsts) - 1, row.time)
 
     @cached_property
     def group(self) -> Group | None:

@@ -24,6 +24,7 @@ def read_group(asked: str) -> Group:
 
 class VolcanoHistory(History):
     workload_kind, workload_facts = "PodGroup", "pod"
+    _last_books: tuple[tuple[int, Setup], Books] | None = None
 
     @cached_property
     def settings(self) -> Settings[Setup]:
@@ -32,6 +33,15 @@ class VolcanoHistory(History):
     @cached_property
     def present(self) -> Books:
         return self.books(NOW, 0)
+
+    @cached_property
+    def lacks_pods(self) -> bool:
+        """A group that Volcano calls Running has pods, so none on record means that they were left out."""
+        has_pods = self.select("SELECT 1 FROM model_pods WHERE stream = ? LIMIT 1").fetchone()
+        return not has_pods and any(group.phase == "Running" for group in self.present.groups.values())
+
+    def blind_spots(self) -> list[str]:
+        return ["pods-not-recorded"] * self.lacks_pods
 
     def layout(self, time: int = FOREVER) -> Layout:
         return layout_of(self.settings.at_time(time))
@@ -51,7 +61,11 @@ class VolcanoHistory(History):
         return next((read_group(asked) for (asked,) in self.select(query, uid, version)), None)
 
     def books(self, version: int, time: int) -> Books:
-        return Books(self.settings.at(version, time), self.groups("version", version))
+        """The victims of one cycle ask for the same in a row."""
+        setup = self.settings.at(version, time)
+        if self._last_books is None or self._last_books[0] != (version, setup):
+            self._last_books = (version, setup), Books(setup, self.groups("version", version))
+        return self._last_books[1]
 
     def books_at(self, time: int) -> Books:
         return Books(self.settings.at_time(time), self.groups("time", time))

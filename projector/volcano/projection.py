@@ -44,7 +44,7 @@ class VolcanoProjection(Projection):
         self.insert("pods", list(fold.pods()))
         self.insert("nominations", fold.nominations)
 
-    def judge(self, since: int) -> None:
+    def judge(self, since: int, version: int) -> None:
         """The clue to a claimant usually arrives after its victim."""
         where = f"uid IN touched OR uid IN ({_MEMBERS} IN touched) OR time >= ?2"
         for row in self._history.evictions(where, since - 2 * SECONDS_AFTER):
@@ -58,9 +58,13 @@ class VolcanoProjection(Projection):
         if row.reason == "Preempted":
             clues = evidence.clues()
             named = claimants(action, victim, clues)
-            sides = named or evidence.starving()
-            preemptor = named[0] if len(named) == 1 else None
-            queues = {victim.queue} if action == "preempt" else {side.queue for side in named}
+            # An old nomination proves little while a fresh one may still come.
+            is_early = self._history.now <= row.time + SECONDS_AFTER and not any(
+                c.is_fresh for c in clues if c.side in named
+            )
+            sides = list(dict.fromkeys([*named, *evidence.starving()])) if is_early or not named else named
+            preemptor = named[0] if len(named) == len(sides) == 1 else None
+            queues = {victim.queue} if action == "preempt" else {side.queue for side in sides if named}
             is_seen = evidence.group is not None and not row.reconstructed
             judged = (
                 judge(books, action, evidence.group, evidence.held, bool(sides)) if evidence.group and is_seen else None

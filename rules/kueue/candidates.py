@@ -1,11 +1,12 @@
 """Who may be preempted at all, in what order, and the steps that every search for victims shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..terms import FlavorResource, Use
 from .ledger import Ledger
 from .scene import Scene
+from .tree import Node
 from .workloads import Demand, Holding
 
 IN_QUEUE = "InClusterQueue"
@@ -32,8 +33,13 @@ class Target(NamedTuple):
 
 class Search(NamedTuple):
     targets: tuple[Target, ...] = ()
-    candidates: tuple[Holding, ...] = ()  # all that the policies allowed
+    pool: Callable[[], Iterable[Holding]] = tuple  # Only an explanation asks for it.
     put_back: tuple[Holding, ...] = ()  # taken, and then found not to be needed
+
+    @property
+    def candidates(self) -> tuple[Holding, ...]:
+        """All that the policies allowed."""
+        return tuple(self.pool())
 
 
 def policy_allows(scene: Scene, demand: Demand, holding: Holding) -> bool:
@@ -55,22 +61,30 @@ def under_threshold(demand: Demand, holding: Holding) -> bool:
     return policy.borrow != "Never" and holding.priority < demand.priority and within
 
 
-def rivals(scene: Scene, claim: Claim) -> list[Holding]:
-    """The holders of a contested resource: in the claim's queue, or in one that borrows such a resource."""
+def rival_queues(scene: Scene, claim: Claim) -> list[Node]:
+    """The claim's queue, and those that borrow a contested resource."""
     own, contested, root = claim.demand.queue, claim.contested, claim.demand.queue.root
     return [
-        holding
-        for queue, held in scene.by_queue.items()
+        queue
+        for queue in scene.by_queue
         if queue is own
         or (queue.lineage[-1] is root and scene.ledger.borrows(queue, contested) and scene.setup.is_active(queue.name))
-        for holding in held
-        if not holding.use.keys().isdisjoint(contested)
     ]
 
 
-def candidates(scene: Scene, claim: Claim) -> list[Holding]:
+def rivals(scene: Scene, claim: Claim, queues: Iterable[Node] | None = None) -> list[Holding]:
+    """The holders of a contested resource in those."""
+    return [
+        holding
+        for queue in (rival_queues(scene, claim) if queues is None else queues)
+        for holding in scene.by_queue.get(queue, ())
+        if not holding.use.keys().isdisjoint(claim.contested)
+    ]
+
+
+def candidates(scene: Scene, claim: Claim, queues: Iterable[Node] | None = None) -> list[Holding]:
     demand = claim.demand
-    allowed = [holding for holding in rivals(scene, claim) if policy_allows(scene, demand, holding)]
+    allowed = [holding for holding in rivals(scene, claim, queues) if policy_allows(scene, demand, holding)]
     return sorted(allowed, key=order(demand))
 
 
@@ -79,7 +93,7 @@ def order(demand: Demand) -> Callable[[Holding], tuple[bool, bool, int, int, str
     return lambda h: (not h.evicted, h.queue is demand.queue, h.priority, -h.reserved_at, h.uid)
 
 
-def fill_back(ledger: Ledger, claim: Claim, taken: list[Target], pool: list[Holding], borrowing: bool) -> Search:
+def fill_back(ledger: Ledger, claim: Claim, taken: list[Target], borrowing: bool) -> Search:
     """Puts back each target that the claim can do without. The result is greedy, not the smallest set."""
     put_back: list[Holding] = []
     for index in range(len(taken) - 2, -1, -1):
@@ -89,4 +103,4 @@ def fill_back(ledger: Ledger, claim: Claim, taken: list[Target], pool: list[Hold
             put_back.append(taken.pop(index).holding)
         else:
             ledger.remove(holding.queue, holding.use)
-    return Search(tuple(taken), tuple(pool), tuple(put_back))
+    return Search(tuple(taken), put_back=tuple(put_back))

@@ -11,6 +11,7 @@ from .candidates import (
     Target,
     candidates,
     fill_back,
+    rival_queues,
     under_threshold,
 )
 from .ledger import Ledger
@@ -33,31 +34,37 @@ class Classed(NamedTuple):
 
 
 def search(scene: Scene, claim: Claim) -> Search:
-    classed = classify(scene, claim)
-    pool = [each.holding for each in classed]
+    def pool() -> list[Holding]:
+        return [each.holding for each in classify(scene, claim)]
+
+    # A claim that can neither borrow nor stay within its quota has no use for a victim that forbids borrowing.
+    must_borrow = claim.demand.policy.borrow == "Never" and not _under_nominal(scene, claim)
+    classed = classify(scene, claim, must_borrow=must_borrow)
     attempts = _attempts if scene.behaviour.hierarchical else _flat_attempts
     for listed, borrowing in attempts(scene, claim, classed) if classed else ():
-        if found := _attempt(scene.ledger.copy(), claim, listed, pool, borrowing):
-            return found
-    return Search(candidates=tuple(pool))
+        if listed and (found := _attempt(scene.ledger.copy(), claim, listed, borrowing)):
+            return Search(found.targets, pool, found.put_back)
+    return Search(pool=pool)
 
 
-def classify(scene: Scene, claim: Claim) -> list[Classed]:
+def classify(scene: Scene, claim: Claim, must_borrow: bool = False) -> list[Classed]:
     """The candidates, in the order in which they are tried."""
-    demand, ledger = claim.demand, scene.ledger
+    demand, ledger, is_tree = claim.demand, scene.ledger, scene.behaviour.hierarchical
     advantages = _advantages(ledger, claim)
+    standings: dict[Node, tuple[tuple[Node, ...], bool]] = {demand.queue: ((), False)}
+    is_alone = demand.policy.reclaim == "Never" or (must_borrow and not any(advantages.values()))
+    for queue in () if is_alone else rival_queues(scene, claim):
+        if queue is not demand.queue:
+            meeting = next(index for index, node in enumerate(queue.lineage) if node in advantages)
+            borrowers = queue.lineage[: meeting if is_tree else 1]
+            if all(ledger.borrows(node, claim.contested) for node in borrowers[1:]):
+                standings[queue] = borrowers, is_tree and advantages[queue.lineage[meeting]]
     classed: list[Classed] = []
-    for holding in candidates(scene, claim):
-        if holding.queue is demand.queue:
-            classed.append(Classed(holding, IN_QUEUE))
-            continue
-        lineage = holding.queue.lineage
-        meeting = next(index for index, node in enumerate(lineage) if node in advantages)
-        advantage = scene.behaviour.hierarchical and advantages[lineage[meeting]]
-        borrowers = lineage[: meeting if scene.behaviour.hierarchical else 1]
-        if all(ledger.borrows(node, claim.contested) for node in borrowers):
-            reason = WHILE_BORROWING if not advantage and under_threshold(demand, holding) else RECLAMATION
-            classed.append(Classed(holding, reason, borrowers, advantage))
+    for holding in candidates(scene, claim, standings):
+        borrowers, advantage = standings[holding.queue]
+        is_borrowing = not advantage and under_threshold(demand, holding)
+        reason = IN_QUEUE if not borrowers else WHILE_BORROWING if is_borrowing else RECLAMATION
+        classed.append(Classed(holding, reason, borrowers, advantage))
     return sorted(classed, key=lambda each: (not each.holding.evicted, not each.advantage))
 
 
@@ -93,9 +100,7 @@ def _flat_attempts(scene: Scene, claim: Claim, classed: list[Classed]) -> list[t
     return [(classed, True)] if claim.demand.policy.borrow != "Never" else [(classed, False), borrow]
 
 
-def _attempt(
-    ledger: Ledger, claim: Claim, listed: list[Classed], pool: list[Holding], borrowing: bool
-) -> Search | None:
+def _attempt(ledger: Ledger, claim: Claim, listed: list[Classed], borrowing: bool) -> Search | None:
     taken: list[Target] = []
     for each in listed:
         if all(ledger.borrows(node, claim.contested) for node in each.borrowers):
@@ -103,5 +108,5 @@ def _attempt(
             taken.append(Target(each.holding, each.reason))
             borrowing = borrowing and not each.forbids_borrowing
             if ledger.fits(claim.demand.queue, claim.request, borrowing):
-                return fill_back(ledger, claim, taken, pool, borrowing)
+                return fill_back(ledger, claim, taken, borrowing)
     return None

@@ -34,8 +34,8 @@ def search(scene: Scene, claim: Claim) -> Search:
         run.take(target)
         if run.fits():
             run.ledger.remove(claim.demand.queue, claim.request)
-            return fill_back(run.ledger, claim, run.taken, pool, borrowing=True)
-    return Search(candidates=tuple(pool))
+            return fill_back(run.ledger, claim, run.taken, borrowing=True)._replace(pool=pool.copy)
+    return Search(pool=pool.copy)
 
 
 def within_nominal(scene: Scene, claim: Claim) -> bool:

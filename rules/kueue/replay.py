@@ -27,7 +27,7 @@ class _Replay:
     def __init__(self, script: Script) -> None:
         self._script, self._now = script, script.start
         self._jobs = {job.uid: job for job in script.jobs}
-        self._agenda: list[tuple[float, int, Callable[[], None]]] = []
+        self._agenda: list[tuple[float, int, partial[None]]] = []
         self._order = count()
         self._terms: dict[str, Terms] = {}  # of the jobs that wait or run
         self._stints: dict[str, Stint] = {}
@@ -47,13 +47,14 @@ class _Replay:
 
     def run(self, progress: Progress) -> Outcome:
         start, end = self._script.start, self._script.end
-        while self._agenda and self._agenda[0][0] < end:
+        # A preemption that is under way at the end is seen through.
+        sequels = self._settle, self._requeue, self._retry
+        while self._agenda:
             time, _, action = heappop(self._agenda)
-            self._now = max(self._now, time)
-            action()
-            progress((self._now - start) / (end - start))
-        for arena in list(self._stirred):
-            self._settle(arena)
+            if time < end or action.func in sequels:
+                self._now = max(self._now, time)
+                action()
+                progress(min(1, (self._now - start) / (end - start)))
         return self._outcome
 
     def _plan(self, time: float, action: Callable[..., None], *values: object) -> None:

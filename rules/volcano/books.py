@@ -63,12 +63,14 @@ class Books:
             account.name for account in self.accounts.values() if setup.is_tree and not self._attach(account)
         ]
         self.roots = [account for account in self.accounts.values() if account.parent is None]
+        alike: dict[int, list[str]] = {}
         for uid, group in groups.items():
-            self._enter(uid, group)
+            alike.setdefault(id(group), []).append(uid)
+        for uids in alike.values():
+            self._enter(uids, groups[uids[0]])
         limits = (each for spec in specs.values() for each in (spec.guarantee, spec.deserved, spec.capability))
-        wanted = (
-            each for group in groups.values() for each in (group.min_resources or {}, group.allocated, group.unbound)
-        )
+        distinct = (groups[uids[0]] for uids in alike.values())
+        wanted = (each for group in distinct for each in (group.min_resources or {}, group.allocated, group.unbound))
         self.resources = sorted({name for each in (setup.total, *limits, *wanted) for name in each})
         # With no node recorded the cluster's size is unknown, and then it limits nothing.
         total: Limits = {name: setup.total[name] if setup.nodes else inf for name in self.resources}
@@ -92,15 +94,16 @@ class Books:
         parent.children.append(account)
         return True
 
-    def _enter(self, uid: str, group: Group) -> None:
+    def _enter(self, uids: list[str], group: Group) -> None:
+        """Groups that are just alike are one object, and are entered together."""
         if own := self.accounts.get(group.queue):
-            own.groups.append(uid)
-            inqueue, elastic = group.inqueue, group.elastic
+            own.groups += uids
+            parts = group.allocated, group.allocated, group.unbound, group.inqueue, group.elastic
             for account in own.lineage:
-                account.allocated.update(group.allocated)
-                account.request.update(summed((group.allocated, group.unbound)))
-                account.inqueue.update(inqueue)
-                account.elastic.update(elastic)
+                totals = account.allocated, account.request, account.request, account.inqueue, account.elastic
+                for total, part in zip(totals, parts, strict=True):
+                    for name, amount in part.items():
+                        total[name] += amount * len(uids)
 
     def _deal_flat(self, total: Limits) -> None:
         _share_out(list(self.accounts.values()), total, dict.fromkeys(total, inf))

@@ -57,12 +57,12 @@ def short(account: Account, group: Group) -> Amounts:
 
 
 def entitlement(leaf: Account, group: Group) -> Entitlement | None:
-    """What of its own the queue would stay within, in every resource that the limit names."""
-    asked = wanted(leaf, group)
+    """What of its own the queue would stay within, in every resource that the limit names or that is short."""
+    asked, lacking = wanted(leaf, group), {name for level in leaf.lineage for name in short(level, group)}
     limits: dict[Entitlement, Amounts] = {"guarantee": leaf.guarantee, "deserved": leaf.deserved}
     for name, limit in limits.items():
         named = [resource for resource in asked if limit[resource]]
-        if named and all(asked[each] <= limit[each] for each in {*named, *short(leaf, group)}):
+        if named and all(asked[each] <= limit[each] for each in {*named, *lacking}):
             return name
     return None
 

@@ -1,5 +1,6 @@
 """Why a PodGroup is not enqueued, or its pods are not placed, and why it cannot evict its way in."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
@@ -126,6 +127,7 @@ def _not_enqueued(books: Books, group: Group) -> Diagnosis:
         return Diagnosis("fits")
     lineage = books.accounts[group.queue].lineage if found.cause == "insufficient-quota" else ()
     is_hopeless = any(amount > each.real_capability[name] for each in lineage for name, amount in asked.items())
+    is_hopeless |= found.cause == "overcommitted" and refusal(Books(books.setup, {}), group) is not None
     return Diagnosis("too-large" if is_hopeless else found.cause, found.level, found.short, asked)
 
 
@@ -156,6 +158,12 @@ def _lacking(requests: list[Amounts], count: int, nodes: Iterable[Mapping[str, i
     places = [{name: max(0, node.get(name, 0)) // amount for name, amount in smallest.items()} for node in nodes]
     in_total = [n for n, amount in _least(requests, count).items() if amount > sum(max(0, e.get(n, 0)) for e in nodes)]
     alone = [name for name in smallest if sum(each[name] for each in places) < count]
+    sizes = Counter(frozenset(request.items()) for request in requests)
+    homeless = [size for size in sizes if not any(all(n <= node.get(name, 0) for name, n in size) for node in nodes)]
+    if not (in_total or alone) and len(requests) - sum(sizes[size] for size in homeless) < count:
+        asked = [each for size in homeless for each in size]
+        beyond = {name for name, amount in asked if all(amount > node.get(name, 0) for node in nodes)}
+        return tuple(sorted(beyond or {name for name, _ in asked}))
     if not (in_total or alone) and sum(min(each.values()) for each in places) < count:
         return tuple(name for name in smallest if name != PODS)
     return tuple(sorted({*in_total, *alone}))

@@ -123,3 +123,18 @@ def test_a_partial_recording_is_not_called_complete(opened, db, name):
     assert page.locator(".note").count()
     assert "no known gap" not in page.inner_text("main")
     opened(db, "why", "variant-calling-chr7", "-n", "genomics-lab")
+
+
+def test_a_whatif_page_charts_what_the_json_says(opened, recorded):
+    words = "whatif", "--set", "*.reclaimWithinCohort=Never"
+    page, answer = opened(recorded(new("multi-victim")), *words), ask(recorded(new("multi-victim")), *words)
+    assert page.inner_text(".lead") == answer["summary"]
+    tips = page.locator("figure").first.locator("title").all_text_contents()
+    assert sum(int(tip.split()[-1]) for tip in tips if "baseline" in tip) == len(
+        new("multi-victim").expected["preemptions"]
+    )
+
+
+def test_markup_in_a_whatif_stays_text(opened, db):
+    page = opened(reclaimed(victim=MARKUP).ingest(db), "whatif", "--set", f"team-b.cohort={MARKUP}")
+    assert page.inner_text("main").count(MARKUP) == 3  # as the change, and as a job that is spared and is not admitted

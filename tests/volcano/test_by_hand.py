@@ -178,3 +178,69 @@ def test_lint_holds_the_guarantees_against_the_nodes(db):
         cluster.queue(name, guarantee=60, deserved=60)
     (found,) = ask(cluster.record(db, TREE), "lint", code=3)["findings"]
     assert (found["code"], found["evidence"]["queues"]) == ("guarantee-beyond-cluster", ["a", "b"])
+
+
+def test_a_guarantee_of_cpu_entitles_nobody_to_gpus(db):
+    cluster, gpus = VolcanoCluster(), {"nvidia.com/gpu": "8"}
+    cluster.objects["node"]["status"]["allocatable"] |= gpus
+    cluster.write(cluster.objects["node"])
+    parent = queue_manifest("parent", guarantee=20)
+    parent["spec"]["capability"] = gpus
+    cluster.add(parent)
+    cluster.queue("ours", guarantee=20, parent="parent")
+    cluster.queue("theirs", parent="parent")
+    for name, queue, phase in (("hog", "theirs", "Inqueue"), ("mine", "ours", "Pending")):
+        cluster.group(name, queue, 1, phase)
+        cluster.objects[name]["spec"]["minResources"] |= gpus
+        cluster.write(cluster.objects[name])
+    found = ask(cluster.record(db, TREE), "why", "mine", "-n", "lab")["pending"]
+    assert (found["cause"], found["blockedAt"], found["entitledBy"]) == ("insufficient-quota", "parent", None)
+    assert ask(db, "audit")["findings"] == []
+
+
+def test_a_dump_of_one_namespace_deletes_nothing_of_another(db):
+    cluster = VolcanoCluster()
+    cluster.queue("a")
+    cluster.running("theirs", "a", 10)
+    cluster.record(db, STOCK)
+    cluster.group("ours", "a", 1)
+    cluster.objects["ours"]["metadata"] |= {"namespace": "other", "uid": "ours"}
+    cluster.lines[-2:] = []
+    cluster.write(cluster.objects["ours"], "ADDED")
+    run("ingest", "-", "--db", db, stdin=cluster.dump(without=("theirs", "theirs-0")))
+    assert ask(db, "why", "theirs", "-n", "lab")["state"] == "running"
+
+
+def test_without_pods_no_cause_is_made_up(db):
+    cluster = VolcanoCluster()
+    cluster.queue("a", capability=10)
+    cluster.group("running", "a", 10, "Running")
+    cluster.group("blocked", "a", 5)
+    cluster.record(db, TREE)
+    running, blocked = (ask(db, "why", name, "-n", "lab") for name in ("running", "blocked"))
+    assert (running["state"], running["pending"], blocked["pending"]["cause"]) == ("running", None, "unknown")
+    assert "pods-not-recorded" in [each["code"] for each in ask(db, "state")["notes"]]
+
+
+def test_one_pod_too_large_for_any_node_stops_its_gang_and_a_sibling_queue(db):
+    cluster = VolcanoCluster(16)
+    cluster.add(cluster.objects["node"] | {"metadata": {"name": "other"}})
+    cluster.queue("a")
+    cluster.queue("b")
+    cluster.group("mpi", "a", 25, "Inqueue", members=2)
+    cluster.pod("launcher", "mpi", 1, bound=False)
+    cluster.pod("worker", "mpi", 24, bound=False)
+    cluster.group("small", "b", 15)  # 25 + 15 is more than 1.2 times 32.
+    cluster.record(db, STOCK)
+    assert (pending(db, "mpi")[0], pending(db, "small")[0]) == ("gang-cannot-fit", "overcommitted")
+    assert [(each["code"], each["severity"]) for each in ask(db, "audit", code=3)["findings"]] == [
+        ("stuck-gang", "error")
+    ]
+
+
+def test_more_than_overcommit_could_ever_allow_is_never(db):
+    cluster = VolcanoCluster(10)
+    cluster.queue("a")
+    cluster.group("huge", "a", 50)
+    cluster.record(db, "actions: enqueue\ntiers: [{plugins: [{name: overcommit}]}]")
+    assert ask(db, "why", "huge", "-n", "lab")["pending"]["outlook"] == "never"

@@ -1,12 +1,14 @@
 """Reads the configuration of Volcano's scheduler."""
 
 import re
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from ...queue_facts import Options, Plugin, VolcanoOptions
 from ..objects import Shape
+
+_Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
 
 
 class _Tier(Shape, frozen=True):
@@ -39,7 +41,7 @@ def _plugin(fields: dict[str, Any]) -> Plugin:
         name=str(fields.get("name")),
         switches={key: value for key, value in fields.items() if isinstance(value, bool)},
         numbers={
-            key: msgspec.convert(arguments[key], float, strict=False)
+            key: msgspec.convert(arguments[key], _Number, strict=False)
             for key in ("overcommit-factor", "ancestorReclaimLevel")
             if key in arguments
         },

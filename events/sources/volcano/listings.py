@@ -3,6 +3,8 @@
 from collections import defaultdict
 
 from ...log import Position
+from ...states import FacetState
+from ...volcano_facts import GroupSubmitted, PodJoined
 from ..objects import Sighting
 from ..recorder import Recorder
 
@@ -27,19 +29,34 @@ class Listings:
             self._missed_since = known
 
     def end_list(self, is_whole: bool) -> None:
-        """A list of Queues, and of PodGroups or pods in several namespaces, is taken to hold all of its kinds."""
+        """A list of Queues, and of PodGroups or pods in several namespaces, is taken to hold all of its kinds.
+
+        One that shows a single namespace may have been asked for that alone.
+        """
         recorder, listed, namespaces = self._recorder, self._listed, self._namespaces - {""}
         self._listed, self._namespaces = defaultdict(set), set()
         if not (is_whole and listed["Queue"] and (listed["Node"] or len(namespaces) > 1)):
             return
+        saw_deletions = bool(listed["Pod"] and listed["PodGroup"])
         for kind in recorder.source.kinds:
             for uid in recorder.undeleted(kind.first_fact, recorder.last_version) if listed[kind.kind] else ():
-                if uid not in listed[kind.kind]:
+                if uid in listed[kind.kind]:
+                    continue
+                if len(namespaces) > 1 or self._namespace(uid) in (*namespaces, None):
                     recorder.record_absence(uid, recorder.last_version, (recorder.last_time, "inferred"))
-        self._note_gaps(saw_deletions=bool(listed["Pod"] and listed["PodGroup"]))
+                else:
+                    saw_deletions = False
+        self._note_gaps(saw_deletions)
 
     def end_file(self) -> None:
         self._note_gaps(saw_deletions=False)
+
+    def _namespace(self, uid: str) -> str | None:
+        state = self._recorder.state_of(uid)
+        for fact in state.facets.values() if isinstance(state, FacetState) else ():
+            if isinstance(fact, GroupSubmitted | PodJoined):
+                return (fact.identity if isinstance(fact, GroupSubmitted) else fact).namespace
+        return None
 
     def _note_gaps(self, saw_deletions: bool) -> None:
         start, self._missed_since = self._missed_since, None

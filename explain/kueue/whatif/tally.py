@@ -81,10 +81,13 @@ class Tally:
                 for sums in (total, queues[node.name]) if node.is_queue else (total,):
                     for key, quota in node.quotas.items():
                         sums.nominal[key] += quota.nominal * within(since, until)
+        late = {id(each) for each in outcome.admissions if (each.started or 0) >= script.end}
         for stint in (each for each in outcome.stints if each.queue in queues):
             for sums in (total, queues[stint.queue]):
                 sums.waits[stint.uid] += within(stint.queued, stint.started or stint.ended)
-                sums.ran.update([stint.uid] if stint.started and stint.started <= script.end else [])
+                sums.ran.update(
+                    [stint.uid] if stint.started and (stint.started < script.end or id(stint) in late) else []
+                )
                 for (since, use), (until, _) in pairwise([*stint.uses, (stint.ended or script.end, {})]):
                     for key, amount in use.items():
                         sums.used[key] += amount * within(since, until)
