@@ -18,7 +18,7 @@ def audit(context: click.Context, db: Path, cluster: str | None, output: str, **
     """Check each preemption, and look for loops, waste, starvation and gaps."""
     from ..explain import connect
 
-    with connect(db, cluster=cluster) as records:
+    with connect(db, log=options.shared_log(), cluster=cluster) as records:
         answer = records.administrator().audit(**scope)
     show(answer, output)
     context.exit(CHECK_FAILED if answer.has_errors else 0)
@@ -48,7 +48,7 @@ def lint(
     if files:
         answer = lint_from(streams(files), read_scheduler(scheduler_config, scheduler_version))
     else:
-        with connect(db, cluster=cluster) as records:
+        with connect(db, log=options.shared_log(), cluster=cluster) as records:
             answer = records.administrator().lint(
                 scheduler_config=scheduler_config, scheduler_version=scheduler_version
             )

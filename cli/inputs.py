@@ -5,11 +5,20 @@ import signal
 import sys
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import BinaryIO
 
 from ..events.errors import QueuewhyError
 from ..projector.ingestion import open_input
 from .output import printable
+
+
+def check_readable(names: Iterable[str]) -> None:
+    """So that a mistyped name stops a command before anything is written."""
+    for name in names:
+        if name != "-" and not Path(name).is_fifo():
+            with open_input(name):
+                pass
 
 
 def streams(names: Iterable[str], recording: bool = False) -> Iterator[tuple[str, BinaryIO]]:

@@ -21,11 +21,16 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def _innermost(context: click.Context, parameter: click.Parameter, value: Path) -> Path:
-    """`--db` may stand before the command or after it."""
-    if context.get_parameter_source("db") == ParameterSource.COMMANDLINE:
-        context.meta["queuewhy.db"] = value
-    return context.meta.get("queuewhy.db", value)
+def _innermost(context: click.Context, parameter: click.Parameter, value: object) -> object:
+    """`--db` and `--log` may stand before the command or after it."""
+    key = f"queuewhy.{parameter.name}"
+    if key not in context.meta or context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE:
+        context.meta[key] = value
+    return context.meta[key]
+
+
+def shared_log() -> str | None:
+    return click.get_current_context().meta.get("queuewhy.log") or None
 
 
 def _checked(kind: str) -> Callable[[click.Context, click.Parameter, str | None], str | None]:
@@ -47,11 +52,11 @@ def output(*formats: str) -> Callable[[Command], Command]:
     return click.option("-o", "--output", type=choices, default="text", help="The format of the answer.")
 
 
-def time(name: str, help: str) -> Callable[[Command], Command]:
-    return click.option(name, metavar="TIME", callback=_checked("time"), help=help)
+def time(name: str, help: str, required: bool = False) -> Callable[[Command], Command]:
+    return click.option(name, metavar="TIME", callback=_checked("time"), help=help, required=required)
 
 
-database = click.option(
+_db = click.option(
     "--db",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     envvar="QUEUEWHY_DB",
@@ -59,6 +64,15 @@ database = click.option(
     callback=_innermost,
     help="The database. Default: $QUEUEWHY_DB, or else queuewhy.db.",
 )
+_log = click.option(
+    "--log",
+    metavar="URL",
+    envvar="QUEUEWHY_LOG",
+    callback=_innermost,
+    expose_value=False,
+    help="A shared log at postgresql://..., of which --db is then a local copy. Default: $QUEUEWHY_LOG.",
+)
+database = together(_db, _log)
 records = together(database, click.option("--cluster", help="Look only at this recorded cluster."))
 checkpoint = click.option(
     "--checkpoint-interval",

@@ -45,7 +45,7 @@ def why(
         return show(why_from(streams(files), name, namespace, admin, checkpoint), output)
     if name is None or (namespace is None and not admin):
         raise click.UsageError("Give a job's NAME and its namespace with -n, or a Workload with -f.")
-    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+    with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
         asked = records.administrator().why(name, namespace) if admin else records.tenant(namespace or "").why(name)
     show(asked, output)
 
@@ -61,7 +61,7 @@ def evictions(db: Path, cluster: str | None, checkpoint_interval: str | None, ou
     """List evictions, oldest first."""
     from ..explain import connect
 
-    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+    with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
         show(records.administrator().evictions(**filters), output)
 
 
@@ -91,7 +91,7 @@ def stats(
         raise click.UsageError("--usage takes only --since, --until, --queue and --cohort.")
     if unknown := [name for name in groupings(by or "reason") if name not in GROUPINGS]:
         raise click.BadParameter(f"{unknown[0]!r} is not one of {_GROUPINGS}.", param_hint="--by")
-    with connect(db, cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+    with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
         administrator = records.administrator()
         show(administrator.usage(**given) if usage else administrator.stats(by or "reason", **given), output)
 
@@ -104,7 +104,7 @@ def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
     """Draw the tree of queues, with each queue's quota and use."""
     from ..explain import connect
 
-    with connect(db, cluster=cluster) as records:
+    with connect(db, log=options.shared_log(), cluster=cluster) as records:
         show(records.administrator().state(at), output)
 
 

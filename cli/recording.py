@@ -33,22 +33,20 @@ def ingest(
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("Name a FILE, or pipe one in.")
     gc.set_threshold(200_000)  # Recording makes many objects and hardly a cycle.
-    from ..events.database import open_for_writing
-    from ..projector.ingestion import open_input, read_scheduler, record
-    from .inputs import streams
+    from ..projector.ingestion import read_scheduler, record
+    from ..projector.writing import open_writing
+    from .inputs import check_readable, streams
 
     scheduler = read_scheduler(scheduler_config, scheduler_version)
-    for name in files:
-        if name != "-" and not Path(name).is_fifo():
-            with open_input(name):  # A mistyped name stops the command before anything is written.
-                pass
-    with open_for_writing(db) as database:
-        done = record(database, streams(files or ["-"], recording=True), cluster, scheduler)
+    check_readable(files)
+    with open_writing(db, options.shared_log()) as writing:
+        done = record(writing, streams(files or ["-"], recording=True), cluster, scheduler)
     gc.freeze()  # Spares a last collection on the way out.
     for line in (*(f"Warning: {warning}" for report in done.files for warning in report.warnings), *done.problems):
         tell(line)
     objects, unreadable = (sum(each.objects for each in done.files), sum(each.unreadable for each in done.files))
-    sentence = f"Read {objects:,} objects, and appended {done.appended:,} events to {db}."
+    target = "the shared log" if options.shared_log() else db
+    sentence = f"Read {objects:,} objects, and appended {done.appended:,} events to {target}."
     sentence += f" Records that could not be read: {unreadable:,}." * bool(unreadable)
     show_result(
         output, sentence, appended=done.appended, objects=objects, unreadable=unreadable, problems=done.problems

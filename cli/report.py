@@ -33,7 +33,9 @@ def report(
         raise click.UsageError("A tenant's report covers its whole namespace. Leave out --queue and --cohort.")
     if Path(out).exists() and db.exists() and db.samefile(out):
         raise click.UsageError("--out names the database.")
-    with connect(db, cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval) as records:
+    with connect(
+        db, log=options.shared_log(), cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval
+    ) as records:
         if namespace is None:
             answer = records.administrator().report(**scope)
         else:

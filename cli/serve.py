@@ -90,4 +90,8 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
     for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
         signal.signal(number, lambda _number, _frame: sys.exit(0))
     told = read_scheduler(scheduler_config, scheduler_version)
-    run.serve(run.Options(host=listen[0], port=listen[1], schedulers=[told] if told else [], **given))
+    run.serve(
+        run.Options(
+            log=options.shared_log(), host=listen[0], port=listen[1], schedulers=[told] if told else [], **given
+        )
+    )

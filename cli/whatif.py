@@ -42,7 +42,9 @@ def whatif(
 
     gc.set_threshold(200_000)  # A replay makes many objects and hardly a cycle.
     with (
-        connect(db, cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval) as records,
+        connect(
+            db, log=options.shared_log(), cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval
+        ) as records,
         progress_bar("Replaying") as progress,
     ):
         answer = records.administrator().whatif(manifests=files, settings=settings, progress=progress, **others)

@@ -12,6 +12,7 @@ from .errors import QueuewhyError
 
 APPLICATION_ID = 0x71776879  # "qwhy"
 FORMAT_VERSION = 1
+_CHECKED_BYTES = 32 * 1024**2  # A larger file takes too long to check before every write.
 
 migrations = Migrations("queuewhy")
 
@@ -44,6 +45,10 @@ def create_log(db: Database) -> None:
             cluster TEXT, kind TEXT, resource_version INTEGER NOT NULL, time INTEGER NOT NULL,
             PRIMARY KEY (cluster, kind)
         ) STRICT""")
+    # For an event that follows pruned ones, the hash of the last of those.
+    db.conn.execute("CREATE TABLE holes (position INTEGER PRIMARY KEY, previous BLOB NOT NULL) STRICT")
+    # It has a row if this database is the local copy of a shared log.
+    db.conn.execute("CREATE TABLE shared_log (id TEXT NOT NULL) STRICT")
     db.conn.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.conn.execute("PRAGMA user_version = 1")
 
@@ -80,7 +85,9 @@ def open_for_reading(path: Path) -> Database:
 @contextmanager
 def open_for_writing(path: Path) -> Generator[Database]:
     if path.exists():
-        open_for_reading(path).close()  # Refuses a stranger's file before anything is written beside it.
+        with closing(open_for_reading(path)) as db:  # Refuses a stranger's file before anything is written beside it.
+            if path.stat().st_size <= _CHECKED_BYTES:
+                check_file(db, path)
     else:
         path.touch(mode=0o600)  # It holds every tenant's history.
     with _only_writer(path), closing(Database(path, execute_plugins=False)) as db:
@@ -96,6 +103,27 @@ def transaction(db: Database) -> Generator[None]:
     db.conn.execute("BEGIN IMMEDIATE")
     with db.conn:
         yield
+
+
+def is_current(db: Database) -> bool:
+    return db.conn.execute("PRAGMA user_version").fetchone()[0] == FORMAT_VERSION
+
+
+def migrate(path: Path) -> None:
+    with closing(open_for_reading(path)) as db:
+        if is_current(db):
+            return
+    with open_for_writing(path):
+        pass
+
+
+def check_file(db: Database, path: Path) -> None:
+    try:
+        (verdict,) = db.conn.execute("PRAGMA quick_check(1)").fetchone()
+    except sqlite3.DatabaseError as error:
+        verdict = str(error)
+    if verdict != "ok":
+        raise Unusable(f"{path} is damaged ({verdict.splitlines()[-1]}). It was left as it is: restore a backup.")
 
 
 def _check_format(db: Database, path: Path) -> None:

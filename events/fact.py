@@ -78,6 +78,16 @@ class Superseded(Fact, frozen=True):
     type = "recording.superseded"
 
 
+class Pruned(Fact, frozen=True):
+    """A checkpoint. What had ended before a time was moved to an archive, whose head is named here."""
+
+    type = "log.pruned"
+    before: int
+    removed: int
+    archive: str
+    holes: str  # a digest of all the places where the chain lacks events
+
+
 class RecordingGap(Fact, frozen=True):
     """Something that the recording could not show, from this event's time until `until`."""
 

@@ -1,13 +1,14 @@
-"""The append-only log."""
+"""The append-only log, and what sources and projectors ask of it."""
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from sqlite_utils import Database
 
-from .chain import GENESIS, ChainCheck, check_chain, link
+from .chain import link
+from .chained import ChainedLog
 from .event import COLUMNS, Event, Stream, from_row, to_row
+from .fact import Pruned
 from .queue_facts import QueueReported
 
 _RECENT = 100
@@ -30,23 +31,23 @@ class Position(NamedTuple):
     time: int
 
 
-class EventLog:
+class EventLog(ChainedLog):
     """Appends join the caller's transaction."""
 
     def __init__(self, db: Database) -> None:
-        self._connection = db.conn
+        super().__init__(db)
         self._heads: dict[str, bytes] = {}
 
     def append(self, events: Iterable[Event]) -> None:
         rows: list[tuple[Any, ...]] = []
         for event in events:
             row = to_row(event)
-            digest = self._heads[event.cluster] = link(self._head(event.cluster), row)
+            digest = self._heads[event.cluster] = link(self._heads.get(event.cluster) or self.head(event.cluster), row)
             rows.append((*row, digest))
         self._connection.executemany(f"INSERT INTO events ({COLUMNS}, hash) VALUES ({'?, ' * 11}?)", rows)
 
-    def position(self) -> int:
-        return self._connection.execute("SELECT coalesce(max(position), 0) FROM events").fetchone()[0]
+    def count(self) -> int:
+        return self._connection.execute("SELECT count(*) FROM events").fetchone()[0]
 
     def streams(self, after: int = 0) -> list[Stream]:
         """Those with events after a position, in the order in which they first have one."""
@@ -104,6 +105,15 @@ class EventLog:
     def at_version(self, stream: Stream, version: int) -> list[Event]:
         return list(self._select("cluster = ? AND scheduler = ? AND resource_version = ?", *stream, version))
 
+    def version_at(self, stream: Stream, time: int) -> int:
+        """The first resourceVersion that is known to be of that time or later."""
+        query = f"SELECT resource_version FROM {_IN_ORDER} AND time >= ?3 AND type != ?4 ORDER BY 1 LIMIT 1"
+        return next((version for (version,) in self._connection.execute(query, [*stream, time, Pruned.type])), 2**62)
+
+    def pruned_before(self, stream: Stream) -> int:
+        found = self._select(f"cluster = ? AND uid GLOB '{Pruned.type}:*' AND +scheduler = ?", *stream)
+        return max((event.fact.before for event in found if isinstance(event.fact, Pruned)), default=0)
+
     def last_version(self, stream: Stream) -> int | None:
         return self._connection.execute(f"SELECT max(resource_version) FROM {_IN_ORDER}", stream).fetchone()[0]
 
@@ -118,7 +128,7 @@ class EventLog:
         """Where the history of its objects ends, or of those whose event types begin with `family`."""
         query = f"""
             SELECT resource_version FROM {_IN_ORDER} AND type LIKE ?3 || '%'
-                AND type != 'scheduler.configured' AND type NOT LIKE '%-announced'
+                AND type NOT IN ('scheduler.configured', 'log.pruned') AND type NOT LIKE '%-announced'
             ORDER BY resource_version DESC LIMIT 1"""
         row = self._connection.execute(query, [*stream, family]).fetchone()
         return Position(row[0], self.clock(stream, row[0])) if row else None
@@ -134,22 +144,10 @@ class EventLog:
 
     def save_positions(self, cluster: str, positions: dict[str, Position]) -> None:
         rows = [(cluster, kind, *position) for kind, position in positions.items()]
-        self._connection.executemany("INSERT OR REPLACE INTO watch_positions VALUES (?, ?, ?, ?)", rows)
-
-    def verify(self, saved_heads: Collection[str] = ()) -> ChainCheck:
-        self._connection.text_factory = partial(str, errors="backslashreplace")  # Damage is a finding.
-        try:
-            rows = self._connection.execute(f"SELECT position, {COLUMNS}, hash FROM events ORDER BY position")
-            return check_chain(((row[0], row[1:-1], row[-1]) for row in rows), saved_heads)
-        finally:
-            self._connection.text_factory = str
-
-    def _head(self, cluster: str) -> bytes:
-        if cluster in self._heads:
-            return self._heads[cluster]
-        query = "SELECT hash FROM events NOT INDEXED WHERE cluster = ? ORDER BY position DESC LIMIT 1"
-        row = self._connection.execute(query, [cluster]).fetchone()
-        return row[0] if row else GENESIS
+        query = """
+            INSERT INTO watch_positions VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
+            SET resource_version = ?3, time = ?4 WHERE (?3, ?4) > (resource_version, time)"""
+        self._connection.executemany(query, rows)
 
     def _select(self, where: str, *values: object) -> Iterator[Event]:
         return map(from_row, self._connection.execute(f"SELECT {COLUMNS} FROM events WHERE {where}", values))

@@ -14,7 +14,8 @@ from ..events.errors import NotFound
 from ..events.event import Stream
 from ..events.times import to_datetime
 from ..projector.history import History, streams
-from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler, refresh
+from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler
+from ..projector.writing import refresh
 from ..rules.terms import Progress
 from . import evictions as listing
 from .answers.evictions import Evictions, Stats
@@ -210,13 +211,21 @@ class Administrator(_Asker):
 
 @contextmanager
 def connect(
-    db: StrPath, *, cluster: str | None = None, scheduler: str | None = None, checkpoint_interval: Length | None = None
+    db: StrPath,
+    *,
+    cluster: str | None = None,
+    scheduler: str | None = None,
+    checkpoint_interval: Length | None = None,
+    log: str | None = None,
 ) -> Generator[Records]:
-    """Opens a database for questions. With a `checkpoint_interval`, no eviction loses more than that much work."""
+    """Opens a database for questions. With a `checkpoint_interval`, no eviction loses more than that much work.
+
+    With the address of a shared `log`, the database is its local copy, and is first brought up to date.
+    """
     if scheduler not in (None, *NAMES):
         raise NotFound(f"queuewhy knows no scheduler named {scheduler!r}.")
     path = Path(os.fspath(db))
-    refresh(path)
+    refresh(path, log)
     with closing(open_for_reading(path)) as database:
         yield Records(database, cluster, checkpoint_interval, _schedulers=[scheduler] if scheduler else None)
 

@@ -12,6 +12,7 @@ from ..events.sources.files import DUMP_COMMANDS
 from ..events.sources.manifests import read_manifests
 from ..projector.history import streams as recorded_streams
 from ..projector.ingestion import DEFAULT_CLUSTER, record
+from ..projector.writing import Writing
 from .answers.explanations import Explanation
 from .answers.findings import Lint
 from .findings import together
@@ -27,7 +28,7 @@ def why_from(
     streams: Streams, name: str | None, namespace: str | None, admin: bool, checkpoint: int | None
 ) -> Explanation:
     with closing(open_in_memory()) as db:
-        done = record(db, streams)
+        done = record(Writing(db), streams)
         if done.problems and not any(each.objects for each in done.files):
             raise QueuewhyError("\n".join(done.problems).replace(DUMP_COMMANDS, WORKLOAD_COMMAND))
         found = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, NAMES[0])]

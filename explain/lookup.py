@@ -4,9 +4,10 @@ import re
 from difflib import get_close_matches
 
 from ..events.errors import NotFound, QueuewhyError
+from ..events.times import to_datetime
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
-from .formats import listing
+from .formats import listing, moment
 
 WORKLOAD_COMMAND = "kubectl get workloads -n NAMESPACE -o yaml"
 _WORKLOAD_KINDS = ("workload", "kwl", "wl", "podgroup", "pg")
@@ -39,7 +40,7 @@ def _matches(history: History, text: str, namespace: str | None) -> list[Workloa
     prefix, _, name = text.rpartition("/")
     kind = prefix.lower().partition(".")[0].removesuffix("s")
     scope, scoped = ("1", ()) if namespace is None else ("namespace = ?", (namespace,))
-    by_eviction = "uid IN (SELECT uid FROM model_evictions e WHERE e.stream = w.stream AND id = ?)"
+    by_eviction = "uid IN (SELECT uid FROM model_evictions WHERE stream = ?1 AND id = ?)"
     searches = ["uid = ?", "job = ?", "name = ?", "job_uid = ?", by_eviction]
     if kind:
         searches = ["name = ?"] if kind in _WORKLOAD_KINDS else ["job = ?"]
@@ -63,4 +64,6 @@ def _not_found(histories: list[History], text: str, namespace: str | None) -> st
     near = [each for each in known if name and name in each][:3] or get_close_matches(name[:253], known, 3, 0.7)
     where = "" if namespace is None else f" in the namespace {namespace!r}"
     hint = f" Did you mean {listing(near, last='or')}?" if near else ""
+    if pruned := max(history.pruned_before for history in histories):
+        hint += f" Those that had ended before {moment(to_datetime(pruned))} were pruned."
     return f"No job or Workload named {text[:253]!r} was recorded{where}.{hint}"

@@ -42,6 +42,7 @@ def streams(db: Database) -> list[Stream]:
             OR EXISTS (SELECT 1 FROM model_settings WHERE stream = s.stream AND
                 type NOT IN ('node.configured', 'pod-priority-class.configured', 'scheduler.configured',
                     'object.deleted'))
+            OR pruned_before
         ORDER BY last_time, cluster, scheduler"""
     return list(map(Stream._make, db.conn.execute(query)))
 
@@ -57,8 +58,9 @@ class History(ABC):
         self.is_behind = watched_until == BEHIND
         self.stream, self.cluster, self.log = stream, stream.cluster, EventLog(db)
         self._connection, self._watched_until = db.conn, watched_until
-        row = db.conn.execute("SELECT stream FROM model_streams WHERE cluster = ? AND scheduler = ?", stream).fetchone()
-        self._id = row[0] if row else 0
+        query = "SELECT stream, pruned_before FROM model_streams WHERE cluster = ? AND scheduler = ?"
+        row: tuple[int, int] = db.conn.execute(query, stream).fetchone() or (0, 0)
+        self._id, self.pruned_before = row
 
     @abstractmethod
     def layout(self, time: int = FOREVER) -> Layout: ...
@@ -80,10 +82,10 @@ class History(ABC):
 
     @cached_property
     def extent(self) -> tuple[int, int] | None:
-        """The first and the last recorded time."""
+        """The first and the last recorded time, less what was pruned."""
         query = "SELECT first_time, last_time FROM model_streams WHERE stream = ? AND last_time IS NOT NULL"
         row = self.select(query).fetchone()
-        return (row[0], max(row[1], self._watched_until or 0)) if row else None
+        return (min(max(row[0], self.pruned_before), row[1]), max(row[1], self._watched_until or 0)) if row else None
 
     @property
     def now(self) -> int:

@@ -2,21 +2,17 @@
 
 import os
 from collections.abc import Generator, Iterable
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlite_utils import Database
-
-from ..events.database import open_for_reading, open_for_writing, transaction
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
 from ..events.queue_facts import SchedulerConfigured
 from ..events.sources.configuration import read_configuration, with_version
 from ..events.sources.files import FileReport, record_file
-from .project import catch_up
-from .schema import projected_position
+from .writing import Writing, open_writing
 
 DEFAULT_CLUSTER = "default"
 StrPath = str | os.PathLike[str]
@@ -40,20 +36,15 @@ def ingest(
     scheduler_config: StrPath | None = None,
     scheduler_version: str | None = None,
     cluster: str = DEFAULT_CLUSTER,
+    log: str | None = None,
 ) -> Ingested:
-    """Adds the files to the database at `db`, which is made if need be. What is readable is always kept."""
+    """Adds the files to the database at `db`, which is made if need be. What is readable is always kept.
+
+    With the address of a shared `log`, they go there, and the database is its local copy.
+    """
     scheduler = read_scheduler(scheduler_config, scheduler_version)
-    with open_for_writing(Path(db)) as database:
-        return record(database, _opened(files), cluster, scheduler)
-
-
-def refresh(path: Path) -> None:
-    """Rebuilds read models that are missing or that another release made."""
-    with closing(open_for_reading(path)) as db:
-        if projected_position(db) is not None:
-            return
-    with open_for_writing(path) as db, transaction(db):
-        catch_up(db)
+    with open_writing(Path(db), log) as writing:
+        return record(writing, _opened(files), cluster, scheduler)
 
 
 def read_scheduler(config: StrPath | None, version: str | None) -> SchedulerConfigured | None:
@@ -64,25 +55,18 @@ def read_scheduler(config: StrPath | None, version: str | None) -> SchedulerConf
 
 
 def record(
-    db: Database,
+    writing: Writing,
     streams: Iterable[tuple[str, BinaryIO]],
     cluster: str = DEFAULT_CLUSTER,
     scheduler: SchedulerConfigured | None = None,
 ) -> Ingested:
-    log, result = EventLog(db), Ingested()
+    log, result = EventLog(writing.db), Ingested()
+    writing.take_lead(cluster)
+    writing.follow()  # Readers find read models from now on.
     start = log.position()
-
-    def commit() -> None:
-        catch_up(db)
-        db.conn.commit()
-        db.conn.execute("BEGIN IMMEDIATE")
-
-    with transaction(db):  # Readers find read models from now on.
-        catch_up(db)
     for name, stream in streams:
-        with transaction(db):
-            result.files.append(record_file(log, stream, name, cluster, scheduler, commit))
-            catch_up(db)
+        with writing.changes():
+            result.files.append(record_file(log, stream, name, cluster, scheduler, writing.commit))
     result.appended = log.position() - start
     return result
 

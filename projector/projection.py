@@ -12,11 +12,13 @@ from typing import Any
 from sqlite_utils import Database
 
 from ..events.event import Event, Stream, read_fact
-from ..events.fact import Announcement, RecordingGap
+from ..events.fact import Announcement, Deleted, Pruned, RecordingGap
 from ..events.log import EventLog
 from ..events.queue_facts import QueueReported
 from .rows import EvictionRow, GapRow, Story, level
 from .settings import setting_rows
+
+_LOOK_BACK_SECONDS = 7
 
 
 class Projection(ABC):
@@ -51,6 +53,10 @@ class Projection(ABC):
             if first_type.endswith(".configured"):
                 self._setting(uid, reach.version)
                 self.has_new_settings = True
+            elif first_type == Pruned.type:
+                self.execute(
+                    "UPDATE model_streams SET pruned_before = ?2 WHERE stream = ?1", self.log.pruned_before(self.stream)
+                )
             elif first_type == RecordingGap.type or first_type.endswith("-announced"):
                 self._note(self.events_of(uid)[0])
             else:
@@ -60,6 +66,29 @@ class Projection(ABC):
         since = self.clock(reach.version - 1)
         self.judge(since if reach.backdated_to is None else min(since, reach.backdated_to), reach.version)
         execute("DROP TABLE touched")
+
+    def needed_from(self, time: int) -> int:
+        """The verdicts from a time on look a few seconds further back."""
+        ((first,),) = self.execute("SELECT min(time) FROM model_evictions WHERE stream = ? AND time >= ?", time)
+        return time if first is None else min(time, first - _LOOK_BACK_SECONDS)
+
+    def spent(self, before: int) -> list[str]:
+        """The objects that had ended by then. Whoever evicted a workload that had not is part of its story."""
+        ended = "phase IN ('finished', 'deleted') AND since < ?2"
+        hearsay = "since ISNULL AND (SELECT max(time) FROM model_evictions WHERE stream = ?1 AND uid = w.uid) < ?2"
+        query = f"""
+            WITH over AS MATERIALIZED (SELECT uid FROM model_workloads w WHERE stream = ?1 AND ({ended} OR {hearsay}))
+            SELECT uid FROM over
+            EXCEPT SELECT preemptor_uid FROM model_evictions WHERE stream = ?1 AND uid NOT IN over"""
+        objects = self.objects_of({uid for (uid,) in self.execute(query, before)})
+        said = self.execute("SELECT victim_uid, uid FROM model_announcements WHERE stream = ?")
+        query = "SELECT uid FROM model_settings WHERE stream = ? AND type = ? AND time < ?"
+        deleted = (uid for (uid,) in self.execute(query, Deleted.type, before))
+        return [*objects, *(uid for victim, uid in said if victim in objects), *deleted]
+
+    def objects_of(self, workloads: set[str]) -> set[str]:
+        """All that the stories of these, and of no others, are folded from."""
+        return workloads
 
     def events_of(self, uid: str) -> list[Event]:
         return self.log.of_object(self.stream.cluster, uid)

@@ -9,7 +9,7 @@ _TABLES = {
     "progress": "model_version INTEGER PRIMARY KEY, position INTEGER",
     "streams": """
         stream INTEGER PRIMARY KEY, cluster TEXT, scheduler TEXT, first_time INTEGER, last_time INTEGER,
-        UNIQUE (cluster, scheduler)""",
+        pruned_before INTEGER DEFAULT 0, UNIQUE (cluster, scheduler)""",
     "workloads": """
         stream INTEGER, uid TEXT, namespace TEXT, name TEXT, created INTEGER,
         job_kind TEXT, job TEXT, job_uid TEXT, local_queue TEXT, queue TEXT, priority INTEGER,

@@ -52,6 +52,9 @@ class Settings(Generic[Setup]):
     def at_time(self, time: int) -> Setup:
         return self._setup(0, tuple(index for index, (row, _) in enumerate(self.changes) if row.time <= time))
 
+    def specs_until(self, time: int) -> list[Configured]:
+        return [fact for row, fact in self.changes if row.time <= time and isinstance(fact, Configured)]
+
     @property
     def edits(self) -> list[tuple[int, str]]:
         """The time of each change, with the name of the queue whose spec it changed, if any."""

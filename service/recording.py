@@ -4,18 +4,16 @@ import logging
 import queue
 import sqlite3
 import time
+from collections.abc import Callable
 from threading import Event
 
-from sqlite_utils import Database
-
-from ..events.database import transaction
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
 from ..events.log import EventLog, Position
 from ..events.queue_facts import SchedulerConfigured
 from ..events.sources.recorder import Recorder
 from ..events.sources.schedulers import SOURCES
-from ..projector.project import catch_up
+from ..projector.writing import Writing
 from .cluster.supervisor import Identified, Recorded, listing
 from .cluster.watch import Listed, News, Seen
 from .health import Health
@@ -25,23 +23,22 @@ _WAITING = 5_000  # With more than this, the watches wait.
 _BATCH = 2_000
 _GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 2
+_FOLLOW_SECONDS = 0.3
 _log = logging.getLogger("queuewhy")
 
 Item = News | SchedulerConfigured | Identified
 
 
 class Writer:
-    def __init__(self, cluster: str, health: Health) -> None:
+    def __init__(self, cluster: str | None, health: Health) -> None:
+        """With no cluster it only follows the shared log."""
         self._cluster, self._health = cluster, health
         self._inbox: queue.Queue[tuple[float, Item]] = queue.Queue(_WAITING)
         self._batch: list[tuple[float, Item]] = []
         self._recorders: dict[str, Recorder] = {}
-        self._ends: dict[str, Position | None] = {}
-
-    def recorded(self, db: Database) -> Recorded:
-        log = EventLog(db)
-        self._ends = {name: log.end(Stream(self._cluster, name)) for name in SOURCES}
-        return Recorded(log.positions(self._cluster), self._ends)
+        self._recorded: Recorded | None = None
+        self._followed = 0.0
+        self.is_leading = False
 
     def tell(self, item: Item) -> None:
         self._inbox.put((time.time(), item))
@@ -52,22 +49,51 @@ class Writer:
         batch = self._batch
         return len(batch) + self._inbox.qsize(), time.time() - batch[0][0] if batch else 0
 
-    def run(self, db: Database, stop: Event) -> None:
-        """A batch that cannot be written is kept and tried again, so a full disk loses nothing."""
+    def run(self, writing: Writing, stop: Event, watch: Callable[[Recorded], None]) -> None:
+        """A batch that cannot be written is kept and tried again, so a full disk loses nothing.
+
+        `watch` starts the watches, once this is the cluster's one writer.
+        """
         while not stop.is_set():
-            self._batch = self._batch or self._gather(stop)
             try:
-                if self._batch:
-                    self._write(db)
+                self._keep_up(writing)
+                if self._cluster and self.is_leading:
+                    self._work(writing, self._cluster, stop, watch)
+                else:
+                    stop.wait(_FOLLOW_SECONDS)
             except (sqlite3.Error, OSError, QueuewhyError) as error:
-                self._recorders = {}  # They remember events that were rolled back.
+                self._recorders, self._followed = {}, 0  # They remember events that were rolled back.
                 self._health.report(WRITER, f"Nothing can be recorded: {error}")
                 stop.wait(_RETRY_SECONDS)
             else:
-                for item in (item for _, item in self._batch if isinstance(item, Listed)):
-                    self._health.report(listing(item.kind), None)
-                self._batch = []
                 self._health.report(WRITER, None)
+
+    def _keep_up(self, writing: Writing) -> None:
+        if self.is_leading and (not writing.is_shared or time.monotonic() - self._followed < _FOLLOW_SECONDS):
+            return
+        log, cluster = EventLog(writing.db), self._cluster
+        leads, position = cluster is not None and writing.leads(cluster), log.position()
+        writing.follow()
+        if position != log.position() and (position > log.position() or cluster in dict(log.streams(position))):
+            self._recorders = {}
+        if writing.is_shared and cluster and (leads != self.is_leading or not self._followed):
+            _log.info("Recording %s." if leads else "Standing by: another queuewhy is recording %s.", cluster)
+        self.is_leading, self._followed = leads, time.monotonic()
+
+    def _work(self, writing: Writing, cluster: str, stop: Event, watch: Callable[[Recorded], None]) -> None:
+        if self._recorded is None:
+            log = EventLog(writing.db)
+            self._recorded = Recorded(
+                log.positions(cluster), {each: log.end(Stream(cluster, each)) for each in SOURCES}
+            )
+            watch(self._recorded)
+        self._batch = self._batch or self._gather(stop)
+        if self._batch:
+            with writing.changes(watched=cluster):
+                self._write(EventLog(writing.db), cluster, self._recorded)
+            for item in (item for _, item in self._batch if isinstance(item, Listed)):
+                self._health.report(listing(item.kind), None)
+            self._batch = []
 
     def _gather(self, stop: Event) -> list[tuple[float, Item]]:
         try:
@@ -77,29 +103,24 @@ class Writer:
         stop.wait(_GATHER_SECONDS if self._inbox.qsize() < _BATCH else 0)
         return [first, *(self._inbox.get() for _ in range(min(_BATCH, self._inbox.qsize())))]
 
-    def _write(self, db: Database) -> None:
-        with transaction(db):
-            log = EventLog(db)
-            recorders = self._recorders = self._recorders or {
-                n: Recorder(log, self._cluster, s) for n, s in SOURCES.items()
-            }
-            positions = log.positions(self._cluster)
-            for _, item in self._batch:
-                if isinstance(item, SchedulerConfigured):
-                    recorders[item.name].configure(item, now=int(time.time()))
-                elif isinstance(item, Identified):
-                    positions[item.key] = Position(0, 0)
-                elif isinstance(item, Listed):
-                    _settle(recorders[item.scheduler], item, positions.get(item.kind.name, self._ends[item.scheduler]))
-                    positions[item.kind.name] = item.position
-                else:
-                    _record(recorders[item.scheduler], item)
-                    if item.version is not None:
-                        positions[item.kind.name] = Position(item.version, item.time)
-            for recorder in recorders.values():
-                recorder.flush()
-            log.save_positions(self._cluster, positions)
-            catch_up(db)
+    def _write(self, log: EventLog, cluster: str, recorded: Recorded) -> None:
+        recorders = self._recorders = self._recorders or {n: Recorder(log, cluster, s) for n, s in SOURCES.items()}
+        positions = log.positions(cluster)
+        for _, item in self._batch:
+            if isinstance(item, SchedulerConfigured):
+                recorders[item.name].configure(item, now=int(time.time()))
+            elif isinstance(item, Identified):
+                positions[item.key] = Position(0, 0)
+            elif isinstance(item, Listed):
+                _settle(recorders[item.scheduler], item, positions.get(item.kind.name, recorded.ends[item.scheduler]))
+                positions[item.kind.name] = item.position
+            else:
+                _record(recorders[item.scheduler], item)
+                if item.version is not None:
+                    positions[item.kind.name] = Position(item.version, item.time)
+        for recorder in recorders.values():
+            recorder.flush()
+        log.save_positions(cluster, positions)
 
 
 def _record(recorder: Recorder, seen: Seen) -> None:

@@ -13,12 +13,11 @@ from threading import Event, Thread
 
 import uvicorn
 
-from ..events.database import open_for_writing, transaction
 from ..events.errors import QueuewhyError
 from ..events.queue_facts import SchedulerConfigured
 from ..projector.history import BEHIND
-from ..projector.ingestion import DEFAULT_CLUSTER, refresh
-from ..projector.project import catch_up
+from ..projector.ingestion import DEFAULT_CLUSTER
+from ..projector.writing import open_writing, refresh
 from .cluster.announcer import Announcer
 from .cluster.client import Client
 from .cluster.reviews import ACCESS, Reviewer
@@ -36,6 +35,7 @@ _log = logging.getLogger("queuewhy")
 @dataclass(frozen=True)
 class Options:
     db: Path
+    log: str | None
     cluster: str | None
     host: str
     port: int
@@ -59,11 +59,11 @@ def serve(options: Options) -> None:
     client = Client(options.kubeconfig, options.context) if options.watch or options.auth else None
     clients = {name: Client(path) for name, path in options.peers.items()} | ({cluster: client} if client else {})
     reviewers = {name: Reviewer(each, options.access_cache) for name, each in clients.items()}
-    writer = Writer(cluster, health) if options.watch else None
+    writer = Writer(cluster if options.watch else None, health) if options.watch or options.log else None
 
     def watched_until(name: str | None) -> int | None:
-        if writer is None or name != cluster:
-            return None
+        if writer is None or not (writer.is_leading and name == cluster):
+            return BEHIND if options.log and WRITER in health.problems else None
         return BEHIND if health.problems.keys() - {ACCESS} else int(time.time() - writer.lag[1])
 
     if options.auth:
@@ -79,7 +79,7 @@ def serve(options: Options) -> None:
     server = _server(options, make_app(gate, health, writer))
     with (
         _listening(options) as listener,
-        _recording(options, client, writer, health) if client and writer else nullcontext(),
+        _recording(options, client, writer, health) if writer else nullcontext(),
     ):
         refresh(options.db)
         host, port = listener.getsockname()[:2]
@@ -121,30 +121,35 @@ def _listening(options: Options) -> socket.socket:
 
 
 @contextmanager
-def _recording(options: Options, client: Client, writer: Writer, health: Health) -> Generator[None]:
-    cluster, stop, opened = options.cluster or DEFAULT_CLUSTER, Event(), Future[Recorded]()
+def _recording(options: Options, client: Client | None, writer: Writer, health: Health) -> Generator[None]:
+    cluster, stop, opened = options.cluster or DEFAULT_CLUSTER, Event(), Future[None]()
+
+    def watch(recorded: Recorded) -> None:
+        assert client is not None
+        given = options.schedulers, options.scheduler_namespace
+        supervisor = Supervisor(client, recorded, writer.tell, health, options.watch_timeout, *given)
+        if options.post_events:
+            announcer = Announcer(client, options.db, cluster)
+            health.started(Thread(target=announcer.run, args=[stop], name="events", daemon=True))
+        health.started(Thread(target=supervisor.run, args=[stop], name=DISCOVERY, daemon=True))
 
     def write() -> None:  # A connection belongs to the thread that opened it.
         try:
-            with open_for_writing(options.db) as db:
-                with transaction(db):
-                    catch_up(db)
-                opened.set_result(writer.recorded(db))
-                writer.run(db, stop)
+            with open_writing(options.db, options.log) as writing:
+                writing.take_lead()
+                writing.follow()
+                opened.set_result(None)
+                writer.run(writing, stop, watch)
         except Exception as error:
             if opened.done():
                 raise
             opened.set_exception(error)
 
-    writing = health.started(Thread(target=write, name=WRITER, daemon=True))
+    health.report(WRITER, STARTING)
+    thread = health.started(Thread(target=write, name=WRITER, daemon=True))
     try:
-        given = options.schedulers, options.scheduler_namespace
-        supervisor = Supervisor(client, opened.result(), writer.tell, health, options.watch_timeout, *given)
-        if options.post_events:
-            announcer = Announcer(client, options.db, cluster)
-            health.started(Thread(target=announcer.run, args=[stop], name="events", daemon=True))
-        health.started(Thread(target=supervisor.run, args=[stop], name=DISCOVERY, daemon=True))
+        opened.result()
         yield
     finally:
         stop.set()
-        writing.join()
+        thread.join()

@@ -1,11 +1,14 @@
+import glob
 import os
 import re
 import shutil
 from functools import cache
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 from support.apiserver import ApiServer
+from support.postgres import Postgres
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
@@ -52,6 +55,22 @@ def server(tmp_path):
 def shared_server(tmp_path_factory):
     with api_server(tmp_path_factory.mktemp("server")) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    folders = sorted(glob.glob("/usr/lib/postgresql/*/bin"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", os.pathsep.join([os.environ["PATH"], *folders[-1:]]))
+        initdb = program("initdb", "apt-get install postgresql")
+    with Postgres(Path(initdb).resolve().parent) as started:
+        yield started
+
+
+@pytest.fixture
+def shared(postgres):
+    """The address of an empty database."""
+    return postgres.new_database()
 
 
 @pytest.fixture

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, count, islice
 from time import monotonic
 from typing import BinaryIO
 
 from ..event import Event, Stream
-from ..fact import Deleted, RecordingGap, Superseded
+from ..fact import Deleted, Pruned, RecordingGap, Superseded
 from ..log import EventLog, Position
 from ..queue_facts import SchedulerConfigured
 from .lines import ListEnd, Unreadable
@@ -55,7 +56,7 @@ def record_file(
         items = chain.from_iterable(map(unwrapper.unwrap, read_records(stream)))
         report.cluster, items = _choose_cluster(log, cluster, items)
         recorders = {each: Recorder(log, report.cluster, source) for each, source in SOURCES.items()}
-        _record_items(items, recorders, report, commit, is_live)
+        _record_items(items, recorders, report, partial(_commit, recorders, scheduler, commit), is_live)
     except WrongSort as sort:
         report.problems.append(_wrong_sort(name, f"is {sort}, which leaves out what is needed"))
         return report
@@ -101,13 +102,21 @@ def _record_items(
             report.has_gap, is_list_whole = report.has_gap or is_in_list or report.unreadable > 1, False
             continue
         report.objects, report.has_gap, is_in_list = report.objects + 1, report.unreadable > 0, item.in_list
-        if report.objects % _COMMIT_EVERY == 0 or (is_live and monotonic() - committed > _COMMIT_SECONDS):
-            for recorder in recorders.values():
-                recorder.flush()
+        is_due = report.objects % _COMMIT_EVERY == 0 or (is_live and monotonic() - committed > _COMMIT_SECONDS)
+        if is_due and not is_in_list:  # Half a list would pass for an earlier dump.
             commit()
             committed = monotonic()
     for each in listings.values():
         each.end_file()
+
+
+def _commit(recorders: dict[str, Recorder], scheduler: SchedulerConfigured | None, commit: Callable[[], None]) -> None:
+    """The scheduler is recorded at once, or every verdict so far would have to be reached twice."""
+    for name, recorder in recorders.items():
+        if scheduler and scheduler.name == name and recorder.first_version is not None:
+            recorder.configure(scheduler)
+        recorder.flush()
+    commit()
 
 
 def _record_gaps(recorder: Recorder, report: FileReport, unwrapper: Unwrapper) -> None:
@@ -138,7 +147,7 @@ def _choose_cluster(log: EventLog, name: str, items: Iterator[Item]) -> tuple[st
 
 def _is_a_write(event: Event) -> bool:
     """The others borrow a neighbour's resourceVersion for their place."""
-    return not isinstance(event.fact, Deleted | RecordingGap | SchedulerConfigured | Superseded)
+    return not isinstance(event.fact, Deleted | Pruned | RecordingGap | SchedulerConfigured | Superseded)
 
 
 def _marks(items: list[Item]) -> list[tuple[str, str, int]]:

@@ -35,6 +35,11 @@ class ListEnd(NamedTuple):
 Piece = Record | Unreadable | ListEnd
 
 
+def is_damage(error: Exception) -> bool:
+    """Each decompressor that xopen may choose has an error class of its own."""
+    return isinstance(error, OSError | EOFError) or bool(re.search("zlib|lzma|zstd", repr(type(error)), re.I))
+
+
 class Lines:
     """A line past the record limit comes in parts, and `continued` marks all but the first."""
 

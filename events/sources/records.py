@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from .json_records import json_document
-from .lines import Lines, Piece, Unreadable
+from .lines import Lines, Piece, Unreadable, is_damage
 
 _YAML_START = re.compile(r"\s*(?:[\w.-]+:(?:\s|$)|- )")
 _SKIPPED = re.compile(r"\s*(?:$|#|---|\.\.\.|%YAML)")
@@ -38,7 +38,6 @@ def read_records(stream: BinaryIO) -> Iterator[Piece]:
     except EOFError:
         yield Unreadable(lines.number + 1 if lines else 1, "the compressed file is cut short")
     except Exception as error:
-        # Each decompressor that xopen may choose has an error class of its own.
-        if not isinstance(error, OSError) and not re.search("zlib|lzma|zstd", repr(type(error)), re.I):
+        if not is_damage(error):
             raise
         yield Unreadable(lines.number + 1 if lines else 1, f"the file cannot be read past here: {error}")

@@ -5,7 +5,7 @@ from typing import Literal
 from .base import Answer, Hours, Note, Part, Time, Workload
 from .findings import Finding
 
-Measure = Literal["preemptions", "lost", "wait", "admitted"]
+Measure = Literal["preemptions", "lost", "wait", "p95-wait", "admitted"]
 
 
 class Admission(Part):
@@ -66,7 +66,7 @@ class Course(Tallied):
 class Difference(Part):
     """`error` is how far the baseline is from what was recorded, or from a baseline with other timing if more.
 
-    `lost` is in hours of `resource`, and `wait` is a median in seconds.
+    `lost` is in hours of `resource`, and `wait` is a median, in seconds.
     """
 
     measure: Measure

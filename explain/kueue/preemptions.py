@@ -52,7 +52,8 @@ class Incident:
         found = found if found and found.reason == reason else None
         behaviour = evidence.setup.behaviours(row.wording or history.hint)[0]
         scene = found.trial.scene if found else scene_of(evidence.setup, behaviour, evidence.holders)
-        self._quota(scene, found, evidence)
+        if row.time >= history.pruned_before:
+            self._quota(scene, found, evidence)
         if row.reason == "Preempted":
             rule = None if verdict.verdict == "contradicted" else self._rule(scene, reason)
             self._fields |= {"rule": rule, "priority": self._priority(rule, reason)}

@@ -20,6 +20,10 @@ class Column:
     heading: str
     value: Callable[[Figures], float]
     written: Callable[[float], str] = "{:,.0f}".format
+    applies: Callable[[Figures], bool] = bool
+
+    def cell(self, figures: Figures) -> str:
+        return self.written(self.value(figures)) if self.applies(figures) else NOTHING
 
 
 def sections(answer: WhatIf) -> list[Section]:
@@ -64,15 +68,22 @@ def columns(answer: WhatIf) -> list[Column]:
         found.append(Column(f"{scale.name} lost", lambda e, s=scale: hours_of(e.lost, s.resource) * s.factor, written))
     found.append(Column("median wait", lambda each: round(each.median_wait_seconds or 0), duration))
     found.append(Column("p95 wait", lambda each: round(each.p95_wait_seconds or 0), duration))
-    for name in resources_in(each.used for each in totals)[:1]:
-        heading = f"{unit(name)} use of nominal"
-        found.append(Column(heading, lambda each, key=name: 100 * each.utilisation.get(key, 0), "{:,.0f}%".format))
+    found += map(_utilisation, resources_in(each.used for each in totals)[:1])
     return [*found, Column("never admitted", lambda each: each.not_admitted)]
+
+
+def _utilisation(resource: str) -> Column:
+    return Column(
+        f"{unit(resource)} use of nominal",
+        lambda each: 100 * each.utilisation.get(resource, 0),
+        "{:,.0f}%".format,
+        lambda each: resource in each.utilisation or not hours_of(each.used, resource),
+    )
 
 
 def _table(answer: WhatIf, shown: list[Pair], of: list[Column]) -> Table | None:
     def row(pair: Pair) -> list[str]:
-        cells = (dict.fromkeys(column.written(column.value(each)) for each in pair) for column in of)
+        cells = (dict.fromkeys(column.cell(each) for each in pair) for column in of)
         return [pair[0].queue or "all", *(" → ".join(cell) for cell in cells)]
 
     body = [row(pair) for pair in (*shown, (answer.baseline.total, answer.changed.total))]

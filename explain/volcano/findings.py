@@ -30,7 +30,9 @@ def on_evictions(viewer: Viewer[VolcanoHistory], judged: list[Judged]) -> Iterat
     history, robbed = viewer.history, dict[str, list[Judged]]()
     guaranteed = {s.name for _, s in history.settings.changes if isinstance(s, QueueSpecified) and s.guarantee}
     reclaimed = (e for e in judged if e.eviction.preemption_reason == RECLAIM and e.eviction.queue in guaranteed)
-    for pods in incidents(each for each in reclaimed if not each.eviction.reconstructed):
+    for pods in incidents(
+        each for each in reclaimed if not each.eviction.reconstructed and each.verdict.obstacle != "pruned"
+    ):
         around = [Around(history, each.eviction) for each in pods]
         account = around[0].books.accounts.get(around[0].victim.queue)
         if account and below_guarantee(account, summed(each.held for each in around)):

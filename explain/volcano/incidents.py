@@ -38,7 +38,8 @@ class Incident:
     def __init__(self, viewer: Viewer[VolcanoHistory], pods: list[Judged], checkpoint: int | None, in_depth: bool):
         self._viewer, self._pods, self._checkpoint = viewer, pods, checkpoint
         rows = [each.eviction for each in pods]
-        evidence = Evidence(viewer.history, rows[0]) if in_depth and not rows[0].reconstructed else None
+        is_known = not rows[0].reconstructed and rows[0].time >= viewer.history.pruned_before
+        evidence = Evidence(viewer.history, rows[0]) if in_depth and is_known else None
         group = evidence.group if evidence else None
         self._admin: dict[str, Any] = {}
         self._fields: dict[str, Any] = {

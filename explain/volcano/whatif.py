@@ -38,13 +38,13 @@ class _Decision(NamedTuple):
 
 
 def trial(history: VolcanoHistory, start: int, end: int, proposal: Proposal, progress: Progress) -> Trial:
-    last = history.settings.at_time(end)
+    last, proposal = history.settings.at_time(end), proposal.against(history.settings.specs_until(end))
     settings = [Setting.read(text, (*_AMOUNTS, "weight", "parent"), [_RULE]) for text in proposal.settings]
     rules = [each.choice(*enqueue.RULES) for each in settings if each.name is None]
     rule = cast(enqueue.Rule, rules[-1] if rules else "shipped")
     edits = [each for each in settings if each.name is not None]
     for each in edits:
-        _check(each, Setup(proposal.replacing(last.specs)))
+        _check(each, Books(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end)))
     proposed, known = _changed(last, proposal, edits), set(flaws(last))
     recorded, baseline, changed = _Judge(), _Judge(), _Judge()
     decisions = sorted(_decisions(history, start, end))
@@ -60,17 +60,10 @@ def trial(history: VolcanoHistory, start: int, end: int, proposal: Proposal, pro
             baseline.hear(workload, time, enqueue.refusal(books, group))
             changed.hear(workload, time, enqueue.refusal(Books(setups[books.setup], books.groups), group, rule))
         progress(done / len(decisions))
-    told, names = proposal.told, {spec.identity for spec in last.specs}
-    described = [
-        *(f"{spec.name} {'replaced' if spec.identity in names else 'added'}" for spec in proposal.manifests),
-        *([f"the rules of Volcano {told.version}"] if told and told.version else []),
-        *(["another scheduler configuration"] if told and told.options else []),
-        *proposal.settings,
-    ]
     as_recorded = recorded.course()
     return Trial(
         "re-judged",
-        described,
+        proposal.described("Volcano"),
         rule != "shipped",
         Tallied(total=as_recorded.total, queues=as_recorded.queues),
         baseline.course(),
@@ -123,21 +116,23 @@ def _decisions(history: VolcanoHistory, start: int, end: int) -> Iterator[_Decis
                 continue
             is_admitted = last is not spans[-1] and last.to_time <= end
             until = end if last.to_time > end else last.to_time - _CYCLES
-            for time in {since + 1, until} if until > since else ():
+            for time in {min(since + 1, until), until} if until > own[0].from_time and until >= since else ():
                 yield _Decision(time, FOREVER, uid)
             if is_admitted:
                 yield _Decision(last.to_time, last.to_version - 1, uid)
 
 
-def _check(setting: Setting, setup: Setup) -> None:
-    if setting.name != "*" and setting.name not in setup.queues:
-        raise setting.refuse("no Queue of that name was recorded at the end of the period")
+def _check(setting: Setting, books: Books) -> None:
+    if setting.name != "*" and setting.name not in books.setup.queues:
+        raise setting.refuse("no Queue of that name was recorded")
     if setting.flavor or (setting.field in _AMOUNTS) != bool(setting.resource):
         raise setting.refuse(f"only {listing(_AMOUNTS)} take a resource, and they need one, as in deserved.cpu=8")
+    if setting.resource and setting.resource not in books.resources:
+        raise setting.refuse(f"the resource must be {listing(books.resources, 12, 'or')}")
 
 
 def _changed(setup: Setup, proposal: Proposal, edits: list[Setting]) -> Setup:
-    specs = proposal.replacing(spec for spec in setup.specs if not isinstance(spec, SchedulerConfigured))
+    specs = proposal.replacing(setup.specs)
     for setting in edits:
         specs = [_edited(setting, spec) for spec in specs]
     told = proposal.told or SchedulerConfigured("volcano")

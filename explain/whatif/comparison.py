@@ -91,6 +91,8 @@ def _differences(trial: Trial, queue: str | None) -> Iterator[Difference]:
         if resource:
             measures["lost"] = [sum(h.hours for h in each.lost if h.resource == resource) for each in sides]
         measures["wait"] = [each.median_wait_seconds or 0 for each in sides]
+        if queue:
+            measures["p95-wait"] = [each.p95_wait_seconds or 0 for each in sides]
     measures["admitted"] = [each.admitted for each in sides]
     for measure, (recorded, baseline, changed, shaken) in measures.items():
         error = round(max(abs(baseline - recorded), abs(baseline - shaken)), 6)

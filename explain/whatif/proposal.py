@@ -1,7 +1,7 @@
 """What an administrator wants to try."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ...events.errors import QueuewhyError
@@ -10,15 +10,34 @@ from ...events.queue_facts import Configured, SchedulerConfigured
 from ..formats import listing
 
 _LARGEST = 2**31 - 1
+Identity = tuple[str, str, str]
 
 
 class Proposal(NamedTuple):
     manifests: list[Configured]
     told: SchedulerConfigured | None
     settings: list[str]
+    recorded: Mapping[Identity, Configured] = {}  # each object, as it last was
+
+    def against(self, recorded: Iterable[Configured]) -> "Proposal":
+        """A manifest that says what was recorded changes nothing."""
+        known = {spec.identity: spec for spec in recorded if not isinstance(spec, SchedulerConfigured)}
+        return self._replace(manifests=[m for m in self.manifests if known.get(m.identity) != m], recorded=known)
 
     def replacing(self, specs: Iterable[Configured]) -> list[Configured]:
-        return list({spec.identity: spec for spec in (*specs, *self.manifests)}.values())
+        """An object is replaced for as long as it existed. A new one is there from the start."""
+        found = {spec.identity: spec for spec in specs if not isinstance(spec, SchedulerConfigured)}
+        edited = {m.identity: m for m in self.manifests if m.identity in found or m.identity not in self.recorded}
+        return list((found | edited).values())
+
+    def described(self, scheduler: str) -> list[str]:
+        told = self.told
+        return [
+            *(f"{m.name} {'replaced' if m.identity in self.recorded else 'added'}" for m in self.manifests),
+            *([f"the rules of {scheduler} {told.version}"] if told and told.version else []),
+            *(["another configuration"] if told and told.options else []),
+            *self.settings,
+        ]
 
 
 class Setting(NamedTuple):

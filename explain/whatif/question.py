@@ -38,7 +38,9 @@ def whatif(
     history = fitting[-1].history
     if (extent := period.within(history.extent)) is None:
         raise QueuewhyError(cluster_notes(history, period)[0].message)
-    start, end = extent[0], min(extent[1], period.bounds[1] - 1)
+    # What a first list shows of the time before it is too little to go by.
+    end = min(extent[1], period.bounds[1] - 1)
+    start = max(extent[0], min(end, history.log.watched_since(history.stream, history.workload_facts) or end))
     specs = manifests.get(history.stream.scheduler, [])
     if filed := next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None):
         specs.remove(filed)

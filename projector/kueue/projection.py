@@ -65,4 +65,6 @@ def _verdict(history: KueueHistory, eviction: EvictionRow, holders: Holders) -> 
         preempting = eviction.queue
     if preemptor and not eviction.reconstructed:  # A list shows today's priority, which may have been changed.
         priority = preemptor.state.priority.priority
+    if eviction.time < history.pruned_before:
+        return VerdictRow(eviction.id, cohort, preempting, priority, "unverifiable", None, "pruned")
     return VerdictRow(eviction.id, cohort, preempting, priority, *judge(evidence, eviction.preemption_reason))

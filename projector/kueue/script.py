@@ -46,6 +46,7 @@ def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -
         fmean(drains) if drains else _USUAL_DRAIN,
         sum(shown) >= max(_FEWEST_RESUMED, len(shown) / 4),
         history.hint,
+        sees_through=end >= history.now,
     )
     stints = [each for job in jobs for each in job.recorded if each.queued < end + 1 and (each.ended or start) >= start]
     admissions = sorted((s for s in stints if start <= (s.started or 0) < end + 1), key=lambda s: s.started or 0)

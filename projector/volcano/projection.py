@@ -44,6 +44,11 @@ class VolcanoProjection(Projection):
         self.insert("pods", list(fold.pods()))
         self.insert("nominations", fold.nominations)
 
+    def objects_of(self, workloads: set[str]) -> set[str]:
+        stories = self.execute("SELECT uid, namespace || '/' || name FROM model_workloads WHERE stream = ?")
+        over = {key for uid, key in stories if uid in workloads} - {key for uid, key in stories if uid not in workloads}
+        return {uid for key in over for (uid,) in self.execute(f"{_MEMBERS} = ?2", key)}
+
     def judge(self, since: int, version: int) -> None:
         """The clue to a claimant usually arrives after its victim."""
         where = f"uid IN touched OR uid IN ({_MEMBERS} IN touched) OR time >= ?2"
@@ -66,8 +71,15 @@ class VolcanoProjection(Projection):
             preemptor = named[0] if len(named) == len(sides) == 1 else None
             queues = {victim.queue} if action == "preempt" else {side.queue for side in sides if named}
             is_seen = evidence.group is not None and not row.reconstructed
+            is_pruned = row.time < self._history.pruned_before
             judged = (
-                judge(books, action, evidence.group, evidence.held, bool(sides)) if evidence.group and is_seen else None
+                ("unverifiable", "pruned")
+                if is_pruned
+                else (
+                    judge(books, action, evidence.group, evidence.held, bool(sides))
+                    if evidence.group and is_seen
+                    else None
+                )
             )
             verdict = verdict._replace(
                 preemptor_queue=queues.pop() if len(queues) == 1 else None,

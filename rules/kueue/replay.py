@@ -47,8 +47,7 @@ class _Replay:
 
     def run(self, progress: Progress) -> Outcome:
         start, end = self._script.start, self._script.end
-        # A preemption that is under way at the end is seen through.
-        sequels = self._settle, self._requeue, self._retry
+        sequels = (self._settle, self._requeue, self._retry) if self._script.sees_through else ()
         while self._agenda:
             time, _, action = heappop(self._agenda)
             if time < end or action.func in sequels:
@@ -165,7 +164,7 @@ class _Replay:
             line, is_strict = arena.lines[demand.queue], demand.policy.queueing == "StrictFIFO"
             if turn == "admitted":
                 self._admit(decision)
-            elif turn == "preempts":
+            elif turn == "preempts" and self._now < self._script.end + _BATCH_SECONDS:
                 has_changed |= self._preempt(arena, decision)
                 is_pinned = arena.scene.behaviour.pins_preempting_head and not is_strict
                 line.pinned = line.members[demand.uid] if is_pinned else None

@@ -102,5 +102,6 @@ class Script(NamedTuple):
     usual_drain: float
     resumes: bool  # A preempted job goes on where it stopped.
     hint: str | None = None
+    sees_through: bool = False  # A preemption that is under way at the end is carried out.
     reaction: float = 0.2  # from a change to the cycles that follow it
     priorities: dict[str, int] = {}  # of the classes that were changed

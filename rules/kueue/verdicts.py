@@ -19,6 +19,7 @@ from .workloads import Demand, Held, Holding, demand_of
 
 Obstacle = Literal[
     "seen-afterwards",
+    "pruned",
     "preemptor-unknown",
     "queues-not-recorded",
     "admission-not-recorded",

@@ -13,7 +13,9 @@ PREEMPT, RECLAIM = "preempt", "reclaim"
 PREEMPTING_ACTIONS = (PREEMPT, RECLAIM, "gangpreempt", "gangreclaim")
 Chooser = Literal["gang", "quota", "gang-then-quota", "gang-and-quota"]
 Standing = Literal["above-deserved", "within-deserved", "within-guarantee", "nothing-deserved"]
-Obstacle = Literal["seen-afterwards", "queues-not-recorded", "unknown-reason", "preemptor-unknown", "rule-not-found"]
+Obstacle = Literal[
+    "seen-afterwards", "pruned", "queues-not-recorded", "unknown-reason", "preemptor-unknown", "rule-not-found"
+]
 
 
 class Side(NamedTuple):

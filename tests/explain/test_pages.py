@@ -137,4 +137,6 @@ def test_a_whatif_page_charts_what_the_json_says(opened, recorded):
 
 def test_markup_in_a_whatif_stays_text(opened, db):
     page = opened(reclaimed(victim=MARKUP).ingest(db), "whatif", "--set", f"team-b.cohort={MARKUP}")
-    assert page.inner_text("main").count(MARKUP) == 3  # as the change, and as a job that is spared and is not admitted
+    assert (
+        page.inner_text("main").count(MARKUP) == 4
+    )  # as the change and its new cohort, and as a job that is spared and is not admitted

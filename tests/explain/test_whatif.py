@@ -170,6 +170,7 @@ def test_a_manifest_that_kueue_would_refuse_is_called_out(lost_run):
     edited = queue_manifest("team-b", flavor="h200")
     answer = json.loads(run("whatif", "-f", "-", "--db", lost_run, "-o", "json", stdin=json.dumps(edited)).stdout)
     assert [each["code"] for each in answer["findings"]] == ["missing-flavor"]
+    assert "owner" not in admitted(answer["changed"])
 
 
 def test_a_changed_priority_class_changes_its_jobs(recorded):
@@ -216,3 +217,42 @@ def test_rejudging_enqueues_what_volcano_did(recorded, recording):
     assert {"{namespace}/{name}".format(**each) for each in enqueued} == {
         each["podgroup"] for each in recording.expected["enqueued"]
     }
+
+
+def test_nothing_is_preempted_after_the_periods_end(recorded):
+    recording = new("preemption-cycle")
+    until = recording.expected["preemptions"][1]["time"][:19] + "Z"
+    answer = ask(recorded(recording), "whatif", "--until", until)
+    assert [each["time"] for each in answer["baseline"]["evictions"] if each["time"] >= until] == []
+    assert answer["baseline"]["evictions"]
+
+
+def test_a_queue_that_was_made_midway_lends_nothing_earlier(db):
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.run("first", "team-a")
+    cluster.submit("second", "team-a")
+    cluster.wait(10 * HOUR)
+    cluster.team("team-b")
+    cluster.admit("second")
+    for gpus in (4, 5):
+        edited = json.dumps(queue_manifest("team-b", gpus))
+        answer = json.loads(run("whatif", "-f", "-", "--db", cluster.ingest(db), "-o", "json", stdin=edited).stdout)
+        assert (answer["advanced"], answer["changes"]) == ([], ["team-b replaced"] * (gpus == 5))
+
+
+def test_a_dump_is_no_history(db):
+    run("ingest", "-", "--db", db, stdin=reclaimed().dump())
+    assert "a dump shows only a state" in run("whatif", "--db", db, code=1).stderr
+
+
+def test_harm_to_a_few_jobs_makes_a_queue_worse_off(db):
+    cluster = Cluster()
+    cluster.team("team-a", gpus=5)
+    for number in range(5):
+        cluster.run(f"job-{number}", "team-a", gpus=1)
+        cluster.wait(1)
+    cluster.wait(HOUR)
+    cluster.finish("job-0")
+    answer = ask(cluster.ingest(db), "whatif", "--set", "team-a.nominalQuota=4")
+    assert [(each["queue"], each["measure"]) for each in answer["worseOff"]] == [("team-a", "p95-wait")]

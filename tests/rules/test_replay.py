@@ -79,5 +79,5 @@ def test_no_policy_of_never_preempts():
 def test_no_change_gives_no_difference(seed):
     script = random_script(seed)
     setup = script.setups[0][1]
-    same = Changes(Proposal(list(setup.queues.values()), setup.specs[0], ["*.weight=1"]), setup)
+    same = Changes(Proposal(list(setup.queues.values()), setup.specs[0], ["*.weight=1"]).against(setup.specs))
     assert replay(same.applied(script)) == replay(script)

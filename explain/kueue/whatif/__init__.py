@@ -6,6 +6,7 @@ from ....projector.kueue.script import script_of
 from ....rules.kueue.lint import flaws
 from ....rules.kueue.replay import replay
 from ....rules.kueue.script import Script
+from ....rules.kueue.setup import Setup
 from ....rules.terms import Progress
 from ...answers.base import Note
 from ...findings import from_flaws
@@ -25,9 +26,11 @@ def trial(
         return lambda done: progress((number + done) / _STEPS)
 
     last = history.settings.at_time(end)
+    if history.log.watched_since(history.stream, history.workload_facts) is None:
+        raise QueuewhyError("A replay needs a history, and a dump shows only a state. Record a watch or an audit log.")
     if not last.queues or not last.local_queues:
         raise QueuewhyError("A replay needs the ClusterQueues and LocalQueues, and those were not recorded.")
-    changes = Changes(proposal, last)
+    changes = Changes(proposal.against(history.settings.specs_until(end)))
     script, recorded = script_of(history, start, end, step(0))
     proposed = changes.applied(script)
     tally = Tally(history, checkpoint)
@@ -53,12 +56,16 @@ def trial(
 
 
 def _assumptions(script: Script, proposed: Script) -> list[Note]:
-    setup = proposed.setups[-1][1]
+    setup, start = proposed.setups[-1][1], script.start
     shown = [found for job in script.jobs if (found := job.has_resumed) is not None]
     applying = {
         "resumes" if script.resumes else "starts-over": True,
         "never-finished": True,
         "as-recorded": True,
+        "carried-over": any(
+            (s.started or start) < start <= (s.ended or start) for j in script.jobs for s in j.recorded
+        ),
+        "same-requests": _counting(setup) != _counting(script.setups[-1][1]),
         "no-topology": any(flavor.topology for flavor in setup.flavors.values()),
         "no-checks": any(queue.checks for queue in setup.queues.values()),
         "no-admission-order": setup.options.admission_fair_sharing or setup.options.block_admission,
@@ -67,3 +74,7 @@ def _assumptions(script: Script, proposed: Script) -> list[Note]:
     }
     codes = (code for code, applies in applying.items() if applies)
     return [Note(code=code, message=say(f"kueue/whatif.{code}", sum(shown), len(shown))) for code in codes]
+
+
+def _counting(setup: Setup) -> object:
+    return setup.options.excluded_prefixes, setup.options.transformations

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ....events import queue_facts as facts
+from ....events.errors import QueuewhyError
 from ....rules.kueue.lint import POLICY_VALUES
 from ....rules.kueue.script import Script
 from ....rules.kueue.setup import Setup
@@ -28,46 +29,33 @@ _WEIGHT, _PARENT = ("weight", "fairSharing.weight"), ("cohort", "cohortName", "p
 _OF_NODES = (*_QUOTAS, *_WEIGHT, *_PARENT)
 _STRATEGIES = "fairSharing.preemptionStrategies"
 _OF_SCHEDULER = ("fairSharing", _STRATEGIES, *GATES)
-_KINDS: dict[type[facts.Configured], str] = {
-    facts.QueueConfigured: "ClusterQueue",
-    facts.CohortConfigured: "Cohort",
-    facts.LocalQueueConfigured: "LocalQueue",
-    facts.FlavorConfigured: "ResourceFlavor",
-    facts.PriorityClassConfigured: "WorkloadPriorityClass",
-}
 
 
 class Changes:
-    def __init__(self, proposal: Proposal, last: Setup) -> None:
-        """Each setting is checked against the `last` setup of the period."""
-        self._proposal, self._last = proposal, last
+    def __init__(self, proposal: Proposal) -> None:
+        self._proposal, self.described = proposal, proposal.described("Kueue")
         texts = (text.removeprefix("featureGates.") for text in proposal.settings)
         self._settings = [Setting.read(text, (*_OF_NODES, *_CHOICES, *_THRESHOLDS), _OF_SCHEDULER) for text in texts]
         self.is_hypothetical = any(each.field in _UNSHIPPED and not each.is_unset for each in self._settings)
+        for spec in proposal.manifests:
+            if isinstance(spec, facts.LocalQueueConfigured) and not spec.namespace:
+                raise QueuewhyError(f"The LocalQueue {spec.name} has no namespace.")
+        ever = Setup(proposal.recorded.values())
+        specs = self._specs(ever)
+        nodes = [spec for spec in specs if isinstance(spec, facts.NodeConfigured)]
+        cohorts = {name for node in nodes for name in (node.parent, None if node.is_queue else node.name)}
         for setting in (each for each in self._settings if each.name is not None):
-            _check(setting, [spec for spec in self._specs(last) if _is_meant(setting, spec)])
-        self.of(last)
-
-    @property
-    def described(self) -> list[str]:
-        told, known = self._proposal.told, {spec.identity for spec in self._last.specs}
-        return [
-            *(
-                f"{_KINDS[type(spec)]} {spec.name} {'replaced' if spec.identity in known else 'added'}"
-                for spec in self._proposal.manifests
-            ),
-            *([f"the rules of Kueue {told.version}"] if told and told.version else []),
-            *(["another Configuration"] if told and told.options else []),
-            *self._proposal.settings,
-        ]
+            _check(setting, [spec for spec in specs if _is_meant(setting, spec)])
+            if setting.field in _PARENT and not setting.is_unset and setting.value not in cohorts:
+                self.described.append(f"a new cohort named {setting.value}")
+        self.of(ever)
 
     def applied(self, script: Script) -> Script:
-        told, recorded = self._proposal.told, self._last.specs
-        classes = (spec for spec in self._proposal.manifests if isinstance(spec, facts.PriorityClassConfigured))
+        told, manifests = self._proposal.told, self._proposal.manifests
         return script._replace(
             setups=[(time, self.of(setup)) for time, setup in script.setups],
             hint=None if told and told.version else script.hint,
-            priorities={spec.name: spec.value for spec in classes if spec not in recorded},
+            priorities={each.name: each.value for each in manifests if isinstance(each, facts.PriorityClassConfigured)},
         )
 
     def of(self, setup: Setup) -> Setup:
@@ -84,23 +72,25 @@ class Changes:
 
     def _specs(self, setup: Setup) -> list[facts.Configured]:
         """A cohort that was only a name becomes an object when something is set on it."""
-        specs = self._proposal.replacing(s for s in setup.specs if not isinstance(s, facts.SchedulerConfigured))
+        specs = self._proposal.replacing(setup.specs)
         nodes = [spec for spec in specs if isinstance(spec, facts.NodeConfigured)]
         named = {each.name for each in self._settings} & {node.parent for node in nodes} - {n.name for n in nodes}
         return [*specs, *(facts.CohortConfigured(name) for name in sorted(filter(None, named)))]
 
 
 def _standing_reports(setup: Setup, specs: list[facts.Configured]) -> Iterator[tuple[str, facts.QueueReported]]:
-    """A queue that was inactive stays so, unless the change touches the cause."""
+    """A queue stays as active as it was, unless the change touches a cause."""
 
-    def causes(queue: facts.QueueConfigured, flavors: set[str]) -> object:
-        return queue.stop_policy, queue.checks, {f.name for g in queue.groups for f in g.flavors} - flavors
+    def causes(queue: facts.QueueConfigured, flavors: set[str]) -> tuple[set[str], str, tuple[str, ...]]:
+        return {f.name for g in queue.groups for f in g.flavors} - flavors, queue.stop_policy, queue.checks
 
     flavors = {spec.name for spec in specs if isinstance(spec, facts.FlavorConfigured)}
-    for spec in specs:
-        if isinstance(spec, facts.QueueConfigured) and spec.name in setup.reports and spec.name in setup.queues:
-            is_same = causes(spec, flavors) == causes(setup.queues[spec.name], set(setup.flavors))
-            yield spec.name, setup.reports[spec.name] if is_same else facts.QueueReported()
+    for spec in (each for each in specs if isinstance(each, facts.QueueConfigured)):
+        now, was = causes(spec, flavors), setup.queues.get(spec.name)
+        if was is None or now != causes(was, set(setup.flavors)):
+            yield spec.name, facts.QueueReported("FlavorNotFound" if now[0] and setup.flavors else None)
+        elif spec.name in setup.reports:
+            yield spec.name, setup.reports[spec.name]
 
 
 def _is_meant(setting: Setting, spec: facts.Configured) -> bool:
@@ -114,7 +104,7 @@ def _check(setting: Setting, meant: list[facts.Configured]) -> None:
     nodes = [spec for spec in meant if isinstance(spec, facts.NodeConfigured)]
     if not nodes:
         kinds = "ClusterQueue or Cohort" if setting.field in _OF_NODES else "ClusterQueue"
-        raise setting.refuse(f"no {kinds} of that name was recorded at the end of the period")
+        raise setting.refuse(f"no {kinds} of that name was recorded")
     if setting.name != "*" and nodes[1:]:
         raise setting.refuse("a ClusterQueue and a Cohort have that name, so use a manifest")
     if setting.field not in _QUOTAS:

@@ -1,0 +1,159 @@
+"""Whole processes are killed or run out of disk. The log must verify, and running them again must make it whole."""
+
+import gzip
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support.commands import ask, run
+from support.recordings import new, volcano
+
+RECORDING = new("hierarchical-cohorts")
+FIXTURE = Path(__file__).parents[1] / "formats/1.db.gz"
+# It commits often, and kills itself at the SQL statement of the given number. With 0 it counts them.
+DYING = """
+import atexit, itertools, os, signal, sqlite3, sys
+from queuewhy.cli import main
+from queuewhy.events import database
+from queuewhy.events.sources import files
+
+files._COMMIT_EVERY, fatal, numbers, connect = 40, int(sys.argv.pop(1)), itertools.count(1), sqlite3.connect
+if os.environ.get("NEXT_FORMAT"):
+    database.FORMAT_VERSION += 1
+
+    @database.migrations()
+    def next_format(db):
+        db.conn.execute("CREATE TABLE seen (uid TEXT)")
+        db.conn.executemany("INSERT INTO seen VALUES (?)", db.conn.execute("SELECT uid FROM events").fetchall())
+        db.conn.execute(f"PRAGMA user_version = {database.FORMAT_VERSION}")
+
+def traced(*values, **named):
+    connection = connect(*values, **named)
+    connection.set_trace_callback(lambda _: next(numbers) == fatal and os.kill(os.getpid(), signal.SIGKILL))
+    return connection
+
+sqlite3.connect = traced
+atexit.register(lambda: print(next(numbers) - 1))
+main()
+"""
+
+
+@pytest.fixture(params=["ingest", "rebuild", "prune", "migration"])
+def task(request, tmp_path, monkeypatch):
+    """The words of a command, and a way to make the folder that it starts from."""
+    start = tmp_path / "start"
+    start.mkdir()
+    if request.param != "ingest":
+        RECORDING.ingest(start / "log.db")
+    if request.param == "migration":
+        monkeypatch.setenv("NEXT_FORMAT", "1")
+    words = {
+        "ingest": ["ingest", RECORDING.folder / "watch.jsonl.xz", "--scheduler-version", RECORDING.version],
+        "rebuild": ["log", "rebuild"],
+        "prune": ["log", "prune", "--before", "2099-01-01"],
+        "migration": ["evictions"],
+    }[request.param]
+    return words, lambda name: shutil.copytree(start, tmp_path / str(name))
+
+
+def attempt(folder, *words, fatal=0, room=resource.RLIM_INFINITY):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    command = [sys.executable, "-B", "-c", DYING, str(fatal), *words, "--db", "log.db"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, preexec_fn=limit)
+
+
+def contents(folder):
+    with closing(sqlite3.connect(folder / "log.db")) as connection:
+        names = [name for (name,) in connection.execute("SELECT name FROM sqlite_schema WHERE name NOT GLOB '_*'")]
+        tables = [name for name in names if name in ("events", "holes", "evictions", "runs", "workloads", "seen")]
+        rows = {name: sorted(map(repr, connection.execute(f"SELECT * FROM {name}"))) for name in tables}
+    return sorted(names), rows, [gzip.decompress(each.read_bytes()) for each in folder.glob("*.gz")]
+
+
+def recovers(folder, words, whole):
+    if (folder / "log.db").exists():
+        assert attempt(folder, "log", "verify").returncode == 0
+    assert attempt(folder, *words).returncode == 0
+    assert contents(folder) == contents(whole)
+
+
+def test_kill_at_random_points(task):
+    words, fresh = task
+    statements = int(attempt(whole := fresh("whole"), *words).stdout.split()[-1])
+    assert bool(contents(whole)[2]) == ("prune" in words)
+    chance = random.Random(8)
+    # One point in each quarter, and one while the database is being opened or made.
+    for point in (chance.randrange(12, 25), *(int((n + chance.random()) * statements / 4) + 1 for n in range(4))):
+        folder = fresh(point)
+        assert attempt(folder, *words, fatal=point).returncode == -signal.SIGKILL
+        recovers(folder, words, whole)
+
+
+def test_a_full_disk(task):
+    words, fresh = task
+    attempt(whole := fresh("whole"), *words)
+    failures = 0
+    for room in (2_000, 33_000, 250_000):
+        done = attempt(folder := fresh(room), *words, room=room)
+        assert "Traceback" not in done.stderr
+        failures += done.returncode == 1 and done.stderr.startswith("Error: ")
+        recovers(folder, words, whole)
+    assert failures
+
+
+def test_a_second_writer_is_turned_away_and_harms_nothing(tmp_path, db):
+    lines = RECORDING.lines()
+    command = [sys.executable, "-c", DYING, "0", "ingest", "--db", db]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as first:
+        first.stdin.write("\n".join(lines[:-1]) + "\n")  # It is more than a pipe holds, so the reading has begun.
+        for words in (["ingest"], ["log", "prune", "--before", "1d"], ["log", "load"]):
+            assert "Another queuewhy is writing" in run(*words, "--db", db, code=1, stdin=lines[0]).stderr
+        run("log", "backup", tmp_path / "backup.db", "--db", db)
+        first.stdin.write(lines[-1])
+    RECORDING.ingest(alone := tmp_path / "alone.db", told=False)
+    assert ask(db, "log", "verify") == ask(alone, "log", "verify")
+    assert ask(db, "log", "verify", "--head", ask(tmp_path / "backup.db", "log", "verify")["heads"]["default"])["ok"]
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda data: data[: len(data) // 2], lambda data: data[:8192] + b"\xff" * 40960 + data[49152:], lambda _: b"text"],
+    ids=["cut", "overwritten", "no database"],
+)
+def test_a_damaged_file_is_named_and_left_alone(db, spoil):
+    RECORDING.ingest(db)
+    db.write_bytes(damaged := spoil(db.read_bytes()))
+    for words in (
+        ["ingest"],
+        ["log", "verify"],
+        ["log", "rebuild"],
+        ["log", "prune", "--before", "1d"],
+        ["log", "load"],
+    ):
+        assert str(db) in run(*words, "--db", db, code=1, stdin=RECORDING.lines()[0]).stderr
+    assert db.read_bytes() == damaged
+
+
+def test_the_first_format_opens_whole(db):
+    """The file has `multi-victim` as east, Volcano's `04` as west, and `in-clusterqueue`, pruned, as north."""
+    db.write_bytes(gzip.decompress(FIXTURE.read_bytes()))
+    for _ in range(2):
+        assert ask(
+            db, "log", "verify", *(f"--head={head}" for head in FIXTURE.with_name("1.heads").read_text().split())
+        )
+        found = {name: ask(db, "evictions", "--cluster", name) for name in ("east", "west", "north")}
+        assert {
+            (e["workload"]["uid"], e["preemptionReason"], e["verification"]["verdict"]) for e in found["east"]["items"]
+        } == {(e["victim"]["uid"], e["reason"], "reproduced") for e in new("multi-victim").expected["preemptions"]}
+        assert found["west"]["total"] == len(volcano("04").expected["evictions"])
+        assert (found["north"]["total"], found["north"]["notes"][0]["code"]) == (0, "pruned")
+        run("log", "rebuild", "--db", db)

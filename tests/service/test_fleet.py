@@ -1,0 +1,70 @@
+"""Services that share a log in PostgreSQL."""
+
+import signal
+
+from support.apiserver import Player
+from support.cluster import HOUR, Cluster, reclaimed
+from support.commands import ask, run
+from support.postgres import sql
+from support.processes import eventually, stop
+from support.service import Service
+
+DROP = """
+    SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+    WHERE application_name = 'queuewhy' AND datname = current_database()"""
+
+
+def test_a_standby_takes_over_and_nothing_is_lost_or_recorded_twice(server, shared, tmp_path):
+    server.install()
+    flags = "--log", shared, "--kubeconfig", server.deploy(), "--no-auth"
+    cluster, player = Cluster(), Player(server)
+    cluster.team("team-a", withinClusterQueue="LowerPriority")
+
+    def preemption(number):
+        cluster.run(f"low-{number}", "team-a")
+        cluster.wait(HOUR)
+        cluster.submit(f"high-{number}", "team-a", priority=9)
+        cluster.preempt(f"low-{number}", f"high-{number}", "InClusterQueue")
+        cluster.delete(f"low-{number}")
+        cluster.delete(f"high-{number}")
+        player.play(cluster.lines)
+        cluster.lines.clear()
+
+    def all_have(count, *services):
+        for each in services:
+            eventually(lambda each=each: each.get("/api/v1/evictions").json().get("total") == count)
+
+    with Service(tmp_path / "first.db", *flags) as first:
+        first.ready()
+        with (
+            Service(tmp_path / "second.db", *flags) as second,
+            Service(tmp_path / "reader.db", "--log", shared, "--no-watch", "--no-auth") as reader,
+        ):
+            second.ready(), reader.ready()
+            preemption(1)
+            all_have(1, first, second, reader)
+            assert "Standing by" in second.log
+            first.process.send_signal(signal.SIGSTOP)  # It loses its lock, and wakes up believing that it leads.
+            sql(shared, DROP)
+            preemption(2)
+            all_have(2, second, reader)
+            first.process.send_signal(signal.SIGCONT)
+            eventually(lambda: "Standing by" in first.log)
+            stop(second.process)
+            preemption(3)
+            all_have(3, first, reader)
+            assert reader.api("evictions")["notes"] == []
+    types = dict(sql(shared, "SELECT type, count(*) FROM queuewhy_events GROUP BY type"))
+    assert (types["workload.preempted"], types["workload.submitted"], types.get("recording.superseded")) == (3, 6, None)
+    assert ask(tmp_path / "any.db", "log", "verify", "--log", shared)["ok"]
+
+
+def test_a_replica_serves_each_cluster_apart_as_it_arrives(shared, tmp_path):
+    with Service(tmp_path / "reader.db", "--log", shared, "--no-watch", "--no-auth") as reader:
+        reader.ready()
+        for name, reason in (("east", "InCohortReclamation"), ("west", "InCohortFairSharing")):
+            lines = "\n".join(reclaimed(reason).lines)
+            run("ingest", "--cluster", name, "--log", shared, "--db", tmp_path / f"{name}.db", stdin=lines)
+            path = f"namespaces/team-a/workloads/llama/explanation?cluster={name}"
+            eventually(lambda path=path: reader.get(f"/api/v1/{path}").status == 200)
+            assert [each["preemptionReason"] for each in reader.api(path)["evictions"]] == [reason]
