@@ -15,9 +15,7 @@ check: .venv/installed-dev
 	$(BIN)/pyright
 
 benchmark: .venv/installed-dev
-	$(BIN)/python benchmarks/ingest.py
-	$(BIN)/python benchmarks/report.py
-	$(BIN)/python benchmarks/service.py
+	$(BIN)/python benchmarks/run.py
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -3,9 +3,11 @@
 import compileall
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -32,10 +34,29 @@ def cost(program, *words):
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
 
-def in_turns(rounds, *commands):
-    """The median seconds of each, given the round's number. They take turns, so that a busy machine slows all."""
-    taken = [[cost(*command(turn)).seconds for command in commands] for turn in range(rounds)]
-    return [median(each) for each in zip(*taken, strict=True)]
+def in_turns(rounds, *commands, scratch=None):
+    """The median seconds of each. They take turns, so that a busy machine slows all."""
+
+    def once(command):
+        if scratch:
+            _remove(scratch)
+        return cost(*command).seconds
+
+    return [median(each) for each in zip(*([*map(once, commands)] for _ in range(rounds)), strict=True)]
+
+
+def ratio(what, above, below, unit, target=None):
+    aim = f" (target: {target})" if target else ""
+    print(f"{what:52}{above:8.2f} /{below:8.2f} {unit:2} = {above / below:5.2f}{aim}", flush=True)
+
+
+def rows(db, query):
+    with closing(sqlite3.connect(db)) as connection:
+        return connection.execute(query).fetchall()
+
+
+def count(db, table):
+    return rows(db, f"SELECT count(*) FROM {table}")[0][0]
 
 
 def generated(folder, *shape):
@@ -51,6 +72,10 @@ def generated(folder, *shape):
 
 
 def ingested(watch, db):
+    _remove(db)
+    return cost("queuewhy", "ingest", watch, "--scheduler-version", "v0.19.2", "--db", db)
+
+
+def _remove(db):
     for each in db.parent.glob(f"{db.name}*"):
         each.unlink()
-    return cost("queuewhy", "ingest", watch, "--scheduler-version", "v0.19.2", "--db", db)

@@ -2,7 +2,6 @@
 
 import random
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -36,19 +35,11 @@ def busy_cluster(evictions):
     return cluster
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        for evictions in (10_000, 100_000):
-            db = busy_cluster(evictions).ingest(Path(folder) / f"{evictions}.db", scheduler_version="v0.19.2")
-            start = time.perf_counter()
-            with connect(db) as records:
-                page = as_html(records.administrator().report()).encode()
-            print(
-                f"{evictions:,} evictions: {len(page) / 1e6:.2f} MB (target: 3), in {time.perf_counter() - start:.1f} s"
-            )
-            if sys.argv[1:]:
-                Path(sys.argv[1]).write_bytes(page)
-
-
-if __name__ == "__main__":
-    main()
+def measure(folder):
+    for evictions in (10_000, 100_000):
+        db = busy_cluster(evictions).ingest(folder / f"report-{evictions}.db", scheduler_version="v0.19.2")
+        start = time.perf_counter()
+        with connect(db) as records:
+            page = as_html(records.administrator().report()).encode()
+        seconds = time.perf_counter() - start
+        print(f"report on {evictions:,} evictions: {len(page) / 1e6:.2f} MB (target: under 3), in {seconds:.1f} s")

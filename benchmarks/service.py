@@ -76,8 +76,8 @@ def describe(values):
     return f"median {median(values) * 1000:.0f} ms, 95% under {quantiles(values, n=20)[-1] * 1000:.0f} ms"
 
 
-def main():
-    with tempfile.TemporaryDirectory() as name, ApiServer(Path(name)) as server:
+def measure(folder):
+    with tempfile.TemporaryDirectory(dir=folder) as name, ApiServer(Path(name)) as server:
         server.install()
         flags = "--kubeconfig", server.deploy(), "--scheduler-version", "v0.19.2"
         with Service(Path(name) / "live.db", *flags) as service, ThreadPoolExecutor(WRITERS + 2) as pool:
@@ -98,7 +98,3 @@ def main():
     print(f"flood                 {writes:,} writes at {writes / written:.0f} a second")
     print(f"all recorded after    {recorded / written:.2f} times the time that writing took")
     print(f"readers meanwhile     {len(waits):,} answers, {sum(s != 200 for s in statuses)} errors, {describe(waits)}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,5 +1,7 @@
 """The `queuewhy` command."""
 
+import gc
+
 import click
 
 from . import checks, demo, log, questions, recording, report, serve, whatif
@@ -19,6 +21,8 @@ def main(db: object) -> None:
 
     Try `queuewhy demo` first. Exit codes: 0 done, 1 failed or not found, 2 wrong usage, 3 a check found something.
     """
+    gc.set_threshold(200_000)  # Every command makes many objects, and hardly a cycle.
+    click.get_current_context().call_on_close(gc.freeze)  # Spares a last collection on the way out.
 
 
 for command in (

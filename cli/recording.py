@@ -1,6 +1,5 @@
 """The command that records files."""
 
-import gc
 import sys
 from pathlib import Path
 
@@ -32,7 +31,6 @@ def ingest(
     """
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("Name a FILE, or pipe one in.")
-    gc.set_threshold(200_000)  # Recording makes many objects and hardly a cycle.
     from ..projector.ingestion import read_scheduler, record
     from ..projector.writing import open_writing
     from .inputs import check_readable, streams
@@ -41,7 +39,6 @@ def ingest(
     check_readable(files)
     with open_writing(db, options.shared_log()) as writing:
         done = record(writing, streams(files or ["-"], recording=True), cluster, scheduler)
-    gc.freeze()  # Spares a last collection on the way out.
     for line in (*(f"Warning: {warning}" for report in done.files for warning in report.warnings), *done.problems):
         tell(line)
     objects, unreadable = (sum(each.objects for each in done.files), sum(each.unreadable for each in done.files))

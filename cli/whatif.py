@@ -1,6 +1,5 @@
 """The command that tries a change on recorded history."""
 
-import gc
 from pathlib import Path
 
 import click
@@ -40,7 +39,6 @@ def whatif(
     """
     from ..explain import connect
 
-    gc.set_threshold(200_000)  # A replay makes many objects and hardly a cycle.
     with (
         connect(
             db, log=options.shared_log(), cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ..projector.schedulers import NAMES as NAMES
+
 if TYPE_CHECKING:
     from .explainer import Explainer
-
-NAMES = ("kueue", "volcano")
 
 
 def explainer_type(scheduler: str) -> "type[Explainer[Any]]":

@@ -2,15 +2,30 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 
-from jinja2 import Environment, FunctionLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, FileSystemBytecodeCache, FunctionLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from .formats import FILTERS, plain
 
 Rows = list[tuple[str, str]]
+_CACHED = "queuewhy-%s.cache"
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:](?: |$))")
+
+
+class _Compiled(BytecodeCache):
+    """Compiling the templates takes longer than most answers. With no private folder to keep them in, it is redone."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, RuntimeError):
+            FileSystemBytecodeCache(pattern=_CACHED).load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError, RuntimeError):
+            FileSystemBytecodeCache(pattern=_CACHED).dump_bytecode(bucket)
 
 
 def environment(folder: str, autoescape: bool) -> Environment:
@@ -19,6 +34,7 @@ def environment(folder: str, autoescape: bool) -> Environment:
     made = Environment(
         loader=loader,
         autoescape=autoescape,
+        bytecode_cache=_Compiled(),
         undefined=StrictUndefined,
         trim_blocks=autoescape,
         lstrip_blocks=autoescape,

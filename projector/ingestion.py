@@ -5,14 +5,15 @@ from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
 from ..events.queue_facts import SchedulerConfigured
-from ..events.sources.configuration import read_configuration, with_version
-from ..events.sources.files import FileReport, record_file
 from .writing import Writing, open_writing
+
+if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to load.
+    from ..events.sources.files import FileReport
 
 DEFAULT_CLUSTER = "default"
 StrPath = str | os.PathLike[str]
@@ -21,7 +22,7 @@ StrPath = str | os.PathLike[str]
 @dataclass
 class Ingested:
     appended: int = 0
-    files: list[FileReport] = field(default_factory=list[FileReport])
+    files: list["FileReport"] = field(default_factory=list["FileReport"])
 
     @property
     def problems(self) -> list[str]:
@@ -48,6 +49,8 @@ def ingest(
 
 
 def read_scheduler(config: StrPath | None, version: str | None) -> SchedulerConfigured | None:
+    from ..events.sources.configuration import read_configuration, with_version
+
     if config is None:
         return with_version(None, version)
     with open_input(config) as stream:
@@ -60,6 +63,8 @@ def record(
     cluster: str = DEFAULT_CLUSTER,
     scheduler: SchedulerConfigured | None = None,
 ) -> Ingested:
+    from ..events.sources.files import record_file
+
     log, result = EventLog(writing.db), Ingested()
     writing.take_lead(cluster)
     writing.follow()  # Readers find read models from now on.

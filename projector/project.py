@@ -2,9 +2,8 @@
 
 from sqlite_utils import Database
 
-from ..events.errors import QueuewhyError
 from ..events.log import EventLog
-from .schedulers import PROJECTIONS
+from .schedulers import projection_type
 from .schema import create_afresh, projected_position
 
 
@@ -14,9 +13,7 @@ def catch_up(db: Database) -> None:
     if position is None:
         create_afresh(db)
     for stream in log.streams(after=position or 0):
-        if stream.scheduler not in PROJECTIONS:
-            raise QueuewhyError(f"The log holds the history of {stream.scheduler}, which needs a newer queuewhy.")
-        PROJECTIONS[stream.scheduler](db, stream).run(position or 0)
+        projection_type(stream.scheduler)(db, stream).run(position or 0)
     db.conn.execute("UPDATE model_progress SET position = ?", [log.position()])
 
 

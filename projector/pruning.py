@@ -13,9 +13,8 @@ from ..events.fact import Pruned
 from ..events.log import EventLog
 from ..events.queue_facts import QueueReported
 from ..events.saving import save_entries, whole_file
-from .schedulers import PROJECTIONS
+from .schedulers import projection_type
 from .writing import Writing
-
 
 
 class Pruning(NamedTuple):
@@ -53,7 +52,7 @@ def prune(writing: Writing, before: int, archive: Path, cluster: str | None = No
 
 def _doom(writing: Writing, stream: Stream, before: int) -> None:
     """The objects that had ended by then, and each queue's reports but the last."""
-    connection, projection = writing.db.conn, PROJECTIONS[stream.scheduler](writing.db, stream)
+    connection, projection = writing.db.conn, projection_type(stream.scheduler)(writing.db, stream)
     before = projection.needed_from(before)
     doom = "INSERT OR IGNORE INTO doomed SELECT position, cluster, hash FROM events e WHERE cluster = ?1 AND"
     connection.executemany(f"{doom} uid = ?2", [(stream.cluster, uid) for uid in projection.spent(before)])

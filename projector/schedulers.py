@@ -1,7 +1,17 @@
-"""The projection of each scheduler."""
+"""The projection of each scheduler. One is imported only when it is needed."""
 
-from .kueue.projection import KueueProjection
-from .projection import Projection
-from .volcano.projection import VolcanoProjection
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-PROJECTIONS: dict[str, type[Projection]] = {"kueue": KueueProjection, "volcano": VolcanoProjection}
+from ..events.errors import QueuewhyError
+
+if TYPE_CHECKING:
+    from .projection import Projection
+
+NAMES = ("kueue", "volcano")
+
+
+def projection_type(scheduler: str) -> "type[Projection]":
+    if scheduler not in NAMES:
+        raise QueuewhyError(f"The log holds the history of {scheduler}, which needs a newer queuewhy.")
+    return import_module(f".{scheduler}.projection", __package__).PROJECTION

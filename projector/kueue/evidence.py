@@ -121,7 +121,8 @@ class Evidence:
         """Above zero if we count more of the queue's use than its status did around then, below if less."""
         reports = self._history.reports(queue, self.version, 3)
         is_watched = reports and reports[0].resource_version <= self.version < reports[-1].resource_version
-        return _error(queue, reports, self._views) if is_watched else 0
+        is_off = is_watched and _error(queue, reports, [self.holders])  # The other views are costly, and only excuse.
+        return _error(queue, reports, self._views) if is_off else 0
 
     @cached_property
     def _queues(self) -> dict[str, None]:

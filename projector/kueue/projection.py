@@ -68,3 +68,6 @@ def _verdict(history: KueueHistory, eviction: EvictionRow, holders: Holders) -> 
     if eviction.time < history.pruned_before:
         return VerdictRow(eviction.id, cohort, preempting, priority, "unverifiable", None, "pruned")
     return VerdictRow(eviction.id, cohort, preempting, priority, *judge(evidence, eviction.preemption_reason))
+
+
+PROJECTION = KueueProjection

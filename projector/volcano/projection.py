@@ -98,3 +98,6 @@ class VolcanoProjection(Projection):
     def _action(self, pod_uid: str) -> str | None:
         said = (event.fact for event in self.announced(pod_uid))
         return next((fact.action for fact in said if isinstance(fact, EvictionAnnounced)), None)
+
+
+PROJECTION = VolcanoProjection
