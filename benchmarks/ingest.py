@@ -51,7 +51,8 @@ def repeated(text, times):
         }
         fresh = text
         for pattern, change in changes.items():
-            fresh = re.sub(pattern, lambda found, new=cache(change): new(found[0]), fresh)
+            renewed = cache(change)
+            fresh = re.sub(pattern, lambda found, new=renewed: new(found[0]), fresh)
         yield fresh
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from generator import START
 from processes import count, generated, in_turns, ingested, ratio, rows
 
-SMALL, LARGE, FEW_QUEUES = (10, 100, 11_000), (10, 100, 110_000), (2, 6, 6_000)
+SMALL, LARGE, FEW_QUEUES = (10, 100, 11_500), (10, 100, 115_000), (2, 6, 6_000)
 IMPORTS = "python", "-c", "import click, jinja2, pydantic, sqlite_utils"
 
 

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import click
@@ -24,9 +25,8 @@ def tell(message: str) -> None:
 
 
 def show(answer: "Answer", output: str) -> None:
-    from ..explain.render import data, html, text
-
-    render = {"text": text.as_text, "json": data.as_json, "csv": data.as_csv, "html": html.as_html}[output]
+    module = import_module(f"..explain.render.{'data' if output in ('json', 'csv') else output}", __package__)
+    render: Callable[[Answer], str] = getattr(module, f"as_{output}")
     click.echo(render(answer).encode() if output == "html" else render(answer))  # A page says that it is UTF-8.
     if output == "csv":
         for note in getattr(answer, "notes"):  # noqa: B009 (every answer with a CSV form has notes)

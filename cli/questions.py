@@ -36,11 +36,12 @@ def why(
     NAME is a job's name, KIND/NAME, a Workload's name, a UID, or an eviction's id.
     """
     from ..explain import connect
-    from ..explain.files import why_from
-    from ..explain.periods import read_length
-    from .inputs import streams
 
     if files:
+        from ..explain.files import why_from
+        from ..explain.periods import read_length
+        from .inputs import streams
+
         checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
         return show(why_from(streams(files), name, namespace, admin, checkpoint), output)
     if name is None or (namespace is None and not admin):
