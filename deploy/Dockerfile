@@ -1,7 +1,7 @@
 # From the top of the repository: docker build -f deploy/Dockerfile -t queuewhy .
 FROM python:3.12-slim AS build
 COPY . /source
-RUN python -m venv /opt/queuewhy && /opt/queuewhy/bin/pip install --no-cache-dir /source
+RUN python -m venv /opt/queuewhy && /opt/queuewhy/bin/pip install --no-cache-dir '/source[postgres]'
 
 FROM python:3.12-slim
 COPY --from=build /opt/queuewhy /opt/queuewhy

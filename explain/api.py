@@ -27,7 +27,7 @@ from .audit import audit
 from .evictions import Selection
 from .explainer import Explainer
 from .findings import together
-from .lookup import find
+from .lookup import clusters_with, find
 from .notes import note
 from .periods import Length, Period, When, read_length, read_time
 from .reports.administrator import admin_report
@@ -115,7 +115,12 @@ class _Asker:
             # The last eviction is the one that is told in full, so one that is asked for by its id has to be.
             asked = history.evictions("uid = ? AND id = ?", row.uid, name)
             period = Period(until=asked[0].time + 1 if asked else None)
-            return explainer.why(row, self._namespace, self._checkpoint, period)
+            answer = explainer.why(row, self._namespace, self._checkpoint, period)
+            others = [each for each in _histories(found) if each.cluster != history.cluster]
+            if namesakes := sorted(clusters_with(others, name, namespace)):
+                said = note("name-in-other-clusters", history.cluster, namesakes)
+                return answer.model_copy(update={"notes": [*answer.notes, said]})
+            return answer
 
 
 class Tenant(_Asker):

@@ -18,6 +18,7 @@ from .periods import Period
 from .viewer import Viewer, as_workload
 
 _FAMILIES = ("InClusterQueue", "InCohort", "preempt", "reclaim")
+_NAMES = {"queue", "preempting-queue", "cohort", "namespace"}
 GROUPINGS: dict[str, Callable[[Judged], str | None]] = {
     "reason": lambda each: exact_reason(each.eviction),
     "family": lambda each: family(each.eviction),
@@ -163,6 +164,9 @@ def evictions(
 
 def stats(histories: list[History], by: Sequence[str], selection: Selection, checkpoint: int | None) -> Stats:
     found = [each for history in histories for each in selection.of(history)]
+    # A name means another thing in each cluster.
+    if _NAMES.intersection(by) and "cluster" not in by and len({each.stream.cluster for each in found}) > 1:
+        by = ["cluster", *by]
     return Stats(
         by=list(by),
         since=maybe_time(selection.period.since),
@@ -196,7 +200,7 @@ def tally(group: list[Judged], checkpoint: int | None, **keys: str | None) -> St
     return StatsRow(
         **keys,
         count=len(rows),
-        workloads=len({row.uid for row in rows}),
+        workloads=len({(each.stream, each.eviction.uid) for each in group}),
         lost=hours(item for row in rows for item in lost(row, checkpoint)),
         unknown_cost=sum(row.lost_seconds is None for row in rows),
     )

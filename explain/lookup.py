@@ -25,6 +25,10 @@ def find(histories: list[History], name: str, namespace: str | None) -> Found:
     return max(reversed(found), key=lambda each: each[1].created or 0)
 
 
+def clusters_with(histories: list[History], name: str, namespace: str | None) -> set[str]:
+    return {history.cluster for history in histories if _matches(history, name, namespace)}
+
+
 def only_workload(history: History, namespace: str | None) -> Found:
     rows = history.workloads("coalesce(?, namespace) = namespace", namespace)
     if not rows:

@@ -14,7 +14,7 @@ def catch_up(db: Database) -> None:
         create_afresh(db)
     for stream in log.streams(after=position or 0):
         projection_type(stream.scheduler)(db, stream).run(position or 0)
-    db.conn.execute("UPDATE model_progress SET position = ?", [log.position()])
+    db.conn.execute("UPDATE model_progress SET position = ?1 WHERE position != ?1", [log.position()])
 
 
 def rebuild(db: Database) -> None:

@@ -83,10 +83,9 @@ class Writer:
     def _work(self, writing: Writing, cluster: str, stop: Event, watch: Callable[[Recorded], None]) -> None:
         if self._recorded is None:
             log = EventLog(writing.db)
-            self._recorded = Recorded(
-                log.positions(cluster), {each: log.end(Stream(cluster, each)) for each in SOURCES}
-            )
-            watch(self._recorded)
+            recorded = Recorded(log.positions(cluster), {each: log.end(Stream(cluster, each)) for each in SOURCES})
+            watch(recorded)
+            self._recorded = recorded
         self._batch = self._batch or self._gather(stop)
         if self._batch:
             with writing.changes(watched=cluster):

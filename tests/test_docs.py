@@ -1,8 +1,12 @@
 """The docs are held against the program's own lists, and their samples are run."""
 
+import json
 import re
 import sqlite3
 from contextlib import closing
+from datetime import datetime
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import get_args
 
@@ -92,3 +96,12 @@ def test_the_views_are_as_documented(recorded):
             assert ", ".join(f"`{name}`" for name in columns) in DOCS
         queues = {row[0] for row in connection.execute(blocks("sql")[0])}
     assert queues == {each["victim"]["cluster_queue"] for each in SOAK.expected["preemptions"]}
+
+
+def test_a_hash_is_made_as_documented(recorded):
+    e = json.loads(run("log", "export", "--db", recorded(new("multi-victim"))).stdout.splitlines()[1])
+    compact = partial(json.dumps, separators=(",", ":"))
+    row = [e["cluster"], e["scheduler"], e["subject"], int(e["resourceversion"]), e["ordinal"]]
+    row += [int(datetime.fromisoformat(e["time"]).timestamp()), e["timesource"], int(e["reconstructed"])]
+    row += [e["type"].removeprefix("queuewhy."), e["typeversion"], compact(e["data"])]
+    assert sha256(bytes.fromhex(e["previous"]) + compact(row).encode()).hexdigest() == e["id"]

@@ -95,6 +95,8 @@ def evictions_table(items: Sequence[AdminEviction]) -> Table:
         ]
 
     headings = ["time (UTC)", "id", "workload", "queue", "reason", "for", "verdict", "lost at most"]
+    if len({each.cluster for each in items}) > 1:
+        return Table(["cluster", *headings], [[each.cluster, *row(each)] for each in items], 8)
     return Table(headings, [row(each) for each in items], 7)
 
 

@@ -137,6 +137,9 @@ def test_names_that_repeat_across_clusters_never_mix(log):
         "east": 1,
         "west": 3,
     }
+    by_queue = [(row["cluster"], row["queue"], row["count"]) for row in log.ask("stats", "--by", "queue")["rows"]]
+    assert by_queue == [("west", "team-a", 3), ("east", "team-a", 1)]
+    assert [each["code"] for each in log.ask("why", "llama", "-n", "team-a")["notes"]] == ["name-in-other-clusters"]
     for cluster, evictions in (("east", 1), ("west", 2)):
         assert len(log.ask("why", "llama", "-n", "team-a", "--cluster", cluster)["evictions"]) == evictions
         assert list(log.ask("log", "verify", "--cluster", cluster)["heads"]) == [cluster]

@@ -2,7 +2,7 @@
 
 import signal
 
-from support.apiserver import Player
+from support.apiserver import KUEUE, ApiServer, Player
 from support.cluster import HOUR, Cluster, reclaimed
 from support.commands import ask, run
 from support.postgres import sql
@@ -68,3 +68,32 @@ def test_a_replica_serves_each_cluster_apart_as_it_arrives(shared, tmp_path):
             path = f"namespaces/team-a/workloads/llama/explanation?cluster={name}"
             eventually(lambda path=path: reader.get(f"/api/v1/{path}").status == 200)
             assert [each["preemptionReason"] for each in reader.api(path)["evictions"]] == [reason]
+
+
+def test_access_is_checked_against_the_cluster_that_the_data_came_from(server, shared, tmp_path):
+    (tmp_path / "west").mkdir()
+    with ApiServer(tmp_path / "west") as west:
+        configs, tokens = {}, {}
+        for name, each in (("east", server), ("west", west)):
+            run(
+                "ingest",
+                "--cluster",
+                name,
+                "--log",
+                shared,
+                "--db",
+                tmp_path / "in.db",
+                stdin="\n".join(reclaimed().lines),
+            )
+            configs[name], tokens[name] = each.deploy(), each.account("team-a", "reader")
+            each.grant("team-a", "reader", apiGroups=[KUEUE], resources=["workloads"], verbs=["get"])
+        flags = "--cluster", "east", "--kubeconfig", configs["east"], "--peer", f"west={configs['west']}"
+        with Service(tmp_path / "reader.db", "--log", shared, "--no-watch", *flags) as service:
+            service.ready()
+
+            def status(cluster, holder):
+                path = f"/api/v1/namespaces/team-a/workloads/llama/explanation?cluster={cluster}"
+                return service.get(path, tokens[holder]).status
+
+            eventually(lambda: (status("east", "east"), status("west", "west")) == (200, 200))
+            assert (status("east", "west"), status("west", "east"), status("north", "east")) == (401, 401, 401)
