@@ -168,18 +168,18 @@ class History(ABC):
         query = f"SELECT {_SPAN} FROM model_spans s WHERE stream = ? AND uid = ? ORDER BY number"
         return list(map(SpanRow._make, self.select(query, uid)))
 
-    def spans(self, axis: Axis, start: int, end: int, where: str = "1") -> Iterator[SpanRow]:
-        """Those in force at any point from `start` to `end`, both included, in no order."""
-        return map(SpanRow._make, self.in_force(_SPAN, axis, start, end, where))
+    def spans(self, axis: Axis, start: int, end: int, where: str = "1", *values: object) -> Iterator[SpanRow]:
+        """Those in force at any point from `start` to `end`, both included, in no order. Values begin at `?6`."""
+        return map(SpanRow._make, self.in_force(_SPAN, axis, start, end, where, *values))
 
     def in_force(
-        self, columns: str, axis: Axis, start: int, end: int, where: str, after: int | None = None
+        self, columns: str, axis: Axis, start: int, end: int, where: str, *values: object, after: int | None = None
     ) -> Iterator[Any]:
         query = f"""
             SELECT {columns} FROM json_each(?2) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
             WHERE stream = ?1 AND {axis}_level = reach.key
                 AND from_{axis} BETWEEN max(?3 - reach.value, ?5) AND ?4 AND to_{axis} > ?3 AND {where}"""
-        return self.select(query, _REACHES, start, end, 0 if after is None else after + 1)
+        return self.select(query, _REACHES, start, end, 0 if after is None else after + 1, *values)
 
     def events_of(self, uid: str) -> list[Event]:
         return [event for write in writes(self.log.of_object(self.cluster, uid)) for event in write]

@@ -20,7 +20,7 @@ from .sightings import Unwrapper
 
 DUMP_COMMANDS = "\n  ".join(source.dump_command for source in SOURCES.values())
 _PROBLEMS_KEPT = 20
-_COMMIT_EVERY = 20_000
+_COMMIT_EVERY = 200_000  # objects. A workload is folded again in each commit that it has an event in.
 _COMMIT_SECONDS = 2
 
 Item = Sighting | Unreadable | ListEnd

@@ -78,8 +78,7 @@ class Evidence:
     def other_holders(self) -> Iterator[list[Held]]:
         """What else Kueue may have seen: it learns of releases late, and of its own admissions early."""
         time = self._eviction.time
-        spans = list(self._history.spans("time", time - LAG_SECONDS - 1, time + LAG_SECONDS, "held IS NOT NULL"))
-        spans = [span for span in spans if span.queue in self._queues]
+        spans = list(self._history.held_in(self._queues, time - LAG_SECONDS - 1, time + LAG_SECONDS))
         spans.sort(key=lambda span: (span.from_version, span.number))
         version = self.version
         edges = sorted({span.to_version for span in spans})
@@ -88,12 +87,16 @@ class Evidence:
         ends = [version, *[each for each in admissions if each > version][:_LAG_CHANGES]]
         windows = sorted(product(enumerate(starts), enumerate(ends)), key=lambda pair: pair[0][0] + pair[1][0])
         views = [*((start, end) for (_, start), (_, end) in windows), *((start, start) for start in starts)]
-        seen = {frozenset((span.uid, span.number) for span in self._seen(spans, version, version))}
+        # Most workloads are the same in every view.
+        spans = [span for span in spans if span.from_version <= ends[-1] and span.to_version > starts[-1]]
+        unsure = {s.uid for s in spans if s.from_version > starts[-1] or s.to_version <= version}
+        steady = [as_held(s) for s in self._seen([s for s in spans if s.uid not in unsure], version, version)]
+        spans = [span for span in spans if span.uid in unsure]
+        seen = {frozenset(self._seen(spans, version, version))}
         for view in dict.fromkeys(views):
-            held = self._seen(spans, *view)
-            if (key := frozenset((span.uid, span.number) for span in held)) not in seen:
+            if (key := frozenset(held := self._seen(spans, *view))) not in seen:
                 seen.add(key)
-                yield [as_held(span) for span in held]
+                yield [*steady, *map(as_held, held)]
 
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
         """The queues and the preemptor as they were a moment before, in case Kueue had yet to see an edit."""

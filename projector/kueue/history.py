@@ -1,7 +1,9 @@
 """Reads Kueue's rows back as what its rules take: setups, scenes and the states of workloads."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from msgspec import json
 from msgspec.structs import replace
 
 from ...events import workload_facts as facts
@@ -65,11 +67,15 @@ class KueueHistory(History):
     def holdings(self, axis: Axis, point: int, after: int | None = None) -> list[tuple[Held, int]]:
         """Each with its end. `after` leaves out those that had begun by then."""
         columns = f"uid, queue, priority, boost, held, reserved_at, created, phase = 'draining', to_{axis}"
-        rows = self.in_force(columns, axis, point, point, "held IS NOT NULL", after)
+        rows = self.in_force(columns, axis, point, point, "held IS NOT NULL", after=after)
         return [
             (Held(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted)), end)
             for uid, queue, priority, boost, held, reserved_at, created, evicted, end in rows
         ]
+
+    def held_in(self, queues: Iterable[str], start: int, end: int) -> Iterator[SpanRow]:
+        where = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(?6))"
+        return self.spans("time", start, end, where, json.encode(list(queues)).decode())
 
     def scene(self, version: int, time: int) -> Scene:
         setup = self.settings.at(version, time)

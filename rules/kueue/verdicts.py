@@ -38,6 +38,8 @@ Obstacle = Literal[
     "usage-differs",
 ]
 
+_MOST_HOLDERS = 10_000  # over all the states in which a run that cannot be exact any more is looked for
+
 
 class Preemptor(NamedTuple):
     uid: str
@@ -158,7 +160,7 @@ def replay(case: Case) -> Replay | None:
                     return Replay(trial, decision, reason, is_exact=True)
                 nearest = nearest or Replay(trial, decision, reason, is_exact=False)
         is_open = is_open and not any(_may_have_seen(case, *run) for run in runs)
-        if nearest and not is_open:
+        if not is_open and (nearest or index * len(holders) > _MOST_HOLDERS):
             break
     return nearest
 
