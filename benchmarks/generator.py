@@ -2,7 +2,7 @@
 
 Jobs of three sizes arrive at random, and the replay schedules them, so the stream obeys Kueue's rules.
 
-    python benchmarks/generator.py COHORTS QUEUES_EACH WORKLOADS [LOAD] [PACE] [SEED] > watch.jsonl
+    python benchmarks/generator.py COHORTS QUEUES_EACH WORKLOADS [LOAD] [PACE] [DAYS] [SEED] > watch.jsonl
 """
 
 import io
@@ -39,10 +39,10 @@ class Size(NamedTuple):
 SIZES = Size("small", 0.7, 1, 20, 50), Size("medium", 0.2, 5, 50, 100), Size("large", 0.1, 20, 100, 200)
 
 
-def watch(cohorts, queues_each, workloads, load=0.9, pace=1, seed=1):
+def watch(cohorts, queues_each, workloads, load=0.9, pace=1, days=1, seed=1):
     """The lines. With a `load` above 1, more work arrives than the quota can hold, and a backlog grows.
 
-    At a `pace` of 20, jobs run for as many seconds as in Kueue's tests.
+    At a `pace` of 20, jobs run for as many seconds as in Kueue's tests. The workloads come in one burst on each day.
     """
     sizes = [size._replace(seconds=size.seconds / pace) for size in SIZES]
     chance = random.Random(seed)
@@ -50,7 +50,7 @@ def watch(cohorts, queues_each, workloads, load=0.9, pace=1, seed=1):
     rate = load * NOMINAL * len(queues) / sum(size.frequency * size.cpus * size.seconds for size in sizes)
     names, now, jobs = list(queues), START + 1.0, {}
     for number in range(workloads):
-        now += chance.expovariate(rate)
+        now = max(now, START + 86400 * (number * days // workloads)) + chance.expovariate(rate)
         (size,) = chance.choices(sizes, [each.frequency for each in SIZES])
         uid = str(uuid.UUID(int=chance.getrandbits(128), version=4))
         jobs[uid] = f"{size.name}-{number}", chance.choice(names), size, now

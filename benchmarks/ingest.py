@@ -7,7 +7,7 @@ import uuid
 from datetime import datetime, timedelta
 from functools import cache
 
-from processes import ROOT, count, in_turns, ratio
+from processes import IMPORTS, ROOT, count, in_turns, ratio
 
 RECORDING = ROOT / "tests/recordings/kueue-v0.19.2/soak-classical"
 SCHEDULER = "--scheduler-config", RECORDING / "config.yaml", "--scheduler-version", "v0.19.2"
@@ -76,3 +76,5 @@ def measure(folder):
         ratio("  a bare parse loop over ingest", bare, ours, "s")
         ratio("  the database over its input", db.stat().st_size / 1e6, watch.stat().st_size / 1e6, "MB", "at most 0.2")
     print(f"  bytes for each workload: {db.stat().st_size / count(db, 'workloads'):,.0f}")
+    why = "queuewhy", "why", "denoise-reel-0220", "-n", "vfx-studio", "--db", db
+    ratio("  why over importing its libraries", *in_turns(7, why, IMPORTS), "s", "at most 2")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+IMPORTS = "python", "-c", "import click, jinja2, pydantic, sqlite_utils"
 
 
 class Cost(NamedTuple):

@@ -3,25 +3,28 @@
 from datetime import UTC, datetime
 
 from generator import START
-from processes import count, generated, in_turns, ingested, ratio, rows
+from processes import IMPORTS, count, generated, in_turns, ingested, ratio, rows
 
-SMALL, LARGE, FEW_QUEUES = (10, 100, 11_500), (10, 100, 115_000), (2, 6, 6_000)
-IMPORTS = "python", "-c", "import click, jinja2, pydantic, sqlite_utils"
+# The large log has ten days that are each like the small one, so the two differ in nothing but their length.
+SHAPES = {
+    "12-queues": (2, 6, 6_000),
+    "1000-queues": (10, 100, 50_000),
+    "small": (10, 100, 11_700),
+    "large": (10, 100, 117_000, 0.9, 1, 10),
+}
 
 
 def measure(folder):
-    dbs = [folder / f"{name}.db" for name in ("few-queues", "small", "large")]
-    costs = [ingested(generated(folder, *shape), db) for shape, db in zip((FEW_QUEUES, SMALL, LARGE), dbs, strict=True)]
+    dbs = [folder / f"{name}.db" for name in SHAPES]
+    costs = [ingested(generated(folder, *shape), db) for shape, db in zip(SHAPES.values(), dbs, strict=True)]
     each = [1e6 * spent.seconds / count(db, "events") for spent, db in zip(costs, dbs, strict=True)]
     for db in dbs:
-        sizes = (f"{count(db, table):,} {table}" for table in ("events", "workloads", "evictions"))
-        print(
-            f"{db.name}: {', '.join(sizes)}, {db.stat().st_size / count(db, 'workloads'):,.0f} bytes for each workload"
-        )
+        sizes = ", ".join(f"{count(db, table):,} {table}" for table in ("events", "workloads", "evictions"))
+        print(f"{db.stem}: {sizes}, {db.stat().st_size / count(db, 'workloads'):,.0f} bytes for each workload")
     ratio("cost per event, 1,000 queues over 12", each[1], each[0], "µs", "at most 2")
-    ratio("ingest, large over small", costs[2].seconds, costs[1].seconds, "s", "at most 12")
-    ratio("memory, large over small", costs[2].megabytes, costs[1].megabytes, "MB", "under 300 MB")
-    questions(*dbs[1:])
+    ratio("ingest, large over small", costs[3].seconds, costs[2].seconds, "s", "at most 12")
+    ratio("memory, large over small", costs[3].megabytes, costs[2].megabytes, "MB", "under 300 MB")
+    questions(*dbs[2:])
 
 
 def questions(small, large):

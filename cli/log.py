@@ -62,6 +62,8 @@ def verify(heads: tuple[str, ...], archives: tuple[str, ...], db: Path, cluster:
         first_bad = {"position": position, "cluster": str(name), "uid": str(uid), "resourceVersion": str(version)}
         lines.append(f"The chain breaks at event {position} (cluster {name}, object {uid}, resourceVersion {version}).")
         lines.append("That event was changed, or one before it was removed.")
+    elif check.cut_short:
+        lines += [f"The last events of the cluster {name} were removed." for name in check.cut_short]
     elif check.missing_heads:
         lines += [
             f"The head {head} is not in the log: it was cut or rewritten." for head in sorted(check.missing_heads)
@@ -73,7 +75,15 @@ def verify(heads: tuple[str, ...], archives: tuple[str, ...], db: Path, cluster:
         lines += [f"{name} is an intact archive of this log." for name in archives]
     ok = check.ok and not bad_archives
     fields = {"events": check.events, "heads": check.heads, "missingHeads": sorted(check.missing_heads)}
-    show_result(output, "\n".join(lines), ok=ok, firstBad=first_bad, badArchives=bad_archives, **fields)
+    show_result(
+        output,
+        "\n".join(lines),
+        ok=ok,
+        firstBad=first_bad,
+        badArchives=bad_archives,
+        cutShort=check.cut_short,
+        **fields,
+    )
     sys.exit(0 if ok else CHECK_FAILED)
 
 
@@ -86,14 +96,15 @@ def _check(db: Path, cluster: str | None, heads: tuple[str, ...]) -> "ChainCheck
 
     if address := options.shared_log():
         with closing(shared_log(address)) as shared:
-            shared.identity()
+            shared.identity(may_create=False)
             names = [name for name in shared.clusters() if cluster in (None, name)]
             check = ChainCheck(heads).over(each for name in names for each in shared.entries(name))
+            check.cut_short = [name for name in shared.cut_short() if cluster in (None, name)]
     else:
         with _opened(db) as database:
             check_file(database, db)
             check = EventLog(database).verify(heads, cluster)
-    if cluster is not None and not (check.events or check.first_bad):
+    if cluster is not None and check.ok and not check.events:
         raise NotFound(f"No cluster named {cluster!r} was recorded.")
     return check
 
@@ -107,7 +118,9 @@ def _is_archive_of(check: "ChainCheck", name: str) -> bool:
     with open_input(name) as stream:
         archive = ChainCheck(check.missing_heads).over(read_entries(stream, name))
     heads = {head for cluster, head in archive.heads.items() if cluster in check.heads}
-    if archive.first_bad or not heads or heads - {each.archive for each in check.checkpoints}:
+    naming = [each for each in check.checkpoints if each.archive in heads]
+    is_whole = all(set(each.clusters) == set(archive.heads) for each in naming)
+    if archive.first_bad or not heads or heads != {each.archive for each in naming} or not is_whole:
         return False
     check.missing_heads = archive.missing_heads
     return True
@@ -195,15 +208,19 @@ def load(files: tuple[str, ...], db: Path, output: str) -> None:
 @options.output()
 def prune(before: str, archive: Path | None, db: Path, cluster: str | None, output: str) -> None:
     """Move old events to an archive, and leave a checkpoint. Live workloads keep their story."""
+    from ..events.log import EventLog
     from ..events.times import to_datetime
     from ..explain.periods import read_time
     from ..projector import pruning
     from ..projector.writing import open_writing
 
+    if archive and archive.name == "-":
+        raise click.UsageError("The archive has to be a file.")
     time = read_time(before)
-    archive = archive or db.with_name(f"{db.stem}-before-{to_datetime(time):%Y%m%dT%H%M%SZ}.jsonl.gz")
-    with _opened(db):
-        pass
+    with _opened(db) as database:
+        stored = EventLog(database)
+        number = 1 + sum(map(stored.prunings, dict(stored.streams())))
+    archive = archive or db.with_name(f"{db.stem}-{number}-before-{to_datetime(time):%Y%m%dT%H%M%SZ}.jsonl.gz")
     with open_writing(db, options.shared_log()) as writing:
         removed, heads = pruning.prune(writing, time, archive, cluster)
     said = f"Moved {removed:,} events to {archive}." if removed else "Nothing had ended by then, so nothing was pruned."

@@ -58,6 +58,7 @@ class ChainCheck:
     def __init__(self, saved_heads: Collection[str] = ()) -> None:
         self.events = 0
         self.missing_heads = {head.lower() for head in saved_heads}
+        self.cut_short: list[str] = []  # the clusters that their store knows to have had more
         self.checkpoints: list[Pruned] = []
         self.chains: dict[str, Chain] = {}
         self._broken: tuple[int, Row] | None = None
@@ -95,4 +96,4 @@ class ChainCheck:
 
     @property
     def ok(self) -> bool:
-        return self.first_bad is None and not self.missing_heads
+        return self.first_bad is None and not (self.missing_heads or self.cut_short)

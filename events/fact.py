@@ -86,6 +86,7 @@ class Pruned(Fact, frozen=True):
     removed: int
     archive: str
     holes: str  # a digest of all the places where the chain lacks events
+    clusters: tuple[str, ...] = ()  # all that the archive holds
 
 
 class RecordingGap(Fact, frozen=True):

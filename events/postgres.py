@@ -65,13 +65,14 @@ class SharedLog:
             self._connection.close()
         self._connection, self._leading = None, set()
 
-    def identity(self) -> str:
-        """The tables are made if they are missing."""
+    def identity(self, may_create: bool = True) -> str:
 
         def read(connection: _Connection) -> tuple[Any, ...]:
             with connection.transaction():
                 connection.execute("SELECT pg_advisory_xact_lock(hashtext('queuewhy'))")
                 if connection.execute("SELECT 1 WHERE to_regclass('queuewhy_log') IS NULL").fetchone():
+                    if not may_create:
+                        raise QueuewhyError("That database holds no shared log.")
                     connection.execute(_SCHEMA)
                 return connection.execute("SELECT format, id FROM queuewhy_log").fetchall()[0]
 
@@ -94,7 +95,16 @@ class SharedLog:
     def clusters(self) -> list[str]:
         return [name for (name,) in self._rows("SELECT DISTINCT cluster FROM queuewhy_events ORDER BY cluster")]
 
+    def cut_short(self) -> list[str]:
+        """The clusters whose last event is gone."""
+        query = """
+            SELECT cluster FROM queuewhy_clusters LEFT JOIN queuewhy_events USING (cluster, sequence)
+            WHERE hash IS NULL ORDER BY cluster"""
+        return [name for (name,) in self._rows(query)]
+
     def heads(self) -> dict[str, Head]:
+        if cut := self.cut_short():
+            raise QueuewhyError(f"The shared log has lost the last events of the cluster {cut[0]!r}. Restore it.")
         query = f"SELECT {_ENTRY}, prunings FROM queuewhy_clusters JOIN queuewhy_events USING (cluster, sequence)"
         return {row[0]: Head(_entry(row[:-1]), row[-1]) for row in self._rows(query)}
 

@@ -18,11 +18,12 @@ from .errors import QueuewhyError
 def whole_file(path: Path, may_replace: bool = False) -> Generator[Path]:
     if not may_replace and os.path.lexists(path):
         raise QueuewhyError(f"{path} exists already, and was left as it is.")
-    if not path.parent.is_dir():
-        raise QueuewhyError(f"{path} cannot be written: there is no folder {path.parent}.")
     part = path.with_name(f".part-{path.name}")
-    part.unlink(missing_ok=True)
-    part.touch(mode=0o600, exist_ok=False)
+    try:
+        part.unlink(missing_ok=True)
+        part.touch(mode=0o600, exist_ok=False)
+    except OSError as error:
+        raise QueuewhyError(f"{path} cannot be written: {error.strerror}.") from None
     try:
         yield part
         _sync(part)

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from .answers.whatif import WhatIf
 
 Explainers = list[Explainer[History]]
-OfOneCluster = TypeVar("OfOneCluster", Usage, State, AdminReport, TenantReport, "WhatIf")
+OfOneCluster = TypeVar("OfOneCluster", Usage, State, Audit, AdminReport, TenantReport, "WhatIf")
 
 
 class Scope(TypedDict, total=False):
@@ -179,7 +179,7 @@ class Administrator(_Asker):
 
     def audit(self, **scope: Unpack[Scope]) -> Audit:
         with self._explainers() as found:
-            return audit(_last_cluster(found), _selection(**scope))
+            return _alone(audit(own := _last_cluster(found), _selection(**scope)), found, own)
 
     def report(self, **scope: Unpack[Scope]) -> AdminReport:
         """Of the scheduler that was recorded last."""

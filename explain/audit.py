@@ -12,7 +12,7 @@ from .answers.findings import Audit, Evidence, Finding
 from .evictions import Selection
 from .explainer import Explainer
 from .findings import by_severity, finding
-from .notes import cluster_notes
+from .notes import cluster_notes, pruned
 
 
 def audit(
@@ -30,6 +30,7 @@ def audit(
         until=maybe_time(selection.period.until),
         verdicts={verdict: counts[verdict] for verdict in get_args(Verdict)},
         findings=by_severity(findings),
+        notes=list(dict.fromkeys(n for each in explainers for n in pruned(each.history, selection.period.bounds[0]))),
     )
 
 
@@ -42,5 +43,5 @@ def _findings(
         names = selection.queues(history)
         found = explainer.findings_on_queues(*recorded, measure(history, *recorded) if measured is None else measured)
         yield from (each for each in found if names is None or each.evidence.queues[0] in names)
-    if notes := cluster_notes(history, selection.period):
+    if notes := [each for each in cluster_notes(history, selection.period) if each.code != "pruned"]:
         yield finding("common", "recording-gap", "warning", len(notes), Evidence(), notes)

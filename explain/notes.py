@@ -33,9 +33,7 @@ def _coverage(history: History, period: Period, unseen: int, reconstructed: int)
     if history.extent is None:
         return [note("nothing-recorded")]
     if period.within(history.extent) is None:
-        return list(_pruned(history, period.bounds[0])) or [
-            note("outside-recording", *map(to_datetime, history.extent))
-        ]
+        return list(pruned(history, period.bounds[0])) or [note("outside-recording", *map(to_datetime, history.extent))]
     counted = {"unseen-evictions": unseen, "from-snapshots": reconstructed}
     return [*_gaps(history, *period.bounds), *(note(code, count) for code, count in counted.items() if count)]
 
@@ -52,13 +50,13 @@ def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
     return notes + [note(code) for code in history.blind_spots()]
 
 
-def _pruned(history: History, start: int) -> Iterator[Note]:
+def pruned(history: History, start: int) -> Iterator[Note]:
     if start < history.pruned_before:
         yield note("pruned", to_datetime(history.pruned_before))
 
 
 def _gaps(history: History, start: int, end: int) -> Iterator[Note]:
-    yield from _pruned(history, start)
+    yield from pruned(history, start)
     for kind in ("deletions-unseen", "unreadable-records", "not-watched"):
         # A deletion that went unseen keeps its effect afterwards.
         found = [g for g in history.gaps if g.kind == kind and g.from_time < end]

@@ -73,13 +73,15 @@ class Projection(ABC):
         return time if first is None else min(time, first - _LOOK_BACK_SECONDS)
 
     def spent(self, before: int) -> list[str]:
-        """The objects that had ended by then. Whoever evicted a workload that had not is part of its story."""
+        """The objects that had ended by then. Whoever may have evicted a workload that had not is part of its story."""
         ended = "phase IN ('finished', 'deleted') AND since < ?2"
         hearsay = "since ISNULL AND (SELECT max(time) FROM model_evictions WHERE stream = ?1 AND uid = w.uid) < ?2"
         query = f"""
             WITH over AS MATERIALIZED (SELECT uid FROM model_workloads w WHERE stream = ?1 AND ({ended} OR {hearsay}))
             SELECT uid FROM over
-            EXCEPT SELECT preemptor_uid FROM model_evictions WHERE stream = ?1 AND uid NOT IN over"""
+            EXCEPT SELECT preemptor_uid FROM model_evictions WHERE stream = ?1 AND uid NOT IN over
+            EXCEPT SELECT value FROM model_evictions CROSS JOIN model_verdicts USING (stream, id), json_each(candidates)
+                WHERE stream = ?1 AND uid NOT IN over"""
         objects = self.objects_of({uid for (uid,) in self.execute(query, before)})
         said = self.execute("SELECT victim_uid, uid FROM model_announcements WHERE stream = ?")
         query = "SELECT uid FROM model_settings WHERE stream = ? AND type = ? AND time < ?"

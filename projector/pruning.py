@@ -45,7 +45,7 @@ def prune(writing: Writing, before: int, archive: Path, cluster: str | None = No
     with writing.changes(pruned=lambda: (digest for (digest,) in execute("SELECT hash FROM doomed"))):
         for name, removed, _ in counts:
             own = {stream: bound for stream, bound in bounds.items() if stream.cluster == name}
-            _leave_checkpoint(writing, own, removed, heads[name])
+            _leave_checkpoint(writing, own, removed, heads)
         log.remove("position IN (SELECT position FROM doomed)")
     return Pruning(sum(removed for _, removed, _ in counts), heads)
 
@@ -103,7 +103,7 @@ def _is_same(path: Path, written: ChainCheck) -> bool:
         return False
 
 
-def _leave_checkpoint(writing: Writing, bounds: dict[Stream, int], removed: int, archive: str) -> None:
+def _leave_checkpoint(writing: Writing, bounds: dict[Stream, int], removed: int, archived: dict[str, str]) -> None:
     log, cluster, chain = EventLog(writing.db), next(iter(bounds)).cluster, Chain()
     holes: list[tuple[int, bytes]] = []
     for position, entry in log.entries(cluster):
@@ -113,7 +113,7 @@ def _leave_checkpoint(writing: Writing, bounds: dict[Stream, int], removed: int,
     if chain.reach(head := log.head(cluster)):
         holes.append((log.position() + 1, head))
     for stream, before in bounds.items():
-        fact = Pruned(before, removed, archive, chain.holes.hex())
+        fact = Pruned(before, removed, archived[cluster], chain.holes.hex(), tuple(archived))
         log.append([_checkpoint(log, stream, log.last_version(stream) or 0, fact)])
     for hole in holes:
         log.note_hole(*hole)

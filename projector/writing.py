@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Generator, Iterable
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -78,8 +78,13 @@ def open_writing(path: Path, log: str | None = None) -> Generator[Writing]:
 def refresh(path: Path, log: str | None = None) -> None:
     """Makes a database ready to be asked: migrated, projected by this release, and up to the end of the shared log."""
     if log:
-        with suppress(Busy), open_writing(path, log) as writing:  # Whoever is writing keeps it fresh.
-            writing.follow()
+        try:
+            with open_writing(path, log) as writing:
+                writing.follow()
+        except Busy:  # If the writer follows the same log, it keeps the copy fresh.
+            with closing(open_for_reading(path)) as db, closing(shared_log(log)) as shared:
+                if not is_current(db) or copied_from(db) != shared.identity():
+                    raise
     with closing(open_for_reading(path)) as db:
         if is_current(db) and projected_position(db) is not None:
             return

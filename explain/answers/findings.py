@@ -3,7 +3,7 @@
 from typing import Literal
 
 from ...rules.terms import Severity, Verdict
-from .base import Answer, Part, Time, Workload
+from .base import Answer, Note, Part, Time, Workload
 from .queues import Scheduler
 
 
@@ -39,6 +39,7 @@ class Audit(Findings):
     since: Time | None
     until: Time | None
     verdicts: dict[Verdict, int]
+    notes: list[Note] = []
 
 
 class Threat(Part):

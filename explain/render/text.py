@@ -56,7 +56,7 @@ def _blocks(answer: Answer) -> Iterator[str]:
         case Audit():
             verdicts = ", ".join(f"{number:,} {verdict}" for verdict, number in answer.verdicts.items())
             yield paragraph(f"{count(sum(answer.verdicts.values()), 'preemption')}: {verdicts}.")
-            yield from _findings(answer.findings)
+            yield from (*_findings(answer.findings), _notes(answer.notes))
         case Lint():
             yield from (paragraph(f"Checked for {each.summary}.") for each in answer.schedulers)
             yield from _findings(answer.findings)

@@ -23,7 +23,7 @@ class Overtaking(NamedTuple):
 def overtaking(history: KueueHistory, winner: SpanRow, loser_uid: str, loser_queue: str) -> Overtaking | None:
     """Whether the reservation that began `winner` took the room that another queue's head could have had."""
     version = winner.from_version - 1
-    scene = history.scene(version, winner.from_time)
+    scene = history.scene(version, winner.from_time, around=loser_queue)
     lines, queues = RecordedLines(history, scene, version), scene.forest.queues
     if winner.queue not in queues or loser_queue not in queues or not scene.setup.is_active(loser_queue):
         return None

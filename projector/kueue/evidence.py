@@ -78,7 +78,7 @@ class Evidence:
     def other_holders(self) -> Iterator[list[Held]]:
         """What else Kueue may have seen: it learns of releases late, and of its own admissions early."""
         time = self._eviction.time
-        spans = list(self._history.held_in(self._queues, time - LAG_SECONDS - 1, time + LAG_SECONDS))
+        spans = list(self._history.held_in(self._queues, "time", time - LAG_SECONDS - 1, time + LAG_SECONDS))
         spans.sort(key=lambda span: (span.from_version, span.number))
         version = self.version
         edges = sorted({span.to_version for span in spans})

@@ -73,13 +73,18 @@ class KueueHistory(History):
             for uid, queue, priority, boost, held, reserved_at, created, evicted, end in rows
         ]
 
-    def held_in(self, queues: Iterable[str], start: int, end: int) -> Iterator[SpanRow]:
+    def held_in(self, queues: Iterable[str], axis: Axis, start: int, end: int) -> Iterator[SpanRow]:
         where = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(?6))"
-        return self.spans("time", start, end, where, json.encode(list(queues)).decode())
+        return self.spans(axis, start, end, where, json.encode(list(queues)).decode())
 
-    def scene(self, version: int, time: int) -> Scene:
+    def scene(self, version: int, time: int, around: str | None = None) -> Scene:
+        """Of all trees, or of that of one queue."""
         setup = self.settings.at(version, time)
-        return scene_of(setup, setup.behaviours(self.hint)[0], self.holders("version", version))
+        behaviour = setup.behaviours(self.hint)[0]
+        if queue := setup.forest(behaviour).queues.get(around or ""):
+            spans = self.held_in((node.name for node in queue.root.walk()), "version", version, version)
+            return scene_of(setup, behaviour, map(as_held, spans))
+        return scene_of(setup, behaviour, self.holders("version", version))
 
     def scene_at(self, time: int) -> Scene:
         setup = self.settings.at_time(time)

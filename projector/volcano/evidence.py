@@ -42,6 +42,7 @@ class Evidence:
     def victim(self) -> Side:
         return self.side(self._eviction.uid) or Side(self._eviction.uid, self._eviction.queue or "", None)
 
+    @cached_property
     def clues(self) -> list[Clue]:
         """The pods that were waiting, and that named the victim's node then or just afterwards."""
         row = self._eviction

@@ -5,7 +5,7 @@ from functools import cached_property
 from msgspec import json
 
 from ...events.volcano_facts import EvictionAnnounced, GroupSubmitted, PodJoined
-from ...rules.volcano.evicting import claimants, derived_action, judge
+from ...rules.volcano.evicting import Side, claimants, derived_action, judge
 from ..projection import Projection
 from ..rows import EvictionRow, VerdictRow
 from .evidence import SECONDS_AFTER, Evidence
@@ -61,32 +61,21 @@ class VolcanoProjection(Projection):
         account = books.accounts.get(victim.queue)
         verdict, preemptor = VerdictRow(row.id, account.parent.name if account and account.parent else None), None
         if row.reason == "Preempted":
-            clues = evidence.clues()
-            named = claimants(action, victim, clues)
-            # An old nomination proves little while a fresh one may still come.
-            is_early = self._history.now <= row.time + SECONDS_AFTER and not any(
-                c.is_fresh for c in clues if c.side in named
-            )
-            sides = list(dict.fromkeys([*named, *evidence.starving()])) if is_early or not named else named
+            is_pruned = row.time < self._history.pruned_before
+            named, sides = ([], []) if is_pruned and not self._lived_on(row.uid) else self._suspects(row, evidence)
             preemptor = named[0] if len(named) == len(sides) == 1 else None
             queues = {victim.queue} if action == "preempt" else {side.queue for side in sides if named}
-            is_seen = evidence.group is not None and not row.reconstructed
-            is_pruned = row.time < self._history.pruned_before
-            judged = (
-                ("unverifiable", "pruned")
-                if is_pruned
-                else (
-                    judge(books, action, evidence.group, evidence.held, bool(sides))
-                    if evidence.group and is_seen
-                    else None
-                )
-            )
+            found, obstacle, derived = "unverifiable", "pruned" if is_pruned else "seen-afterwards", None
+            if not is_pruned:
+                derived = derived_action(victim, claimants(None, victim, evidence.clues))
+                if evidence.group and not row.reconstructed:
+                    found, obstacle = judge(books, action, evidence.group, evidence.held, bool(sides))
             verdict = verdict._replace(
                 preemptor_queue=queues.pop() if len(queues) == 1 else None,
                 preemptor_priority=preemptor and preemptor.priority,
-                verdict=judged[0] if judged else "unverifiable",
-                obstacle=judged[1] if judged else "seen-afterwards",
-                derived_reason=derived_action(victim, claimants(None, victim, clues)),
+                verdict=found,
+                obstacle=obstacle,
+                derived_reason=derived,
                 candidates=None if preemptor else json.encode([side.uid for side in sides]).decode(),
             )
         self.insert("verdicts", [verdict])
@@ -94,6 +83,18 @@ class VolcanoProjection(Projection):
             "UPDATE model_evictions SET preemptor_uid = ?4, priority = ?5 WHERE stream = ?1 AND uid = ?2 AND id = ?3"
         )
         self.execute(query, row.uid, row.id, preemptor and preemptor.uid, victim.priority)
+
+    def _suspects(self, row: EvictionRow, evidence: Evidence) -> tuple[list[Side], list[Side]]:
+        """Those that a clue names, and all that it may have been for."""
+        named = claimants(row.preemption_reason, evidence.victim, evidence.clues)
+        # An old nomination proves little while a fresh one may still come.
+        is_fresh = any(clue.is_fresh for clue in evidence.clues if clue.side in named)
+        is_settled = named and (is_fresh or self._history.now > row.time + SECONDS_AFTER)
+        return named, named if is_settled else list(dict.fromkeys([*named, *evidence.starving()]))
+
+    def _lived_on(self, uid: str) -> bool:
+        """Pruning keeps the suspects only of these."""
+        return any(span.to_time >= self._history.pruned_before for span in self._history.spans_of(uid))
 
     def _action(self, pod_uid: str) -> str | None:
         said = (event.fact for event in self.announced(pod_uid))

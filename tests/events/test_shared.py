@@ -87,6 +87,8 @@ def test_a_replica_follows_a_pruning(shared, db, tmp_path):
 def test_a_local_log_and_a_shared_one_never_mix(shared, postgres, watch, db, tmp_path):
     ingest(db, watch)
     assert "a log of its own" in run("state", "--db", db, "--log", shared, code=1).stderr
+    with open_writing(db):
+        assert "Another queuewhy is writing" in run("state", "--db", db, "--log", shared, code=1).stderr
     ingest(copy := tmp_path / "copy.db", watch, log=shared)
     assert "local copy of a shared log" in run("ingest", watch, "--db", copy, code=1).stderr
     assert "another shared log" in run("state", "--db", copy, "--log", postgres.new_database(), code=1).stderr
@@ -101,3 +103,11 @@ def test_a_newer_format_is_refused(shared, watch, db):
 def test_a_password_is_never_repeated(shared, db):
     for address in (shared.replace("test@", "test:hunter2@") + "_missing", "postgresql://me:hunter2%zz@", "me:hunter2"):
         assert "hunter2" not in run("state", "--db", db, "--log", address, code=1).output
+
+
+def test_a_cut_tail_does_not_make_a_cluster_vanish(shared, watch, db, tmp_path):
+    assert "holds no shared log" in run("log", "verify", "--log", shared, code=1).stderr
+    ingest(db, watch, log=shared)
+    sql(shared, "DROP TRIGGER append_only ON queuewhy_events; DELETE FROM queuewhy_events WHERE sequence > 5")
+    assert ask(db, "log", "verify", "--log", shared, code=3)["cutShort"] == ["default"]
+    assert "lost the last events" in run("log", "export", "--log", shared, "--db", tmp_path / "new.db", code=1).stderr

@@ -140,6 +140,7 @@ def test_names_that_repeat_across_clusters_never_mix(log):
     by_queue = [(row["cluster"], row["queue"], row["count"]) for row in log.ask("stats", "--by", "queue")["rows"]]
     assert by_queue == [("west", "team-a", 3), ("east", "team-a", 1)]
     assert [each["code"] for each in log.ask("why", "llama", "-n", "team-a")["notes"]] == ["name-in-other-clusters"]
+    assert [each["code"] for each in log.ask("audit")["notes"]] == ["other-clusters"]
     for cluster, evictions in (("east", 1), ("west", 2)):
         assert len(log.ask("why", "llama", "-n", "team-a", "--cluster", cluster)["evictions"]) == evictions
         assert list(log.ask("log", "verify", "--cluster", cluster)["heads"]) == [cluster]
@@ -196,7 +197,13 @@ def test_pruning_keeps_live_stories_and_says_what_is_gone(log):
     assert [each["verification"]["obstacle"] for each in after] == ["pruned", None]
     assert (after[1], log.ask("state")["queues"]) == (before[1], state)
     assert "were pruned" in log.run("why", "gone", "-n", "team-a", code=1).stderr
-    for words in (["stats"], ["evictions", "--until", at(DAY)], ["state", "--at", at(HOUR)], ["stats", "--usage"]):
+    for words in (
+        ["stats"],
+        ["evictions", "--until", at(DAY)],
+        ["state", "--at", at(HOUR)],
+        ["stats", "--usage"],
+        ["audit"],
+    ):
         assert "pruned" in [each["code"] for each in log.ask(*words)["notes"]]
     assert log.ask("stats", "--since", at(2 * DAY))["notes"] == []
     assert log.ask("log", "prune", "--before", at(2 * DAY))["removed"] == 0
@@ -237,3 +244,12 @@ def test_a_backup_stands_on_its_own(log, db):
     assert run("ingest", "--db", db, "--cluster", "more", stdin="\n".join(reclaimed().lines))
     assert "exists already" in log.run("log", "backup", db, code=1).stderr
     assert db.stat().st_mode & 0o077 == 0
+
+
+def test_an_archive_that_lacks_a_cluster_is_not_intact(log, tmp_path):
+    for name in ("east", "west"):
+        log.record(three_days().lines, "--cluster", name)
+    log.run("log", "prune", "--before", at(DAY), "--archive", archive := tmp_path / "both.jsonl")
+    assert log.ask("log", "verify", "--archive", archive, "--cluster", "east")["ok"]
+    archive.write_text("".join(line for line in archive.read_text().splitlines(True) if '"east"' in line))
+    assert not log.ask("log", "verify", "--archive", archive, code=3)["ok"]

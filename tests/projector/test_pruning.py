@@ -16,3 +16,15 @@ def test_pruning_half_of_a_soak_changes_no_answer_about_the_rest(recorded, recor
     assert [ask(db, *words) for words in questions] == before
     assert ask(db, "evictions", "--verdict", "contradicted")["total"] == 0
     assert "was pruned" in run("report", "--out", "-", "--db", db).stdout
+
+
+def test_pruning_a_rival_never_makes_a_suspect_the_preemptor(recorded, db):
+    shutil.copy(recorded(volcano("08")), db)
+
+    def suspects():
+        return {e["id"]: (e["preemptor"], e["candidates"]) for e in ask(db, "evictions")["items"]}
+
+    before, truth = suspects(), volcano("08").expected["evictions"]
+    for eviction in truth[30::30]:
+        run("log", "prune", "--before", eviction["time"], "--db", db)
+        assert [key for key, found in suspects().items() if found[0] not in (None, before[key][0])] == []
