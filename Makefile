@@ -7,7 +7,7 @@ demo: .venv/installed
 	@$(BIN)/queuewhy demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -21,7 +21,7 @@ class Postgres:
         self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
 
     def __enter__(self):
-        self._folder = tempfile.mkdtemp()
+        self._folder = tempfile.mkdtemp(dir="/tmp")  # Its user must be able to reach it.
         if self._user:
             shutil.chown(self._folder, self._user)
         self._run("initdb", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C", "--no-sync")
