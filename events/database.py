@@ -92,7 +92,7 @@ def open_for_writing(path: Path) -> Generator[Database]:
         path.touch(mode=0o600)  # It holds every tenant's history.
     with _only_writer(path), closing(Database(path, execute_plugins=False)) as db:
         db.enable_wal()
-        db.conn.execute("PRAGMA cache_size = -65536")  # KiB
+        db.conn.execute("PRAGMA cache_size = -131072")  # KiB
         db.conn.execute("PRAGMA temp_store = MEMORY")
         migrations.apply(db)
         yield db
