@@ -144,3 +144,7 @@ class SchedulerConfigured(Configured, frozen=True):
     type = "scheduler.configured"
     version: str | None = None
     options: Options | None = None
+
+    def or_else(self, version: str | None, options: Options | None) -> "SchedulerConfigured":
+        """With these for whatever it leaves open."""
+        return SchedulerConfigured(self.name, self.version or version, self.options or options)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
-from .chain import Entry, link
+from .chain import GENESIS, Entry, link
 from .errors import QueuewhyError
 from .log import EventLog
 
@@ -83,7 +83,7 @@ class Replica:
 
 
 def _following(entries: Iterator[tuple[int, Entry]], last: Entry | None, has_holes: bool) -> Iterator[Entry]:
-    head = last.hash if last else bytes(32)
+    head = last.hash if last else GENESIS
     for _, entry in entries:
         if link(entry.previous if has_holes else head, entry.row) != entry.hash:
             raise _broken(entry.cluster)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from ..events.errors import QueuewhyError
 from ..events.times import format_time, to_datetime
@@ -90,6 +90,12 @@ def lost(row: EvictionRow, checkpoint: int | None) -> Iterator[tuple[FlavorResou
     if row.held and row.lost_seconds is not None:
         seconds = row.lost_seconds if checkpoint is None else min(row.lost_seconds, checkpoint)
         yield from ((key, amount * seconds) for key, amount in unpack(row.held).items())
+
+
+def preemptor_was(theirs: int | None, ours: int | None) -> Literal["higher", "equal", "lower"] | None:
+    if theirs is None or ours is None:
+        return None
+    return "higher" if theirs > ours else "equal" if theirs == ours else "lower"
 
 
 def common_fields(viewer: Viewer[History], judged: Judged, checkpoint: int | None) -> dict[str, Any]:

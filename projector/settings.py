@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
 from ..events.event import Event, read_fact, to_row, writes
@@ -55,7 +55,7 @@ class Settings(Generic[Setup]):
     def specs_until(self, time: int) -> list[Configured]:
         return [fact for row, fact in self.changes if row.time <= time and isinstance(fact, Configured)]
 
-    @property
+    @cached_property
     def edits(self) -> list[tuple[int, str]]:
         """The time of each change, with the name of the queue whose spec it changed, if any."""
         changed = {row: name for name, rows in self._queue_rows.items() for row in rows[1:]}

@@ -1,7 +1,5 @@
 """Appends what each sighting adds to the history of one scheduler in one cluster."""
 
-from msgspec.structs import replace
-
 from ..event import Event, Stream
 from ..fact import Fact, GapKind, RecordingGap
 from ..log import EventLog, Position
@@ -71,7 +69,7 @@ class Recorder:
             version = (self._log.last_version(self.stream) or 0) + 1
         current = next((e.fact for e in reversed(stored) if e.resource_version <= version), None)
         if isinstance(current, SchedulerConfigured):
-            given = replace(given, version=given.version or current.version, options=given.options or current.options)
+            given = given.or_else(current.version, current.options)
         if given != current:
             ordinal = sum(event.resource_version == version for event in stored)
             when = now or self.first_time or 0, "inferred"

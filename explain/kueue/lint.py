@@ -18,8 +18,7 @@ def lint(
 ) -> Lint:
     """What is `told` of the scheduler overrides what the setup has."""
     if told:
-        options = told.options or (setup.options if setup.options_given else None)
-        told = SchedulerConfigured(name=told.name, version=told.version or setup.version, options=options)
+        told = told.or_else(setup.version, setup.options if setup.options_given else None)
         setup, hint = (
             Setup([told, *setup.specs], None if told.options else setup.reports),
             None if told.version else hint,

@@ -15,7 +15,7 @@ from ...rules.kueue.scene import Scene, scene_of
 from ...rules.kueue.verdicts import Replay, replay
 from ...rules.kueue.workloads import Demand, demand_of
 from ..amounts import amounts, in_order, maybe_time
-from ..evictions import admin_fields, common_fields
+from ..evictions import admin_fields, common_fields, preemptor_was
 from ..viewer import Viewer
 from ..wording import say
 from .answers import AdminExplained, AdminVictim, Advice, PriorityPart, Rule, Spared, TenantExplained
@@ -93,10 +93,7 @@ class Incident:
         return None if rule.value == "Never" else rule  # Then the policy that we know is not the one that applied.
 
     def _priority(self, rule: Rule | None, reason: str | None) -> PriorityPart:
-        ours, theirs = self._row.priority, self._judged.verdict.preemptor_priority
-        was: Literal["higher", "equal", "lower"] | None = None
-        if ours is not None and theirs is not None:
-            was = "higher" if theirs > ours else "equal" if theirs == ours else "lower"
+        was = preemptor_was(self._judged.verdict.preemptor_priority, self._row.priority)
         role: Literal["required", "equal-but-older", "none", "unknown"] = "unknown"
         if self._judged.verdict.verdict == "contradicted":
             pass

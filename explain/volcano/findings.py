@@ -51,10 +51,10 @@ def on_evictions(viewer: Viewer[VolcanoHistory], judged: list[Judged]) -> Iterat
 def on_queues(viewer: Viewer[VolcanoHistory], end: int) -> Iterator[Finding]:
     """As things stand at the end of the period."""
     history = viewer.history
-    is_now = end >= history.now
-    books = history.present if is_now else history.books_at(end)
     if history.lacks_pods:
         return
+    is_now = end >= history.now
+    books = history.present if is_now else history.books_at(end)
     for name, account in books.accounts.items():
         pending = {uid: books.groups[uid] for uid in account.groups if books.groups[uid].phase == "Pending"}
         refused = {
@@ -92,7 +92,6 @@ def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
 
 def lint(setup: Setup, told: SchedulerConfigured | None) -> Lint:
     if told:
-        options = told.options or (setup.options if setup.options_given else None)
-        setup = Setup([SchedulerConfigured(told.name, told.version or setup.version, options), *setup.specs])
+        setup = Setup([told.or_else(setup.version, setup.options if setup.options_given else None), *setup.specs])
     found = scheduler(setup)
     return Lint(scheduler=found, schedulers=[found], findings=from_flaws(_WORDING, flaws(setup)), queues=[])

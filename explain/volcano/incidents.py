@@ -9,7 +9,7 @@ from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano.evicting import RECLAIM, below_guarantee, chooser, standing
 from ...rules.volcano.groups import summed
 from ..amounts import hours
-from ..evictions import admin_fields, candidates_of, common_fields, lost
+from ..evictions import admin_fields, candidates_of, common_fields, lost, preemptor_was
 from ..viewer import Viewer
 from ..wording import say
 from .answers import AdminPodExplained, PodIncident, TenantPodExplained
@@ -71,7 +71,7 @@ class Incident:
         books, history, ours = evidence.books, self._viewer.history, evidence.victim.priority
         uids = {uid for each in self._pods for uid in (each.eviction.preemptor_uid, *candidates_of(each)) if uid}
         sides = [side for uid in sorted(uids) if (side := evidence.side(uid))]
-        comparisons = {_compared(side.priority, ours) for side in sides}
+        comparisons = {preemptor_was(side.priority, ours) for side in sides}
         self._fields["preemptor_was"] = comparisons.pop() if len(comparisons) == 1 else None
         if (account := books.accounts.get(evidence.victim.queue)) is None:
             return
@@ -82,9 +82,3 @@ class Incident:
             self._fields["chosen_by"] = evidence.group and chooser(books.setup, evidence.group, len(self._pods))
         claiming = (books.accounts[side.queue] for side in sides if side.queue in books.accounts)
         self._admin["queues"] = tree(books, [account, *claiming], held)
-
-
-def _compared(theirs: int | None, ours: int | None) -> str | None:
-    if theirs is None or ours is None:
-        return None
-    return "higher" if theirs > ours else "equal" if theirs == ours else "lower"

@@ -43,8 +43,10 @@ def trial(history: VolcanoHistory, start: int, end: int, proposal: Proposal, pro
     rules = [each.choice(*enqueue.RULES) for each in settings if each.name is None]
     rule = cast(enqueue.Rule, rules[-1] if rules else "shipped")
     edits = [each for each in settings if each.name is not None]
-    for each in edits:
-        _check(each, Books(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end)))
+    if edits:
+        ever = Books(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end))
+        for each in edits:
+            _check(each, ever)
     proposed, known = _changed(last, proposal, edits), set(flaws(last))
     recorded, baseline, changed = _Judge(), _Judge(), _Judge()
     decisions = sorted(_decisions(history, start, end))
@@ -60,15 +62,15 @@ def trial(history: VolcanoHistory, start: int, end: int, proposal: Proposal, pro
             baseline.hear(workload, time, enqueue.refusal(books, group))
             changed.hear(workload, time, enqueue.refusal(Books(setups[books.setup], books.groups), group, rule))
         progress(done / len(decisions))
-    as_recorded = recorded.course()
+    as_recorded, unchanged = recorded.course(), baseline.course()
     return Trial(
         "re-judged",
         proposal.described("Volcano"),
         rule != "shipped",
         Tallied(total=as_recorded.total, queues=as_recorded.queues),
-        baseline.course(),
+        unchanged,
         changed.course(),
-        baseline.course(),
+        unchanged,
         from_flaws("volcano/findings", (each for each in flaws(proposed) if each not in known)),
         [Note(code="re-judged", message=say("volcano/whatif.re-judged", len(decisions)))],
     )
@@ -135,8 +137,7 @@ def _changed(setup: Setup, proposal: Proposal, edits: list[Setting]) -> Setup:
     specs = proposal.replacing(setup.specs)
     for setting in edits:
         specs = [_edited(setting, spec) for spec in specs]
-    told = proposal.told or SchedulerConfigured("volcano")
-    scheduler = SchedulerConfigured("volcano", told.version or setup.version, told.options or setup.options)
+    scheduler = (proposal.told or SchedulerConfigured("volcano")).or_else(setup.version, setup.options)
     return Setup([scheduler, *specs], {name: QueueReported(state) for name, state in setup.states.items()})
 
 

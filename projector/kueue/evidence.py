@@ -41,7 +41,8 @@ class Evidence:
         eviction = self._eviction
         if not self.is_observed:
             return self._history.holders("time", eviction.time - 1)
-        holders = (self._sweep or Holders(self._history)).at(self.version, self._queues)
+        queues, version = self._queues, self.version
+        holders = self._sweep.at(version, queues) if self._sweep else self._history.holders_in(queues, version)
         if all(held.uid != eviction.uid for held in holders):  # Its admission was written late.
             spans = [span for span in self._history.spans_of(eviction.uid) if span.held]
             late = [span for span in spans if span.to_version > self.version and self._is_near(span.from_time)]

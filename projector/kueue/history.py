@@ -77,13 +77,15 @@ class KueueHistory(History):
         where = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(?6))"
         return self.spans(axis, start, end, where, json.encode(list(queues)).decode())
 
+    def holders_in(self, queues: Iterable[str], version: int) -> list[Held]:
+        return list(map(as_held, self.held_in(queues, "version", version, version)))
+
     def scene(self, version: int, time: int, around: str | None = None) -> Scene:
         """Of all trees, or of that of one queue."""
         setup = self.settings.at(version, time)
         behaviour = setup.behaviours(self.hint)[0]
         if queue := setup.forest(behaviour).queues.get(around or ""):
-            spans = self.held_in((node.name for node in queue.root.walk()), "version", version, version)
-            return scene_of(setup, behaviour, map(as_held, spans))
+            return scene_of(setup, behaviour, self.holders_in((node.name for node in queue.root.walk()), version))
         return scene_of(setup, behaviour, self.holders("version", version))
 
     def scene_at(self, time: int) -> Scene:

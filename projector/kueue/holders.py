@@ -18,8 +18,7 @@ class Holders:
     def at(self, version: int, queues: Iterable[str]) -> list[Held]:
         # The victims of one decision are judged at its start, which may lie a little before the last.
         if self._version is not None and version < self._version:
-            wanted = set(queues)
-            return [held for held in self._history.holders("version", version) if held.queue in wanted]
+            return self._history.holders_in(queues, version)
         while self._ends and self._ends[0][0] <= version:
             _, queue, uid = heappop(self._ends)
             del self._by_queue[queue][uid]

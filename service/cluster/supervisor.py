@@ -114,7 +114,7 @@ class Supervisor:
                 unread = [f"the scheduler's configuration ({error})"]
             for name in unread:
                 self._say_once(f"Cannot get {name}. Allow that, or pass --scheduler-version and --scheduler-config.")
-        told = SchedulerConfigured(source.name, given.version or found.version, given.options or found.options)
+        told = given.or_else(found.version, found.options)
         if told.version or told.options:
             self._tell(told)
 

@@ -14,7 +14,7 @@ from ...amounts import hours
 from ...answers.base import Workload
 from ...answers.whatif import Admission, Course, Figures, Loop, Preemption, Tallied
 from ...usage import percentile
-from ...viewer import as_workload
+from ...viewer import Viewer
 
 _Seconds = dict[FlavorResource, float]  # amount-seconds
 
@@ -47,7 +47,7 @@ class _Sums:
 
 class Tally:
     def __init__(self, history: KueueHistory, checkpoint: int | None) -> None:
-        self._history, self._checkpoint = history, checkpoint
+        self._viewer, self._checkpoint = Viewer(history, None), checkpoint
         self._workloads: dict[tuple[str | None, str | None], Workload | None] = {}
 
     def course(self, script: Script, outcome: Outcome) -> Course:
@@ -121,6 +121,5 @@ class Tally:
 
     def _workload(self, uid: str | None, queue: str | None = None) -> Workload | None:
         if (uid, queue) not in self._workloads:
-            row = self._history.workload(uid)
-            self._workloads[uid, queue] = row and as_workload(row, queue or self._history.queue_of(row))
+            self._workloads[uid, queue] = self._viewer.workload(uid, queue)
         return self._workloads[uid, queue]
