@@ -14,13 +14,14 @@ import uuid
 from collections import Counter
 from typing import NamedTuple
 
-from queuewhy.events.queue_facts import KueueOptions, SchedulerConfigured
-from queuewhy.events.workload_facts import PodSet, PriorityChanged
+from queuewhy.events.facts.configuration import SchedulerConfigured
+from queuewhy.events.facts.kueue.queues import KueueOptions
+from queuewhy.events.facts.kueue.workloads import PodSet, PriorityChanged
 from queuewhy.explain.files import manifests_in
-from queuewhy.rules.kueue.replay import replay
-from queuewhy.rules.kueue.script import Job, Script, Stint, Terms
+from queuewhy.rules.kueue.replay.script import QueuedRun, ReplayJob, Script, Terms
+from queuewhy.rules.kueue.replay.simulation import replay
 from queuewhy.rules.kueue.setup import Setup
-from queuewhy.rules.kueue.workloads import Part
+from queuewhy.rules.kueue.workloads import PodSetRequest
 
 API, VERSION = "kueue.x-k8s.io/v1beta2", "v0.19.2"
 START = 1_767_225_600  # 2026-01-01
@@ -81,14 +82,17 @@ def _schedule(setup, jobs, chance):
     specs = manifests_in([("", io.BytesIO("\n".join(map(json.dumps, setup)).encode()))])["kueue"]
     terms = {
         size: Terms(
-            "main", PriorityChanged(size.priority), (Part(PodSet("main", 1, {}), 1, {"cpu": 1000 * size.cpus}),), ()
+            "main",
+            PriorityChanged(size.priority),
+            (PodSetRequest(PodSet("main", 1, {}), 1, {"cpu": 1000 * size.cpus}),),
+            (),
         )
         for size in {size for _, _, size, _ in jobs.values()}
     }
 
     def job(uid, _, team, size, created):
-        run = Stint(uid, team, 0, 1, None, 1 + size.seconds * chance.uniform(0.5, 1.5))
-        return Job(uid, team, int(created), [(created, terms[size])], [run], True)
+        run = QueuedRun(uid, team, 0, 1, None, 1 + size.seconds * chance.uniform(0.5, 1.5))
+        return ReplayJob(uid, team, int(created), [(created, terms[size])], [run], True)
 
     setups = [(START, Setup([SchedulerConfigured("kueue", VERSION, KueueOptions()), *specs]))]
     return replay(
@@ -107,7 +111,7 @@ class _Writer:
 
     def lines(self, setup, outcome):
         steps = [(created, self.submit, uid) for uid, (*_, created) in self.jobs.items()]
-        for each in outcome.stints:
+        for each in outcome.queued_runs:
             if each.started is None or each.started - each.queued > 1:
                 steps.append((each.queued + 0.01, self.wait, each.uid))
             if each.started:

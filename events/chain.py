@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 import msgspec
 
-from .event import Row, read_fact
-from .fact import Pruned
+from .event import StoredEvent, read_fact
+from .facts.recording import Pruned
 
 GENESIS = bytes(32)
 
@@ -19,7 +19,7 @@ GENESIS = bytes(32)
 class Entry(NamedTuple):
     """An event as it is stored and copied."""
 
-    row: Row
+    row: StoredEvent
     previous: bytes
     hash: bytes
 
@@ -37,7 +37,7 @@ class Entry(NamedTuple):
         return fact if isinstance(fact, Pruned) else None
 
 
-def link(previous: bytes, row: Row) -> bytes:
+def link(previous: bytes, row: StoredEvent) -> bytes:
     return sha256(previous + msgspec.json.encode(row)).digest()
 
 
@@ -61,8 +61,8 @@ class ChainCheck:
         self.cut_short: list[str] = []  # the clusters that their store knows to have had more
         self.checkpoints: list[Pruned] = []
         self.chains: dict[str, Chain] = {}
-        self._broken: tuple[int, Row] | None = None
-        self._unvouched: dict[str, tuple[int, Row]] = {}
+        self._broken: tuple[int, StoredEvent] | None = None
+        self._unvouched: dict[str, tuple[int, StoredEvent]] = {}
 
     def add(self, position: int, entry: Entry) -> bool:
         """False once the chain is broken."""
@@ -90,7 +90,7 @@ class ChainCheck:
         return {cluster: chain.head.hex() for cluster, chain in self.chains.items()}
 
     @property
-    def first_bad(self) -> tuple[int, Row] | None:
+    def first_bad(self) -> tuple[int, StoredEvent] | None:
         """Its position and content."""
         return self._broken or min(self._unvouched.values(), default=None)
 

@@ -8,8 +8,8 @@ from itertools import islice
 from sqlite_utils import Database
 
 from .chain import GENESIS, ChainCheck, Entry
-from .event import COLUMNS
-from .fact import Pruned
+from .event import COLUMNS, StoredEvent
+from .facts.recording import Pruned
 
 _BATCH = 2000
 _LAST = 2**62
@@ -30,7 +30,7 @@ class ChainedLog:
             SELECT {COLUMNS}, hash FROM events NOT INDEXED WHERE cluster = ? AND position <= ?
             ORDER BY position DESC LIMIT 1"""
         row = self._connection.execute(query, [cluster, until]).fetchone()
-        return Entry(row[:-1], b"", row[-1]) if row else None
+        return Entry(StoredEvent._make(row[:-1]), b"", row[-1]) if row else None
 
     def head(self, cluster: str, until: int = _LAST) -> bytes:
         return last.hash if (last := self.last(cluster, until)) else GENESIS
@@ -53,7 +53,7 @@ class ChainedLog:
         for row in self._connection.execute(query, [after, cluster]):
             previous = row[-2] or heads.get(row[1]) or self.head(row[1], after)
             heads[row[1]] = row[-1]
-            yield row[0], Entry(row[1:-2], previous, row[-1])
+            yield row[0], Entry(StoredEvent._make(row[1:-2]), previous, row[-1])
 
     def verify(self, saved_heads: Collection[str] = (), cluster: str | None = None) -> ChainCheck:
         self._connection.text_factory = partial(str, errors="backslashreplace")  # Damage is a finding.

@@ -9,7 +9,7 @@ from msgspec import Meta, Raw, Struct, json
 
 from .chain import Entry, link
 from .errors import QueuewhyError
-from .event import Row, TimeSource
+from .event import StoredEvent, TimeSource
 from .sources.lines import Lines, is_damage
 from .times import format_time, parse_time
 
@@ -87,5 +87,5 @@ def _entry(e: _CloudEvent) -> Entry:
     origin = e.cluster, e.scheduler, e.subject, int(e.resourceversion), e.ordinal
     data = json.format(bytes(e.data), indent=-1).decode()
     fact = e.type.removeprefix(_PREFIX), e.typeversion, data
-    row: Row = (*origin, parse_time(e.time), e.timesource, int(e.reconstructed), *fact)
+    row = StoredEvent(*origin, parse_time(e.time), e.timesource, int(e.reconstructed), *fact)
     return Entry(row, bytes.fromhex(e.previous), bytes.fromhex(e.id))

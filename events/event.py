@@ -1,16 +1,18 @@
 """An event is a fact with its origin. This is also how one is turned into stored columns and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Any, Literal, LiteralString, NamedTuple, cast
 
-from msgspec import DecodeError, json
+from msgspec import DecodeError, convert, json
 
-from . import queue_facts, volcano_facts, workload_facts
 from .errors import QueuewhyError
-from .fact import FACT_TYPES, Fact, Superseded
+from .facts import cluster, volcano
+from .facts.base import FACT_TYPES, Fact
+from .facts.kueue import queues, workloads
+from .facts.recording import Superseded
 
-FACT_MODULES = (queue_facts, volcano_facts, workload_facts)  # Importing them registers their types.
+FACT_MODULES = (cluster, queues, volcano, workloads)  # Importing them registers their types.
 
 # "inferred" is a lower bound: the latest time that the object is known to have existed.
 TimeSource = Literal["object", "arrival", "inferred"]
@@ -39,18 +41,43 @@ class Event(NamedTuple):
         return f"{self.cluster}/{self.uid}/{self.resource_version}/{self.ordinal}"
 
 
-COLUMNS = "cluster, scheduler, uid, resource_version, ordinal, time, time_source, reconstructed, type, version, data"
-Row = tuple[str, str, str, int, int, int, TimeSource, int, str, int, str]
+class StoredEvent(NamedTuple):
+    """An event as the log keeps and hashes it. Each field is a column, and the fact is JSON."""
+
+    cluster: str
+    scheduler: str
+    uid: str
+    resource_version: int
+    ordinal: int
+    time: int
+    time_source: TimeSource
+    reconstructed: int
+    type: str
+    version: int  # of the type
+    data: str
+
+    @property
+    def fact(self) -> Fact:
+        return read_fact(self.type, self.version, self.data)
 
 
-def to_row(event: Event) -> Row:
-    fact = event.fact
-    data = json.encode(fact).decode()
-    return (*event[:7], int(event.reconstructed), fact.type, len(fact.upgrades) + 1, data)
+COLUMNS: LiteralString = cast(LiteralString, ", ".join(StoredEvent._fields))
 
 
-def from_row(row: Row) -> Event:
-    return Event(*row[:7], bool(row[7]), read_fact(*row[8:]))
+def to_stored(event: Event) -> StoredEvent:
+    *origin, reconstructed, fact = event
+    return StoredEvent._make((*origin, int(reconstructed), *write_fact(fact)))
+
+
+def from_columns(columns: Sequence[Any]) -> Event:
+    """The values of `COLUMNS`."""
+    *origin, reconstructed, type_name, version, data = columns
+    return Event._make((*origin, bool(reconstructed), read_fact(type_name, version, data)))
+
+
+def write_fact(fact: Fact) -> tuple[str, int, str]:
+    """Its type, the version of that, and its JSON."""
+    return fact.type, len(fact.upgrades) + 1, json.encode(fact).decode()
 
 
 def read_fact(type_name: str, version: int, data: str) -> Fact:
@@ -60,7 +87,7 @@ def read_fact(type_name: str, version: int, data: str) -> Fact:
     try:
         for upgrade in model.upgrades[version - 1 :]:
             data = json.encode(upgrade(json.decode(data))).decode()
-        return json.decode(data, type=model)
+        return json.decode(data, type=model, dec_hook=_read_options)
     except DecodeError:
         raise QueuewhyError(f"A stored {type_name} event is damaged. Run `queuewhy log verify`.") from None
 
@@ -76,3 +103,7 @@ def writes(events: Iterable[Event]) -> Iterator[list[Event]]:
                 standing.append(event)
         if standing:
             yield standing
+
+
+def _read_options(_: type, data: Any) -> Any:
+    return convert(data, queues.KueueOptions | volcano.VolcanoOptions)

@@ -7,9 +7,9 @@ from sqlite_utils import Database
 
 from .chain import link
 from .chained import ChainedLog
-from .event import COLUMNS, Event, Stream, from_row, to_row
-from .fact import Pruned
-from .queue_facts import QueueReported
+from .event import COLUMNS, Event, Stream, from_columns, to_stored
+from .facts.configuration import QueueReported
+from .facts.recording import Pruned
 
 _RECENT = 100
 _IN_ORDER = "events INDEXED BY events_in_source_order WHERE cluster = ?1 AND scheduler = ?2"
@@ -24,7 +24,7 @@ class Reach(NamedTuple):
     last_time: int
 
 
-class Position(NamedTuple):
+class WatchPosition(NamedTuple):
     """How far a watch has come."""
 
     version: int
@@ -41,7 +41,7 @@ class EventLog(ChainedLog):
     def append(self, events: Iterable[Event]) -> None:
         rows: list[tuple[Any, ...]] = []
         for event in events:
-            row = to_row(event)
+            row = to_stored(event)
             digest = self._heads[event.cluster] = link(self._heads.get(event.cluster) or self.head(event.cluster), row)
             rows.append((*row, digest))
         self._connection.executemany(f"INSERT INTO events ({COLUMNS}, hash) VALUES ({'?, ' * 11}?)", rows)
@@ -124,25 +124,25 @@ class EventLog(ChainedLog):
             HAVING max(type = ?) AND max(resource_version) <= ? AND NOT max(type = 'object.deleted')"""
         return [uid for (uid,) in self._connection.execute(query, [stream.cluster, first_type, unchanged_since])]
 
-    def end(self, stream: Stream, family: str = "") -> Position | None:
+    def end(self, stream: Stream, family: str = "") -> WatchPosition | None:
         """Where the history of its objects ends, or of those whose event types begin with `family`."""
         query = f"""
             SELECT resource_version FROM {_IN_ORDER} AND type LIKE ?3 || '%'
                 AND type NOT IN ('scheduler.configured', 'log.pruned') AND type NOT LIKE '%-announced'
             ORDER BY resource_version DESC LIMIT 1"""
         row = self._connection.execute(query, [*stream, family]).fetchone()
-        return Position(row[0], self.clock(stream, row[0])) if row else None
+        return WatchPosition(row[0], self.clock(stream, row[0])) if row else None
 
     def watched_since(self, stream: Stream, family: str) -> int | None:
         """The time of the first such event that was seen as it happened."""
         query = f"SELECT time FROM {_IN_ORDER} AND NOT reconstructed AND type LIKE ?3 || '%' ORDER BY resource_version"
         return next((time for (time,) in self._connection.execute(f"{query} LIMIT 1", [*stream, family])), None)
 
-    def positions(self, cluster: str) -> dict[str, Position]:
+    def positions(self, cluster: str) -> dict[str, WatchPosition]:
         query = "SELECT kind, resource_version, time FROM watch_positions WHERE cluster = ?"
-        return {kind: Position(*rest) for kind, *rest in self._connection.execute(query, [cluster])}
+        return {kind: WatchPosition(*rest) for kind, *rest in self._connection.execute(query, [cluster])}
 
-    def save_positions(self, cluster: str, positions: dict[str, Position]) -> None:
+    def save_positions(self, cluster: str, positions: dict[str, WatchPosition]) -> None:
         rows = [(cluster, kind, *position) for kind, position in positions.items()]
         query = """
             INSERT INTO watch_positions VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE
@@ -150,4 +150,4 @@ class EventLog(ChainedLog):
         self._connection.executemany(query, rows)
 
     def _select(self, where: str, *values: object) -> Iterator[Event]:
-        return map(from_row, self._connection.execute(f"SELECT {COLUMNS} FROM events WHERE {where}", values))
+        return map(from_columns, self._connection.execute(f"SELECT {COLUMNS} FROM events WHERE {where}", values))

@@ -14,8 +14,8 @@ from psycopg.conninfo import conninfo_to_dict
 
 from .chain import Entry
 from .errors import QueuewhyError
-from .event import COLUMNS
-from .log import Position
+from .event import COLUMNS, StoredEvent
+from .log import WatchPosition
 
 FORMAT_VERSION = 1
 _PAGE = 5000
@@ -108,9 +108,9 @@ class SharedLog:
         query = f"SELECT {_ENTRY}, prunings FROM queuewhy_clusters JOIN queuewhy_events USING (cluster, sequence)"
         return {row[0]: Head(_entry(row[:-1]), row[-1]) for row in self._rows(query)}
 
-    def positions(self) -> list[tuple[str, str, Position]]:
+    def positions(self) -> list[tuple[str, str, WatchPosition]]:
         rows = self._rows("SELECT cluster, kind, resource_version, time FROM queuewhy_watch_positions")
-        return [(cluster, kind, Position(*rest)) for cluster, kind, *rest in rows]
+        return [(cluster, kind, WatchPosition(*rest)) for cluster, kind, *rest in rows]
 
     def entries(self, cluster: str, after: Entry | None = None) -> Iterator[tuple[int, Entry]]:
         """Each with its `sequence`."""
@@ -132,7 +132,7 @@ class SharedLog:
     def extend(
         self,
         news: Mapping[str, tuple[bytes, Callable[[], Iterator[Entry]]]],
-        positions: list[tuple[str, str, Position]],
+        positions: list[tuple[str, str, WatchPosition]],
         pruned: Callable[[], Iterable[bytes]] | None = None,
     ) -> None:
         """All or nothing. For each cluster, `news` has the head to come and the entries that lead there."""
@@ -180,7 +180,7 @@ def diverged(cluster: str) -> QueuewhyError:
 
 
 def _entry(row: tuple[Any, ...]) -> Entry:
-    return Entry(row[:-2], row[-2], row[-1])
+    return Entry(StoredEvent._make(row[:-2]), row[-2], row[-1])
 
 
 def _append(cursor: psycopg.Cursor[tuple[Any, ...]], cluster: str, head: bytes, entries: Iterator[Entry]) -> None:

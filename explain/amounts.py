@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from ..events.fact import Amounts
+from ..events.facts.values import Amounts
 from ..events.quantity import to_quantity, to_units
 from ..events.times import to_datetime
 from ..rules.terms import FlavorResource

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic
 from sqlite_utils import Database
 
 from ..events.event import Stream
-from ..events.queue_facts import Configured, SchedulerConfigured
+from ..events.facts.configuration import Configured, SchedulerConfigured
 from ..projector.history import Judged
 from ..projector.rows import WorkloadRow
 from ..projector.usage import QueueUsage

@@ -7,7 +7,7 @@ from typing import BinaryIO
 from ..events.database import open_in_memory
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
-from ..events.queue_facts import Configured, SchedulerConfigured
+from ..events.facts.configuration import Configured, SchedulerConfigured
 from ..events.sources.files import DUMP_COMMANDS
 from ..events.sources.manifests import read_manifests
 from ..projector.history import streams as recorded_streams

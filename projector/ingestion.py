@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..events.errors import QueuewhyError
+from ..events.facts.configuration import SchedulerConfigured
 from ..events.log import EventLog
-from ..events.queue_facts import SchedulerConfigured
 from .writing import Writing, open_writing
 
 if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to load.

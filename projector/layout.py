@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..events.fact import Amounts
-from ..events.queue_facts import Quota
+from ..events.facts.values import Amounts, Quota
 from ..rules.terms import FlavorResource, Use
 
 Asks = Sequence[tuple[Amounts, tuple[str, ...]]]  # each with the flavors that would do

@@ -12,10 +12,11 @@ from typing import Any
 from sqlite_utils import Database
 
 from ..events.event import Event, Stream, read_fact
-from ..events.fact import Announcement, Deleted, Pruned, RecordingGap
+from ..events.facts.base import Announcement, Deleted
+from ..events.facts.configuration import QueueReported
+from ..events.facts.recording import Pruned, RecordingGap
 from ..events.log import EventLog
-from ..events.queue_facts import QueueReported
-from .rows import EvictionRow, GapRow, Story, level
+from .rows import EvictionRow, GapRow, WorkloadRows, level
 from .settings import setting_rows
 
 _LOOK_BACK_SECONDS = 7
@@ -108,7 +109,7 @@ class Projection(ABC):
                 self.execute("DELETE FROM model_verdicts WHERE stream = ? AND id = ?", row.id)
             self.execute(f"DELETE FROM model_spans {own}", uid)
 
-    def write(self, story: Story) -> None:
+    def write(self, story: WorkloadRows) -> None:
         self.forget(story.workload.uid, story.evictions)
         self.insert("workloads", [story.workload])
         self.insert("evictions", story.evictions)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from ..events.chain import Chain, ChainCheck, Entry, link
 from ..events.cloudevents import read_entries
 from ..events.errors import NotFound, QueuewhyError
-from ..events.event import Event, Stream, to_row
-from ..events.fact import Pruned
+from ..events.event import Event, Stream, to_stored
+from ..events.facts.configuration import QueueReported
+from ..events.facts.recording import Pruned
 from ..events.log import EventLog
-from ..events.queue_facts import QueueReported
 from ..events.saving import save_entries, whole_file
 from .schedulers import projection_type
 from .writing import Writing
@@ -76,7 +76,7 @@ def _archive(log: EventLog, ends: dict[str, int], path: Path) -> dict[str, str]:
             chain = check.chains[cluster]
             for stream, last in lasts.items() if check.first_bad else ():  # An earlier checkpoint lies past its end.
                 before = log.pruned_before(stream)
-                row = to_row(_checkpoint(log, stream, last.row[3], Pruned(before, 0, "", chain.holes.hex())))
+                row = to_stored(_checkpoint(log, stream, last.row[3], Pruned(before, 0, "", chain.holes.hex())))
                 yield (closing := Entry(row, chain.head, link(chain.head, row)))
                 chain.head = closing.hash
 

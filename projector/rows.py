@@ -128,7 +128,7 @@ class GapRow(NamedTuple):
     to_time: int
 
 
-class Story(NamedTuple):
+class WorkloadRows(NamedTuple):
     workload: WorkloadRow
     spans: list[SpanRow]
     evictions: list[EvictionRow]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import Generic, TypeVar
 
-from ..events.event import Event, read_fact, to_row, writes
-from ..events.fact import Deleted, Fact
-from ..events.queue_facts import Configured, QueueReported, SchedulerConfigured
+from ..events.event import Event, read_fact, write_fact, writes
+from ..events.facts.base import Deleted, Fact
+from ..events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from .rows import FOREVER, SettingRow
 
 # The latest time that the cluster is known to have reached at a resourceVersion.
@@ -26,7 +26,7 @@ def setting_rows(events: Iterable[Event], last_report: Fact | None, clock: Clock
         is_vague = event.time_source == "inferred"
         time = max(event.time, clock(event.resource_version)) if is_vague else event.time
         backdated = event.reconstructed and not is_vague and isinstance(fact, Configured)
-        yield SettingRow(event.uid, event.resource_version, event.ordinal, time, backdated, *to_row(event)[8:])
+        yield SettingRow(event.uid, event.resource_version, event.ordinal, time, backdated, *write_fact(event.fact))
 
 
 class Settings(Generic[Setup]):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 
-from ..events.queue_facts import Quota
+from ..events.facts.values import Quota
 from ..rules.terms import FlavorResource
 from .history import History
 from .layout import Asks

@@ -9,8 +9,8 @@ from threading import Event
 
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
-from ..events.log import EventLog, Position
-from ..events.queue_facts import SchedulerConfigured
+from ..events.facts.configuration import SchedulerConfigured
+from ..events.log import EventLog, WatchPosition
 from ..events.sources.recorder import Recorder
 from ..events.sources.schedulers import SOURCES
 from ..projector.writing import Writing
@@ -109,14 +109,14 @@ class Writer:
             if isinstance(item, SchedulerConfigured):
                 recorders[item.name].configure(item, now=int(time.time()))
             elif isinstance(item, Identified):
-                positions[item.key] = Position(0, 0)
+                positions[item.key] = WatchPosition(0, 0)
             elif isinstance(item, Listed):
                 _settle(recorders[item.scheduler], item, positions.get(item.kind.name, recorded.ends[item.scheduler]))
                 positions[item.kind.name] = item.position
             else:
                 _record(recorders[item.scheduler], item)
                 if item.version is not None:
-                    positions[item.kind.name] = Position(item.version, item.time)
+                    positions[item.kind.name] = WatchPosition(item.version, item.time)
         for recorder in recorders.values():
             recorder.flush()
         log.save_positions(cluster, positions)
@@ -132,11 +132,11 @@ def _record(recorder: Recorder, seen: Seen) -> None:
         metadata = seen.sighting.object.metadata if seen.sighting else None
         name = f"{metadata.namespace}/{metadata.name}" if metadata else "one"
         _log.warning("Of the %s, %s cannot be read: %s", seen.kind.name, name, error)
-        here = Position(seen.version or recorder.last_version, seen.time)
+        here = WatchPosition(seen.version or recorder.last_version, seen.time)
         recorder.note_gap("unreadable-records", seen.kind.name, here, here)
 
 
-def _settle(recorder: Recorder, listed: Listed, known: Position | None) -> None:
+def _settle(recorder: Recorder, listed: Listed, known: WatchPosition | None) -> None:
     version, now = listed.position
     for uid in recorder.undeleted(listed.kind.first_fact, version):
         if uid not in listed.uids:

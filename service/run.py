@@ -14,7 +14,7 @@ from threading import Event, Thread
 import uvicorn
 
 from ..events.errors import QueuewhyError
-from ..events.queue_facts import SchedulerConfigured
+from ..events.facts.configuration import SchedulerConfigured
 from ..projector.history import BEHIND
 from ..projector.ingestion import DEFAULT_CLUSTER
 from ..projector.writing import open_writing, refresh

@@ -4,9 +4,10 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from .. import workload_facts as facts
-from ..fact import Deleted, Facet, Fact
-from ..states import FacetState, SettingState, State, WorkloadState
+from ..facts.base import Deleted, Facet, Fact
+from ..facts.kueue import workloads as facts
+from ..facts.kueue.state import WorkloadState
+from ..states import FacetState, SettingState, State
 
 # A late write of the same reservation can carry a slightly different time.
 _REWRITE_SECONDS = 5

@@ -7,7 +7,7 @@ from typing import BinaryIO
 import msgspec
 
 from ..errors import QueuewhyError
-from ..queue_facts import SchedulerConfigured
+from ..facts.configuration import SchedulerConfigured
 from .lines import Record, Unreadable
 from .objects import Shape
 from .records import WrongSort, read_records

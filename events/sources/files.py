@@ -8,9 +8,10 @@ from time import monotonic
 from typing import BinaryIO
 
 from ..event import Event, Stream
-from ..fact import Deleted, Pruned, RecordingGap, Superseded
-from ..log import EventLog, Position
-from ..queue_facts import SchedulerConfigured
+from ..facts.base import Deleted
+from ..facts.configuration import SchedulerConfigured
+from ..facts.recording import Pruned, RecordingGap, Superseded
+from ..log import EventLog, WatchPosition
 from .lines import ListEnd, Unreadable
 from .objects import Sighting
 from .recorder import Recorder
@@ -122,7 +123,10 @@ def _commit(recorders: dict[str, Recorder], scheduler: SchedulerConfigured | Non
 def _record_gaps(recorder: Recorder, report: FileReport, unwrapper: Unwrapper) -> None:
     if recorder.first_version is None or recorder.first_time is None or not recorder.appended:
         return
-    extent = Position(recorder.first_version, recorder.first_time), Position(recorder.last_version, recorder.last_time)
+    extent = (
+        WatchPosition(recorder.first_version, recorder.first_time),
+        WatchPosition(recorder.last_version, recorder.last_time),
+    )
     if unwrapper.blind_to_deletions:
         recorder.note_gap("deletions-unseen", "file", *extent)
     if report.has_gap:

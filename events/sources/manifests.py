@@ -6,7 +6,7 @@ from typing import BinaryIO
 import msgspec
 
 from ..errors import QueuewhyError
-from ..queue_facts import Configured
+from ..facts.configuration import Configured
 from .configuration import find_configuration
 from .lines import Record, Unreadable
 from .objects import Shape, decode_object

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta, Raw
 
-from ..fact import Amounts, Requirement, Toleration
+from ..facts.values import Amounts, Requirement, Toleration
 from ..quantity import parse_quantity, round_up, to_amount
 from .objects import Quantities, Shape
 

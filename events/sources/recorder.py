@@ -1,9 +1,10 @@
 """Appends what each sighting adds to the history of one scheduler in one cluster."""
 
 from ..event import Event, Stream
-from ..fact import Fact, GapKind, RecordingGap
-from ..log import EventLog, Position
-from ..queue_facts import SchedulerConfigured
+from ..facts.base import Fact
+from ..facts.configuration import SchedulerConfigured
+from ..facts.recording import GapKind, RecordingGap
+from ..log import EventLog, WatchPosition
 from ..states import State
 from .objects import Sighting
 from .source import Source
@@ -55,7 +56,7 @@ class Recorder:
         if subject not in self._unwritten_uids and not self._log.knows(self.stream.cluster, subject):
             self._append([Event(*self.stream, subject, version, 0, *when, False, fact)])
 
-    def note_gap(self, kind: GapKind, about: str, start: Position, end: Position) -> None:
+    def note_gap(self, kind: GapKind, about: str, start: WatchPosition, end: WatchPosition) -> None:
         gap = RecordingGap(kind, until=end.time, last_version=end.version)
         subject = f"{kind}:{self.source.name}:{about}:{start.version}-{end.version}"
         self.note(subject, start.version, (start.time, "inferred"), gap)
@@ -80,7 +81,7 @@ class Recorder:
         self._append(self._timeline(uid).vanish(version, when))
         self._close(uid)
 
-    def end(self, family: str) -> Position | None:
+    def end(self, family: str) -> WatchPosition | None:
         self.flush()
         return self._log.end(self.stream, family)
 

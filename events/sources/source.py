@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from ..fact import Announcement
-from ..queue_facts import Configured, Options
+from ..facts.base import Announcement
+from ..facts.configuration import Configured, Options
 from .objects import Object, Sighting
 from .timeline import Observation
 

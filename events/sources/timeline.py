@@ -12,10 +12,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ..event import Event, TimeSource, writes
-from ..fact import DatedFact, Deleted, Fact, Superseded
-from ..queue_facts import Configured
+from ..facts.base import DatedFact, Deleted, Fact
+from ..facts.configuration import Configured
+from ..facts.kueue.workloads import Evicted, QuotaReleased, Submitted
+from ..facts.recording import Superseded
 from ..states import State, advance
-from ..workload_facts import Evicted, QuotaReleased, Submitted
 from .changes import changes
 
 Stamp = tuple[int, TimeSource]

@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from ...rules.kueue.advice import AdviceKind
-from ...rules.kueue.barriers import BarrierKind, RemedyKind
-from ...rules.kueue.choice import Ground, Shelter
-from ...rules.kueue.exposure import Reach
-from ...rules.kueue.heads import Rule as HeadRule
-from ...rules.kueue.standstill import Assumption, Cause
+from ...rules.kueue.preemption.exposure import Reach
+from ...rules.kueue.scheduling.heads import Rule as HeadRule
+from ...rules.kueue.verification.advice import AdviceKind
+from ...rules.kueue.verification.choice import Ground, Shelter
+from ...rules.kueue.waiting.barriers import BarrierKind, RemedyKind
+from ...rules.kueue.waiting.standstill import Assumption, Cause
 from ...rules.terms import Outlook
 from ..answers.base import Amount, ForTenant, Part, Quantity, Time, Workload
 from ..answers.evictions import AdminEviction, Explained

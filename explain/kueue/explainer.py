@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sqlite_utils import Database
 
 from ...events.event import Stream
-from ...events.queue_facts import Configured, SchedulerConfigured
+from ...events.facts.configuration import Configured, SchedulerConfigured
 from ...projector.history import Judged
 from ...projector.kueue.contests import loops
 from ...projector.kueue.history import KueueHistory

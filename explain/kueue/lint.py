@@ -2,11 +2,12 @@
 
 from collections.abc import Collection
 
-from ...events.queue_facts import PriorityClassConfigured, SchedulerConfigured
-from ...rules.kueue.exposure import Reach, threats
+from ...events.facts.configuration import SchedulerConfigured
+from ...events.facts.kueue.queues import PriorityClassConfigured
 from ...rules.kueue.lint import flaws
+from ...rules.kueue.preemption.exposure import Reach, threats
+from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.tree import Node
 from ...rules.kueue.versions import Behaviour
 from ..answers.findings import Lint, QueueThreats, Threat
 from ..findings import from_flaws
@@ -33,7 +34,7 @@ def lint(
     )
 
 
-def _threats(queue: Node, behaviour: Behaviour) -> QueueThreats:
+def _threats(queue: ResourceNode, behaviour: Behaviour) -> QueueThreats:
     alike: dict[tuple[str, Reach, int | None], list[str]] = {}
     for threat in threats(queue, behaviour):
         alike.setdefault((threat.reason, threat.reach, threat.threshold), []).append(threat.preemptor.name)

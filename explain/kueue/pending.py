@@ -3,20 +3,20 @@
 from collections import Counter
 from typing import Any
 
+from ...events.facts.kueue.state import WorkloadState
 from ...events.quantity import to_quantity
-from ...events.states import WorkloadState
 from ...projector.kueue.contests import Overtaking, sequel
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.lines import RecordedLines
 from ...projector.rows import NOW
-from ...rules.kueue.barriers import remedies
-from ...rules.kueue.decision import Decision, decide
-from ...rules.kueue.flavors import Mode
-from ...rules.kueue.scene import Scene
+from ...rules.kueue.quota.tree import ResourceNode
+from ...rules.kueue.scheduling.decision import Decision, decide
+from ...rules.kueue.scheduling.flavors import Mode
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.standstill import Diagnosis, from_message, standstill
-from ...rules.kueue.tree import Node
-from ...rules.kueue.waiting import diagnose, would_start
+from ...rules.kueue.snapshot import Snapshot
+from ...rules.kueue.waiting.barriers import remedies
+from ...rules.kueue.waiting.in_line import diagnose, would_start
+from ...rules.kueue.waiting.standstill import Diagnosis, from_message, standstill
 from ...rules.kueue.workloads import Demand, demand_of
 from ..amounts import amounts, in_order, maybe_time, totals
 from ..answers.base import Workload
@@ -36,16 +36,16 @@ class Wait:
         viewer: Viewer[KueueHistory],
         uid: str,
         state: WorkloadState,
-        scene: Scene,
-        queue: Node | None,
+        snapshot: Snapshot,
+        queue: ResourceNode | None,
         passed: Overtaking | None,
     ) -> None:
-        self._viewer, self._scene, self._state = viewer, scene, state
+        self._viewer, self._snapshot, self._state = viewer, snapshot, state
         self._fields: dict[str, Any] = {}
         self._admin: dict[str, Any] = {}
-        found = standstill(scene.setup if queue else Setup(scene.setup.local_queues.values()), state)
+        found = standstill(snapshot.setup if queue else Setup(snapshot.setup.local_queues.values()), state)
         if found is None and queue:
-            found = self._in_line(demand_of(uid, state, queue, scene.behaviour, scene.setup.options), passed)
+            found = self._in_line(demand_of(uid, state, queue, snapshot.behaviour, snapshot.setup.options), passed)
         self.diagnosis = found = found or from_message(state)
         short = {each.key: each for each in found.shortfalls}
         self._fields |= {
@@ -74,40 +74,40 @@ class Wait:
         return AdminPending(**self._fields, **self._admin, message=self._state.pending.message)
 
     def _in_line(self, demand: Demand, passed: Overtaking | None) -> Diagnosis:
-        viewer, scene = self._viewer, self._scene
-        lines = RecordedLines(viewer.history, scene, NOW)
+        viewer, snapshot = self._viewer, self._snapshot
+        lines = RecordedLines(viewer.history, snapshot, NOW)
         made_for_it = viewer.history.evictions("preemptor_uid = ?", demand.uid)
         found = diagnose(
-            scene, self._state, demand, lines, [row.uid for row in made_for_it if row.outcome == "draining"]
+            snapshot, self._state, demand, lines, [row.uid for row in made_for_it if row.outcome == "draining"]
         )
         sequels = (sequel(viewer.history, row) for row in made_for_it if row.outcome == "released")
         may_yet_pay = found.cause == "fits" or any(row.outcome == "draining" for row in made_for_it)
-        winner = scene.holdings.get(passed.winner.uid) if passed and not passed.had_preempted else None
+        winner = snapshot.holdings.get(passed.winner.uid) if passed and not passed.had_preempted else None
         is_short = found.cause == "insufficient-quota"
-        if is_short and winner and decide(scene.without([winner]), demand).mode == Mode.FIT:
+        if is_short and winner and decide(snapshot.without([winner]), demand).mode == Mode.FIT:
             found = found._replace(cause="another-went-first")
         keys = [each.key for each in found.shortfalls if each.key in demand.queue.quotas]
         blockers = viewer.workloads(found.blockers, _MOST_NAMED)
         self._fields |= {
             "position": 1 + sum(1 for _ in lines.ahead_of(demand)),
-            "quota": quota_use(scene, demand.queue, keys),
+            "quota": quota_use(snapshot, demand.queue, keys),
             "wasted_evictions": sum(
                 after.preemptor_started is None and (after.victim_came_first or not may_yet_pay)
                 for after in filter(None, sequels)
             ),
             "blockers": [self._rival(each, lines) for each in blockers],
         }
-        named = (scene.forest.queues.get(each.queue or "") for each in blockers)
+        named = (snapshot.forest.queues.get(each.queue or "") for each in blockers)
         self._admin |= {
             "capacity": amounts({each.key: each.capacity for each in found.shortfalls if each.capacity is not None}),
-            "queues": involved(scene, [demand.queue, *filter(None, named)], keys) if keys else [],
+            "queues": involved(snapshot, [demand.queue, *filter(None, named)], keys) if keys else [],
         }
         if found.decision:
             self._preemption(found, found.decision, lines)
         return found
 
     def _preemption(self, found: Diagnosis, decision: Decision, lines: RecordedLines) -> None:
-        viewer, scene = self._viewer, self._scene
+        viewer, snapshot = self._viewer, self._snapshot
         threshold = decision.claim.demand.policy.threshold
         self._fields["victims"] = viewer.workloads((t.holding.uid for t in decision.search.targets), _MOST_NAMED)
         self._fields["cannot_preempt"] = [
@@ -120,17 +120,19 @@ class Wait:
             for each in found.barriers
         ]
         if outranked := next((each.about for each in found.barriers if each.kind == "shares"), None):
-            richest = max(outranked, key=lambda holding: (scene.share(holding.queue), -holding.priority))
-            self._admin["shares"] = compared_shares(scene, decision.claim, richest)
+            richest = max(outranked, key=lambda holding: (snapshot.share(holding.queue), -holding.priority))
+            self._admin["shares"] = compared_shares(snapshot, decision.claim, richest)
         if found.cause in _REMEDIABLE:
             self._fields["remedies"] = [
                 Remedy(kind=each.kind, size=totals(each.size or {}), setting=each.setting, preempts=each.preempts)
-                for each in remedies(scene, decision, lambda demand: would_start(scene, self._state, demand, lines))
+                for each in remedies(
+                    snapshot, decision, lambda demand: would_start(snapshot, self._state, demand, lines)
+                )
             ]
 
     def _rival(self, workload: Workload, lines: RecordedLines) -> Rival:
-        scene = self._scene
-        if holding := scene.holdings.get(workload.uid):
+        snapshot = self._snapshot
+        if holding := snapshot.holdings.get(workload.uid):
             state = self._viewer.history.state_of(workload.uid) if holding.evicted else None
             eviction = state.eviction if state else None
             return Rival(
@@ -140,7 +142,7 @@ class Wait:
                 eviction_reason=eviction.reason if eviction else None,
                 reclaimed_pods=sum(state.reclaimed.counts.values()) if state else 0,
             )
-        queue = scene.forest.queues.get(workload.queue or "")
+        queue = snapshot.forest.queues.get(workload.queue or "")
         demand = lines.demand(workload.uid, queue) if queue else None
         asked = sum((Counter(part.totals) for part in (demand.parts if demand else ())), Counter[str]())
         return Rival(workload=workload, amounts=totals(asked))

@@ -7,12 +7,12 @@ from ...projector.kueue.contests import sequel
 from ...projector.kueue.evidence import Evidence
 from ...projector.kueue.history import KueueHistory
 from ...projector.rows import unpack
-from ...rules.kueue import fair
-from ...rules.kueue.advice import advise
-from ...rules.kueue.candidates import FAIR_SHARING, IN_QUEUE, REASONS, RECLAMATION, WHILE_BORROWING
-from ...rules.kueue.choice import grounds, spared
-from ...rules.kueue.scene import Scene, scene_of
-from ...rules.kueue.verdicts import Replay, replay
+from ...rules.kueue.preemption import fair
+from ...rules.kueue.preemption.candidates import FAIR_SHARING, IN_QUEUE, REASONS, RECLAMATION, WHILE_BORROWING
+from ...rules.kueue.snapshot import Snapshot, snapshot_of
+from ...rules.kueue.verification.advice import advise
+from ...rules.kueue.verification.choice import grounds, spared
+from ...rules.kueue.verification.verdicts import Rerun, rerun
 from ...rules.kueue.workloads import Demand, demand_of
 from ..amounts import amounts, in_order, maybe_time
 from ..evictions import admin_fields, common_fields, preemptor_was
@@ -48,43 +48,43 @@ class Incident:
         row, verdict, history = self._row, self._judged.verdict, self._viewer.history
         evidence = Evidence(history, row)
         reason = row.preemption_reason if row.preemption_reason in REASONS else verdict.derived_reason
-        found = replay(evidence) if verdict.verdict in ("reproduced", "consistent") else None
+        found = rerun(evidence) if verdict.verdict in ("reproduced", "consistent") else None
         found = found if found and found.reason == reason else None
         behaviour = evidence.setup.behaviours(row.wording or history.hint)[0]
-        scene = found.trial.scene if found else scene_of(evidence.setup, behaviour, evidence.holders)
+        snapshot = found.plausible.snapshot if found else snapshot_of(evidence.setup, behaviour, evidence.holders)
         if row.time >= history.pruned_before:
-            self._quota(scene, found, evidence)
+            self._quota(snapshot, found, evidence)
         if row.reason == "Preempted":
-            rule = None if verdict.verdict == "contradicted" else self._rule(scene, reason)
+            rule = None if verdict.verdict == "contradicted" else self._rule(snapshot, reason)
             self._fields |= {"rule": rule, "priority": self._priority(rule, reason)}
             self._aftermath(evidence)
         if found:
             self._decision(found)
 
-    def _quota(self, scene: Scene, found: Replay | None, evidence: Evidence) -> None:
-        row, queues = self._row, scene.forest.queues
+    def _quota(self, snapshot: Snapshot, found: Rerun | None, evidence: Evidence) -> None:
+        row, queues = self._row, snapshot.forest.queues
         queue = queues.get(row.queue or "")
-        if queue is None or row.held is None or row.uid not in scene.holdings:
+        if queue is None or row.held is None or row.uid not in snapshot.holdings:
             return
         held = in_order(unpack(row.held))
-        contested = found.decision.claim.contested if found else [k for k in held if scene.ledger.borrowed(queue, k)]
+        contested = found.decision.claim.contested if found else [k for k in held if snapshot.ledger.borrowed(queue, k)]
         keys = [key for key in held if key in contested] or held[:1]
         error = 0 if row.reconstructed else evidence.error(queue.name)
         if error > 0:  # Some workload that we count was gone.
             return
-        self._fields |= {"quota": quota_use(scene, queue, keys), "quota_is_partial": row.reconstructed or error < 0}
+        self._fields |= {"quota": quota_use(snapshot, queue, keys), "quota_is_partial": row.reconstructed or error < 0}
         preempting = queues.get(self._judged.verdict.preemptor_queue or "", queue)
-        self._admin["queues"] = involved(scene, [queue, preempting], keys)
+        self._admin["queues"] = involved(snapshot, [queue, preempting], keys)
 
-    def _rule(self, scene: Scene, reason: str | None) -> Rule | None:
-        queue = scene.forest.queues.get(self._judged.verdict.preemptor_queue or "")
+    def _rule(self, snapshot: Snapshot, reason: str | None) -> Rule | None:
+        queue = snapshot.forest.queues.get(self._judged.verdict.preemptor_queue or "")
         if queue is None or reason is None:
             return None
         policy = queue.policy
         if reason == IN_QUEUE:
             rule = Rule(field="withinClusterQueue", value=policy.within_queue)
         elif reason == WHILE_BORROWING:
-            overrode = scene.behaviour.fair_sharing
+            overrode = snapshot.behaviour.fair_sharing
             rule = Rule(
                 field="borrowWithinCohort", value=policy.borrow, threshold=policy.threshold, overrode_shares=overrode
             )
@@ -119,14 +119,14 @@ class Incident:
             if each.id != row.id and (workload := viewer.workload(each.uid, each.queue, each.priority))
         ]
 
-    def _as_demand(self, found: Replay) -> Demand:
-        scene, _, victim = found.trial
+    def _as_demand(self, found: Rerun) -> Demand:
+        snapshot, _, victim = found.plausible
         state = self._viewer.history.state_of(victim.uid, self._row.version)
         assert state is not None
-        return demand_of(victim.uid, state, victim.queue, scene.behaviour, scene.setup.options)
+        return demand_of(victim.uid, state, victim.queue, snapshot.behaviour, snapshot.setup.options)
 
-    def _decision(self, found: Replay) -> None:
-        viewer, (scene, demand, victim), claim = self._viewer, found.trial, found.decision.claim
+    def _decision(self, found: Rerun) -> None:
+        viewer, (snapshot, demand, victim), claim = self._viewer, found.plausible, found.decision.claim
         left = [
             Spared(workload=workload, shelter=shelter, flavor=next((key[0] for key in in_order(holding.use)), None))
             for holding, shelter in spared(found)
@@ -134,7 +134,7 @@ class Incident:
         ]
         left.sort(key=lambda each: (each.workload.priority, each.workload.name))
         self._fields |= {
-            "preemptor_within_nominal": None if victim.queue is demand.queue else fair.within_nominal(scene, claim),
+            "preemptor_within_nominal": None if victim.queue is demand.queue else fair.within_nominal(snapshot, claim),
             "chosen_because": grounds(found),
             "spared": left[:_MOST_SPARED],
             "advice": [
@@ -149,4 +149,4 @@ class Incident:
                 for each in advise(found, self._as_demand(found))
             ],
         }
-        self._admin |= {"request": amounts(claim.request), "shares": compared_shares(scene, claim, victim)}
+        self._admin |= {"request": amounts(claim.request), "shares": compared_shares(snapshot, claim, victim)}

@@ -7,12 +7,12 @@ from typing import Any
 from ...events.quantity import to_quantity
 from ...projector.kueue.history import KueueHistory
 from ...projector.rows import NOW
-from ...rules.kueue import fair
-from ...rules.kueue.candidates import Claim
-from ...rules.kueue.scene import Scene
+from ...rules.kueue.preemption import fair
+from ...rules.kueue.preemption.candidates import Claim
+from ...rules.kueue.quota.shares import Share
+from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.shares import Share
-from ...rules.kueue.tree import Node
+from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import Held, Holding
 from ...rules.terms import FlavorResource
 from ..amounts import in_order
@@ -23,13 +23,13 @@ from .answers import AdminShares
 
 def state(history: KueueHistory, at: int | None) -> tuple[Scheduler, list[QueueState]]:
     axis, point = ("version", NOW) if at is None else ("time", at)
-    scene = history.present if at is None else history.scene_at(point)
+    snapshot = history.present if at is None else history.snapshot_at(point)
     spans = history.spans(axis, point, point, "phase = 'waiting'")
-    pending = Counter(scene.setup.queue_of(span.namespace, span.local_queue) for span in spans)
-    queues = [queue_state(scene, node, None, pending) for root in scene.forest.roots for node in root.walk()]
-    strays = [held for held in history.holders(axis, point) if held.queue not in scene.forest.queues]
+    pending = Counter(snapshot.setup.queue_of(span.namespace, span.local_queue) for span in spans)
+    queues = [queue_state(snapshot, node, None, pending) for root in snapshot.forest.roots for node in root.walk()]
+    strays = [held for held in history.holders(axis, point) if held.queue not in snapshot.forest.queues]
     queues += [_unrecorded(name, strays) for name in sorted({held.queue for held in strays})]
-    return scheduler(scene.setup), queues
+    return scheduler(snapshot.setup), queues
 
 
 def scheduler(setup: Setup) -> Scheduler:
@@ -38,25 +38,28 @@ def scheduler(setup: Setup) -> Scheduler:
     return Scheduler(name="kueue", version=version, fair_sharing=fair, inferred=inferred, summary=summary)
 
 
-def quota_use(scene: Scene, queue: Node, keys: Iterable[FlavorResource]) -> list[QuotaUse]:
-    return [QuotaUse(**_own_numbers(scene, queue, key)) for key in in_order(keys)]
+def quota_use(snapshot: Snapshot, queue: ResourceNode, keys: Iterable[FlavorResource]) -> list[QuotaUse]:
+    return [QuotaUse(**_own_numbers(snapshot, queue, key)) for key in in_order(keys)]
 
 
-def involved(scene: Scene, queues: Iterable[Node], keys: Iterable[FlavorResource]) -> list[QueueState]:
+def involved(snapshot: Snapshot, queues: Iterable[ResourceNode], keys: Iterable[FlavorResource]) -> list[QueueState]:
     """These queues and the cohorts above them."""
     queues, keys = list(queues), list(keys)
     wanted = {node for queue in queues for node in queue.lineage}
     roots = dict.fromkeys(queue.root for queue in queues)
-    return [queue_state(scene, node, keys) for root in roots for node in root.walk() if node in wanted]
+    return [queue_state(snapshot, node, keys) for root in roots for node in root.walk() if node in wanted]
 
 
 def queue_state(
-    scene: Scene, node: Node, keys: list[FlavorResource] | None, pending: Mapping[str | None, int] | None = None
+    snapshot: Snapshot,
+    node: ResourceNode,
+    keys: list[FlavorResource] | None,
+    pending: Mapping[str | None, int] | None = None,
 ) -> QueueState:
     below = [each for each in node.walk() if each.is_queue]
-    known = {*node.subtree, *(key for key, used in scene.ledger.use(node).items() if used)}
-    share = scene.share(node) if scene.behaviour.fair_sharing else None
-    if not node.is_queue and not scene.behaviour.tree_shares:
+    known = {*node.subtree, *(key for key, used in snapshot.ledger.use(node).items() if used)}
+    share = snapshot.share(node) if snapshot.behaviour.fair_sharing else None
+    if not node.is_queue and not snapshot.behaviour.tree_shares:
         share = None
     return QueueState(
         name=node.name,
@@ -64,33 +67,33 @@ def queue_state(
         kind="ClusterQueue" if node.is_queue else "Cohort",
         parent=node.spec.parent,
         depth=len(node.lineage) - 1,
-        condition=_condition(scene.setup, node),
+        condition=_condition(snapshot.setup, node),
         weight=node.spec.weight,
         share=share.displayed if share else None,
         exact_share=_finite(share) if share else None,
-        reserving=sum(len(scene.by_queue.get(each, ())) for each in below),
+        reserving=sum(len(snapshot.by_queue.get(each, ())) for each in below),
         pending=sum(pending.get(each.name, 0) for each in below) if pending else 0,
         resources=[
             ResourceState(
-                **_own_numbers(scene, node, key),
+                **_own_numbers(snapshot, node, key),
                 subtree=to_quantity(key[1], node.subtree.get(key, 0)),
-                available=to_quantity(key[1], scene.ledger.available(node, key)),
+                available=to_quantity(key[1], snapshot.ledger.available(node, key)),
             )
             for key in in_order(known if keys is None else known.intersection(keys))
         ],
     )
 
 
-def compared_shares(scene: Scene, claim: Claim, victim: Holding) -> AdminShares | None:
-    if not scene.behaviour.fair_sharing or victim.queue is claim.demand.queue:
+def compared_shares(snapshot: Snapshot, claim: Claim, victim: Holding) -> AdminShares | None:
+    if not snapshot.behaviour.fair_sharing or victim.queue is claim.demand.queue:
         return None
-    ours, theirs = fair.compared(scene, claim, victim)
+    ours, theirs = fair.compared(snapshot, claim, victim)
     return AdminShares(
         preemptor_side=ours.name,
-        preemptor_share=_finite(scene.share(ours, claim.demand.queue, claim.request)),
+        preemptor_share=_finite(snapshot.share(ours, claim.demand.queue, claim.request)),
         victim_side=theirs.name,
-        victim_share=_finite(scene.share(theirs)),
-        victim_share_after=_finite(scene.without([victim]).share(theirs)),
+        victim_share=_finite(snapshot.share(theirs)),
+        victim_share_after=_finite(snapshot.without([victim]).share(theirs)),
     )
 
 
@@ -98,8 +101,8 @@ def _finite(share: Share) -> float | None:
     return None if share.infinite else share.value
 
 
-def _own_numbers(scene: Scene, node: Node, key: FlavorResource) -> dict[str, Any]:
-    quota, ledger = node.quota(key), scene.ledger
+def _own_numbers(snapshot: Snapshot, node: ResourceNode, key: FlavorResource) -> dict[str, Any]:
+    quota, ledger = node.quota(key), snapshot.ledger
     numbers = {
         "nominal": quota.nominal,
         "used": ledger.used(node, key),
@@ -111,7 +114,7 @@ def _own_numbers(scene: Scene, node: Node, key: FlavorResource) -> dict[str, Any
     return {"flavor": key[0], "resource": key[1], **written}
 
 
-def _condition(setup: Setup, node: Node) -> Any:
+def _condition(setup: Setup, node: ResourceNode) -> Any:
     if node.cyclic or node.implicit:
         return "cyclic" if node.cyclic else "implicit"
     if not node.is_queue or setup.is_active(node.name):

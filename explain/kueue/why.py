@@ -3,14 +3,14 @@
 from functools import cached_property
 from typing import Any
 
-from ...events.states import WorkloadState
+from ...events.facts.kueue.state import WorkloadState
 from ...events.times import to_datetime
 from ...projector.kueue.contests import Overtaking, last_overtaking, loops
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.mismatches import mismatches
 from ...projector.rows import NOW, WorkloadRow
-from ...rules.kueue.exposure import risks
-from ...rules.kueue.tree import Node
+from ...rules.kueue.preemption.exposure import risks
+from ...rules.kueue.quota.tree import ResourceNode
 from ..amounts import in_order
 from ..answers.base import Note
 from ..lives import life_fields
@@ -34,10 +34,10 @@ class Inquiry:
         self._in_period = [each for each in self._judged if start <= each.eviction.time < end]
         self._viewer, self._history, self._row, self._checkpoint = viewer, viewer.history, row, checkpoint
         self._state: WorkloadState | None = self._history.state_of(row.uid, NOW)
-        self._scene = self._history.present
+        self._snapshot = self._history.present
         name = self._history.queue_of(row)
         is_own = name is not None and (viewer.is_admin or self._history.is_open_to(name, row.namespace))
-        self._queue = self._scene.forest.queues.get(name or "") if is_own else None
+        self._queue = self._snapshot.forest.queues.get(name or "") if is_own else None
 
     def for_tenant(self) -> answers.TenantExplanation:
         wait = self.wait
@@ -62,7 +62,7 @@ class Inquiry:
     def wait(self) -> Wait | None:
         if self._state is None or self._row.phase not in ("waiting", "held", "reserved"):
             return None
-        return Wait(self._viewer, self._row.uid, self._state, self._scene, self._queue, self._overtaking)
+        return Wait(self._viewer, self._row.uid, self._state, self._snapshot, self._queue, self._overtaking)
 
     def _common_fields(self) -> dict[str, Any]:
         row, state = self._row, self._state
@@ -89,10 +89,10 @@ class Inquiry:
         bearing = [node for node in queue.root.walk() if node.is_queue] if wait else [queue]
         return [*notes, note("usage-differs")] if self._is_in_doubt(bearing) else notes
 
-    def _is_in_doubt(self, queues: list[Node]) -> bool:
-        history, scene = self._history, self._scene
-        holders = (each.uid for queue in queues for each in scene.by_queue.get(queue, ()))
-        return not history.unlisted.isdisjoint(holders) or any(mismatches(history, scene, queues))
+    def _is_in_doubt(self, queues: list[ResourceNode]) -> bool:
+        history, snapshot = self._history, self._snapshot
+        holders = (each.uid for queue in queues for each in snapshot.by_queue.get(queue, ()))
+        return not history.unlisted.isdisjoint(holders) or any(mismatches(history, snapshot, queues))
 
     def _was_recorded(self) -> bool:
         """Whether a queue in which it ran, and which is gone now, is known."""
@@ -109,13 +109,13 @@ class Inquiry:
         ]
 
     def _exposure(self) -> answers.Exposure | None:
-        holding = self._scene.holdings.get(self._row.uid)
+        holding = self._snapshot.holdings.get(self._row.uid)
         if holding is None or holding.evicted:
             return None
-        found = [answers.Risk(**risk._asdict()) for risk in risks(self._scene, holding)]
+        found = [answers.Risk(**risk._asdict()) for risk in risks(self._snapshot, holding)]
         keys = in_order(holding.use)
-        borrowed = [key for key in keys if self._scene.ledger.borrowed(holding.queue, key)]
-        quota = quota_use(self._scene, holding.queue, (borrowed or keys)[:1])
+        borrowed = [key for key in keys if self._snapshot.ledger.borrowed(holding.queue, key)]
+        quota = quota_use(self._snapshot, holding.queue, (borrowed or keys)[:1])
         return answers.Exposure(exposed=any(risk.now for risk in found), risks=found, quota=quota)
 
     @cached_property
@@ -135,7 +135,7 @@ class Inquiry:
             time=to_datetime(winner.from_time),
             rule=found.rule,
             by=self._viewer.workload(winner.uid, winner.queue, winner.priority),
-            priority_counts=self._scene.behaviour.priority_across_queues,
+            priority_counts=self._snapshot.behaviour.priority_across_queues,
         )
 
     def _pods_lost(self) -> answers.PodsLost | None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from operator import itemgetter
 
+from ...events.facts.values import Quota
 from ...events.quantity import to_units
-from ...events.queue_facts import Quota
 from ...events.times import to_datetime
 from ...projector.history import History, Judged
 from ...projector.rows import unpack

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from sqlite_utils import Database
 
 from ...events.event import Stream
-from ...events.queue_facts import Configured, SchedulerConfigured
+from ...events.facts.configuration import Configured, SchedulerConfigured
 from ...projector.history import Judged
 from ...projector.rows import WorkloadRow
 from ...projector.usage import QueueUsage
@@ -51,8 +51,8 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
         return [(each.for_admin() if namespace is None else each.for_tenant())[0].as_a_whole() for each in found]
 
     def state(self, at: int | None) -> tuple[Scheduler, list[QueueState]]:
-        books = self.history.present if at is None else self.history.books_at(at)
-        return queues.scheduler(books.setup), queues.tree(books) if books.setup.queues else []
+        snapshot = self.history.present if at is None else self.history.snapshot_at(at)
+        return queues.scheduler(snapshot.setup), queues.tree(snapshot) if snapshot.setup.queues else []
 
     def findings_on_evictions(self, judged: list[Judged]) -> Iterable[Finding]:
         return findings.on_evictions(self.viewer(None), judged)

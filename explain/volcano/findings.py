@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from ...events.queue_facts import SchedulerConfigured
+from ...events.facts.configuration import SchedulerConfigured
+from ...events.facts.volcano import QueueSpecified
 from ...events.times import to_datetime
-from ...events.volcano_facts import QueueSpecified
 from ...projector.history import Judged
 from ...projector.volcano.evidence import Evidence as Around
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
-from ...rules.volcano.books import Books
 from ...rules.volcano.evicting import RECLAIM, below_guarantee
 from ...rules.volcano.groups import compared, summed
 from ...rules.volcano.lint import flaws
 from ...rules.volcano.setup import Setup
+from ...rules.volcano.snapshot import Snapshot
 from ...rules.volcano.waiting import diagnose
 from ..amounts import totals
 from ..answers.findings import Evidence, Finding, Lint
@@ -34,7 +34,7 @@ def on_evictions(viewer: Viewer[VolcanoHistory], judged: list[Judged]) -> Iterat
         each for each in reclaimed if not each.eviction.reconstructed and each.verdict.obstacle != "pruned"
     ):
         around = [Around(history, each.eviction) for each in pods]
-        account = around[0].books.accounts.get(around[0].victim.queue)
+        account = around[0].snapshot.accounts.get(around[0].victim.queue)
         if account and below_guarantee(account, summed(each.held for each in around)):
             robbed.setdefault(account.name, []).extend(pods)
     for queue, found in robbed.items():
@@ -54,38 +54,40 @@ def on_queues(viewer: Viewer[VolcanoHistory], end: int) -> Iterator[Finding]:
     if history.lacks_pods:
         return
     is_now = end >= history.now
-    books = history.present if is_now else history.books_at(end)
-    for name, account in books.accounts.items():
-        pending = {uid: books.groups[uid] for uid in account.groups if books.groups[uid].phase == "Pending"}
+    snapshot = history.present if is_now else history.snapshot_at(end)
+    for name, account in snapshot.accounts.items():
+        pending = {uid: snapshot.groups[uid] for uid in account.groups if snapshot.groups[uid].phase == "Pending"}
         refused = {
-            uid: r for uid, g in pending.items() if (r := enqueue.refusal(books, g)) and r.cause == "insufficient-quota"
+            uid: r
+            for uid, g in pending.items()
+            if (r := enqueue.refusal(snapshot, g)) and r.cause == "insufficient-quota"
         }
         if owed := [uid for uid in refused if enqueue.entitlement(account, pending[uid]) == "guarantee"]:
             evidence = Evidence(queues=[name], workloads=viewer.workloads(owed, MOST_EVIDENCE))
             yield finding(_WORDING, "guarantee-not-honoured", "error", len(owed), evidence, refused[owed[0]].level)
         if stuck := [uid for uid in account.groups if is_now and _is_stuck(history, uid)]:
             evidence = Evidence(queues=[name], workloads=viewer.workloads(stuck, MOST_EVIDENCE))
-            held = totals(compared(summed(books.groups[uid].inqueue for uid in stuck)))
-            is_idle = not any(group.allocated for group in books.groups.values())
-            blocked = _blocked_by(books, stuck)
+            held = totals(compared(summed(snapshot.groups[uid].inqueue for uid in stuck)))
+            is_idle = not any(group.allocated for group in snapshot.groups.values())
+            blocked = _blocked_by(snapshot, stuck)
             severity = "error" if blocked else "warning"
             yield finding(_WORDING, "stuck-gang", severity, len(stuck), evidence, held, blocked, is_idle)
 
 
-def _blocked_by(books: Books, stuck: list[str]) -> int:
+def _blocked_by(snapshot: Snapshot, stuck: list[str]) -> int:
     """The jobs, of any queue, that are refused only for the sake of these."""
-    without = Books(books.setup, {uid: group for uid, group in books.groups.items() if uid not in stuck})
-    pending = (group for group in books.groups.values() if group.phase == "Pending")
-    return sum(bool(enqueue.refusal(books, group)) and not enqueue.refusal(without, group) for group in pending)
+    without = Snapshot(snapshot.setup, {uid: group for uid, group in snapshot.groups.items() if uid not in stuck})
+    pending = (group for group in snapshot.groups.values() if group.phase == "Pending")
+    return sum(bool(enqueue.refusal(snapshot, group)) and not enqueue.refusal(without, group) for group in pending)
 
 
 def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
     """Pods take a moment to be created, so their lack counts only when it lasts."""
-    books = history.present
-    group = books.groups[uid]
+    snapshot = history.present
+    group = snapshot.groups[uid]
     if group.phase != "Inqueue" or group.allocated or not compared(group.inqueue):
         return False
-    cause = diagnose(books, group, history.unbound(uid), []).cause
+    cause = diagnose(snapshot, group, history.unbound(uid), []).cause
     has_lasted = history.now - history.spans_of(uid)[-1].from_time >= _STUCK_SECONDS
     return cause == "gang-cannot-fit" or (cause == "too-few-pods" and has_lasted)
 

@@ -68,17 +68,17 @@ class Incident:
         return common_fields(self._viewer, judged, self._checkpoint) | self._fields
 
     def _look_closer(self, evidence: Evidence) -> None:
-        books, history, ours = evidence.books, self._viewer.history, evidence.victim.priority
+        snapshot, history, ours = evidence.snapshot, self._viewer.history, evidence.victim.priority
         uids = {uid for each in self._pods for uid in (each.eviction.preemptor_uid, *candidates_of(each)) if uid}
         sides = [side for uid in sorted(uids) if (side := evidence.side(uid))]
         comparisons = {preemptor_was(side.priority, ours) for side in sides}
         self._fields["preemptor_was"] = comparisons.pop() if len(comparisons) == 1 else None
-        if (account := books.accounts.get(evidence.victim.queue)) is None:
+        if (account := snapshot.accounts.get(evidence.victim.queue)) is None:
             return
         held = summed(Evidence(history, each.eviction).held for each in self._pods)
         self._fields |= {"quota": accounts(account, held), "standing": standing(account, held)}
         if self._pods[0].eviction.preemption_reason == RECLAIM:
             self._fields["below_guarantee"] = below_guarantee(account, held)
-            self._fields["chosen_by"] = evidence.group and chooser(books.setup, evidence.group, len(self._pods))
-        claiming = (books.accounts[side.queue] for side in sides if side.queue in books.accounts)
-        self._admin["queues"] = tree(books, [account, *claiming], held)
+            self._fields["chosen_by"] = evidence.group and chooser(snapshot.setup, evidence.group, len(self._pods))
+        claiming = (snapshot.accounts[side.queue] for side in sides if side.queue in snapshot.accounts)
+        self._admin["queues"] = tree(snapshot, [account, *claiming], held)

@@ -5,8 +5,8 @@ from typing import Any
 from ...events.quantity import to_quantity
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
-from ...rules.volcano.books import Account
-from ...rules.volcano.groups import PODS, Group
+from ...rules.volcano.groups import PODS, PodGroup
+from ...rules.volcano.snapshot import Account
 from ...rules.volcano.waiting import Diagnosis, barriers, diagnose
 from ..amounts import importance, totals
 from ..viewer import Viewer
@@ -19,17 +19,17 @@ _REGARDLESS = ("missing-queue", "queue-closed", "not-a-leaf", "broken-tree", "to
 
 
 class Wait:
-    def __init__(self, viewer: Viewer[VolcanoHistory], uid: str, group: Group) -> None:
+    def __init__(self, viewer: Viewer[VolcanoHistory], uid: str, group: PodGroup) -> None:
         history = viewer.history
-        books, pods = history.present, history.unbound(uid)
-        self._books, self._group = books, group
-        found = diagnose(books, group, pods, history.rooms if pods else [])
+        snapshot, pods = history.present, history.unbound(uid)
+        self._snapshot, self._group = snapshot, group
+        found = diagnose(snapshot, group, pods, history.rooms if pods else [])
         self._found = found = Diagnosis("unknown") if history.lacks_pods and found.cause not in _REGARDLESS else found
-        self._leaf, level = books.accounts.get(group.queue), books.accounts.get(found.level or "")
+        self._leaf, level = snapshot.accounts.get(group.queue), snapshot.accounts.get(found.level or "")
         is_refused = found.cause == "insufficient-quota"
         self._overusers = self._above_deserved(level) if level and is_refused else []
         below = (uid for each in level.walk() for uid in each.groups) if level and found.cause in _FOR_ROOM else ()
-        holders = (other for other in below if other != uid and self._holds(books.groups[other]))
+        holders = (other for other in below if other != uid and self._holds(snapshot.groups[other]))
         self._fields: dict[str, Any] = {
             "cause": found.cause,
             "outlook": found.outlook,
@@ -53,7 +53,7 @@ class Wait:
             "others_overuse": bool(self._overusers),
             "quota": accounts(self._leaf, found.short) if self._leaf else [],
             "blockers": viewer.workloads(holders, _MOST_NAMED),
-            "cannot_preempt": list(barriers(books, group, pods)) if found.cause in _FOR_ROOM else [],
+            "cannot_preempt": list(barriers(snapshot, group, pods)) if found.cause in _FOR_ROOM else [],
         }
 
     def for_tenant(self) -> TenantGroupPending:
@@ -66,19 +66,19 @@ class Wait:
             **self._fields,
             rules=[self._verdict(leaf, rule) for rule in enqueue.RULES] if leaf and is_refused else [],
             overusers=[each.name for each in self._overusers],
-            queues=tree(self._books, [leaf, *self._overusers], short) if leaf and short else [],
+            queues=tree(self._snapshot, [leaf, *self._overusers], short) if leaf and short else [],
         )
 
     def _above_deserved(self, level: Account) -> list[Account]:
         leaves = (each for each in level.walk() if not each.children and each is not self._leaf)
         return [each for each in leaves if each.above_deserved(self._found.short)]
 
-    def _holds(self, other: Group) -> bool:
+    def _holds(self, other: PodGroup) -> bool:
         return any(other.allocated.get(name) or other.inqueue[name] for name in self._found.short)
 
     def _verdict(self, leaf: Account, rule: enqueue.Rule) -> AdminRuleVerdict:
         """A resource is exhausted if it is short, and the job is not entitled to it either."""
-        admits = enqueue.refusal(self._books, self._group, rule) is None
+        admits = enqueue.refusal(self._snapshot, self._group, rule) is None
         short = {name for level in leaf.lineage for name in enqueue.short(level, self._group)}
         wanted = enqueue.wanted(leaf, self._group)
         beyond = (name for name in short if wanted[name] > max(leaf.guarantee[name], leaf.deserved[name]))

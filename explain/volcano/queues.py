@@ -5,9 +5,9 @@ from math import inf
 from typing import Any
 
 from ...events.quantity import to_quantity
-from ...rules.volcano.books import Account, Books
 from ...rules.volcano.groups import PODS
 from ...rules.volcano.setup import Setup
+from ...rules.volcano.snapshot import Account, Snapshot
 from ..amounts import importance
 from ..answers.queues import QueueAccount, QueueState, Scheduler
 from ..wording import say
@@ -22,12 +22,14 @@ def scheduler(setup: Setup) -> Scheduler:
 
 
 def tree(
-    books: Books, wanted: Iterable[Account] | None = None, resources: Iterable[str] | None = None
+    snapshot: Snapshot, wanted: Iterable[Account] | None = None, resources: Iterable[str] | None = None
 ) -> list[QueueState]:
     """All queues, or some with those above them."""
     kept = None if wanted is None else {above for account in wanted for above in account.lineage}
-    names = books.resources if resources is None else list(resources)
-    return [_state(books, each, names) for root in books.roots for each in root.walk() if kept is None or each in kept]
+    names = snapshot.resources if resources is None else list(resources)
+    return [
+        _state(snapshot, each, names) for root in snapshot.roots for each in root.walk() if kept is None or each in kept
+    ]
 
 
 def accounts(account: Account, resources: Iterable[str]) -> list[QueueAccount]:
@@ -51,8 +53,8 @@ def accounts(account: Account, resources: Iterable[str]) -> list[QueueAccount]:
     return found
 
 
-def _state(books: Books, account: Account, resources: list[str]) -> QueueState:
-    groups = [books.groups[uid] for each in account.walk() for uid in each.groups]
+def _state(snapshot: Snapshot, account: Account, resources: list[str]) -> QueueState:
+    groups = [snapshot.groups[uid] for each in account.walk() for uid in each.groups]
     running = sum(bool(group.allocated) for group in groups)
     return QueueState(
         name=account.name,
@@ -60,7 +62,7 @@ def _state(books: Books, account: Account, resources: list[str]) -> QueueState:
         kind="Queue",
         parent=account.parent and account.parent.name,
         depth=len(account.lineage) - 1,
-        condition=_CONDITIONS.get(books.setup.states.get(account.name), "inactive"),
+        condition=_CONDITIONS.get(snapshot.setup.states.get(account.name), "inactive"),
         weight=account.spec.weight,
         share=round(account.share, 4),
         exact_share=account.share,

@@ -7,16 +7,16 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from ...events.queue_facts import Configured, QueueReported, SchedulerConfigured
+from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
+from ...events.facts.volcano import QueueSpecified
 from ...events.times import to_datetime
-from ...events.volcano_facts import QueueSpecified
 from ...projector.rows import FOREVER
 from ...projector.volcano.history import VolcanoHistory, read_group
 from ...rules.terms import Progress
 from ...rules.volcano import enqueue
-from ...rules.volcano.books import Books
 from ...rules.volcano.lint import flaws
 from ...rules.volcano.setup import ROOT, Setup
+from ...rules.volcano.snapshot import Snapshot
 from ..answers.base import Note, Workload
 from ..answers.whatif import Admission, Course, Figures, Refusal, Tallied
 from ..findings import from_flaws
@@ -44,7 +44,7 @@ def trial(history: VolcanoHistory, start: int, end: int, proposal: Proposal, pro
     rule = cast(enqueue.Rule, rules[-1] if rules else "shipped")
     edits = [each for each in settings if each.name is not None]
     if edits:
-        ever = Books(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end))
+        ever = Snapshot(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end))
         for each in edits:
             _check(each, ever)
     proposed, known = _changed(last, proposal, edits), set(flaws(last))
@@ -53,14 +53,19 @@ def trial(history: VolcanoHistory, start: int, end: int, proposal: Proposal, pro
     setups: dict[Setup, Setup] = {}
     for done, (time, version, uid) in enumerate(decisions):
         admitted = version != FOREVER
-        books, row = history.books(version, time) if admitted else history.books_at(time), history.workload(uid)
-        if row and (group := books.groups.get(uid)):
+        snapshot, row = (
+            history.snapshot(version, time) if admitted else history.snapshot_at(time),
+            history.workload(uid),
+        )
+        if row and (group := snapshot.groups.get(uid)):
             workload = as_workload(row, group.queue)
-            if books.setup not in setups:
-                setups = {books.setup: _changed(books.setup, proposal, edits)}
+            if snapshot.setup not in setups:
+                setups = {snapshot.setup: _changed(snapshot.setup, proposal, edits)}
             recorded.hear(workload, time, None if admitted else enqueue.Refusal("insufficient-quota"))
-            baseline.hear(workload, time, enqueue.refusal(books, group))
-            changed.hear(workload, time, enqueue.refusal(Books(setups[books.setup], books.groups), group, rule))
+            baseline.hear(workload, time, enqueue.refusal(snapshot, group))
+            changed.hear(
+                workload, time, enqueue.refusal(Snapshot(setups[snapshot.setup], snapshot.groups), group, rule)
+            )
         progress(done / len(decisions))
     as_recorded, unchanged = recorded.course(), baseline.course()
     return Trial(
@@ -124,13 +129,13 @@ def _decisions(history: VolcanoHistory, start: int, end: int) -> Iterator[_Decis
                 yield _Decision(last.to_time, last.to_version - 1, uid)
 
 
-def _check(setting: Setting, books: Books) -> None:
-    if setting.name != "*" and setting.name not in books.setup.queues:
+def _check(setting: Setting, snapshot: Snapshot) -> None:
+    if setting.name != "*" and setting.name not in snapshot.setup.queues:
         raise setting.refuse("no Queue of that name was recorded")
     if setting.flavor or (setting.field in _AMOUNTS) != bool(setting.resource):
         raise setting.refuse(f"only {listing(_AMOUNTS)} take a resource, and they need one, as in deserved.cpu=8")
-    if setting.resource and setting.resource not in books.resources:
-        raise setting.refuse(f"the resource must be {listing(books.resources, 12, 'or')}")
+    if setting.resource and setting.resource not in snapshot.resources:
+        raise setting.refuse(f"the resource must be {listing(snapshot.resources, 12, 'or')}")
 
 
 def _changed(setup: Setup, proposal: Proposal, edits: list[Setting]) -> Setup:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from ...events.errors import QueuewhyError
+from ...events.facts.configuration import Configured, SchedulerConfigured
 from ...events.quantity import to_amount
-from ...events.queue_facts import Configured, SchedulerConfigured
 from ..formats import listing
 
 _LARGEST = 2**31 - 1

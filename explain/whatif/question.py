@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from typing import BinaryIO
 
 from ...events.errors import QueuewhyError
-from ...events.queue_facts import SchedulerConfigured
+from ...events.facts.configuration import SchedulerConfigured
 from ...projector.history import History
 from ...projector.ingestion import StrPath, open_input
 from ...rules.terms import Progress

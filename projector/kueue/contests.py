@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...rules.kueue.heads import Rule
-from ...rules.kueue.waiting import overtook
+from ...rules.kueue.scheduling.heads import Rule
+from ...rules.kueue.waiting.in_line import overtook
 from ...rules.loops import repeats
 from ..rows import EvictionRow, SpanRow, unpack
 from .history import KueueHistory
@@ -23,12 +23,12 @@ class Overtaking(NamedTuple):
 def overtaking(history: KueueHistory, winner: SpanRow, loser_uid: str, loser_queue: str) -> Overtaking | None:
     """Whether the reservation that began `winner` took the room that another queue's head could have had."""
     version = winner.from_version - 1
-    scene = history.scene(version, winner.from_time, around=loser_queue)
-    lines, queues = RecordedLines(history, scene, version), scene.forest.queues
-    if winner.queue not in queues or loser_queue not in queues or not scene.setup.is_active(loser_queue):
+    snapshot = history.snapshot(version, winner.from_time, around=loser_queue)
+    lines, queues = RecordedLines(history, snapshot, version), snapshot.forest.queues
+    if winner.queue not in queues or loser_queue not in queues or not snapshot.setup.is_active(loser_queue):
         return None
     first, second = lines.demand(winner.uid, queues[winner.queue]), lines.head(queues[loser_queue])
-    rule = overtook(scene, first, second) if first and second and second.uid == loser_uid else None
+    rule = overtook(snapshot, first, second) if first and second and second.uid == loser_uid else None
     if rule is None:
         return None
     made_room = history.evictions("uid = ? AND preemptor_uid = ? AND version <= ?", loser_uid, winner.uid, version)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from ...events import workload_facts as facts
 from ...events.event import Event
-from ...events.fact import Deleted
-from ...events.states import WorkloadState
+from ...events.facts.base import Deleted
+from ...events.facts.kueue import workloads as facts
+from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.workloads import use_of
 from ..rows import EvictionRow, eviction_id, pack
 

@@ -5,11 +5,11 @@ from functools import cached_property
 from itertools import product
 
 from ...events.event import Event
-from ...events.queue_facts import QueueReported
-from ...events.states import WorkloadState
-from ...events.workload_facts import LeftPending, QuotaReserved
+from ...events.facts.configuration import QueueReported
+from ...events.facts.kueue.state import WorkloadState
+from ...events.facts.kueue.workloads import LeftPending, QuotaReserved
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.verdicts import Obstacle, Preemptor
+from ...rules.kueue.verification.verdicts import Obstacle, Preemptor
 from ...rules.kueue.workloads import Held, reported_use
 from ..rows import EvictionRow, SpanRow
 from .history import KueueHistory, as_held, state_at

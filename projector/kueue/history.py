@@ -6,12 +6,12 @@ from functools import cached_property
 from msgspec import json
 from msgspec.structs import replace
 
-from ...events import workload_facts as facts
 from ...events.event import Event
-from ...events.queue_facts import QueueReported
-from ...events.states import WorkloadState
-from ...rules.kueue.scene import Scene, scene_of
+from ...events.facts.configuration import QueueReported
+from ...events.facts.kueue import workloads as facts
+from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.setup import Setup
+from ...rules.kueue.snapshot import Snapshot, snapshot_of
 from ...rules.kueue.workloads import Held
 from ..history import Axis, History
 from ..layout import Layout
@@ -39,8 +39,8 @@ class KueueHistory(History):
         return state.identity.api_version if state else None
 
     @cached_property
-    def present(self) -> Scene:
-        return self.scene(NOW, 0)
+    def present(self) -> Snapshot:
+        return self.snapshot(NOW, 0)
 
     def layout(self, time: int = FOREVER) -> Layout:
         return layout_of(self.settings.at_time(time))
@@ -80,17 +80,17 @@ class KueueHistory(History):
     def holders_in(self, queues: Iterable[str], version: int) -> list[Held]:
         return list(map(as_held, self.held_in(queues, "version", version, version)))
 
-    def scene(self, version: int, time: int, around: str | None = None) -> Scene:
+    def snapshot(self, version: int, time: int, around: str | None = None) -> Snapshot:
         """Of all trees, or of that of one queue."""
         setup = self.settings.at(version, time)
         behaviour = setup.behaviours(self.hint)[0]
         if queue := setup.forest(behaviour).queues.get(around or ""):
-            return scene_of(setup, behaviour, self.holders_in((node.name for node in queue.root.walk()), version))
-        return scene_of(setup, behaviour, self.holders("version", version))
+            return snapshot_of(setup, behaviour, self.holders_in((node.name for node in queue.root.walk()), version))
+        return snapshot_of(setup, behaviour, self.holders("version", version))
 
-    def scene_at(self, time: int) -> Scene:
+    def snapshot_at(self, time: int) -> Snapshot:
         setup = self.settings.at_time(time)
-        return scene_of(setup, setup.behaviours(self.hint)[0], self.holders("time", time))
+        return snapshot_of(setup, setup.behaviours(self.hint)[0], self.holders("time", time))
 
     def reports(self, queue: str, version: int, count: int) -> list[Event]:
         """A queue's status, as written just before and just after `version`."""

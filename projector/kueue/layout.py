@@ -2,22 +2,22 @@
 
 from msgspec import json
 
-from ...events.workload_facts import Resized
-from ...rules.kueue.flavors import asks, uncovered
-from ...rules.kueue.scene import Scene
+from ...events.facts.kueue.workloads import Resized
+from ...rules.kueue.scheduling.flavors import asks, uncovered
 from ...rules.kueue.setup import Setup
+from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import Demand, parts_of
 from ..layout import Allotment, Asks, Layout
 
 
 def layout_of(setup: Setup) -> Layout:
-    scene = Scene(setup, setup.behaviours()[0], ())
-    queues, cohorts = scene.forest.queues, scene.forest.cohorts.values()
+    snapshot = Snapshot(setup, setup.behaviours()[0], ())
+    queues, cohorts = snapshot.forest.queues, snapshot.forest.cohorts.values()
 
     def asks_of(name: str, asked: str) -> Asks | None:
         parts = parts_of(json.decode(asked, type=Resized), {}, {}, setup.options)
         demand = Demand("", queues[name], queues[name].policy, 0, 0, parts)
-        return asks(scene, demand) if setup.is_active(name) and not uncovered(scene, demand) else None
+        return asks(snapshot, demand) if setup.is_active(name) and not uncovered(snapshot, demand) else None
 
     return Layout(
         queues={

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ...events.queue_facts import QueueReported
-from ...rules.kueue.scene import Scene
-from ...rules.kueue.tree import Node
+from ...events.facts.configuration import QueueReported
+from ...rules.kueue.quota.tree import ResourceNode
+from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import reported_use
 from ...rules.terms import Use
 from ..rows import NOW
@@ -21,7 +21,7 @@ class Mismatch(NamedTuple):
     theirs: Use
 
 
-def mismatches(history: KueueHistory, scene: Scene, queues: Iterable[Node]) -> Iterator[Mismatch]:
+def mismatches(history: KueueHistory, snapshot: Snapshot, queues: Iterable[ResourceNode]) -> Iterator[Mismatch]:
     """Status lags, so a queue is compared only once its status is newer than its workloads' last change."""
     now, changed = history.now, dict[str | None, int]()
     for span in history.spans("time", now - _SETTLE_SECONDS, now, "queue IS NOT NULL"):
@@ -31,6 +31,6 @@ def mismatches(history: KueueHistory, scene: Scene, queues: Iterable[Node]) -> I
     for queue in queues:
         for event in history.reports(queue.name, NOW, 1):
             assert isinstance(event.fact, QueueReported)
-            ours = {key: amount for key, amount in scene.ledger.use(queue).items() if amount}
+            ours = {key: amount for key, amount in snapshot.ledger.use(queue).items() if amount}
             if ours != (theirs := reported_use(event.fact)) and event.resource_version > changed.get(queue.name, 0):
                 yield Mismatch(queue.name, event.time, ours, theirs)

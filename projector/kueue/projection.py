@@ -1,15 +1,15 @@
 """Writes the rows of each Workload, and the verdict on each of its evictions."""
 
 from ...events.event import Event
-from ...events.workload_facts import PreemptionAnnounced, Submitted
-from ...rules.kueue.verdicts import judge
+from ...events.facts.kueue.workloads import PreemptionAnnounced, Submitted
+from ...rules.kueue.verification.verdicts import judge
 from ..projection import Projection
-from ..rows import EvictionRow, Story, VerdictRow, WorkloadRow
+from ..rows import EvictionRow, VerdictRow, WorkloadRow, WorkloadRows
 from .evictions import with_announcements
 from .evidence import LAG_SECONDS, Evidence
+from .fold import tell
 from .history import KueueHistory
 from .holders import Holders
-from .story import tell
 
 
 class KueueProjection(Projection):
@@ -24,7 +24,7 @@ class KueueProjection(Projection):
         if len(evictions) > len(seen):
             unseen = max(0, workload.unseen_evictions - len(evictions) + len(seen))
             workload = workload._replace(unseen_evictions=unseen)
-        self.write(Story(workload, spans, evictions))
+        self.write(WorkloadRows(workload, spans, evictions))
 
     def judge(self, since: int, version: int) -> None:
         """A verdict rests on the moments around it, on its preemptor until that got quota, and on queues' reports."""
@@ -46,11 +46,13 @@ class KueueProjection(Projection):
             )
 
 
-def _hearsay(announcement: Event) -> Story:
+def _hearsay(announcement: Event) -> WorkloadRows:
     """A workload that is known only from an Event about it."""
     said = announcement.fact
     assert isinstance(said, PreemptionAnnounced)
-    return Story(WorkloadRow(said.victim_uid, said.victim_namespace, said.victim_name, reconstructed=True), [], [])
+    return WorkloadRows(
+        WorkloadRow(said.victim_uid, said.victim_namespace, said.victim_name, reconstructed=True), [], []
+    )
 
 
 def _verdict(history: KueueHistory, eviction: EvictionRow, holders: Holders) -> VerdictRow:

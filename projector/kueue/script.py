@@ -8,11 +8,11 @@ from statistics import fmean
 from msgspec import json
 
 from ...events.event import Event
-from ...events.states import WorkloadState
-from ...events.workload_facts import PodsReclaimed
-from ...rules.kueue.script import Job, Outcome, Preempted, Script, Stint, Terms
+from ...events.facts.kueue.state import WorkloadState
+from ...events.facts.kueue.workloads import PodsReclaimed
+from ...rules.kueue.replay.script import PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script, Terms
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.workloads import Part, parts_of
+from ...rules.kueue.workloads import PodSetRequest, parts_of
 from ...rules.terms import Progress
 from ..rows import FOREVER, EvictionRow, SpanRow, unpack
 from .history import KueueHistory, state_at
@@ -23,14 +23,14 @@ _USUAL_DRAIN = 1.0
 _FEWEST_RESUMED = 5
 
 
-def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -> tuple[Script, Outcome]:
+def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -> tuple[Script, ReplayResult]:
     """From the beginning of the second `start` to the end of the second `end`, with what really came of it."""
     spans = [history.spans_of(uid) for uid in sorted({span.uid for span in history.spans("time", start - 1, end)})]
     edits = [(row.time, row.version) for row, _ in history.settings.changes if start <= row.time <= end]
     marks = {(s.from_time, s.from_version) for own in spans for s in own}
     marks |= {(own[-1].to_time, own[-1].to_version) for own in spans}
     moment = _moments(marks | set(edits))
-    reader, jobs = _Reader(history, moment, start), list[Job]()
+    reader, jobs = _Reader(history, moment, start), list[ReplayJob]()
     for done, own in enumerate(spans):
         jobs += filter(None, [reader.job(own)])
         progress(done / len(spans))
@@ -48,10 +48,12 @@ def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -
         history.hint,
         sees_through=end >= history.now,
     )
-    stints = [each for job in jobs for each in job.recorded if each.queued < end + 1 and (each.ended or start) >= start]
-    admissions = sorted((s for s in stints if start <= (s.started or 0) < end + 1), key=lambda s: s.started or 0)
+    queued_runs = [
+        each for job in jobs for each in job.recorded if each.queued < end + 1 and (each.ended or start) >= start
+    ]
+    admissions = sorted((s for s in queued_runs if start <= (s.started or 0) < end + 1), key=lambda s: s.started or 0)
     preemptions = sorted((each for each in reader.preemptions if start <= each.time < end + 1), key=lambda p: p.time)
-    return script, Outcome(stints, admissions, preemptions)
+    return script, ReplayResult(queued_runs, admissions, preemptions)
 
 
 def _setups(
@@ -75,10 +77,10 @@ class _Reader:
     def __init__(self, history: KueueHistory, moment: Moment, start: int) -> None:
         self._history, self._moment, self._start = history, moment, start
         self._setup = history.settings.at()
-        self.preemptions: list[Preempted] = []
-        self._parts: dict[bytes, tuple[Part, ...]] = {}
+        self.preemptions: list[PreemptedRun] = []
+        self._parts: dict[bytes, tuple[PodSetRequest, ...]] = {}
 
-    def job(self, spans: list[SpanRow]) -> Job | None:
+    def job(self, spans: list[SpanRow]) -> ReplayJob | None:
         uid, last = spans[0].uid, spans[-1]
         events = self._history.events_of(uid)
         final = state_at(events, FOREVER)
@@ -91,12 +93,12 @@ class _Reader:
         if last.to_version != FOREVER and not is_complete:
             changes.append((self._to(last), None))
         earlier = [terms for time, terms in changes if time < self._start]
-        return Job(
+        return ReplayJob(
             uid,
             last.namespace,
             last.created,
             [*((self._start, terms) for terms in earlier[-1:]), *changes[len(earlier) :]],
-            self._stints(spans, preempted),
+            self._queued_runs(spans, preempted),
             is_complete,
             tuple(self._stages(spans, events)),
         )
@@ -114,24 +116,24 @@ class _Reader:
                 changes.append((self._from(span), terms))
         return changes
 
-    def _stints(self, spans: list[SpanRow], preempted: Mapping[int, EvictionRow]) -> list[Stint]:
-        stints: list[Stint] = []
+    def _queued_runs(self, spans: list[SpanRow], preempted: Mapping[int, EvictionRow]) -> list[QueuedRun]:
+        queued_runs: list[QueuedRun] = []
         lined_up = (span for span in spans if span.held or span.phase == "waiting")
         for _, group in groupby(lined_up, key=lambda span: span.run + (not span.held)):
             own = list(group)
             first, last = own[0], own[-1]
             queue = last.queue or self._setup.queue_of(last.namespace, last.local_queue) or ""
-            stint = Stint(first.uid, queue, self._from(first))
-            stint.uses = [(self._from(span), unpack(span.held)) for span in own if span.held]
-            stint.started = stint.uses[0][0] if stint.uses else None
-            stint.ended = None if last.to_version == FOREVER else self._to(last)
+            queued_run = QueuedRun(first.uid, queue, self._from(first))
+            queued_run.uses = [(self._from(span), unpack(span.held)) for span in own if span.held]
+            queued_run.started = queued_run.uses[0][0] if queued_run.uses else None
+            queued_run.ended = None if last.to_version == FOREVER else self._to(last)
             for span in own:
                 if row := preempted.get(span.from_version):
                     reason = row.preemption_reason or row.reason
-                    self.preemptions.append(Preempted(self._from(span), stint, row.preemptor_uid, reason))
-                    stint.stopped = None if row.outcome == "erased" else self._from(span)
-            stints.append(stint)
-        return stints
+                    self.preemptions.append(PreemptedRun(self._from(span), queued_run, row.preemptor_uid, reason))
+                    queued_run.stopped = None if row.outcome == "erased" else self._from(span)
+            queued_runs.append(queued_run)
+        return queued_runs
 
     def _terms(self, state: WorkloadState) -> Terms:
         """The size is that of all its pods, since a replay lets them finish in its own time."""

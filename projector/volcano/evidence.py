@@ -2,10 +2,10 @@
 
 from functools import cached_property
 
-from ...events.fact import Amounts
-from ...rules.volcano.books import Books
+from ...events.facts.values import Amounts
 from ...rules.volcano.evicting import Clue, Side, could_have
-from ...rules.volcano.groups import Group
+from ...rules.volcano.groups import PodGroup
+from ...rules.volcano.snapshot import Snapshot
 from ..rows import EvictionRow, unpack
 from .history import VolcanoHistory
 
@@ -20,23 +20,23 @@ class Evidence:
         self.held: Amounts = {name: amount for (_, name), amount in unpack(eviction.held or "[]").items()}
 
     @cached_property
-    def books(self) -> Books:
+    def snapshot(self) -> Snapshot:
         """Before the first victim of its cycle was written."""
         row = self._eviction
         if row.reconstructed:
-            return self._history.books_at(row.time - 1)
+            return self._history.snapshot_at(row.time - 1)
         query = """
             SELECT version FROM model_evictions INDEXED BY model_evictions_by_time
             WHERE stream = ? AND time = ? AND NOT reconstructed ORDER BY version LIMIT 1"""
         firsts = (version for time in (row.time - 1, row.time) for (version,) in self._history.select(query, time))
-        return self._history.books(min(firsts) - 1, row.time)
+        return self._history.snapshot(min(firsts) - 1, row.time)
 
     @cached_property
-    def group(self) -> Group | None:
+    def group(self) -> PodGroup | None:
         """A pod that was placed in the same cycle may be written after the first victim."""
         row = self._eviction
         later = None if row.reconstructed else self._history.group_at(row.uid, row.version - 1)
-        return max(filter(None, (self.books.groups.get(row.uid), later)), key=lambda each: each.ready, default=None)
+        return max(filter(None, (self.snapshot.groups.get(row.uid), later)), key=lambda each: each.ready, default=None)
 
     @cached_property
     def victim(self) -> Side:
@@ -58,13 +58,13 @@ class Evidence:
 
     def starving(self) -> list[Side]:
         """With no clue, any job that was short of its gang and could have done it."""
-        hungry = (uid for uid, each in self.books.groups.items() if each.unbound and each.ready < each.min_member)
-        sides = filter(None, (self.side(uid) for uid in sorted(hungry) if self.books.groups[uid].phase != "Pending"))
+        hungry = (uid for uid, each in self.snapshot.groups.items() if each.unbound and each.ready < each.min_member)
+        sides = filter(None, (self.side(uid) for uid in sorted(hungry) if self.snapshot.groups[uid].phase != "Pending"))
         return [side for side in sides if could_have(self._eviction.preemption_reason, self.victim, side)][
             :_MOST_WAITING
         ]
 
     def side(self, uid: str) -> Side | None:
         """A job can be created and evict within one cycle."""
-        group = self.books.groups.get(uid) or self._history.group_at(uid, self._eviction.version)
-        return Side(uid, group.queue, self.books.setup.priority(group.priority_class)) if group else None
+        group = self.snapshot.groups.get(uid) or self._history.group_at(uid, self._eviction.version)
+        return Side(uid, group.queue, self.snapshot.setup.priority(group.priority_class)) if group else None

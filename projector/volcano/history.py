@@ -5,10 +5,10 @@ from functools import cached_property, lru_cache
 
 from msgspec import json
 
-from ...events.volcano_facts import PodLeftPending, PodSpecified
-from ...rules.volcano.books import Books
-from ...rules.volcano.groups import PODS, Group
+from ...events.facts.volcano import PodLeftPending, PodSpecified
+from ...rules.volcano.groups import PODS, PodGroup
 from ...rules.volcano.setup import Setup
+from ...rules.volcano.snapshot import Snapshot
 from ...rules.volcano.waiting import Room, Unbound
 from ..history import Axis, History
 from ..layout import Layout
@@ -18,21 +18,21 @@ from .layout import layout_of
 
 
 @lru_cache(maxsize=8192)
-def read_group(asked: str) -> Group:
-    return json.decode(asked, type=Group)
+def read_group(asked: str) -> PodGroup:
+    return json.decode(asked, type=PodGroup)
 
 
 class VolcanoHistory(History):
     workload_kind, workload_facts = "PodGroup", "pod"
-    _last_books: tuple[tuple[int, Setup], Books] | None = None
+    _last_snapshot: tuple[tuple[int, Setup], Snapshot] | None = None
 
     @cached_property
     def settings(self) -> Settings[Setup]:
         return Settings(self.setting_rows, Setup)
 
     @cached_property
-    def present(self) -> Books:
-        return self.books(NOW, 0)
+    def present(self) -> Snapshot:
+        return self.snapshot(NOW, 0)
 
     @cached_property
     def lacks_pods(self) -> bool:
@@ -52,23 +52,23 @@ class VolcanoHistory(History):
     def queue_of(self, row: WorkloadRow) -> str | None:
         return row.queue
 
-    def groups(self, axis: Axis, point: int) -> dict[str, Group]:
+    def groups(self, axis: Axis, point: int) -> dict[str, PodGroup]:
         return {uid: read_group(asked) for uid, asked in self.in_force("uid, asked", axis, point, point, "1")}
 
-    def group_at(self, uid: str, version: int) -> Group | None:
+    def group_at(self, uid: str, version: int) -> PodGroup | None:
         """As it was after `version`, or as first seen if that is later."""
         query = "SELECT asked FROM model_spans WHERE stream = ? AND uid = ? AND to_version > ? ORDER BY number LIMIT 1"
         return next((read_group(asked) for (asked,) in self.select(query, uid, version)), None)
 
-    def books(self, version: int, time: int) -> Books:
+    def snapshot(self, version: int, time: int) -> Snapshot:
         """The victims of one cycle ask for the same in a row."""
         setup = self.settings.at(version, time)
-        if self._last_books is None or self._last_books[0] != (version, setup):
-            self._last_books = (version, setup), Books(setup, self.groups("version", version))
-        return self._last_books[1]
+        if self._last_snapshot is None or self._last_snapshot[0] != (version, setup):
+            self._last_snapshot = (version, setup), Snapshot(setup, self.groups("version", version))
+        return self._last_snapshot[1]
 
-    def books_at(self, time: int) -> Books:
-        return Books(self.settings.at_time(time), self.groups("time", time))
+    def snapshot_at(self, time: int) -> Snapshot:
+        return Snapshot(self.settings.at_time(time), self.groups("time", time))
 
     def unbound(self, group_uid: str) -> list[Unbound]:
         query = (

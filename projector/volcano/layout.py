@@ -4,21 +4,21 @@ from math import inf
 
 from msgspec import json
 
-from ...events.queue_facts import Quota
-from ...rules.volcano.books import Account, Books
-from ...rules.volcano.groups import Group, compared, summed
+from ...events.facts.values import Quota
+from ...rules.volcano.groups import PodGroup, compared, summed
 from ...rules.volcano.setup import ROOT, Setup
+from ...rules.volcano.snapshot import Account, Snapshot
 from ..layout import Allotment, Asks, Layout
 
 
 def layout_of(setup: Setup) -> Layout:
     # Under proportion, deserved moves with demand. This is what it comes to when every queue wants all there is.
-    greedy = {name: Group(name, unbound=setup.total) for name in setup.queues if name != ROOT}
-    accounts = Books(setup, greedy if setup.quota_plugin == "proportion" else {}).accounts.values()
+    greedy = {name: PodGroup(name, unbound=setup.total) for name in setup.queues if name != ROOT}
+    accounts = Snapshot(setup, greedy if setup.quota_plugin == "proportion" else {}).accounts.values()
     leaves = [account for account in accounts if not account.children and account.name != ROOT]
 
     def asks(name: str, asked: str) -> Asks | None:
-        group = json.decode(asked, type=Group)
+        group = json.decode(asked, type=PodGroup)
         wanted = compared(group.min_resources or group.unbound)
         return [(wanted, ("",))] if wanted and not setup.states.get(name) else None
 

@@ -4,13 +4,13 @@ from functools import cached_property
 
 from msgspec import json
 
-from ...events.volcano_facts import EvictionAnnounced, GroupSubmitted, PodJoined
+from ...events.facts.volcano import EvictionAnnounced, GroupSubmitted, PodJoined
 from ...rules.volcano.evicting import Side, claimants, derived_action, judge
 from ..projection import Projection
 from ..rows import EvictionRow, VerdictRow
 from .evidence import SECONDS_AFTER, Evidence
+from .fold import Fold
 from .history import VolcanoHistory
-from .story import Fold
 
 _MEMBERS = "SELECT uid FROM model_members WHERE stream = ?1 AND key"
 
@@ -57,8 +57,8 @@ class VolcanoProjection(Projection):
 
     def _judge(self, row: EvictionRow) -> None:
         evidence = Evidence(self._history, row)
-        books, victim, action = evidence.books, evidence.victim, row.preemption_reason
-        account = books.accounts.get(victim.queue)
+        snapshot, victim, action = evidence.snapshot, evidence.victim, row.preemption_reason
+        account = snapshot.accounts.get(victim.queue)
         verdict, preemptor = VerdictRow(row.id, account.parent.name if account and account.parent else None), None
         if row.reason == "Preempted":
             is_pruned = row.time < self._history.pruned_before
@@ -69,7 +69,7 @@ class VolcanoProjection(Projection):
             if not is_pruned:
                 derived = derived_action(victim, claimants(None, victim, evidence.clues))
                 if evidence.group and not row.reconstructed:
-                    found, obstacle = judge(books, action, evidence.group, evidence.held, bool(sides))
+                    found, obstacle = judge(snapshot, action, evidence.group, evidence.held, bool(sides))
             verdict = verdict._replace(
                 preemptor_queue=queues.pop() if len(queues) == 1 else None,
                 preemptor_priority=preemptor and preemptor.priority,

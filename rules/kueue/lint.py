@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator
 
 from ..terms import Flaw
+from .quota.tree import ResourceNode
 from .setup import Setup
-from .tree import Node
 
 POLICY_VALUES = {
     "withinClusterQueue": ("within_queue", "Never", "LowerPriority", "LowerOrNewerEqualPriority"),
@@ -35,14 +35,14 @@ def flaws(setup: Setup, priorities: Collection[int], hint: str | None = None) ->
             yield Flaw("missing-cluster-queue", "warning", f"{local.namespace}/{local.name}", (local.queue,))
 
 
-def _cycle(cohorts: dict[str, Node], start: Node) -> tuple[str, ...]:
+def _cycle(cohorts: dict[str, ResourceNode], start: ResourceNode) -> tuple[str, ...]:
     names = [start.name]
     while (parent := cohorts[names[-1]].spec.parent) and parent not in names:
         names.append(parent)
     return (*names, start.name)
 
 
-def _refused(node: Node) -> Iterator[Flaw]:
+def _refused(node: ResourceNode) -> Iterator[Flaw]:
     quotas = node.quotas.values()
     if node.spec.parent is None and any(q.borrowing_limit is not None or q.lending_limit is not None for q in quotas):
         yield Flaw("limit-without-cohort", "error", node.name)
@@ -55,7 +55,7 @@ def _refused(node: Node) -> Iterator[Flaw]:
         yield Flaw("borrow-policy-without-reclaim", "error", node.name)
 
 
-def _borrow_policy(setup: Setup, queue: Node, hint: str | None) -> Iterator[Flaw]:
+def _borrow_policy(setup: Setup, queue: ResourceNode, hint: str | None) -> Iterator[Flaw]:
     if queue.policy.borrow == "Never" or not setup.options.fair_sharing:
         return
     effects = {each.threshold_overrides_shares for each in setup.behaviours(hint) if each.fair_sharing}
@@ -67,7 +67,7 @@ def _borrow_policy(setup: Setup, queue: Node, hint: str | None) -> Iterator[Flaw
         )
 
 
-def _threshold(queue: Node, priorities: Collection[int]) -> Iterator[Flaw]:
+def _threshold(queue: ResourceNode, priorities: Collection[int]) -> Iterator[Flaw]:
     threshold = queue.policy.threshold
     if threshold is None:
         return
@@ -79,7 +79,7 @@ def _threshold(queue: Node, priorities: Collection[int]) -> Iterator[Flaw]:
         yield Flaw("threshold-protects-nothing", "warning", queue.name, threshold=threshold)
 
 
-def _lent_for_good(queue: Node) -> Iterator[Flaw]:
+def _lent_for_good(queue: ResourceNode) -> Iterator[Flaw]:
     if queue.policy.reclaim != "Never":
         return
     lent = [key for key, quota in queue.quotas.items() if quota.nominal > queue.guaranteed.get(key, 0)]

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from ...events.fact import Requirement, Toleration
-from ...events.queue_facts import FlavorConfigured
-from ...events.workload_facts import PodSet
+from ...events.facts.kueue.queues import FlavorConfigured
+from ...events.facts.kueue.workloads import PodSet
+from ...events.facts.values import Requirement, Toleration
 
 
 def matches(term: Requirement, labels: Mapping[str, str]) -> bool:

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
-from ...events import queue_facts as facts
+from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
+from ...events.facts.kueue import queues as facts
+from .quota.tree import Forest
 from .selectors import matches
-from .tree import Forest
 from .versions import HINTS, Behaviour, behaviours, version_range
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 
 
 class Setup:
-    def __init__(
-        self, specs: Iterable[facts.Configured], reports: Mapping[str, facts.QueueReported] | None = None
-    ) -> None:
+    def __init__(self, specs: Iterable[Configured], reports: Mapping[str, QueueReported] | None = None) -> None:
         """`reports` has the queues' conditions, by name."""
         self.specs = specs = list(specs)
         self.reports = reports or {}
@@ -24,7 +23,7 @@ class Setup:
         self.local_queues = {
             (spec.namespace, spec.name): spec for spec in specs if isinstance(spec, facts.LocalQueueConfigured)
         }
-        told = next((spec for spec in specs if isinstance(spec, facts.SchedulerConfigured)), None)
+        told = next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None)
         self.version = told.version if told else None
         given = told.options if told and isinstance(told.options, facts.KueueOptions) else None
         self.options_given = given is not None
@@ -58,7 +57,7 @@ class Setup:
     def forest(self, behaviour: Behaviour) -> Forest:
         limits = behaviour.lending_limits
         if limits not in self._forests:
-            self._forests[limits] = Forest((s for s in self.specs if isinstance(s, facts.NodeConfigured)), limits)
+            self._forests[limits] = Forest((s for s in self.specs if isinstance(s, facts.QuotaConfigured)), limits)
         return self._forests[limits]
 
     def queue_of(self, namespace: str, local_queue: str) -> str | None:
@@ -69,11 +68,16 @@ class Setup:
         report = self.reports.get(queue)
         return self.queues[queue].stop_policy == "None" and not (report and report.inactive_reason)
 
-    def selects(self, queue: str, namespace: str) -> bool | None:
-        """None when that depends on the namespace's labels, which are not recorded."""
+    def selects(self, queue: str, namespace: str, labels: Mapping[str, str] | None = None) -> bool | None:
+        """Whether the queue's namespaceSelector matches. None if that depends on `labels` that were not recorded."""
         if queue not in self.queues:
             return None
         terms = self.queues[queue].namespaces
-        if terms is None or not all(matches(t, {_NAME_LABEL: namespace}) for t in terms if t.key == _NAME_LABEL):
+        if terms is None:
             return False
-        return True if all(term.key == _NAME_LABEL for term in terms) else None
+        # Kubernetes gives every namespace its name as a label, so that one is always known.
+        known_labels = {**(labels or {}), _NAME_LABEL: namespace}
+        decidable = [term for term in terms if labels is not None or term.key == _NAME_LABEL]
+        if not all(matches(term, known_labels) for term in decidable):
+            return False
+        return True if len(decidable) == len(terms) else None

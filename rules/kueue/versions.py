@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from ...events.queue_facts import KueueOptions
+from ...events.facts.kueue.queues import KueueOptions
 
 Version = tuple[int, int, int]
 Range = tuple[Version, Version]  # the end is left out

@@ -3,13 +3,14 @@
 from fractions import Fraction
 from typing import NamedTuple
 
-from ...events.fact import Amounts
+from ...events.facts.configuration import QueueReported
+from ...events.facts.kueue.queues import KueueOptions, Policy
+from ...events.facts.kueue.state import WorkloadState
+from ...events.facts.kueue.workloads import PodSet, Resized
+from ...events.facts.values import Amounts
 from ...events.quantity import round_up
-from ...events.queue_facts import KueueOptions, Policy, QueueReported
-from ...events.states import WorkloadState
-from ...events.workload_facts import PodSet, Resized
 from ..terms import Use
-from .tree import Node
+from .quota.tree import ResourceNode
 from .versions import Behaviour
 
 HIGHEST_PRIORITY = 2**31 - 1
@@ -32,7 +33,7 @@ class Holding(NamedTuple):
     """The same, as one version of Kueue sees it."""
 
     uid: str
-    queue: Node
+    queue: ResourceNode
     priority: int
     use: Use
     reserved_at: int = 0
@@ -40,7 +41,7 @@ class Holding(NamedTuple):
     evicted: bool = False
 
 
-class Part(NamedTuple):
+class PodSetRequest(NamedTuple):
     pod_set: PodSet
     pods: int
     totals: Amounts
@@ -50,11 +51,11 @@ class Demand(NamedTuple):
     """A workload that asks a queue for quota. It carries the queue's policy, so that another can be tried."""
 
     uid: str
-    queue: Node
+    queue: ResourceNode
     policy: Policy
     priority: int
     queued_at: float
-    parts: tuple[Part, ...]
+    parts: tuple[PodSetRequest, ...]
     allowed_flavors: tuple[str, ...] = ()
 
 
@@ -105,7 +106,9 @@ def standing_eviction(state: WorkloadState) -> tuple[str, int] | None:
     return (eviction.preemption and eviction.preemption.reason) or eviction.reason, eviction.at
 
 
-def demand_of(uid: str, state: WorkloadState, queue: Node, behaviour: Behaviour, options: KueueOptions) -> Demand:
+def demand_of(
+    uid: str, state: WorkloadState, queue: ResourceNode, behaviour: Behaviour, options: KueueOptions
+) -> Demand:
     return Demand(
         uid,
         queue,
@@ -119,14 +122,14 @@ def demand_of(uid: str, state: WorkloadState, queue: Node, behaviour: Behaviour,
 
 def parts_of(
     size: Resized, reclaimed: dict[str, int], computed: dict[str, Amounts], options: KueueOptions
-) -> tuple[Part, ...]:
-    parts: list[Part] = []
+) -> tuple[PodSetRequest, ...]:
+    parts: list[PodSetRequest] = []
     for pod_set in size.pod_sets:
         count = max(0, pod_set.count - reclaimed.get(pod_set.name, 0))
         totals = computed.get(pod_set.name)
         if totals is None:
             totals = {name: amount * count for name, amount in _transformed(pod_set.requests, options).items()}
-        parts.append(Part(pod_set, count, totals))
+        parts.append(PodSetRequest(pod_set, count, totals))
     return tuple(parts)
 
 

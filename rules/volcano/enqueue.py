@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, get_args
 
-from ...events.fact import Amounts
-from .books import Account, Books
-from .groups import Group, compared, summed
+from ...events.facts.values import Amounts
+from .groups import PodGroup, compared, summed
+from .snapshot import Account, Snapshot
 
 Rule = Literal["shipped", "any-resource", "all-resources"]
 RULES: tuple[Rule, ...] = get_args(Rule)
@@ -19,31 +19,31 @@ class Refusal(NamedTuple):
     short: Amounts = {}
 
 
-def refusal(books: Books, group: Group, rule: Rule = "shipped") -> Refusal | None:
+def refusal(snapshot: Snapshot, group: PodGroup, rule: Rule = "shipped") -> Refusal | None:
     """None admits it. The first tier with a plugin that has a say decides."""
-    setup = books.setup
-    if group.queue not in books.accounts:
+    setup = snapshot.setup
+    if group.queue not in snapshot.accounts:
         return Refusal("missing-queue", group.queue)
     if group.min_resources is None or "enqueue" not in setup.options.actions:
         return None
     for tier in setup.tiers("enableJobEnqueued"):
-        votes = [_by_quota(books, group, rule)] if {"capacity", "proportion"} & set(tier) else []
-        votes += [_by_overcommit(books, group)] if "overcommit" in tier else []
+        votes = [_by_quota(snapshot, group, rule)] if {"capacity", "proportion"} & set(tier) else []
+        votes += [_by_overcommit(snapshot, group)] if "overcommit" in tier else []
         if votes:
             return next(filter(None, votes), None)
     return None
 
 
-def barred(books: Books, leaf: Account) -> Refusal | None:
+def barred(snapshot: Snapshot, leaf: Account) -> Refusal | None:
     """What stops a queue's jobs whatever they ask for."""
     if leaf.children:
         return Refusal("not-a-leaf", leaf.name)
-    if books.spoilers:
+    if snapshot.spoilers:
         return Refusal("broken-tree")
-    return Refusal("queue-closed", leaf.name) if books.setup.states.get(leaf.name) else None
+    return Refusal("queue-closed", leaf.name) if snapshot.setup.states.get(leaf.name) else None
 
 
-def wanted(account: Account, group: Group) -> Amounts:
+def wanted(account: Account, group: PodGroup) -> Amounts:
     """What the queue would have promised with this job, for each resource that the job asks for."""
     return {
         name: amount + account.allocated[name] + account.inqueue[name] - account.elastic[name]
@@ -51,12 +51,12 @@ def wanted(account: Account, group: Group) -> Amounts:
     }
 
 
-def short(account: Account, group: Group) -> Amounts:
+def short(account: Account, group: PodGroup) -> Amounts:
     excess = ((name, amount - account.real_capability[name]) for name, amount in wanted(account, group).items())
     return {name: int(amount) for name, amount in excess if amount > 0}
 
 
-def entitlement(leaf: Account, group: Group) -> Entitlement | None:
+def entitlement(leaf: Account, group: PodGroup) -> Entitlement | None:
     """What of its own the queue would stay within, in every resource that the limit names or that is short."""
     asked, lacking = wanted(leaf, group), {name for level in leaf.lineage for name in short(level, group)}
     limits: dict[Entitlement, Amounts] = {"guarantee": leaf.guarantee, "deserved": leaf.deserved}
@@ -67,11 +67,11 @@ def entitlement(leaf: Account, group: Group) -> Entitlement | None:
     return None
 
 
-def _by_quota(books: Books, group: Group, rule: Rule) -> Refusal | None:
-    leaf = books.accounts[group.queue]
-    if found := barred(books, leaf):
+def _by_quota(snapshot: Snapshot, group: PodGroup, rule: Rule) -> Refusal | None:
+    leaf = snapshot.accounts[group.queue]
+    if found := barred(snapshot, leaf):
         return found
-    if rule != "shipped" and _is_waved_through(books, leaf, group, any if rule == "any-resource" else all):
+    if rule != "shipped" and _is_waved_through(snapshot, leaf, group, any if rule == "any-resource" else all):
         return None
     for account in leaf.lineage:
         if missing := short(account, group):
@@ -79,17 +79,19 @@ def _by_quota(books: Books, group: Group, rule: Rule) -> Refusal | None:
     return None
 
 
-def _is_waved_through(books: Books, leaf: Account, group: Group, enough: Callable[[Iterable[bool]], bool]) -> bool:
+def _is_waved_through(
+    snapshot: Snapshot, leaf: Account, group: PodGroup, enough: Callable[[Iterable[bool]], bool]
+) -> bool:
     """As proposed, deserved counts only in a cluster that has no guarantee at all."""
-    limit = leaf.guarantee if any(compared(root.guarantee) for root in books.roots) else leaf.deserved
+    limit = leaf.guarantee if any(compared(root.guarantee) for root in snapshot.roots) else leaf.deserved
     return bool(compared(limit)) and enough(amount <= limit[name] for name, amount in wanted(leaf, group).items())
 
 
-def _by_overcommit(books: Books, group: Group) -> Refusal | None:
-    setup, plugin = books.setup, books.setup.plugin("overcommit")
+def _by_overcommit(snapshot: Snapshot, group: PodGroup) -> Refusal | None:
+    setup, plugin = snapshot.setup, snapshot.setup.plugin("overcommit")
     factor = plugin.numbers.get("overcommit-factor", 0) if plugin else 0
     factor = factor if factor >= 1 else _OVERCOMMIT_FACTOR
-    taken = summed(part for each in books.groups.values() for part in (each.allocated, each.inqueue))
+    taken = summed(part for each in snapshot.groups.values() for part in (each.allocated, each.inqueue))
     asked = compared(group.min_resources or {})
     excess = {name: amount + taken[name] - int(round(setup.total[name] * factor, 6)) for name, amount in asked.items()}
     missing = {name: amount for name, amount in excess.items() if amount > 0}

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from ...events.fact import Amounts
+from ...events.facts.values import Amounts
 from ..terms import Verdict
-from .books import Account, Books
-from .groups import Group, compared
+from .groups import PodGroup, compared
 from .setup import Setup
+from .snapshot import Account, Snapshot
 
 PREEMPT, RECLAIM = "preempt", "reclaim"
 PREEMPTING_ACTIONS = (PREEMPT, RECLAIM, "gangpreempt", "gangreclaim")
@@ -52,7 +52,7 @@ def derived_action(victim: Side, sides: Iterable[Side]) -> str | None:
     return actions.pop() if len(actions) == 1 else None
 
 
-def chooser(setup: Setup, group: Group, victims: int) -> Chooser | None:
+def chooser(setup: Setup, group: PodGroup, victims: int) -> Chooser | None:
     """Which plugin offered this many of a job's pods to reclaim. The first tier that offers any decides."""
     tiers = setup.tiers("enableReclaimable")
     gang = next((index for index, tier in enumerate(tiers) if "gang" in tier), len(tiers))
@@ -82,10 +82,10 @@ def below_guarantee(account: Account, held: Amounts) -> list[str]:
 
 
 def judge(
-    books: Books, action: str | None, group: Group, held: Amounts, has_claimant: bool
+    snapshot: Snapshot, action: str | None, group: PodGroup, held: Amounts, has_claimant: bool
 ) -> tuple[Verdict, Obstacle | None]:
     """Which node Volcano tries first is not known, so a choice is never reproduced, and never contradicted."""
-    account = books.accounts.get(group.queue)
+    account = snapshot.accounts.get(group.queue)
     if account is None:
         return "unverifiable", "queues-not-recorded"
     if action == PREEMPT:
@@ -93,5 +93,5 @@ def judge(
     if action != RECLAIM:
         return "unverifiable", "unknown-reason"
     by_quota = standing(account, held) in ("above-deserved", "nothing-deserved") and not below_guarantee(account, held)
-    is_allowed = account.spec.reclaimable and (by_quota or chooser(books.setup, group, 1) == "gang")
+    is_allowed = account.spec.reclaimable and (by_quota or chooser(snapshot.setup, group, 1) == "gang")
     return ("consistent", None) if is_allowed else ("unverifiable", "rule-not-found")

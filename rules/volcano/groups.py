@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from ...events.fact import Amounts, Value
+from ...events.facts.base import Value
+from ...events.facts.values import Amounts
 
 PODS = "pods"  # It is counted like a resource, and never compared.
 
 
-class Group(Value, frozen=True):
+class PodGroup(Value, frozen=True):
     queue: str
     phase: str = "Pending"
     min_member: int = 0

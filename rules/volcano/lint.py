@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from ..terms import Flaw
-from .books import Account, Books
 from .groups import compared, summed
 from .setup import ROOT, Setup
+from .snapshot import Account, Snapshot
 
 
 def flaws(setup: Setup) -> Iterator[Flaw]:
-    books = Books(setup, {})
-    yield from (Flaw("broken-queue-tree", "error", name) for name in books.strays)
-    for account in books.accounts.values():
+    snapshot = Snapshot(setup, {})
+    yield from (Flaw("broken-queue-tree", "error", name) for name in snapshot.strays)
+    for account in snapshot.accounts.values():
         yield from _in_order(setup, account)
         yield from _within_parent(account)
         spec = account.spec
@@ -19,9 +19,9 @@ def flaws(setup: Setup) -> Iterator[Flaw]:
             yield Flaw("hierarchy-ignored", "warning", spec.name)
         if setup.may("reclaim") is False and (spec.guarantee or spec.deserved):
             yield Flaw("never-reclaimed", "warning", spec.name)
-    promised = summed(root.guarantee for root in books.roots)
+    promised = summed(root.guarantee for root in snapshot.roots)
     if setup.nodes and (beyond := [name for name, amount in compared(promised).items() if amount > setup.total[name]]):
-        tops = [top for root in books.roots for top in root.children or [root]]
+        tops = [top for root in snapshot.roots for top in root.children or [root]]
         for account in (top for top in tops if any(top.guarantee[name] for name in beyond)):
             yield Flaw("guarantee-beyond-cluster", "error", account.name, tuple(beyond))
 

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from ...events.queue_facts import Configured, Plugin, QueueReported, SchedulerConfigured, VolcanoOptions
-from ...events.volcano_facts import NodeMeasured, PodPriorityConfigured, QueueSpecified
+from ...events.facts.cluster import NodeConfigured, PodPriorityConfigured
+from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
+from ...events.facts.volcano import Plugin, QueueSpecified, VolcanoOptions
 
 ROOT = "root"
 _FIRST_WITH_UNLIMITED_ROOT = (1, 14, 2)
@@ -16,7 +17,7 @@ class Setup:
         self.specs = specs = list(specs)
         self.states = {name: report.inactive_reason for name, report in (reports or {}).items()}  # None is Open.
         self.queues = {spec.name: spec for spec in specs if isinstance(spec, QueueSpecified)}
-        self.nodes = {spec.name: spec.allocatable for spec in specs if isinstance(spec, NodeMeasured)}
+        self.nodes = {spec.name: spec.allocatable for spec in specs if isinstance(spec, NodeConfigured)}
         self._classes = {spec.name: spec for spec in specs if isinstance(spec, PodPriorityConfigured)}
         told = next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None)
         given = told.options if told and isinstance(told.options, VolcanoOptions) else None

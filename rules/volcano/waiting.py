@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from ...events.fact import Amounts
-from ...events.volcano_facts import PodLeftPending, PodSpecified
+from ...events.facts.values import Amounts
+from ...events.facts.volcano import PodLeftPending, PodSpecified
 from ..terms import Outlook
-from .books import Account, Books
 from .enqueue import barred, refusal
-from .groups import PODS, Group, compared
+from .groups import PODS, PodGroup, compared
+from .snapshot import Account, Snapshot
 
 Cause = Literal[
     "missing-queue",
@@ -70,25 +70,25 @@ class Diagnosis(NamedTuple):
         return _OUTLOOKS.get(self.cause, "not-yet")
 
 
-def diagnose(books: Books, group: Group, pods: list[Unbound], rooms: list[Room]) -> Diagnosis:
-    if not books.setup.queues:
+def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[Unbound], rooms: list[Room]) -> Diagnosis:
+    if not snapshot.setup.queues:
         return _from_the_scheduler(pods) or Diagnosis("unknown")
-    if group.phase == "Pending" or group.queue not in books.accounts:
-        return _not_enqueued(books, group)
-    leaf, needed = books.accounts[group.queue], max(1, group.min_member - group.ready)
-    if found := barred(books, leaf):
+    if group.phase == "Pending" or group.queue not in snapshot.accounts:
+        return _not_enqueued(snapshot, group)
+    leaf, needed = snapshot.accounts[group.queue], max(1, group.min_member - group.ready)
+    if found := barred(snapshot, leaf):
         return Diagnosis(found.cause, found.level)
     if len(pods) < needed:
         return Diagnosis("too-few-pods")
     if len(requests := [compared(pod.spec.requests) for pod in pods if not pod.spec.gated]) < needed:
         return Diagnosis("gated")
     least = _least(requests, needed)
-    if books.setup.nodes and (lacking := _lacking(requests, needed, books.setup.nodes.values())):
+    if snapshot.setup.nodes and (lacking := _lacking(requests, needed, snapshot.setup.nodes.values())):
         return Diagnosis("gang-cannot-fit", requested=least, resources=lacking)
     lacking = _lacking(requests, needed, (room.now for room in rooms)) if rooms else ()
     if any(pod.said.waits_for_release for pod in pods) and any(room.now != room.soon for room in rooms):
         return Diagnosis("pods-leaving", requested=least, is_reported=True)
-    if stopped := _at_allocate(books, leaf, least):
+    if stopped := _at_allocate(snapshot, leaf, least):
         return stopped
     if lacking:
         is_passing = not _lacking(requests, needed, (room.soon for room in rooms))
@@ -96,9 +96,9 @@ def diagnose(books: Books, group: Group, pods: list[Unbound], rooms: list[Room])
     return _from_the_scheduler(pods) or Diagnosis("fits" if rooms else "unknown")
 
 
-def barriers(books: Books, group: Group, pods: list[Unbound]) -> Iterator[Barrier]:
+def barriers(snapshot: Snapshot, group: PodGroup, pods: list[Unbound]) -> Iterator[Barrier]:
     """What is sure to stop it. Whether some node has victims is not worked out."""
-    setup = books.setup
+    setup = snapshot.setup
     if setup.may("preempt") is False and setup.may("reclaim") is False:
         yield "no-action"
     elif group.phase == "Pending":
@@ -107,12 +107,12 @@ def barriers(books: Books, group: Group, pods: list[Unbound]) -> Iterator[Barrie
         yield "gang-is-whole"
     elif pods and all(pod.spec.never_preempts for pod in pods):
         yield "never-preempts"
-    elif pods and setup.may("reclaim") is not False and (leaf := books.accounts.get(group.queue)):
-        yield from _against_reclaim(books, leaf, _least([compared(pod.spec.requests) for pod in pods], 1))
+    elif pods and setup.may("reclaim") is not False and (leaf := snapshot.accounts.get(group.queue)):
+        yield from _against_reclaim(snapshot, leaf, _least([compared(pod.spec.requests) for pod in pods], 1))
 
 
-def _against_reclaim(books: Books, leaf: Account, pod: Amounts) -> Iterator[Barrier]:
-    capacity = books.setup.plugin("capacity")
+def _against_reclaim(snapshot: Snapshot, leaf: Account, pod: Amounts) -> Iterator[Barrier]:
+    capacity = snapshot.setup.plugin("capacity")
     levels = leaf.lineage[: 1 + int(capacity.numbers.get("ancestorReclaimLevel", 0) if capacity else 0)]
     enough = any if capacity else all
     if _beyond(leaf, pod, leaf.real_capability):
@@ -121,18 +121,18 @@ def _against_reclaim(books: Books, leaf: Account, pod: Amounts) -> Iterator[Barr
         yield "above-deserved"
 
 
-def _not_enqueued(books: Books, group: Group) -> Diagnosis:
-    found, asked = refusal(books, group), compared(group.min_resources or {})
+def _not_enqueued(snapshot: Snapshot, group: PodGroup) -> Diagnosis:
+    found, asked = refusal(snapshot, group), compared(group.min_resources or {})
     if found is None:
         return Diagnosis("fits")
-    lineage = books.accounts[group.queue].lineage if found.cause == "insufficient-quota" else ()
+    lineage = snapshot.accounts[group.queue].lineage if found.cause == "insufficient-quota" else ()
     is_hopeless = any(amount > each.real_capability[name] for each in lineage for name, amount in asked.items())
-    is_hopeless |= found.cause == "overcommitted" and refusal(Books(books.setup, {}), group) is not None
+    is_hopeless |= found.cause == "overcommitted" and refusal(Snapshot(snapshot.setup, {}), group) is not None
     return Diagnosis("too-large" if is_hopeless else found.cause, found.level, found.short, asked)
 
 
-def _at_allocate(books: Books, leaf: Account, request: Amounts) -> Diagnosis | None:
-    plugin = books.setup.quota_plugin
+def _at_allocate(snapshot: Snapshot, leaf: Account, request: Amounts) -> Diagnosis | None:
+    plugin = snapshot.setup.quota_plugin
     for account in leaf.lineage if plugin else ():
         if missing := _beyond(
             account, request, account.deserved if plugin == "proportion" else account.real_capability

@@ -5,7 +5,7 @@ import re
 
 import msgspec
 
-from ...events.queue_facts import SchedulerConfigured
+from ...events.facts.configuration import SchedulerConfigured
 from ...events.sources.configuration import read_configuration
 from ...events.sources.objects import Shape, decode_object
 from ...events.sources.source import Kind, Source

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import msgspec
 
 from ...events.errors import QueuewhyError
-from ...events.log import Position
-from ...events.queue_facts import SchedulerConfigured
+from ...events.facts.configuration import SchedulerConfigured
+from ...events.log import WatchPosition
 from ...events.sources.schedulers import SOURCES
 from ...events.sources.source import Kind, Source
 from ..health import STARTING, Health
@@ -32,8 +32,8 @@ class Identified(NamedTuple):
 
 
 class Recorded(NamedTuple):
-    positions: Mapping[str, Position]
-    ends: Mapping[str, Position | None]  # of each scheduler's history
+    positions: Mapping[str, WatchPosition]
+    ends: Mapping[str, WatchPosition | None]  # of each scheduler's history
 
 
 def listing(kind: Kind) -> str:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
-from ...events.log import Position
+from ...events.log import WatchPosition
 from ...events.sources.objects import Shape, Sighting, decode_object
 from ...events.sources.source import Kind
 from ..health import Health
@@ -30,7 +30,7 @@ class Listed(NamedTuple):
 
     scheduler: str
     kind: Kind
-    position: Position
+    position: WatchPosition
     uids: set[str]
 
 
@@ -86,7 +86,7 @@ class Watch:
         self._client, self._scheduler, self._kind = client, scheduler, kind
         self._tell, self._health, self._seconds = tell, health, seconds
         self._is_stalled = self._is_in_touch = False
-        self.position: Position | None = None  # It resumes from here.
+        self.position: WatchPosition | None = None  # It resumes from here.
         self.recorded_until = 0  # the highest resourceVersion that this cluster is known to have reached
         self.path: str | None = None  # None while the kind is not served
 
@@ -125,7 +125,7 @@ class Watch:
             problem = f"A permission is missing: list and watch {name} in all namespaces."
         self._health.report(name, problem)
 
-    def _list(self, path: str) -> Position:
+    def _list(self, path: str) -> WatchPosition:
         kind, uids, version = self._kind, set[str](), 0
         for listed_at, api_version, items in pages(self._client, path):
             version, now = version or listed_at, int(time.time())
@@ -137,11 +137,11 @@ class Watch:
                     self._tell(Seen(self._scheduler, kind, None, None, now, str(error)))
                 else:
                     self._tell(Seen(self._scheduler, kind, Sighting(0, self._scheduler, found, listed=True), None, now))
-        self.position, self._is_in_touch = Position(version, int(time.time())), True
+        self.position, self._is_in_touch = WatchPosition(version, int(time.time())), True
         self._tell(Listed(self._scheduler, kind, self.position, uids))
         return self.position
 
-    def _watch(self, path: str, start: Position, stop: Event) -> None:
+    def _watch(self, path: str, start: WatchPosition, stop: Event) -> None:
         seconds = random.randint(self._seconds * 3 // 4 or 1, self._seconds)
         query = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
         with self._client.lines(path, seconds * 1.25 + 2, resourceVersion=start.version, **query) as lines:
@@ -171,7 +171,7 @@ class Watch:
             except msgspec.MsgspecError as error:
                 problem = str(error)
         self._tell(Seen(self._scheduler, self._kind, sighting, version, now, problem))
-        self.position = Position(version, now)
+        self.position = WatchPosition(version, now)
         self._health.report(self._kind.name, None)
 
 

@@ -4,14 +4,16 @@ import random
 from collections import Counter
 
 import pytest
-from queuewhy.events import queue_facts as facts
-from queuewhy.events.workload_facts import PodSet, PriorityChanged
+from queuewhy.events.facts.configuration import SchedulerConfigured
+from queuewhy.events.facts.kueue import queues as facts
+from queuewhy.events.facts.kueue.workloads import PodSet, PriorityChanged
+from queuewhy.events.facts.values import Quota
 from queuewhy.explain.kueue.whatif.changes import Changes
 from queuewhy.explain.whatif.proposal import Proposal
-from queuewhy.rules.kueue.replay import replay
-from queuewhy.rules.kueue.script import Job, Script, Stint, Terms
+from queuewhy.rules.kueue.replay.script import QueuedRun, ReplayJob, Script, Terms
+from queuewhy.rules.kueue.replay.simulation import replay
 from queuewhy.rules.kueue.setup import Setup
-from queuewhy.rules.kueue.workloads import Part
+from queuewhy.rules.kueue.workloads import PodSetRequest
 
 SEEDS, FLAVORS = range(30), ("new", "old")
 
@@ -21,7 +23,7 @@ def random_script(seed):
     pick = chance.choice
 
     def queue(name):
-        quota = {f: facts.Quota(n := pick([0, 2, 4, 8]), pick([None, 0, 3]), pick([None, n // 2])) for f in FLAVORS}
+        quota = {f: Quota(n := pick([0, 2, 4, 8]), pick([None, 0, 3]), pick([None, n // 2])) for f in FLAVORS}
         group = facts.ResourceGroup(("gpu",), tuple(facts.FlavorQuota(f, {"gpu": quota[f]}) for f in FLAVORS))
         reclaim = pick(["Never", "LowerPriority", "Any"])
         policy = facts.Policy(
@@ -34,13 +36,15 @@ def random_script(seed):
 
     def job(number):
         size, team, created = pick([1, 1, 2, 4]), pick("abcde"), 1 + chance.random() * 200
-        terms = Terms("main", PriorityChanged(pick([1, 2, 3])), (Part(PodSet("main", 1, {}), 1, {"gpu": size}),), ())
-        return Job(
-            str(number), team, int(created), [(created, terms)], [Stint("", "", 0, 1, None, pick([9, 90]))], True
+        terms = Terms(
+            "main", PriorityChanged(pick([1, 2, 3])), (PodSetRequest(PodSet("main", 1, {}), 1, {"gpu": size}),), ()
+        )
+        return ReplayJob(
+            str(number), team, int(created), [(created, terms)], [QueuedRun("", "", 0, 1, None, pick([9, 90]))], True
         )
 
     options = facts.KueueOptions(fair_sharing=pick([True, False]))
-    specs = [facts.SchedulerConfigured("kueue", pick(["v0.10.1", "v0.19.2"]), options), *map(queue, "abcde")]
+    specs = [SchedulerConfigured("kueue", pick(["v0.10.1", "v0.19.2"]), options), *map(queue, "abcde")]
     specs += [facts.LocalQueueConfigured("main", team, team) for team in "abcde"]
     return Script(0, 500, [(0, Setup(specs))], list(map(job, range(60))), 2, False)
 

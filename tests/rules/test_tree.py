@@ -3,9 +3,10 @@
 import random
 
 import pytest
-from queuewhy.events.queue_facts import CohortConfigured, FlavorQuota, QueueConfigured, Quota, ResourceGroup
-from queuewhy.rules.kueue.ledger import Ledger
-from queuewhy.rules.kueue.tree import Forest
+from queuewhy.events.facts.kueue.queues import CohortConfigured, FlavorQuota, QueueConfigured, ResourceGroup
+from queuewhy.events.facts.values import Quota
+from queuewhy.rules.kueue.quota.ledger import Ledger
+from queuewhy.rules.kueue.quota.tree import Forest
 
 KEY = "h100", "gpu"
 seeded = pytest.mark.parametrize("seed", range(40))

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 from urllib.parse import parse_qs, urlsplit
 
-from queuewhy.events.log import Position
+from queuewhy.events.log import WatchPosition
 from queuewhy.events.sources.schedulers import SOURCES
 from queuewhy.service.cluster.client import Client
 from queuewhy.service.cluster.watch import Watch
@@ -52,7 +52,7 @@ def watched(tmp_path, *answers):
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         write_kubeconfig("first")
         watch = Watch(Client(str(kubeconfig)), "kueue", SOURCES["kueue"].kinds[0], news.append, Health(), 60)
-        watch.path, watch.position = "/workloads", Position(1, 0)
+        watch.path, watch.position = "/workloads", WatchPosition(1, 0)
         watch.run(pauses)
         server.shutdown()
     return asked, pauses, news

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from ...workload_facts import Preemption, PreemptionAnnounced
+from ...facts.kueue.workloads import Preemption, PreemptionAnnounced
 from ..objects import Object
 from .messages import read_preemption
 

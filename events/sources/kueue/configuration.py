@@ -6,8 +6,9 @@ import msgspec
 from msgspec import Raw
 from msgspec.structs import replace
 
+from ...facts.configuration import Options
+from ...facts.kueue.queues import KueueOptions, Transformation
 from ...quantity import parse_quantity
-from ...queue_facts import KueueOptions, Options, Transformation
 from ..objects import Quantities, Shape
 
 

@@ -7,10 +7,10 @@ from collections import Counter
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from ...fact import RecordingGap
-from ...log import Position
-from ...states import WorkloadState
-from ...workload_facts import Submitted
+from ...facts.kueue.state import WorkloadState
+from ...facts.kueue.workloads import Submitted
+from ...facts.recording import RecordingGap
+from ...log import WatchPosition
 from ..objects import Sighting
 from ..recorder import Recorder
 from ..stamps import version_of
@@ -21,8 +21,8 @@ _FAMILY = "workload."
 
 @dataclass
 class _Listing:
-    known_until: Position | None = None  # where the workloads' history ended before
-    resumed: Position | None = None  # a watch's first change
+    known_until: WatchPosition | None = None  # where the workloads' history ended before
+    resumed: WatchPosition | None = None  # a watch's first change
     namespaces: dict[str, str] = field(default_factory=dict[str, str])  # of each workload, by its UID
     version: int = 0
     # By namespace and LocalQueue: the workloads that are in line or hold quota, and how many should be.
@@ -56,7 +56,7 @@ class Listings:
             elif found.kind == "LocalQueue" and (counted := workloads_counted(found)) is not None:
                 self._list.counted[metadata.namespace, metadata.name] = counted
         elif self._watch and not (self._watch.resumed or sighting.added) and isinstance(state, WorkloadState):
-            self._watch.resumed = Position(version_of(found), self._recorder.last_time)
+            self._watch.resumed = WatchPosition(version_of(found), self._recorder.last_time)
 
     def end_list(self, is_whole: bool) -> None:
         listing, self._list = self._list, _Listing()

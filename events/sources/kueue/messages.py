@@ -2,7 +2,7 @@
 
 import re
 
-from ...workload_facts import Preemption, Wording
+from ...facts.kueue.workloads import Preemption, Wording
 
 PAST = "Previously: "
 

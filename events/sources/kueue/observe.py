@@ -2,8 +2,9 @@
 
 import msgspec
 
-from ...queue_facts import Configured
-from ...states import SettingState, WorkloadState
+from ...facts.configuration import Configured
+from ...facts.kueue.state import WorkloadState
+from ...states import SettingState
 from ..objects import Object, Sighting
 from ..stamps import created_at, malformed, stamps, version_of
 from ..timeline import Observation

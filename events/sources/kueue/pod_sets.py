@@ -1,6 +1,6 @@
 """Reads a Workload's pod sets."""
 
-from ...workload_facts import PodSet
+from ...facts.kueue.workloads import PodSet
 from ..objects import Shape
 from ..pod_specs import Count, PodSpec, pod_requests
 

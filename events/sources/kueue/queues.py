@@ -6,8 +6,9 @@ from functools import lru_cache
 from msgspec import Raw
 from msgspec.json import decode
 
-from ... import queue_facts as facts
-from ...fact import Requirement
+from ...facts.configuration import Configured, QueueReported
+from ...facts.kueue import queues as facts
+from ...facts.values import Quota, Requirement
 from ...quantity import parse_quantity, to_amount
 from ..objects import Condition, Object, Shape
 from ..pod_specs import Expression, Int32, TolerationShape
@@ -22,9 +23,9 @@ class _Resource(Shape, frozen=True):
     lending_limit: Quantity | None = None
     total: Quantity = 0
 
-    def read(self) -> facts.Quota:
+    def read(self) -> Quota:
         borrowing, lending = self.borrowing_limit, self.lending_limit
-        return facts.Quota(
+        return Quota(
             nominal=to_amount(self.name, self.nominal_quota),
             borrowing_limit=None if borrowing is None else to_amount(self.name, borrowing),
             lending_limit=None if lending is None else to_amount(self.name, lending),
@@ -131,7 +132,7 @@ class _Counts(Shape, frozen=True):
     admitted_workloads: int = 0
 
 
-def _cluster_queue(name: str, _: str, spec: _Spec) -> facts.Configured:
+def _cluster_queue(name: str, _: str, spec: _Spec) -> Configured:
     preemption, fungibility = spec.preemption, spec.flavor_fungibility
     return facts.QueueConfigured(
         name=name,
@@ -160,19 +161,19 @@ def _stop_search(policy: str) -> str:
     return "MayStopSearch" if policy in ("Borrow", "Preempt") else policy
 
 
-def _cohort(name: str, _: str, spec: _Spec) -> facts.Configured:
+def _cohort(name: str, _: str, spec: _Spec) -> Configured:
     groups = tuple(group.read() for group in spec.resource_groups)
     parent = spec.parent_name or spec.parent or None
     return facts.CohortConfigured(name=name, parent=parent, groups=groups, weight=spec.weight)
 
 
-def _local_queue(name: str, namespace: str, spec: _Spec) -> facts.Configured:
+def _local_queue(name: str, namespace: str, spec: _Spec) -> Configured:
     return facts.LocalQueueConfigured(
         name=name, namespace=namespace, queue=spec.cluster_queue, stop_policy=spec.stop_policy, weight=spec.weight
     )
 
 
-def _flavor(name: str, _: str, spec: _Spec) -> facts.Configured:
+def _flavor(name: str, _: str, spec: _Spec) -> Configured:
     return facts.FlavorConfigured(
         name=name,
         labels=spec.node_labels or {},
@@ -182,19 +183,19 @@ def _flavor(name: str, _: str, spec: _Spec) -> facts.Configured:
     )
 
 
-def _priority_class(found: Object) -> facts.Configured:
+def _priority_class(found: Object) -> Configured:
     return facts.PriorityClassConfigured(name=found.metadata.name, value=decode(found.value or b"0", type=int))
 
 
-def _from_spec(read: Callable[[str, str, _Spec], facts.Configured]) -> Callable[[Object], facts.Configured]:
+def _from_spec(read: Callable[[str, str, _Spec], Configured]) -> Callable[[Object], Configured]:
     @lru_cache(maxsize=4096)
-    def read_once(name: str, namespace: str, raw: bytes) -> facts.Configured:
+    def read_once(name: str, namespace: str, raw: bytes) -> Configured:
         return read(name, namespace, decode(b"{}" if raw in (b"", b"null") else raw, type=_Spec))
 
     return lambda found: read_once(found.metadata.name, found.metadata.namespace, bytes(found.spec))
 
 
-READERS: dict[str, Callable[[Object], facts.Configured]] = {
+READERS: dict[str, Callable[[Object], Configured]] = {
     "ClusterQueue": _from_spec(_cluster_queue),
     "Cohort": _from_spec(_cohort),
     "LocalQueue": _from_spec(_local_queue),
@@ -203,7 +204,7 @@ READERS: dict[str, Callable[[Object], facts.Configured]] = {
 }
 
 
-def read_report(found: Object) -> facts.QueueReported | None:
+def read_report(found: Object) -> QueueReported | None:
     status = decode(found.status, type=_Status) if bytes(found.status) not in (b"", b"null") else None
     if status is None or not status.conditions:
         return None
@@ -213,7 +214,7 @@ def read_report(found: Object) -> facts.QueueReported | None:
         if (amounts := {r.name: amount for r in flavor.resources if (amount := to_amount(r.name, r.total))})
     }
     inactive = next((c.reason for c in status.conditions if c.type == "Active" and not c.holds), None)
-    return facts.QueueReported(inactive_reason=inactive, reserved=reserved, has_share=bool(status.fair_sharing))
+    return QueueReported(inactive_reason=inactive, reserved=reserved, has_share=bool(status.fair_sharing))
 
 
 def workloads_counted(local_queue: Object) -> int | None:

@@ -10,8 +10,9 @@ import msgspec
 from msgspec import Raw
 from msgspec.json import decode
 
-from ... import workload_facts as facts
-from ...states import WorkloadState
+from ...facts.kueue import workloads as facts
+from ...facts.kueue.state import WorkloadState
+from ...facts.values import Identity, Owner
 from ...times import parse_time
 from ..objects import Condition, Metadata, Object, Quantities, Reference, Shape
 from ..pod_specs import Count, Int32, read_amounts
@@ -153,12 +154,12 @@ def _marks(metadata: Metadata) -> tuple[tuple[str, str], ...]:
 
 
 @cached
-def _identity(namespace: str, name: str, created: int, owner: Reference | None, api: str) -> facts.Identity:
-    return facts.Identity(
+def _identity(namespace: str, name: str, created: int, owner: Reference | None, api: str) -> Identity:
+    return Identity(
         namespace=namespace,
         name=name,
         created=created,
-        owner=facts.Owner(kind=owner.kind, name=owner.name, uid=owner.uid) if owner else None,
+        owner=Owner(kind=owner.kind, name=owner.name, uid=owner.uid) if owner else None,
         api_version=api.rpartition("/")[2],
     )
 
@@ -200,7 +201,7 @@ def _reservation(raw: bytes, at: int) -> facts.QuotaReserved | None:
         return None
     admission = decode(raw, type=_Admission)
     assignments = tuple(
-        facts.Assignment(
+        facts.PodSetAssignment(
             name=each.name,
             flavors=each.flavors or {},
             usage=read_amounts(each.resource_usage),

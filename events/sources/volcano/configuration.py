@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ...queue_facts import Options, Plugin, VolcanoOptions
+from ...facts.configuration import Options
+from ...facts.volcano import Plugin, VolcanoOptions
 from ..objects import Shape
 
 _Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]

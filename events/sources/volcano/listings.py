@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 
-from ...log import Position
+from ...facts.volcano import GroupSubmitted, PodJoined
+from ...log import WatchPosition
 from ...states import FacetState
-from ...volcano_facts import GroupSubmitted, PodJoined
 from ..objects import Sighting
 from ..recorder import Recorder
 
@@ -17,7 +17,7 @@ class Listings:
         self._known_until = {kind: recorder.end(family) for kind, family in _FAMILIES.items()}
         self._listed: defaultdict[str, set[str]] = defaultdict(set)
         self._namespaces: set[str] = set()
-        self._missed_since: Position | None = None
+        self._missed_since: WatchPosition | None = None
 
     def record(self, sighting: Sighting) -> None:
         found, seen = sighting.object, self._recorder.record(sighting)
@@ -35,7 +35,7 @@ class Listings:
         """
         recorder, listed, namespaces = self._recorder, self._listed, self._namespaces - {""}
         self._listed, self._namespaces = defaultdict(set), set()
-        if not (is_whole and listed["Queue"] and (listed["Node"] or len(namespaces) > 1)):
+        if not (is_whole and listed["Queue"] and (listed["ResourceNode"] or len(namespaces) > 1)):
             return
         saw_deletions = bool(listed["Pod"] and listed["PodGroup"])
         for kind in recorder.source.kinds:

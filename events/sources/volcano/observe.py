@@ -3,11 +3,12 @@
 import msgspec
 from msgspec.json import decode
 
-from ... import volcano_facts as facts
-from ...fact import Amounts, Facet
-from ...queue_facts import Configured, QueueReported
+from ...facts import volcano as facts
+from ...facts.base import Facet
+from ...facts.cluster import NodeConfigured, PodPriorityConfigured
+from ...facts.configuration import Configured, QueueReported
+from ...facts.values import Amounts, Identity, Owner
 from ...states import FacetState, SettingState
-from ...workload_facts import Identity, Owner
 from ..objects import Object, Quantities, Shape, Sighting
 from ..pod_specs import Count, Int32, read_amounts
 from ..stamps import created_at, malformed, stamps, version_of
@@ -80,9 +81,9 @@ def observe(sighting: Sighting) -> Observation | None:
 def read_manifest(found: Object) -> Configured | None:
     name = found.metadata.name
     if found.kind == "Node":
-        return facts.NodeMeasured(name, read_amounts(_status(found).allocatable))
+        return NodeConfigured(name, read_amounts(_status(found).allocatable))
     if found.kind == "PriorityClass":
-        return facts.PodPriorityConfigured(name, decode(found.value or b"0", type=Int32), found.global_default)
+        return PodPriorityConfigured(name, decode(found.value or b"0", type=Int32), found.global_default)
     if found.kind != "Queue" or not claims(found):
         return None
     spec = _spec(found)

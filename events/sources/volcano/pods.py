@@ -7,8 +7,8 @@ import msgspec
 from msgspec import Raw
 from msgspec.json import decode
 
-from ... import volcano_facts as facts
-from ...fact import Facet
+from ...facts import volcano as facts
+from ...facts.base import Facet
 from ...times import parse_time
 from ..objects import Condition, Object, Shape
 from ..pod_specs import Int32, PodSpec, pod_requests

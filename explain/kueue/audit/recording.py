@@ -12,9 +12,9 @@ from ...findings import finding
 
 
 def usage(history: KueueHistory, end: int) -> Iterator[Finding]:
-    scene = history.present
+    snapshot = history.present
     for name, time, ours, theirs in mismatches(
-        history, scene, scene.forest.queues.values() if end >= history.now else ()
+        history, snapshot, snapshot.forest.queues.values() if end >= history.now else ()
     ):
         key = next(key for key in in_order({*theirs, *ours}) if theirs.get(key) != ours.get(key))
         amounts = (to_quantity(key[1], use.get(key, 0)) for use in (ours, theirs))

@@ -4,8 +4,8 @@ from ....events.errors import QueuewhyError
 from ....projector.kueue.history import KueueHistory
 from ....projector.kueue.script import script_of
 from ....rules.kueue.lint import flaws
-from ....rules.kueue.replay import replay
-from ....rules.kueue.script import Script
+from ....rules.kueue.replay.script import Script
+from ....rules.kueue.replay.simulation import replay
 from ....rules.kueue.setup import Setup
 from ....rules.terms import Progress
 from ...answers.base import Note

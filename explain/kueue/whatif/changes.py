@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from ....events import queue_facts as facts
 from ....events.errors import QueuewhyError
+from ....events.facts.configuration import Configured, QueueReported, SchedulerConfigured
+from ....events.facts.kueue import queues as facts
+from ....events.facts.values import Quota
 from ....rules.kueue.lint import POLICY_VALUES
-from ....rules.kueue.script import Script
+from ....rules.kueue.replay.script import Script
 from ....rules.kueue.setup import Setup
 from ....rules.kueue.versions import FINAL_SHARE, GATES, INITIAL_SHARE
 from ...formats import listing
@@ -42,7 +44,7 @@ class Changes:
                 raise QueuewhyError(f"The LocalQueue {spec.name} has no namespace.")
         ever = Setup(proposal.recorded.values())
         specs = self._specs(ever)
-        nodes = [spec for spec in specs if isinstance(spec, facts.NodeConfigured)]
+        nodes = [spec for spec in specs if isinstance(spec, facts.QuotaConfigured)]
         cohorts = {name for node in nodes for name in (node.parent, None if node.is_queue else node.name)}
         for setting in (each for each in self._settings if each.name is not None):
             _check(setting, [spec for spec in specs if _is_meant(setting, spec)])
@@ -67,18 +69,18 @@ class Changes:
                 options = _of_scheduler(setting, options)
             else:
                 specs = [_of_node(setting, spec) if _is_meant(setting, spec) else spec for spec in specs]
-        scheduler = facts.SchedulerConfigured("kueue", (told and told.version) or setup.version, options)
+        scheduler = SchedulerConfigured("kueue", (told and told.version) or setup.version, options)
         return Setup([scheduler, *specs], dict(_standing_reports(setup, specs)))
 
-    def _specs(self, setup: Setup) -> list[facts.Configured]:
+    def _specs(self, setup: Setup) -> list[Configured]:
         """A cohort that was only a name becomes an object when something is set on it."""
         specs = self._proposal.replacing(setup.specs)
-        nodes = [spec for spec in specs if isinstance(spec, facts.NodeConfigured)]
+        nodes = [spec for spec in specs if isinstance(spec, facts.QuotaConfigured)]
         named = {each.name for each in self._settings} & {node.parent for node in nodes} - {n.name for n in nodes}
         return [*specs, *(facts.CohortConfigured(name) for name in sorted(filter(None, named)))]
 
 
-def _standing_reports(setup: Setup, specs: list[facts.Configured]) -> Iterator[tuple[str, facts.QueueReported]]:
+def _standing_reports(setup: Setup, specs: list[Configured]) -> Iterator[tuple[str, QueueReported]]:
     """A queue stays as active as it was, unless the change touches a cause."""
 
     def causes(queue: facts.QueueConfigured, flavors: set[str]) -> tuple[set[str], str, tuple[str, ...]]:
@@ -88,20 +90,20 @@ def _standing_reports(setup: Setup, specs: list[facts.Configured]) -> Iterator[t
     for spec in (each for each in specs if isinstance(each, facts.QueueConfigured)):
         now, was = causes(spec, flavors), setup.queues.get(spec.name)
         if was is None or now != causes(was, set(setup.flavors)):
-            yield spec.name, facts.QueueReported("FlavorNotFound" if now[0] and setup.flavors else None)
+            yield spec.name, QueueReported("FlavorNotFound" if now[0] and setup.flavors else None)
         elif spec.name in setup.reports:
             yield spec.name, setup.reports[spec.name]
 
 
-def _is_meant(setting: Setting, spec: facts.Configured) -> bool:
+def _is_meant(setting: Setting, spec: Configured) -> bool:
     """`*` means every ClusterQueue."""
     if isinstance(spec, facts.QueueConfigured):
         return setting.name in ("*", spec.name)
     return isinstance(spec, facts.CohortConfigured) and setting.name == spec.name and setting.field in _OF_NODES
 
 
-def _check(setting: Setting, meant: list[facts.Configured]) -> None:
-    nodes = [spec for spec in meant if isinstance(spec, facts.NodeConfigured)]
+def _check(setting: Setting, meant: list[Configured]) -> None:
+    nodes = [spec for spec in meant if isinstance(spec, facts.QuotaConfigured)]
     if not nodes:
         kinds = "ClusterQueue or Cohort" if setting.field in _OF_NODES else "ClusterQueue"
         raise setting.refuse(f"no {kinds} of that name was recorded")
@@ -126,8 +128,8 @@ def _of_scheduler(setting: Setting, options: facts.KueueOptions) -> facts.KueueO
     return replace(options, gates=options.gates | {setting.field: setting.switch()})
 
 
-def _of_node(setting: Setting, spec: facts.Configured) -> facts.Configured:
-    assert isinstance(spec, facts.NodeConfigured)
+def _of_node(setting: Setting, spec: Configured) -> Configured:
+    assert isinstance(spec, facts.QuotaConfigured)
     field = setting.field
     if field in _QUOTAS:
         groups = (replace(g, flavors=tuple(_of_flavor(setting, each) for each in g.flavors)) for g in spec.groups)
@@ -145,7 +147,7 @@ def _of_node(setting: Setting, spec: facts.Configured) -> facts.Configured:
 
 
 def _of_flavor(setting: Setting, flavor: facts.FlavorQuota) -> facts.FlavorQuota:
-    def changed(resource: str, quota: facts.Quota) -> facts.Quota:
+    def changed(resource: str, quota: Quota) -> Quota:
         if setting.flavor not in (None, flavor.name) or setting.resource not in (None, resource):
             return quota
         is_lifted = setting.is_unset and setting.field != "nominalQuota"

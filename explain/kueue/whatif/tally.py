@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ....events.times import to_datetime
 from ....projector.kueue.history import KueueHistory
-from ....rules.kueue.script import Outcome, Preempted, Script, Stint
+from ....rules.kueue.replay.script import PreemptedRun, QueuedRun, ReplayResult, Script
 from ....rules.loops import repeats
 from ....rules.terms import FlavorResource
 from ...amounts import hours
@@ -50,7 +50,7 @@ class Tally:
         self._viewer, self._checkpoint = Viewer(history, None), checkpoint
         self._workloads: dict[tuple[str | None, str | None], Workload | None] = {}
 
-    def course(self, script: Script, outcome: Outcome) -> Course:
+    def course(self, script: Script, outcome: ReplayResult) -> Course:
         return Course(
             **dict(self.figures(script, outcome)),
             admissions=[
@@ -69,7 +69,7 @@ class Tally:
             ],
         )
 
-    def figures(self, script: Script, outcome: Outcome) -> Tallied:
+    def figures(self, script: Script, outcome: ReplayResult) -> Tallied:
         total, queues = _Sums(), defaultdict[str, _Sums](_Sums)
 
         def within(since: float, until: float | None) -> float:
@@ -82,13 +82,15 @@ class Tally:
                     for key, quota in node.quotas.items():
                         sums.nominal[key] += quota.nominal * within(since, until)
         late = {id(each) for each in outcome.admissions if (each.started or 0) >= script.end}
-        for stint in (each for each in outcome.stints if each.queue in queues):
-            for sums in (total, queues[stint.queue]):
-                sums.waits[stint.uid] += within(stint.queued, stint.started or stint.ended)
+        for queued_run in (each for each in outcome.queued_runs if each.queue in queues):
+            for sums in (total, queues[queued_run.queue]):
+                sums.waits[queued_run.uid] += within(queued_run.queued, queued_run.started or queued_run.ended)
                 sums.ran.update(
-                    [stint.uid] if stint.started and (stint.started < script.end or id(stint) in late) else []
+                    [queued_run.uid]
+                    if queued_run.started and (queued_run.started < script.end or id(queued_run) in late)
+                    else []
                 )
-                for (since, use), (until, _) in pairwise([*stint.uses, (stint.ended or script.end, {})]):
+                for (since, use), (until, _) in pairwise([*queued_run.uses, (queued_run.ended or script.end, {})]):
                     for key, amount in use.items():
                         sums.used[key] += amount * within(since, until)
         for each in outcome.preemptions:
@@ -103,19 +105,19 @@ class Tally:
             loops=[self._loop(run) for run in repeats(pairs)],
         )
 
-    def _loop(self, run: list[Preempted]) -> Loop:
+    def _loop(self, run: list[PreemptedRun]) -> Loop:
         victim, preemptor = self._of(run[0].victim), self._workload(run[0].preemptor_uid)
         return Loop(workload=victim, preemptor=preemptor, since=to_datetime(int(run[0].time)), count=len(run))
 
-    def _lost(self, preempted: Preempted) -> Iterator[tuple[FlavorResource, float]]:
+    def _lost(self, preempted: PreemptedRun) -> Iterator[tuple[FlavorResource, float]]:
         victim = preempted.victim
         seconds = preempted.time - (victim.started or preempted.time)
         seconds = seconds if self._checkpoint is None else min(seconds, self._checkpoint)
         for _, use in victim.uses[-1:]:
             yield from ((key, amount * seconds) for key, amount in use.items())
 
-    def _of(self, stint: Stint) -> Workload:
-        found = self._workload(stint.uid, stint.queue)
+    def _of(self, queued_run: QueuedRun) -> Workload:
+        found = self._workload(queued_run.uid, queued_run.queue)
         assert found is not None
         return found
 

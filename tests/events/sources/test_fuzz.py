@@ -13,7 +13,7 @@ from queuewhy.events.quantity import to_amount, to_quantity
 from queuewhy.events.sources.kueue.messages import read_preemption, reason_from_message
 from queuewhy.events.times import format_time, parse_time
 from queuewhy.explain.periods import read_length, read_time
-from queuewhy.rules.kueue.pending_messages import read_pending
+from queuewhy.rules.kueue.waiting.messages import read_pending
 from support.commands import run
 from support.recordings import new, volcano
 

@@ -1,0 +1,95 @@
+"""What happens to queues, cohorts, flavors and the scheduler's configuration."""
+
+from ..base import Value
+from ..configuration import Configured, Options
+from ..values import Quota, Requirement, Toleration
+
+
+class FlavorQuota(Value, frozen=True):
+    name: str
+    quotas: dict[str, Quota]
+
+
+class ResourceGroup(Value, frozen=True):
+    resources: tuple[str, ...]
+    flavors: tuple[FlavorQuota, ...]
+
+
+class Policy(Value, frozen=True):
+    within_queue: str = "Never"
+    reclaim: str = "Never"
+    borrow: str = "Never"
+    threshold: int | None = None
+    queueing: str = "BestEffortFIFO"
+    when_can_borrow: str = "MayStopSearch"
+    when_can_preempt: str = "TryNextFlavor"
+    preference: str | None = None
+    admission_mode: str | None = None
+    concurrent_admission: bool = False
+    # A proposal that Kueue has not shipped. Only a what-if sets these.
+    reclaim_threshold: int | None = None
+    within_threshold: int | None = None
+
+
+class QuotaConfigured(Configured, frozen=True):
+    """A node of the cohort tree."""
+
+    parent: str | None = None
+    groups: tuple[ResourceGroup, ...] = ()
+    weight: float = 1.0
+
+
+class CohortConfigured(QuotaConfigured, frozen=True):
+    type = "cohort.configured"
+
+
+class QueueConfigured(QuotaConfigured, frozen=True):
+    type = "cluster-queue.configured"
+    is_queue = True
+    policy: Policy = Policy()
+    namespaces: tuple[Requirement, ...] | None = None  # None selects no namespace, and () selects all
+    stop_policy: str = "None"
+    checks: tuple[str, ...] = ()
+
+
+class LocalQueueConfigured(Configured, frozen=True):
+    type = "local-queue.configured"
+    namespace: str
+    queue: str
+    stop_policy: str = "None"
+    weight: float = 1.0
+
+
+class FlavorConfigured(Configured, frozen=True):
+    type = "flavor.configured"
+    labels: dict[str, str] = {}
+    taints: tuple[Toleration, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    topology: str | None = None
+
+
+class PriorityClassConfigured(Configured, frozen=True):
+    type = "priority-class.configured"
+    value: int
+
+
+class Transformation(Value, frozen=True):
+    input: str
+    replace: bool = False
+    outputs: dict[str, str] = {}
+    multiply_by: str | None = None
+
+
+class KueueOptions(Value, Options, frozen=True, tag="kueue"):
+    """The parts of Kueue's Configuration that change its decisions."""
+
+    api_version: str = ""
+    fair_sharing: bool = False
+    strategies: tuple[str, ...] = ()
+    gates: dict[str, bool] = {}
+    admission_fair_sharing: bool = False
+    block_admission: bool = False
+    requeue_by_creation: bool = False
+    ignore_undeclared: bool = False
+    excluded_prefixes: tuple[str, ...] = ()
+    transformations: tuple[Transformation, ...] = ()

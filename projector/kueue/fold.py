@@ -1,0 +1,137 @@
+"""Folds one workload's events into its row, its spans and its evictions."""
+
+from collections.abc import Iterator
+
+from msgspec import json
+
+from ...events.event import Event, writes
+from ...events.facts.base import Deleted
+from ...events.facts.kueue import workloads as facts
+from ...events.facts.kueue.state import WorkloadState
+from ...rules.kueue.workloads import counts_against_quota, use_of
+from ..rows import FOREVER, Phase, SpanRow, WorkloadRow, WorkloadRows, pack
+from ..settings import Clock
+from .evictions import Evictions
+
+# These leave a workload's standing as it is.
+_REMARKS = {
+    facts.LeftPending,
+    facts.RequestsComputed,
+    facts.ChecksChanged,
+    facts.ReadinessChanged,
+    facts.EvictionsTallied,
+}
+
+
+def tell(events: list[Event], clock: Clock) -> WorkloadRows:
+    """The first standing event is the submission."""
+    uid = events[0].uid
+    state: WorkloadState | None = None
+    spans, evictions = _Spans(uid), Evictions(uid)
+    reconstructed = False
+    for write in writes(events):
+        reconstructed = reconstructed or write[0].reconstructed
+        for event, time in _timed(write, clock):
+            fact, before = event.fact, state
+            if before is None:
+                assert isinstance(fact, facts.Submitted)
+                state = WorkloadState.start(fact)
+            else:
+                state = before.apply(fact)
+                evictions.follow(event, time, before, state)
+            if time is not None:
+                spans.follow(event, time, before, state)
+    assert state is not None
+    identity, owner = state.identity, state.identity.owner
+    row = WorkloadRow(
+        uid,
+        identity.namespace,
+        identity.name,
+        identity.created,
+        *((owner.kind, owner.name, owner.uid) if owner else (None, None, None)),
+        local_queue=state.terms.local_queue,
+        queue=spans.last_queue,
+        priority=state.priority.priority,
+        phase=spans.phase,
+        since=spans.since,
+        unseen_evictions=max(0, sum(state.tally.counts.values()) - len(evictions.rows)),
+        reconstructed=reconstructed,
+    )
+    return WorkloadRows(row, spans.close(), evictions.rows)
+
+
+def phase_of(state: WorkloadState) -> Phase:
+    if state.deleted or state.finished:
+        return "deleted" if state.deleted else "finished"
+    if state.reservation is None:
+        return "waiting" if state.activation.active and not state.requeue.held else "held"
+    if state.evicted or not state.activation.active:
+        return "draining"
+    return "running" if state.admitted else "reserved"
+
+
+def _timed(write: list[Event], clock: Clock) -> Iterator[tuple[Event, int | None]]:
+    """When each event took effect, or None for a remark. None can be later than one that follows it."""
+    times: list[int | None] = []
+    latest = FOREVER
+    for event in reversed(write):
+        if type(event.fact) in _REMARKS:
+            times.append(None)
+            continue
+        is_vague = event.time_source == "inferred" and (not event.reconstructed or type(event.fact) is Deleted)
+        latest = min(latest, max(event.time, clock(event.resource_version)) if is_vague else event.time)
+        times.append(latest)
+    return zip(write, reversed(times), strict=True)
+
+
+class _Spans:
+    def __init__(self, uid: str) -> None:
+        self._uid = uid
+        self._closed: list[SpanRow] = []
+        self._standing: tuple[object, ...] = ()
+        self._from_version = self._run = 0
+        self._from_time: int = 0
+        self._held: str | None = None
+        self.phase: Phase = "unknown"
+        self.since = 0
+        self.last_queue: str | None = None
+
+    def follow(self, event: Event, time: int, before: WorkloadState | None, state: WorkloadState) -> None:
+        fact, reservation, phase = event.fact, state.reservation, phase_of(state)
+        if isinstance(fact, facts.QuotaReserved):
+            self._run, self.last_queue = self._run + 1, fact.queue
+        if isinstance(fact, facts.QuotaReserved | facts.PodsReclaimed | facts.Resized):
+            self._held = pack(use_of(state))
+        standing = (
+            phase,
+            state.identity.namespace,
+            state.terms.local_queue,
+            state.identity.created,
+            state.priority.priority,
+            state.priority.boost,
+            self._run,
+            reservation and reservation.queue,
+            reservation and reservation.at,
+            self._held if counts_against_quota(state) else None,
+            json.encode(state.size).decode() if phase == "waiting" else None,
+        )
+        # An eviction from a run that nobody saw shows that the workload was not waiting all that time.
+        hid_a_run = isinstance(fact, facts.Evicted) and event.reconstructed and before and not before.reservation
+        if hid_a_run:
+            self._standing, self.phase = ("unknown", *self._standing[1:]), "unknown"
+        if standing != self._standing:
+            time = max(time, self._from_time)
+            self._end(event.resource_version, time)
+            self._standing, self._from_version, self._from_time = standing, event.resource_version, time
+            if phase != self.phase:
+                self.phase, self.since = phase, time
+
+    def close(self) -> list[SpanRow]:
+        self._end(FOREVER, FOREVER)
+        return self._closed
+
+    def _end(self, version: int, time: int) -> None:
+        lasted = version > self._from_version or time > self._from_time
+        if lasted and self._standing and self._standing[0] not in ("finished", "deleted"):
+            extent = self._from_version, version, self._from_time, time
+            self._closed.append(SpanRow._make((self._uid, len(self._closed), *extent, *self._standing)))

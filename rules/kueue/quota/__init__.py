@@ -1,0 +1,1 @@
+"""The quota arithmetic of a cohort tree."""

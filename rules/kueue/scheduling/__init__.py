@@ -1,0 +1,1 @@
+"""What one scheduling cycle decides about each queue's head."""

@@ -1,0 +1,1 @@
+"""Holds a recorded preemption against the rules."""
