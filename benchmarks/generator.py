@@ -18,7 +18,7 @@ from queuewhy.events.facts.configuration import SchedulerConfigured
 from queuewhy.events.facts.kueue.queues import KueueOptions
 from queuewhy.events.facts.kueue.workloads import PodSet, PriorityChanged
 from queuewhy.explain.files import manifests_in
-from queuewhy.rules.kueue.replay.script import QueuedRun, ReplayJob, Script, Terms
+from queuewhy.rules.kueue.replay.script import JobSpec, QueuedRun, ReplayJob, Script
 from queuewhy.rules.kueue.replay.simulation import replay
 from queuewhy.rules.kueue.setup import Setup
 from queuewhy.rules.kueue.workloads import PodSetRequest
@@ -81,7 +81,7 @@ def _setup(queues):
 def _schedule(setup, jobs, chance):
     specs = manifests_in([("", io.BytesIO("\n".join(map(json.dumps, setup)).encode()))])["kueue"]
     terms = {
-        size: Terms(
+        size: JobSpec(
             "main",
             PriorityChanged(size.priority),
             (PodSetRequest(PodSet("main", 1, {}), 1, {"cpu": 1000 * size.cpus}),),

@@ -16,7 +16,7 @@ from queuewhy.events.facts.base import FACT_TYPES
 from queuewhy.explain.evictions import GROUPINGS
 from queuewhy.projector.schema import VIEWS
 from queuewhy.rules.kueue.waiting.barriers import BarrierKind
-from queuewhy.rules.kueue.waiting.standstill import Cause
+from queuewhy.rules.kueue.waiting.diagnosis import Cause
 from queuewhy.rules.volcano import enqueue, waiting
 from queuewhy.service.web import api, pages
 from support.commands import run

@@ -6,8 +6,9 @@ from ...rules.kueue.preemption.exposure import Reach
 from ...rules.kueue.scheduling.heads import Rule as HeadRule
 from ...rules.kueue.verification.advice import AdviceKind
 from ...rules.kueue.verification.choice import Ground, Shelter
-from ...rules.kueue.waiting.barriers import BarrierKind, RemedyKind
-from ...rules.kueue.waiting.standstill import Assumption, Cause
+from ...rules.kueue.waiting.barriers import BarrierKind
+from ...rules.kueue.waiting.diagnosis import Assumption, Cause
+from ...rules.kueue.waiting.remedies import RemedyKind
 from ...rules.terms import Outlook
 from ..answers.base import Amount, ForTenant, Part, Quantity, Time, Workload
 from ..answers.evictions import AdminEviction, Explained

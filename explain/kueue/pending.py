@@ -14,9 +14,11 @@ from ...rules.kueue.scheduling.decision import Decision, decide
 from ...rules.kueue.scheduling.flavors import Mode
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.waiting.barriers import remedies
+from ...rules.kueue.waiting.diagnosis import Diagnosis
+from ...rules.kueue.waiting.eligibility import why_not_in_line
 from ...rules.kueue.waiting.in_line import diagnose, would_start
-from ...rules.kueue.waiting.standstill import Diagnosis, from_message, standstill
+from ...rules.kueue.waiting.messages import from_message
+from ...rules.kueue.waiting.remedies import remedies
 from ...rules.kueue.workloads import Demand, demand_of
 from ..amounts import amounts, in_order, maybe_time, totals
 from ..answers.base import Workload
@@ -43,7 +45,7 @@ class Wait:
         self._viewer, self._snapshot, self._state = viewer, snapshot, state
         self._fields: dict[str, Any] = {}
         self._admin: dict[str, Any] = {}
-        found = standstill(snapshot.setup if queue else Setup(snapshot.setup.local_queues.values()), state)
+        found = why_not_in_line(snapshot.setup if queue else Setup(snapshot.setup.local_queues.values()), state)
         if found is None and queue:
             found = self._in_line(demand_of(uid, state, queue, snapshot.behaviour, snapshot.setup.options), passed)
         self.diagnosis = found = found or from_message(state)
@@ -108,7 +110,7 @@ class Wait:
 
     def _preemption(self, found: Diagnosis, decision: Decision, lines: RecordedLines) -> None:
         viewer, snapshot = self._viewer, self._snapshot
-        threshold = decision.claim.demand.policy.threshold
+        threshold = decision.assignment.demand.policy.threshold
         self._fields["victims"] = viewer.workloads((t.holding.uid for t in decision.search.targets), _MOST_NAMED)
         self._fields["cannot_preempt"] = [
             Barrier(
@@ -121,7 +123,7 @@ class Wait:
         ]
         if outranked := next((each.about for each in found.barriers if each.kind == "shares"), None):
             richest = max(outranked, key=lambda holding: (snapshot.share(holding.queue), -holding.priority))
-            self._admin["shares"] = compared_shares(snapshot, decision.claim, richest)
+            self._admin["shares"] = compared_shares(snapshot, decision.assignment, richest)
         if found.cause in _REMEDIABLE:
             self._fields["remedies"] = [
                 Remedy(kind=each.kind, size=totals(each.size or {}), setting=each.setting, preempts=each.preempts)
@@ -144,5 +146,5 @@ class Wait:
             )
         queue = snapshot.forest.queues.get(workload.queue or "")
         demand = lines.demand(workload.uid, queue) if queue else None
-        asked = sum((Counter(part.totals) for part in (demand.parts if demand else ())), Counter[str]())
+        asked = sum((Counter(part.totals) for part in (demand.pod_sets if demand else ())), Counter[str]())
         return Rival(workload=workload, amounts=totals(asked))

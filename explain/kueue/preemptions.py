@@ -8,11 +8,11 @@ from ...projector.kueue.evidence import Evidence
 from ...projector.kueue.history import KueueHistory
 from ...projector.rows import unpack
 from ...rules.kueue.preemption import fair
-from ...rules.kueue.preemption.candidates import FAIR_SHARING, IN_QUEUE, REASONS, RECLAMATION, WHILE_BORROWING
+from ...rules.kueue.preemption.reasons import FAIR_SHARING, IN_QUEUE, REASONS, RECLAMATION, WHILE_BORROWING
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
 from ...rules.kueue.verification.advice import advise
 from ...rules.kueue.verification.choice import grounds, spared
-from ...rules.kueue.verification.verdicts import Rerun, rerun
+from ...rules.kueue.verification.reruns import Rerun, rerun
 from ...rules.kueue.workloads import Demand, demand_of
 from ..amounts import amounts, in_order, maybe_time
 from ..evictions import admin_fields, common_fields, preemptor_was
@@ -67,7 +67,9 @@ class Incident:
         if queue is None or row.held is None or row.uid not in snapshot.holdings:
             return
         held = in_order(unpack(row.held))
-        contested = found.decision.claim.contested if found else [k for k in held if snapshot.ledger.borrowed(queue, k)]
+        contested = (
+            found.decision.assignment.contested if found else [k for k in held if snapshot.ledger.borrowed(queue, k)]
+        )
         keys = [key for key in held if key in contested] or held[:1]
         error = 0 if row.reconstructed else evidence.error(queue.name)
         if error > 0:  # Some workload that we count was gone.
@@ -126,7 +128,7 @@ class Incident:
         return demand_of(victim.uid, state, victim.queue, snapshot.behaviour, snapshot.setup.options)
 
     def _decision(self, found: Rerun) -> None:
-        viewer, (snapshot, demand, victim), claim = self._viewer, found.plausible, found.decision.claim
+        viewer, (snapshot, demand, victim), assignment = self._viewer, found.plausible, found.decision.assignment
         left = [
             Spared(workload=workload, shelter=shelter, flavor=next((key[0] for key in in_order(holding.use)), None))
             for holding, shelter in spared(found)
@@ -134,7 +136,9 @@ class Incident:
         ]
         left.sort(key=lambda each: (each.workload.priority, each.workload.name))
         self._fields |= {
-            "preemptor_within_nominal": None if victim.queue is demand.queue else fair.within_nominal(snapshot, claim),
+            "preemptor_within_nominal": None
+            if victim.queue is demand.queue
+            else fair.within_nominal(snapshot, assignment),
             "chosen_because": grounds(found),
             "spared": left[:_MOST_SPARED],
             "advice": [
@@ -149,4 +153,4 @@ class Incident:
                 for each in advise(found, self._as_demand(found))
             ],
         }
-        self._admin |= {"request": amounts(claim.request), "shares": compared_shares(snapshot, claim, victim)}
+        self._admin |= {"request": amounts(assignment.request), "shares": compared_shares(snapshot, assignment, victim)}

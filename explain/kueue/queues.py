@@ -8,12 +8,11 @@ from ...events.quantity import to_quantity
 from ...projector.kueue.history import KueueHistory
 from ...projector.rows import NOW
 from ...rules.kueue.preemption import fair
-from ...rules.kueue.preemption.candidates import Claim
 from ...rules.kueue.quota.shares import Share
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.workloads import Held, Holding
+from ...rules.kueue.workloads import FlavorAssignment, Holding, RecordedHolding
 from ...rules.terms import FlavorResource
 from ..amounts import in_order
 from ..answers.queues import QueueState, QuotaUse, ResourceState, Scheduler
@@ -84,13 +83,13 @@ def queue_state(
     )
 
 
-def compared_shares(snapshot: Snapshot, claim: Claim, victim: Holding) -> AdminShares | None:
-    if not snapshot.behaviour.fair_sharing or victim.queue is claim.demand.queue:
+def compared_shares(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> AdminShares | None:
+    if not snapshot.behaviour.fair_sharing or victim.queue is assignment.demand.queue:
         return None
-    ours, theirs = fair.compared(snapshot, claim, victim)
+    ours, theirs = fair.compared_nodes(snapshot, assignment, victim)
     return AdminShares(
         preemptor_side=ours.name,
-        preemptor_share=_finite(snapshot.share(ours, claim.demand.queue, claim.request)),
+        preemptor_share=_finite(snapshot.share(ours, assignment.demand.queue, assignment.request)),
         victim_side=theirs.name,
         victim_share=_finite(snapshot.share(theirs)),
         victim_share_after=_finite(snapshot.without([victim]).share(theirs)),
@@ -122,7 +121,7 @@ def _condition(setup: Setup, node: ResourceNode) -> Any:
     return "inactive" if setup.queues[node.name].stop_policy == "None" else "stopped"
 
 
-def _unrecorded(name: str, holders: list[Held]) -> QueueState:
+def _unrecorded(name: str, holders: list[RecordedHolding]) -> QueueState:
     own = [held for held in holders if held.queue == name]
     use = sum((Counter(held.use) for held in own), Counter[FlavorResource]())
     resources = [

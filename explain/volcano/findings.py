@@ -10,7 +10,7 @@ from ...projector.volcano.evidence import Evidence as Around
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
 from ...rules.volcano.evicting import RECLAIM, below_guarantee
-from ...rules.volcano.groups import compared, summed
+from ...rules.volcano.groups import comparable, summed
 from ...rules.volcano.lint import flaws
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
@@ -67,7 +67,7 @@ def on_queues(viewer: Viewer[VolcanoHistory], end: int) -> Iterator[Finding]:
             yield finding(_WORDING, "guarantee-not-honoured", "error", len(owed), evidence, refused[owed[0]].level)
         if stuck := [uid for uid in account.groups if is_now and _is_stuck(history, uid)]:
             evidence = Evidence(queues=[name], workloads=viewer.workloads(stuck, MOST_EVIDENCE))
-            held = totals(compared(summed(snapshot.groups[uid].inqueue for uid in stuck)))
+            held = totals(comparable(summed(snapshot.groups[uid].inqueue for uid in stuck)))
             is_idle = not any(group.allocated for group in snapshot.groups.values())
             blocked = _blocked_by(snapshot, stuck)
             severity = "error" if blocked else "warning"
@@ -85,7 +85,7 @@ def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
     """Pods take a moment to be created, so their lack counts only when it lasts."""
     snapshot = history.present
     group = snapshot.groups[uid]
-    if group.phase != "Inqueue" or group.allocated or not compared(group.inqueue):
+    if group.phase != "Inqueue" or group.allocated or not comparable(group.inqueue):
         return False
     cause = diagnose(snapshot, group, history.unbound(uid), []).cause
     has_lasted = history.now - history.spans_of(uid)[-1].from_time >= _STUCK_SECONDS

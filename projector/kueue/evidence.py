@@ -9,8 +9,8 @@ from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import LeftPending, QuotaReserved
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.verification.verdicts import Obstacle, Preemptor
-from ...rules.kueue.workloads import Held, reported_use
+from ...rules.kueue.verification.evidence import Obstacle, Preemptor
+from ...rules.kueue.workloads import RecordedHolding, reported_use
 from ..rows import EvictionRow, SpanRow
 from .history import KueueHistory, as_held, state_at
 from .holders import Holders
@@ -36,7 +36,7 @@ class Evidence:
         self.setup = history.settings.at(self.version, eviction.time)
 
     @cached_property
-    def holders(self) -> list[Held]:
+    def holders(self) -> list[RecordedHolding]:
         """Before the decision's first victim was written. After a snapshot, only times are there to go by."""
         eviction = self._eviction
         if not self.is_observed:
@@ -76,7 +76,7 @@ class Evidence:
         states = ((span.uid, self._history.state_of(span.uid, self.version)) for span in spans[:_MOST_SUSPECTS])
         return [found for uid, state in states if state and (found := self._as_preemptor(uid, state))]
 
-    def other_holders(self) -> Iterator[list[Held]]:
+    def other_holders(self) -> Iterator[list[RecordedHolding]]:
         """What else Kueue may have seen: it learns of releases late, and of its own admissions early."""
         time = self._eviction.time
         spans = list(self._history.held_in(self._queues, "time", time - LAG_SECONDS - 1, time + LAG_SECONDS))
@@ -137,7 +137,7 @@ class Evidence:
         return dict.fromkeys([*named, *trees])
 
     @cached_property
-    def _views(self) -> list[list[Held]]:
+    def _views(self) -> list[list[RecordedHolding]]:
         return [self.holders, *self.other_holders()]
 
     def _is_near(self, time: int) -> bool:
@@ -175,7 +175,7 @@ class Evidence:
         return Preemptor(uid, state, queue) if queue else None
 
 
-def _error(queue: str, reports: list[Event], views: list[list[Held]]) -> int:
+def _error(queue: str, reports: list[Event], views: list[list[RecordedHolding]]) -> int:
     """Zero if Kueue's status and our own count of a queue's use come near each other. Status lags."""
     theirs = [reported_use(event.fact) for event in reports if isinstance(event.fact, QueueReported)]
     uses = [[held.use for held in view if held.queue == queue] for view in views]

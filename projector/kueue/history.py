@@ -12,7 +12,7 @@ from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
-from ...rules.kueue.workloads import Held
+from ...rules.kueue.workloads import RecordedHolding
 from ..history import Axis, History
 from ..layout import Layout
 from ..rows import FOREVER, NOW, SpanRow, WorkloadRow, unpack
@@ -61,15 +61,15 @@ class KueueHistory(History):
         query = "SELECT DISTINCT priority FROM model_workloads WHERE stream = ? AND priority NOT NULL"
         return {priority for (priority,) in self.select(query)}
 
-    def holders(self, axis: Axis = "version", point: int = NOW) -> list[Held]:
+    def holders(self, axis: Axis = "version", point: int = NOW) -> list[RecordedHolding]:
         return [held for held, _ in self.holdings(axis, point)]
 
-    def holdings(self, axis: Axis, point: int, after: int | None = None) -> list[tuple[Held, int]]:
+    def holdings(self, axis: Axis, point: int, after: int | None = None) -> list[tuple[RecordedHolding, int]]:
         """Each with its end. `after` leaves out those that had begun by then."""
         columns = f"uid, queue, priority, boost, held, reserved_at, created, phase = 'draining', to_{axis}"
         rows = self.in_force(columns, axis, point, point, "held IS NOT NULL", after=after)
         return [
-            (Held(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted)), end)
+            (RecordedHolding(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted)), end)
             for uid, queue, priority, boost, held, reserved_at, created, evicted, end in rows
         ]
 
@@ -77,7 +77,7 @@ class KueueHistory(History):
         where = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(?6))"
         return self.spans(axis, start, end, where, json.encode(list(queues)).decode())
 
-    def holders_in(self, queues: Iterable[str], version: int) -> list[Held]:
+    def holders_in(self, queues: Iterable[str], version: int) -> list[RecordedHolding]:
         return list(map(as_held, self.held_in(queues, "version", version, version)))
 
     def snapshot(self, version: int, time: int, around: str | None = None) -> Snapshot:
@@ -101,10 +101,12 @@ class KueueHistory(History):
         return state_at(self.events_of(uid), version)
 
 
-def as_held(span: SpanRow) -> Held:
+def as_held(span: SpanRow) -> RecordedHolding:
     assert span.queue is not None and span.held is not None and span.reserved_at is not None
     use, evicted = unpack(span.held), span.phase == "draining"
-    return Held(span.uid, span.queue, span.priority, span.boost, use, span.reserved_at, span.created, evicted)
+    return RecordedHolding(
+        span.uid, span.queue, span.priority, span.boost, use, span.reserved_at, span.created, evicted
+    )
 
 
 def state_at(events: list[Event], version: int) -> WorkloadState | None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from ...rules.kueue.workloads import Held
+from ...rules.kueue.workloads import RecordedHolding
 from .history import KueueHistory
 
 
@@ -12,10 +12,10 @@ class Holders:
     def __init__(self, history: KueueHistory) -> None:
         self._history = history
         self._version: int | None = None
-        self._by_queue: defaultdict[str, dict[str, Held]] = defaultdict(dict)
+        self._by_queue: defaultdict[str, dict[str, RecordedHolding]] = defaultdict(dict)
         self._ends: list[tuple[int, str, str]] = []
 
-    def at(self, version: int, queues: Iterable[str]) -> list[Held]:
+    def at(self, version: int, queues: Iterable[str]) -> list[RecordedHolding]:
         # The victims of one decision are judged at its start, which may lie a little before the last.
         if self._version is not None and version < self._version:
             return self._history.holders_in(queues, version)

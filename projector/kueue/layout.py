@@ -3,10 +3,10 @@
 from msgspec import json
 
 from ...events.facts.kueue.workloads import Resized
-from ...rules.kueue.scheduling.flavors import asks, uncovered
+from ...rules.kueue.scheduling.flavors import group_requests, uncovered
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.workloads import Demand, parts_of
+from ...rules.kueue.workloads import Demand, pod_set_requests
 from ..layout import Allotment, Asks, Layout
 
 
@@ -15,9 +15,9 @@ def layout_of(setup: Setup) -> Layout:
     queues, cohorts = snapshot.forest.queues, snapshot.forest.cohorts.values()
 
     def asks_of(name: str, asked: str) -> Asks | None:
-        parts = parts_of(json.decode(asked, type=Resized), {}, {}, setup.options)
+        parts = pod_set_requests(json.decode(asked, type=Resized), {}, {}, setup.options)
         demand = Demand("", queues[name], queues[name].policy, 0, 0, parts)
-        return asks(snapshot, demand) if setup.is_active(name) and not uncovered(snapshot, demand) else None
+        return group_requests(snapshot, demand) if setup.is_active(name) and not uncovered(snapshot, demand) else None
 
     return Layout(
         queues={

@@ -10,15 +10,15 @@ from msgspec import json
 from ...events.event import Event
 from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import PodsReclaimed
-from ...rules.kueue.replay.script import PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script, Terms
+from ...rules.kueue.replay.script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.workloads import PodSetRequest, parts_of
+from ...rules.kueue.workloads import PodSetRequest, pod_set_requests
 from ...rules.terms import Progress
 from ..rows import FOREVER, EvictionRow, SpanRow, unpack
 from .history import KueueHistory, state_at
 
 Moment = Callable[[int, int], float]
-_Changes = list[tuple[float, Terms | None]]
+_Changes = list[tuple[float, JobSpec | None]]
 _USUAL_DRAIN = 1.0
 _FEWEST_RESUMED = 5
 
@@ -135,12 +135,12 @@ class _Reader:
             queued_runs.append(queued_run)
         return queued_runs
 
-    def _terms(self, state: WorkloadState) -> Terms:
+    def _terms(self, state: WorkloadState) -> JobSpec:
         """The size is that of all its pods, since a replay lets them finish in its own time."""
         computed = {} if state.reclaimed.counts else state.computed.totals
         if (key := json.encode((state.size, computed))) not in self._parts:
-            self._parts[key] = parts_of(state.size, {}, computed, self._setup.options)
-        return Terms(state.terms.local_queue, state.priority, self._parts[key], state.terms.allowed_flavors)
+            self._parts[key] = pod_set_requests(state.size, {}, computed, self._setup.options)
+        return JobSpec(state.terms.local_queue, state.priority, self._parts[key], state.terms.allowed_flavors)
 
     def _stages(self, spans: list[SpanRow], events: list[Event]) -> Iterator[tuple[float, dict[str, int]]]:
         reclaimed = {e.resource_version: e.fact.counts for e in events if isinstance(e.fact, PodsReclaimed)}

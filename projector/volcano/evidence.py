@@ -3,7 +3,7 @@
 from functools import cached_property
 
 from ...events.facts.values import Amounts
-from ...rules.volcano.evicting import Clue, Side, could_have
+from ...rules.volcano.evicting import Nomination, PodGroupRef, could_have
 from ...rules.volcano.groups import PodGroup
 from ...rules.volcano.snapshot import Snapshot
 from ..rows import EvictionRow, unpack
@@ -39,11 +39,11 @@ class Evidence:
         return max(filter(None, (self.snapshot.groups.get(row.uid), later)), key=lambda each: each.ready, default=None)
 
     @cached_property
-    def victim(self) -> Side:
-        return self.side(self._eviction.uid) or Side(self._eviction.uid, self._eviction.queue or "", None)
+    def victim(self) -> PodGroupRef:
+        return self.side(self._eviction.uid) or PodGroupRef(self._eviction.uid, self._eviction.queue or "", None)
 
     @cached_property
-    def clues(self) -> list[Clue]:
+    def clues(self) -> list[Nomination]:
         """The pods that were waiting, and that named the victim's node then or just afterwards."""
         row = self._eviction
         query = """
@@ -54,9 +54,9 @@ class Evidence:
             ORDER BY n.version"""
         window = row.time - SECONDS_BEFORE, row.time + SECONDS_AFTER
         found = self._history.select(query, row.node, row.version, *window)
-        return [Clue(side, bool(is_fresh)) for uid, is_fresh in found if (side := self.side(uid))]
+        return [Nomination(side, bool(is_fresh)) for uid, is_fresh in found if (side := self.side(uid))]
 
-    def starving(self) -> list[Side]:
+    def starving(self) -> list[PodGroupRef]:
         """With no clue, any job that was short of its gang and could have done it."""
         hungry = (uid for uid, each in self.snapshot.groups.items() if each.unbound and each.ready < each.min_member)
         sides = filter(None, (self.side(uid) for uid in sorted(hungry) if self.snapshot.groups[uid].phase != "Pending"))
@@ -64,7 +64,7 @@ class Evidence:
             :_MOST_WAITING
         ]
 
-    def side(self, uid: str) -> Side | None:
+    def side(self, uid: str) -> PodGroupRef | None:
         """A job can be created and evict within one cycle."""
         group = self.snapshot.groups.get(uid) or self._history.group_at(uid, self._eviction.version)
-        return Side(uid, group.queue, self.snapshot.setup.priority(group.priority_class)) if group else None
+        return PodGroupRef(uid, group.queue, self.snapshot.setup.priority(group.priority_class)) if group else None

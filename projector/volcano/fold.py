@@ -12,7 +12,7 @@ from ...events.facts import volcano as facts
 from ...events.facts.base import DatedFact, Deleted
 from ...events.facts.values import Identity
 from ...rules.volcano.evicting import PREEMPTING_ACTIONS
-from ...rules.volcano.groups import PODS, PodGroup, compared
+from ...rules.volcano.groups import PODS, PodGroup, comparable
 from ..rows import FOREVER, EvictionRow, Phase, SpanRow, WorkloadRow, WorkloadRows, eviction_id, pack
 from ..settings import Clock
 
@@ -186,7 +186,7 @@ class Fold:
 
     def _count(self, pod: _Pod, sign: int) -> None:
         for name in pod.counts_as:
-            self._sums[name].update({key: sign * n for key, n in (compared(pod.spec.requests) | {PODS: 1}).items()})
+            self._sums[name].update({key: sign * n for key, n in (comparable(pod.spec.requests) | {PODS: 1}).items()})
 
     def _evict(self, pod: _Pod, event: Event, time: int, action: str | None, is_bound: bool = False) -> None:
         group, ran = self._current, max(0, time - pod.bound.at) if pod.bound else None
@@ -250,7 +250,7 @@ def _phase(group: PodGroup) -> Phase:
 
 
 def _packed(amounts: dict[str, int]) -> str:
-    return pack({("", name): amount for name, amount in compared(amounts).items()})
+    return pack({("", name): amount for name, amount in comparable(amounts).items()})
 
 
 def _first_incarnation(key: str, events: list[Event]) -> _Incarnation:

@@ -9,7 +9,7 @@ from ...events.facts.volcano import PodLeftPending, PodSpecified
 from ...rules.volcano.groups import PODS, PodGroup
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
-from ...rules.volcano.waiting import Room, Unbound
+from ...rules.volcano.waiting import Room, UnboundPod
 from ..history import Axis, History
 from ..layout import Layout
 from ..rows import FOREVER, NOW, WorkloadRow
@@ -70,12 +70,12 @@ class VolcanoHistory(History):
     def snapshot_at(self, time: int) -> Snapshot:
         return Snapshot(self.settings.at_time(time), self.groups("time", time))
 
-    def unbound(self, group_uid: str) -> list[Unbound]:
+    def unbound(self, group_uid: str) -> list[UnboundPod]:
         query = (
             "SELECT spec, said FROM model_pods WHERE stream = ? AND group_uid = ? AND waited_until = ? ORDER BY name"
         )
         return [
-            Unbound(json.decode(spec, type=PodSpecified), json.decode(said, type=PodLeftPending))
+            UnboundPod(json.decode(spec, type=PodSpecified), json.decode(said, type=PodLeftPending))
             for spec, said in self.select(query, group_uid, FOREVER)
         ]
 

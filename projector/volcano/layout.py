@@ -5,7 +5,7 @@ from math import inf
 from msgspec import json
 
 from ...events.facts.values import Quota
-from ...rules.volcano.groups import PodGroup, compared, summed
+from ...rules.volcano.groups import PodGroup, comparable, summed
 from ...rules.volcano.setup import ROOT, Setup
 from ...rules.volcano.snapshot import Account, Snapshot
 from ..layout import Allotment, Asks, Layout
@@ -19,14 +19,14 @@ def layout_of(setup: Setup) -> Layout:
 
     def asks(name: str, asked: str) -> Asks | None:
         group = json.decode(asked, type=PodGroup)
-        wanted = compared(group.min_resources or group.unbound)
+        wanted = comparable(group.min_resources or group.unbound)
         return [(wanted, ("",))] if wanted and not setup.states.get(name) else None
 
     return Layout(
         queues={leaf.name: _allotment(leaf) for leaf in leaves},
         parents={each.name: each.spec.parent for each in accounts if each.children},
         unowned=[
-            (ROOT, ("", name), n) for name, n in compared(setup.total - summed(a.deserved for a in leaves)).items()
+            (ROOT, ("", name), n) for name, n in comparable(setup.total - summed(a.deserved for a in leaves)).items()
         ],
         route=_as_named,
         asks=asks,
@@ -39,7 +39,7 @@ def _as_named(namespace: str, queue: str) -> str:
 
 def _allotment(leaf: Account) -> Allotment:
     quotas: dict[tuple[str, str], Quota] = {}
-    for name in compared(leaf.deserved) | compared(leaf.spec.capability):
+    for name in comparable(leaf.deserved) | comparable(leaf.spec.capability):
         deserved, most, kept = leaf.deserved[name], leaf.real_capability[name], leaf.guarantee[name]
         quotas["", name] = Quota(
             deserved, None if most == inf else int(most) - deserved, deserved - kept if kept else None

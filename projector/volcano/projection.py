@@ -5,7 +5,7 @@ from functools import cached_property
 from msgspec import json
 
 from ...events.facts.volcano import EvictionAnnounced, GroupSubmitted, PodJoined
-from ...rules.volcano.evicting import Side, claimants, derived_action, judge
+from ...rules.volcano.evicting import PodGroupRef, claimants, derived_action, judge
 from ..projection import Projection
 from ..rows import EvictionRow, VerdictRow
 from .evidence import SECONDS_AFTER, Evidence
@@ -84,11 +84,11 @@ class VolcanoProjection(Projection):
         )
         self.execute(query, row.uid, row.id, preemptor and preemptor.uid, victim.priority)
 
-    def _suspects(self, row: EvictionRow, evidence: Evidence) -> tuple[list[Side], list[Side]]:
+    def _suspects(self, row: EvictionRow, evidence: Evidence) -> tuple[list[PodGroupRef], list[PodGroupRef]]:
         """Those that a clue names, and all that it may have been for."""
         named = claimants(row.preemption_reason, evidence.victim, evidence.clues)
         # An old nomination proves little while a fresh one may still come.
-        is_fresh = any(clue.is_fresh for clue in evidence.clues if clue.side in named)
+        is_fresh = any(clue.is_fresh for clue in evidence.clues if clue.group in named)
         is_settled = named and (is_fresh or self._history.now > row.time + SECONDS_AFTER)
         return named, named if is_settled else list(dict.fromkeys([*named, *evidence.starving()]))
 

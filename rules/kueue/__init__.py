@@ -4,5 +4,5 @@ The arithmetic is in `tree`, `ledger` and `shares`, and what differs by version 
 `decision` makes one head's decision from `flavors`, `classical` and `fair`, and `heads` orders the heads.
 The other modules ask those questions:
 `verdicts`, `choice` and `advice` about a preemption, `exposure` about a running workload,
-`standstill`, `waiting` and `barriers` about a waiting one, and `lint` about the configuration.
+`why_not_in_line`, `waiting` and `barriers` about a waiting one, and `lint` about the configuration.
 """

@@ -8,7 +8,7 @@ from .quota.shares import Share, share
 from .quota.tree import ResourceNode
 from .setup import Setup
 from .versions import Behaviour
-from .workloads import Held, Holding
+from .workloads import Holding, RecordedHolding
 
 
 class Snapshot:
@@ -55,7 +55,7 @@ class Snapshot:
         return share(ledger, node, self.behaviour)
 
 
-def snapshot_of(setup: Setup, behaviour: Behaviour, holders: Iterable[Held]) -> Snapshot:
+def snapshot_of(setup: Setup, behaviour: Behaviour, holders: Iterable[RecordedHolding]) -> Snapshot:
     """Whatever is held in a queue that is not recorded is left out."""
     queues, boosted = setup.forest(behaviour).queues, behaviour.priority_boost
     holdings = (

@@ -9,14 +9,14 @@ from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import PodSet, Resized
 from ...events.facts.values import Amounts
 from ...events.quantity import round_up
-from ..terms import Use
+from ..terms import FlavorResource, Use
 from .quota.tree import ResourceNode
 from .versions import Behaviour
 
 HIGHEST_PRIORITY = 2**31 - 1
 
 
-class Held(NamedTuple):
+class RecordedHolding(NamedTuple):
     """A workload that counts against a queue's quota, as recorded."""
 
     uid: str
@@ -55,7 +55,7 @@ class Demand(NamedTuple):
     policy: Policy
     priority: int
     queued_at: float
-    parts: tuple[PodSetRequest, ...]
+    pod_sets: tuple[PodSetRequest, ...]
     allowed_flavors: tuple[str, ...] = ()
 
 
@@ -115,22 +115,22 @@ def demand_of(
         queue.policy,
         state.priority.priority + (state.priority.boost if behaviour.priority_boost else 0),
         queue_time(state.identity.created, standing_eviction(state), behaviour),
-        parts_of(state.size, state.reclaimed.counts, state.computed.totals, options),
+        pod_set_requests(state.size, state.reclaimed.counts, state.computed.totals, options),
         state.terms.allowed_flavors,
     )
 
 
-def parts_of(
+def pod_set_requests(
     size: Resized, reclaimed: dict[str, int], computed: dict[str, Amounts], options: KueueOptions
 ) -> tuple[PodSetRequest, ...]:
-    parts: list[PodSetRequest] = []
+    pod_sets: list[PodSetRequest] = []
     for pod_set in size.pod_sets:
         count = max(0, pod_set.count - reclaimed.get(pod_set.name, 0))
         totals = computed.get(pod_set.name)
         if totals is None:
             totals = {name: amount * count for name, amount in _transformed(pod_set.requests, options).items()}
-        parts.append(PodSetRequest(pod_set, count, totals))
-    return tuple(parts)
+        pod_sets.append(PodSetRequest(pod_set, count, totals))
+    return tuple(pod_sets)
 
 
 def _transformed(requests: Amounts, options: KueueOptions) -> Amounts:
@@ -143,3 +143,11 @@ def _transformed(requests: Amounts, options: KueueOptions) -> Amounts:
         for name, factor in rule.outputs.items():
             kept[name] = kept.get(name, 0) + round_up(name, source * Fraction(factor))
     return {name: amount for name, amount in kept.items() if amount or not requests.get(name)}
+
+
+class FlavorAssignment(NamedTuple):
+    """A demand with its flavors chosen. The contested resources are those that do not fit as things stand."""
+
+    demand: Demand
+    request: Use
+    contested: tuple[FlavorResource, ...]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, get_args
 
 from ...events.facts.values import Amounts
-from .groups import PodGroup, compared, summed
+from .groups import PodGroup, comparable, summed
 from .snapshot import Account, Snapshot
 
 Rule = Literal["shipped", "any-resource", "all-resources"]
@@ -47,7 +47,7 @@ def wanted(account: Account, group: PodGroup) -> Amounts:
     """What the queue would have promised with this job, for each resource that the job asks for."""
     return {
         name: amount + account.allocated[name] + account.inqueue[name] - account.elastic[name]
-        for name, amount in compared(group.min_resources or {}).items()
+        for name, amount in comparable(group.min_resources or {}).items()
     }
 
 
@@ -83,8 +83,8 @@ def _is_waved_through(
     snapshot: Snapshot, leaf: Account, group: PodGroup, enough: Callable[[Iterable[bool]], bool]
 ) -> bool:
     """As proposed, deserved counts only in a cluster that has no guarantee at all."""
-    limit = leaf.guarantee if any(compared(root.guarantee) for root in snapshot.roots) else leaf.deserved
-    return bool(compared(limit)) and enough(amount <= limit[name] for name, amount in wanted(leaf, group).items())
+    limit = leaf.guarantee if any(comparable(root.guarantee) for root in snapshot.roots) else leaf.deserved
+    return bool(comparable(limit)) and enough(amount <= limit[name] for name, amount in wanted(leaf, group).items())
 
 
 def _by_overcommit(snapshot: Snapshot, group: PodGroup) -> Refusal | None:
@@ -92,7 +92,7 @@ def _by_overcommit(snapshot: Snapshot, group: PodGroup) -> Refusal | None:
     factor = plugin.numbers.get("overcommit-factor", 0) if plugin else 0
     factor = factor if factor >= 1 else _OVERCOMMIT_FACTOR
     taken = summed(part for each in snapshot.groups.values() for part in (each.allocated, each.inqueue))
-    asked = compared(group.min_resources or {})
+    asked = comparable(group.min_resources or {})
     excess = {name: amount + taken[name] - int(round(setup.total[name] * factor, 6)) for name, amount in asked.items()}
     missing = {name: amount for name, amount in excess.items() if amount > 0}
     return Refusal("overcommitted", None, missing) if missing and setup.nodes else None

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from ...events.facts.values import Amounts
 from ..terms import Verdict
-from .groups import PodGroup, compared
+from .groups import PodGroup, comparable
 from .setup import Setup
 from .snapshot import Account, Snapshot
 
@@ -18,7 +18,7 @@ Obstacle = Literal[
 ]
 
 
-class Side(NamedTuple):
+class PodGroupRef(NamedTuple):
     """The PodGroup of a victim, or of a pod that waited."""
 
     uid: str
@@ -26,14 +26,14 @@ class Side(NamedTuple):
     priority: int | None
 
 
-class Clue(NamedTuple):
+class Nomination(NamedTuple):
     """A waiting pod that names the victim's node. It does so once, however often it evicts there."""
 
-    side: Side
+    group: PodGroupRef
     is_fresh: bool
 
 
-def could_have(action: str | None, victim: Side, claimant: Side) -> bool:
+def could_have(action: str | None, victim: PodGroupRef, claimant: PodGroupRef) -> bool:
     if claimant.queue != victim.queue:
         return action != PREEMPT
     is_known = victim.priority is not None and claimant.priority is not None
@@ -41,13 +41,13 @@ def could_have(action: str | None, victim: Side, claimant: Side) -> bool:
     return action != RECLAIM and (outranks or claimant.uid == victim.uid)
 
 
-def claimants(action: str | None, victim: Side, clues: Iterable[Clue]) -> list[Side]:
+def claimants(action: str | None, victim: PodGroupRef, clues: Iterable[Nomination]) -> list[PodGroupRef]:
     """The likeliest first."""
-    fitting = sorted((c for c in clues if could_have(action, victim, c.side)), key=lambda clue: not clue.is_fresh)
-    return list(dict.fromkeys(clue.side for clue in fitting))
+    fitting = sorted((c for c in clues if could_have(action, victim, c.group)), key=lambda clue: not clue.is_fresh)
+    return list(dict.fromkeys(clue.group for clue in fitting))
 
 
-def derived_action(victim: Side, sides: Iterable[Side]) -> str | None:
+def derived_action(victim: PodGroupRef, sides: Iterable[PodGroupRef]) -> str | None:
     actions = {PREEMPT if side.queue == victim.queue else RECLAIM for side in sides}
     return actions.pop() if len(actions) == 1 else None
 
@@ -67,7 +67,7 @@ def chooser(setup: Setup, group: PodGroup, victims: int) -> Chooser | None:
 
 def standing(account: Account, held: Amounts) -> Standing:
     """A queue's allocation against its own quota, in the resources that a victim held."""
-    named = {name: amount for name, amount in compared(held).items() if account.deserved[name]}
+    named = {name: amount for name, amount in comparable(held).items() if account.deserved[name]}
     if not named:
         return "nothing-deserved"
     if account.above_deserved(named):
@@ -78,7 +78,7 @@ def standing(account: Account, held: Amounts) -> Standing:
 
 def below_guarantee(account: Account, held: Amounts) -> list[str]:
     """The resources in which taking this leaves the queue less than it is guaranteed."""
-    return [name for name, each in compared(held).items() if account.allocated[name] - each < account.guarantee[name]]
+    return [name for name, each in comparable(held).items() if account.allocated[name] - each < account.guarantee[name]]
 
 
 def judge(

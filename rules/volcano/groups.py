@@ -37,7 +37,7 @@ class PodGroup(Value, frozen=True):
         return Counter(self.min_resources or {}) - Counter(self.allocated) - Counter(self.gated)
 
 
-def compared(amounts: Mapping[str, int]) -> Amounts:
+def comparable(amounts: Mapping[str, int]) -> Amounts:
     return {name: amount for name, amount in amounts.items() if amount and name != PODS}
 
 

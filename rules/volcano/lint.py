@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..terms import Flaw
-from .groups import compared, summed
+from .groups import comparable, summed
 from .setup import ROOT, Setup
 from .snapshot import Account, Snapshot
 
@@ -20,7 +20,9 @@ def flaws(setup: Setup) -> Iterator[Flaw]:
         if setup.may("reclaim") is False and (spec.guarantee or spec.deserved):
             yield Flaw("never-reclaimed", "warning", spec.name)
     promised = summed(root.guarantee for root in snapshot.roots)
-    if setup.nodes and (beyond := [name for name, amount in compared(promised).items() if amount > setup.total[name]]):
+    if setup.nodes and (
+        beyond := [name for name, amount in comparable(promised).items() if amount > setup.total[name]]
+    ):
         tops = [top for root in snapshot.roots for top in root.children or [root]]
         for account in (top for top in tops if any(top.guarantee[name] for name in beyond)):
             yield Flaw("guarantee-beyond-cluster", "error", account.name, tuple(beyond))

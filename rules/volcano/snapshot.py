@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from ...events.facts.volcano import QueueSpecified
-from .groups import PODS, PodGroup, compared, summed
+from .groups import PODS, PodGroup, comparable, summed
 from .setup import ROOT, Setup
 
 Limits = dict[str, float]  # infinite where there is none
@@ -42,10 +42,10 @@ class Account:
 
     @property
     def share(self) -> float:
-        return max((self.allocated[name] / each for name, each in compared(self.deserved).items()), default=1)
+        return max((self.allocated[name] / each for name, each in comparable(self.deserved).items()), default=1)
 
     def above_deserved(self, resources: Mapping[str, int]) -> list[str]:
-        return [name for name in compared(resources) if self.allocated[name] > self.deserved[name]]
+        return [name for name in comparable(resources) if self.allocated[name] > self.deserved[name]]
 
     def walk(self) -> Iterator["Account"]:
         stack: list[Account] = [self]

@@ -8,7 +8,7 @@ from ...events.facts.values import Amounts
 from ...events.facts.volcano import PodLeftPending, PodSpecified
 from ..terms import Outlook
 from .enqueue import barred, refusal
-from .groups import PODS, PodGroup, compared
+from .groups import PODS, PodGroup, comparable
 from .snapshot import Account, Snapshot
 
 Cause = Literal[
@@ -45,7 +45,7 @@ _OUTLOOKS: dict[Cause, Outlook] = {
 }
 
 
-class Unbound(NamedTuple):
+class UnboundPod(NamedTuple):
     spec: PodSpecified
     said: PodLeftPending
 
@@ -70,7 +70,7 @@ class Diagnosis(NamedTuple):
         return _OUTLOOKS.get(self.cause, "not-yet")
 
 
-def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[Unbound], rooms: list[Room]) -> Diagnosis:
+def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms: list[Room]) -> Diagnosis:
     if not snapshot.setup.queues:
         return _from_the_scheduler(pods) or Diagnosis("unknown")
     if group.phase == "Pending" or group.queue not in snapshot.accounts:
@@ -80,7 +80,7 @@ def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[Unbound], rooms: li
         return Diagnosis(found.cause, found.level)
     if len(pods) < needed:
         return Diagnosis("too-few-pods")
-    if len(requests := [compared(pod.spec.requests) for pod in pods if not pod.spec.gated]) < needed:
+    if len(requests := [comparable(pod.spec.requests) for pod in pods if not pod.spec.gated]) < needed:
         return Diagnosis("gated")
     least = _least(requests, needed)
     if snapshot.setup.nodes and (lacking := _lacking(requests, needed, snapshot.setup.nodes.values())):
@@ -96,7 +96,7 @@ def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[Unbound], rooms: li
     return _from_the_scheduler(pods) or Diagnosis("fits" if rooms else "unknown")
 
 
-def barriers(snapshot: Snapshot, group: PodGroup, pods: list[Unbound]) -> Iterator[Barrier]:
+def barriers(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod]) -> Iterator[Barrier]:
     """What is sure to stop it. Whether some node has victims is not worked out."""
     setup = snapshot.setup
     if setup.may("preempt") is False and setup.may("reclaim") is False:
@@ -108,7 +108,7 @@ def barriers(snapshot: Snapshot, group: PodGroup, pods: list[Unbound]) -> Iterat
     elif pods and all(pod.spec.never_preempts for pod in pods):
         yield "never-preempts"
     elif pods and setup.may("reclaim") is not False and (leaf := snapshot.accounts.get(group.queue)):
-        yield from _against_reclaim(snapshot, leaf, _least([compared(pod.spec.requests) for pod in pods], 1))
+        yield from _against_reclaim(snapshot, leaf, _least([comparable(pod.spec.requests) for pod in pods], 1))
 
 
 def _against_reclaim(snapshot: Snapshot, leaf: Account, pod: Amounts) -> Iterator[Barrier]:
@@ -122,7 +122,7 @@ def _against_reclaim(snapshot: Snapshot, leaf: Account, pod: Amounts) -> Iterato
 
 
 def _not_enqueued(snapshot: Snapshot, group: PodGroup) -> Diagnosis:
-    found, asked = refusal(snapshot, group), compared(group.min_resources or {})
+    found, asked = refusal(snapshot, group), comparable(group.min_resources or {})
     if found is None:
         return Diagnosis("fits")
     lineage = snapshot.accounts[group.queue].lineage if found.cause == "insufficient-quota" else ()
@@ -149,7 +149,7 @@ def _beyond(account: Account, request: Amounts, limits: Mapping[str, float]) -> 
 def _least(requests: list[Amounts], count: int) -> Amounts:
     """What any `count` of these pods need at least."""
     names = {name for request in requests for name in request}
-    return compared({name: sum(sorted(each.get(name, 0) for each in requests)[:count]) for name in sorted(names)})
+    return comparable({name: sum(sorted(each.get(name, 0) for each in requests)[:count]) for name in sorted(names)})
 
 
 def _lacking(requests: list[Amounts], count: int, nodes: Iterable[Mapping[str, int]]) -> tuple[str, ...]:
@@ -169,7 +169,7 @@ def _lacking(requests: list[Amounts], count: int, nodes: Iterable[Mapping[str, i
     return tuple(sorted({*in_total, *alone}))
 
 
-def _from_the_scheduler(pods: list[Unbound]) -> Diagnosis | None:
+def _from_the_scheduler(pods: list[UnboundPod]) -> Diagnosis | None:
     """Other pods fill nodes too, and selectors and taints are not recorded."""
     if resources := tuple(sorted({name for pod in pods for name in pod.said.insufficient})):
         return Diagnosis("no-room-on-nodes", resources=resources, is_reported=True)

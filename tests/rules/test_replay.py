@@ -10,7 +10,7 @@ from queuewhy.events.facts.kueue.workloads import PodSet, PriorityChanged
 from queuewhy.events.facts.values import Quota
 from queuewhy.explain.kueue.whatif.changes import Changes
 from queuewhy.explain.whatif.proposal import Proposal
-from queuewhy.rules.kueue.replay.script import QueuedRun, ReplayJob, Script, Terms
+from queuewhy.rules.kueue.replay.script import JobSpec, QueuedRun, ReplayJob, Script
 from queuewhy.rules.kueue.replay.simulation import replay
 from queuewhy.rules.kueue.setup import Setup
 from queuewhy.rules.kueue.workloads import PodSetRequest
@@ -36,7 +36,7 @@ def random_script(seed):
 
     def job(number):
         size, team, created = pick([1, 1, 2, 4]), pick("abcde"), 1 + chance.random() * 200
-        terms = Terms(
+        terms = JobSpec(
             "main", PriorityChanged(pick([1, 2, 3])), (PodSetRequest(PodSet("main", 1, {}), 1, {"gpu": size}),), ()
         )
         return ReplayJob(

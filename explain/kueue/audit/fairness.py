@@ -37,7 +37,11 @@ def _under_nominal(
             continue
         head = lines.head(queue) if end >= history.now else None
         decision = decide(snapshot, head) if head else None
-        request = decision.claim.request if decision and decision.claim.contested and not decision.succeeds else None
+        request = (
+            decision.assignment.request
+            if decision and decision.assignment.contested and not decision.succeeds
+            else None
+        )
         is_stuck = request is not None and snapshot.ledger.holds(queue, request)
         length, since = usage.longest_under_nominal
         if is_stuck or length >= _LONG_WAIT:

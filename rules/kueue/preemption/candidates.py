@@ -3,27 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ...terms import FlavorResource, Use
 from ..quota.ledger import Ledger
 from ..quota.tree import ResourceNode
 from ..snapshot import Snapshot
-from ..workloads import Demand, Holding
+from ..workloads import Demand, FlavorAssignment, Holding
 
-IN_QUEUE = "InClusterQueue"
-IN_COHORT = "InCohort"
-RECLAMATION = "InCohortReclamation"
-FAIR_SHARING = "InCohortFairSharing"
-WHILE_BORROWING = "InCohortReclaimWhileBorrowing"
-REASONS = (IN_QUEUE, RECLAMATION, FAIR_SHARING, WHILE_BORROWING)
 _BUFFER_SECONDS = 300
-
-
-class Claim(NamedTuple):
-    """A demand with its flavors chosen. The contested resources are those that do not fit as things stand."""
-
-    demand: Demand
-    request: Use
-    contested: tuple[FlavorResource, ...]
 
 
 class Target(NamedTuple):
@@ -61,9 +46,9 @@ def under_threshold(demand: Demand, holding: Holding) -> bool:
     return policy.borrow != "Never" and holding.priority < demand.priority and within
 
 
-def rival_queues(snapshot: Snapshot, claim: Claim) -> list[ResourceNode]:
+def rival_queues(snapshot: Snapshot, assignment: FlavorAssignment) -> list[ResourceNode]:
     """The claim's queue, and those that borrow a contested resource."""
-    own, contested, root = claim.demand.queue, claim.contested, claim.demand.queue.root
+    own, contested, root = assignment.demand.queue, assignment.contested, assignment.demand.queue.root
     return [
         queue
         for queue in snapshot.by_queue
@@ -76,19 +61,23 @@ def rival_queues(snapshot: Snapshot, claim: Claim) -> list[ResourceNode]:
     ]
 
 
-def rivals(snapshot: Snapshot, claim: Claim, queues: Iterable[ResourceNode] | None = None) -> list[Holding]:
+def rivals(
+    snapshot: Snapshot, assignment: FlavorAssignment, queues: Iterable[ResourceNode] | None = None
+) -> list[Holding]:
     """The holders of a contested resource in those."""
     return [
         holding
-        for queue in (rival_queues(snapshot, claim) if queues is None else queues)
+        for queue in (rival_queues(snapshot, assignment) if queues is None else queues)
         for holding in snapshot.by_queue.get(queue, ())
-        if not holding.use.keys().isdisjoint(claim.contested)
+        if not holding.use.keys().isdisjoint(assignment.contested)
     ]
 
 
-def candidates(snapshot: Snapshot, claim: Claim, queues: Iterable[ResourceNode] | None = None) -> list[Holding]:
-    demand = claim.demand
-    allowed = [holding for holding in rivals(snapshot, claim, queues) if policy_allows(snapshot, demand, holding)]
+def candidates(
+    snapshot: Snapshot, assignment: FlavorAssignment, queues: Iterable[ResourceNode] | None = None
+) -> list[Holding]:
+    demand = assignment.demand
+    allowed = [holding for holding in rivals(snapshot, assignment, queues) if policy_allows(snapshot, demand, holding)]
     return sorted(allowed, key=order(demand))
 
 
@@ -97,13 +86,13 @@ def order(demand: Demand) -> Callable[[Holding], tuple[bool, bool, int, int, str
     return lambda h: (not h.evicted, h.queue is demand.queue, h.priority, -h.reserved_at, h.uid)
 
 
-def fill_back(ledger: Ledger, claim: Claim, taken: list[Target], borrowing: bool) -> Search:
+def fill_back(ledger: Ledger, assignment: FlavorAssignment, taken: list[Target], borrowing: bool) -> Search:
     """Puts back each target that the claim can do without. The result is greedy, not the smallest set."""
     put_back: list[Holding] = []
     for index in range(len(taken) - 2, -1, -1):
         holding = taken[index].holding
         ledger.add(holding.queue, holding.use)
-        if ledger.fits(claim.demand.queue, claim.request, borrowing):
+        if ledger.fits(assignment.demand.queue, assignment.request, borrowing):
             put_back.append(taken.pop(index).holding)
         else:
             ledger.remove(holding.queue, holding.use)

@@ -8,7 +8,7 @@ from ..quota.tree import ResourceNode, sides
 from ..snapshot import Snapshot
 from ..versions import Behaviour
 from ..workloads import Holding
-from .candidates import FAIR_SHARING, IN_QUEUE, RECLAMATION, WHILE_BORROWING
+from .reasons import FAIR_SHARING, IN_QUEUE, RECLAMATION, WHILE_BORROWING
 
 # The victims that a policy reaches, by their priority against the preemptor's.
 Reach = Literal["lower", "lower-or-newer", "any"]

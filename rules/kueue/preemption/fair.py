@@ -7,57 +7,50 @@ from ..quota.shares import NO_SHARE, Share, share
 from ..quota.tree import ResourceNode, sides
 from ..snapshot import Snapshot
 from ..versions import FINAL_SHARE
-from ..workloads import Holding
-from .candidates import (
-    FAIR_SHARING,
-    IN_QUEUE,
-    RECLAMATION,
-    WHILE_BORROWING,
-    Claim,
-    Search,
-    Target,
-    candidates,
-    fill_back,
-    order,
-    under_threshold,
-)
+from ..workloads import FlavorAssignment, Holding
+from .candidates import Search, Target, candidates, fill_back, order, under_threshold
+from .reasons import FAIR_SHARING, IN_QUEUE, RECLAMATION, WHILE_BORROWING
 
 Lines = dict[ResourceNode, deque[Holding]]
 
 
-def search(snapshot: Snapshot, claim: Claim) -> Search:
-    pool = candidates(snapshot, claim)
+def search(snapshot: Snapshot, assignment: FlavorAssignment) -> Search:
+    pool = candidates(snapshot, assignment)
     if not pool:
         return Search()
-    run = _Run(snapshot, claim)
+    run = _Run(snapshot, assignment)
     for target in run.victims(pool):
         run.take(target)
         if run.fits():
-            run.ledger.remove(claim.demand.queue, claim.request)
-            return fill_back(run.ledger, claim, run.taken, borrowing=True)._replace(pool=pool.copy)
+            run.ledger.remove(assignment.demand.queue, assignment.request)
+            return fill_back(run.ledger, assignment, run.taken, borrowing=True)._replace(pool=pool.copy)
     return Search(pool=pool.copy)
 
 
-def within_nominal(snapshot: Snapshot, claim: Claim) -> bool:
-    return snapshot.ledger.holds(claim.demand.queue, {key: claim.request[key] for key in claim.contested})
+def within_nominal(snapshot: Snapshot, assignment: FlavorAssignment) -> bool:
+    return snapshot.ledger.holds(
+        assignment.demand.queue, {key: assignment.request[key] for key in assignment.contested}
+    )
 
 
-def compared(snapshot: Snapshot, claim: Claim, victim: Holding) -> tuple[ResourceNode, ResourceNode]:
+def compared_nodes(
+    snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding
+) -> tuple[ResourceNode, ResourceNode]:
     """The two nodes whose shares decide: the preemptor's side, and the victim's."""
-    own = claim.demand.queue
+    own = assignment.demand.queue
     return sides(own, victim.queue) if snapshot.behaviour.tree_shares else (own, victim.queue)
 
 
 class _Run:
     """Every share in a run counts the claim as already admitted."""
 
-    def __init__(self, snapshot: Snapshot, claim: Claim) -> None:
-        self._snapshot, self._claim, self._own = snapshot, claim, claim.demand.queue
+    def __init__(self, snapshot: Snapshot, assignment: FlavorAssignment) -> None:
+        self._snapshot, self._claim, self._own = snapshot, assignment, assignment.demand.queue
         self._behaviour = snapshot.behaviour
         self._shares: dict[ResourceNode, Share] = {}
         self.taken: list[Target] = []
         self.ledger = snapshot.ledger.copy()
-        self.ledger.add(self._own, claim.request)
+        self.ledger.add(self._own, assignment.request)
 
     def take(self, target: Target) -> None:
         self.ledger.remove(target.holding.queue, target.holding.use)
@@ -102,7 +95,7 @@ class _Run:
         return self._shares[node]
 
     def _passes(self, strategy: str, holding: Holding) -> bool:
-        ours, theirs = compared(self._snapshot, self._claim, holding)
+        ours, theirs = compared_nodes(self._snapshot, self._claim, holding)
         own_share = self._share(ours)
         if strategy != FINAL_SHARE:
             return own_share < self._share(theirs)

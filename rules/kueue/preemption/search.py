@@ -1,9 +1,10 @@
 """Chooses the search for victims that the configuration calls for."""
 
 from ..snapshot import Snapshot
+from ..workloads import FlavorAssignment
 from . import classical, fair
-from .candidates import Claim, Search
+from .candidates import Search
 
 
-def search(snapshot: Snapshot, claim: Claim) -> Search:
-    return (fair if snapshot.behaviour.fair_sharing else classical).search(snapshot, claim)
+def search(snapshot: Snapshot, assignment: FlavorAssignment) -> Search:
+    return (fair if snapshot.behaviour.fair_sharing else classical).search(snapshot, assignment)

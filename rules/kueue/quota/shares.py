@@ -39,14 +39,14 @@ def share(ledger: Ledger, node: ResourceNode, behaviour: Behaviour) -> Share:
     if not borrowed:
         return NO_SHARE
     lendable = _lendable(node.parent, behaviour.tree_shares)
-    parts = [(amount, lendable[resource]) for resource, amount in borrowed.items() if lendable.get(resource)]
+    pod_sets = [(amount, lendable[resource]) for resource, amount in borrowed.items() if lendable.get(resource)]
     if behaviour.integer_shares:
-        whole = max((amount * 1000 // total for amount, total in parts), default=0)
+        whole = max((amount * 1000 // total for amount, total in pod_sets), default=0)
         if weight == 0:
             return Share(True, 0)
         return Share(False, max(whole * 1000 // math.ceil(round(weight * 1000, 6)), behaviour.small_borrowers_count))
     # Kueue compares unrounded floats, so the order of operations matters.
-    ratio = max((amount * 1000.0 / total for amount, total in parts), default=0.0)
+    ratio = max((amount * 1000.0 / total for amount, total in pod_sets), default=0.0)
     return Share(False, ratio / weight) if weight else Share(ratio > 0, ratio)
 
 

@@ -66,12 +66,12 @@ def _turns(snapshot: Snapshot, heads: Sequence[Decision]) -> Iterator[tuple[Deci
     ordered, ledger = (in_order(snapshot, heads), snapshot.ledger.copy()) if is_contested else (heads, None)
     taken: dict[str, Holding] = {}
     for head in ordered:
-        queue, targets = head.claim.demand.queue, {t.holding.uid: t.holding for t in head.search.targets}
+        queue, targets = head.assignment.demand.queue, {t.holding.uid: t.holding for t in head.search.targets}
         if ledger and head.succeeds:
             leaving = (taken | targets).values()
             for each in leaving:
                 ledger.remove(each.queue, each.use)
-            has_room = taken.keys().isdisjoint(targets) and ledger.fits(queue, head.claim.request)
+            has_room = taken.keys().isdisjoint(targets) and ledger.fits(queue, head.assignment.request)
             for each in leaving:
                 ledger.add(each.queue, each.use)
             if not has_room:

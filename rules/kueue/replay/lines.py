@@ -47,9 +47,9 @@ class Line:
 
 
 def _likeness(demand: Demand) -> Hashable:
-    """Workloads of one size share their `parts`."""
+    """Workloads of one size share their `pod_sets`."""
     age_counts = demand.policy.within_queue == "LowerOrNewerEqualPriority"
-    return demand.priority, id(demand.parts), demand.allowed_flavors, demand.queued_at if age_counts else None
+    return demand.priority, id(demand.pod_sets), demand.allowed_flavors, demand.queued_at if age_counts else None
 
 
 def _move(heap: list[_Entry], into: dict[Hashable, list[_Entry]], likeness: Hashable) -> None:

@@ -14,10 +14,10 @@ from ..workloads import PodSetRequest
 _SAME_MOMENT = 2
 
 
-class Terms(NamedTuple):
+class JobSpec(NamedTuple):
     local_queue: str
     priority: PriorityChanged
-    parts: tuple[PodSetRequest, ...]
+    pod_sets: tuple[PodSetRequest, ...]
     allowed_flavors: tuple[str, ...]
     namespace_labels: Mapping[str, str] | None = None  # None if they were not recorded
 
@@ -43,7 +43,7 @@ class ReplayJob(NamedTuple):
     namespace: str
     created: int
     # What its owner did, in order. With None it leaves: it was deleted, held, or evicted for another cause.
-    changes: list[tuple[float, Terms | None]]
+    changes: list[tuple[float, JobSpec | None]]
     recorded: list[QueuedRun]
     is_complete: bool  # Its last recorded run finished it.
     stages: tuple[tuple[float, dict[str, int]], ...] = ()  # after how much work, how many pods of each set are done

@@ -14,7 +14,7 @@ from ..snapshot import Snapshot
 from ..workloads import Demand, Holding, PodSetRequest, queue_time
 from .cycle import Arena
 from .lines import Line
-from .script import PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script, Terms
+from .script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
 
 _BATCH_SECONDS = 1
 
@@ -29,7 +29,7 @@ class _Replay:
         self._jobs = {job.uid: job for job in script.jobs}
         self._agenda: list[tuple[float, int, partial[None]]] = []
         self._order = count()
-        self._terms: dict[str, Terms] = {}  # of the jobs that wait or run
+        self._terms: dict[str, JobSpec] = {}  # of the jobs that wait or run
         self._queued_runs: dict[str, QueuedRun] = {}
         self._lined_up: dict[str, Line] = {}
         self._evicted: dict[str, tuple[str, int]] = {}
@@ -100,7 +100,7 @@ class _Replay:
             if uid not in self._queued_runs or self._queued_runs[uid].started is None:
                 self._line_up(uid)
 
-    def _change(self, uid: str, terms: Terms | None) -> None:
+    def _change(self, uid: str, terms: JobSpec | None) -> None:
         queued_run = self._queued_runs.get(uid)
         if uid not in self._jobs:  # It has finished.
             return
@@ -142,10 +142,10 @@ class _Replay:
             del line.members[uid]
 
     def _parts(self, uid: str) -> tuple[PodSetRequest, ...]:
-        parts = self._terms[uid].parts
+        pod_sets = self._terms[uid].pod_sets
         if done := self._done.get(uid):
-            return tuple(shrunk(part, max(0, part.pods - done.get(part.pod_set.name, 0))) for part in parts)
-        return parts
+            return tuple(shrunk(part, max(0, part.pods - done.get(part.pod_set.name, 0))) for part in pod_sets)
+        return pod_sets
 
     def _priority(self, uid: str, snapshot: Snapshot) -> int:
         stated = self._terms[uid].priority
@@ -161,7 +161,7 @@ class _Replay:
         """Whether anything changed, so that another cycle may come out otherwise."""
         has_changed = False
         for decision, turn in arena.cycle():
-            demand = decision.claim.demand
+            demand = decision.assignment.demand
             line, is_strict = arena.lines[demand.queue], demand.policy.queueing == "StrictFIFO"
             if turn == "admitted":
                 self._admit(decision)
@@ -175,11 +175,11 @@ class _Replay:
         return has_changed
 
     def _admit(self, decision: Decision) -> None:
-        uid = decision.claim.demand.uid
+        uid = decision.assignment.demand.uid
         self._step_out(uid)
         self._evicted.pop(uid, None)
         self._outcome.admissions.append(self._queued_runs[uid])
-        self._begin(self._queued_runs[uid], self._now, decision.claim.request)
+        self._begin(self._queued_runs[uid], self._now, decision.assignment.request)
 
     def _begin(self, queued_run: QueuedRun, start: float, use: Use) -> None:
         job, arena, queued_run.started = self._jobs[queued_run.uid], self._arenas[queued_run.queue], start
@@ -193,7 +193,7 @@ class _Replay:
             self._plan(start + after - worked, self._shrink, queued_run, done)
 
     def _preempt(self, arena: Arena, decision: Decision) -> bool:
-        uid, fresh = decision.claim.demand.uid, [t for t in decision.search.targets if not t.holding.evicted]
+        uid, fresh = decision.assignment.demand.uid, [t for t in decision.search.targets if not t.holding.evicted]
         for holding, reason in fresh:
             queued_run, job = self._queued_runs[holding.uid], self._jobs[holding.uid]
             self._evicted[job.uid] = reason, int(self._now)
@@ -265,5 +265,5 @@ class _Replay:
                 line.wake()
 
 
-def _totals(parts: tuple[PodSetRequest, ...]) -> Counter[str]:
-    return sum((Counter(part.totals | {"pods": part.pods}) for part in parts), Counter[str]())
+def _totals(pod_sets: tuple[PodSetRequest, ...]) -> Counter[str]:
+    return sum((Counter(part.totals | {"pods": part.pods}) for part in pod_sets), Counter[str]())

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from ....events.facts.kueue.queues import ResourceGroup
 from ....events.facts.values import Amounts
 from ...terms import FlavorResource, Use
-from ..preemption.candidates import Claim
 from ..preemption.search import search
 from ..selectors import suits
 from ..snapshot import Snapshot
-from ..workloads import Demand, PodSetRequest
+from ..workloads import Demand, FlavorAssignment, PodSetRequest
 
 
 class Mode(IntEnum):
@@ -24,7 +23,7 @@ class Mode(IntEnum):
     FIT = 4
 
 
-class Ask(NamedTuple):
+class GroupRequest(NamedTuple):
     """One pod set's request from one resource group, and the flavors that suit it, in their order."""
 
     amounts: Amounts
@@ -36,8 +35,8 @@ class Rating(NamedTuple):
     height: int  # of the cohort that it would borrow from; 0 for no borrowing
 
 
-class FlavorAssignment(NamedTuple):
-    claim: Claim
+class RatedAssignment(NamedTuple):
+    assignment: FlavorAssignment
     mode: Mode
     height: int
 
@@ -45,26 +44,26 @@ class FlavorAssignment(NamedTuple):
 def uncovered(snapshot: Snapshot, demand: Demand) -> list[str]:
     """The resources that the queue has no quota for at all."""
     covered = {name for group in demand.queue.spec.groups for name in group.resources}
-    wanted = {name for part in demand.parts for name, amount in part.totals.items() if amount}
+    wanted = {name for part in demand.pod_sets for name, amount in part.totals.items() if amount}
     return [] if snapshot.behaviour.ignore_undeclared else sorted(wanted - covered)
 
 
-def asks(snapshot: Snapshot, demand: Demand) -> tuple[Ask, ...]:
-    found: list[Ask] = []
-    for part in demand.parts:
+def group_requests(snapshot: Snapshot, demand: Demand) -> tuple[GroupRequest, ...]:
+    found: list[GroupRequest] = []
+    for part in demand.pod_sets:
         totals = part.totals | {"pods": part.pods}
         for group in demand.queue.spec.groups:
             if amounts := {name: totals[name] for name in group.resources if name in totals}:
-                found.append(Ask(amounts, tuple(_suitable(snapshot, demand, part, group))))
+                found.append(GroupRequest(amounts, tuple(_suitable(snapshot, demand, part, group))))
     return tuple(found)
 
 
 def uses_topology(snapshot: Snapshot, demand: Demand) -> bool:
-    flavors = (snapshot.setup.flavors.get(name) for ask in asks(snapshot, demand) for name in ask.flavors)
+    flavors = (snapshot.setup.flavors.get(name) for ask in group_requests(snapshot, demand) for name in ask.flavors)
     return any(flavor and flavor.topology for flavor in flavors)
 
 
-def place(snapshot: Snapshot, demand: Demand, asked: tuple[Ask, ...]) -> FlavorAssignment:
+def place(snapshot: Snapshot, demand: Demand, asked: tuple[GroupRequest, ...]) -> RatedAssignment:
     request: Use = {}
     contested: dict[FlavorResource, None] = {}
     worst, height = Mode.NO_FIT if uncovered(snapshot, demand) else Mode.FIT, 0
@@ -78,7 +77,7 @@ def place(snapshot: Snapshot, demand: Demand, asked: tuple[Ask, ...]) -> FlavorA
             worst, height = min(worst, rating.mode), max(height, rating.height)
             if rating.mode < Mode.FIT:
                 contested[flavor, name] = None
-    return FlavorAssignment(Claim(demand, request, tuple(contested)), worst, height)
+    return RatedAssignment(FlavorAssignment(demand, request, tuple(contested)), worst, height)
 
 
 def may_preempt(snapshot: Snapshot, demand: Demand, key: FlavorResource, amount: int) -> bool:
@@ -102,7 +101,7 @@ def _suitable(snapshot: Snapshot, demand: Demand, part: PodSetRequest, group: Re
             yield name
 
 
-def _scan(snapshot: Snapshot, demand: Demand, ask: Ask, earlier: Use) -> tuple[str, Mapping[str, Rating]]:
+def _scan(snapshot: Snapshot, demand: Demand, ask: GroupRequest, earlier: Use) -> tuple[str, Mapping[str, Rating]]:
     def preference(rating: Rating) -> tuple[int, int, int]:
         if not snapshot.behaviour.hierarchical:
             return rating.mode, 0, 0
@@ -146,7 +145,7 @@ def _rate(snapshot: Snapshot, demand: Demand, key: FlavorResource, amount: int) 
 
 def _foresee(snapshot: Snapshot, demand: Demand, key: FlavorResource, amount: int, rating: Rating) -> Rating:
     """Ranks a flavor by trying a preemption for this one resource."""
-    targets = search(snapshot, Claim(demand, {key: amount}, (key,))).targets
+    targets = search(snapshot, FlavorAssignment(demand, {key: amount}, (key,))).targets
     from_own_queue = any(target.holding.queue is demand.queue for target in targets)
     if not snapshot.behaviour.hierarchical:
         return rating if rating.height or from_own_queue else Rating(Mode.RECLAIM, 0)

@@ -18,9 +18,9 @@ _RULES: tuple[Rule, ...] = ("not-borrowing", "share", "priority", "age")
 
 def in_order(snapshot: Snapshot, heads: Iterable[Decision]) -> list[Decision]:
     """Under fair sharing this is a tournament up the tree. It is judged on the scene as the cycle began."""
-    waiting = {head.claim.demand.queue: head for head in heads}
+    waiting = {head.assignment.demand.queue: head for head in heads}
     if not (snapshot.behaviour.fair_sharing and snapshot.behaviour.tree_shares):
-        return sorted(waiting.values(), key=lambda head: _rank(snapshot, head, head.claim.demand.queue))
+        return sorted(waiting.values(), key=lambda head: _rank(snapshot, head, head.assignment.demand.queue))
     lines = {queue: [head] for queue, head in waiting.items()}
     cohorts = {node for queue in waiting for node in queue.lineage[1:]}
     for cohort in sorted(cohorts, key=lambda node: node.height):
@@ -35,7 +35,7 @@ def in_order(snapshot: Snapshot, heads: Iterable[Decision]) -> list[Decision]:
 
 def precedence(snapshot: Snapshot, first: Decision, second: Decision) -> Rule | None:
     """The rule that puts `first` ahead of `second`. None if they tie, or go the other way round."""
-    nodes = first.claim.demand.queue, second.claim.demand.queue
+    nodes = first.assignment.demand.queue, second.assignment.demand.queue
     if snapshot.behaviour.fair_sharing and snapshot.behaviour.tree_shares:
         nodes = sides(*nodes)
     ahead, behind = _rank(snapshot, first, nodes[0]), _rank(snapshot, second, nodes[1])
@@ -46,7 +46,7 @@ def precedence(snapshot: Snapshot, first: Decision, second: Decision) -> Rule | 
 
 def held_back(snapshot: Snapshot, head: Decision) -> Use:
     """What a head keeps from later heads for the rest of the cycle."""
-    queue, request = head.claim.demand.queue, head.claim.request
+    queue, request = head.assignment.demand.queue, head.assignment.request
     if head.succeeds:
         return request
     if head.mode == Mode.NO_FIT or (snapshot.behaviour.reclaimer_holds_nothing and queue.policy.reclaim == "Any"):
@@ -61,7 +61,7 @@ def held_back(snapshot: Snapshot, head: Decision) -> Use:
 
 
 def _rank(snapshot: Snapshot, head: Decision, side: ResourceNode) -> tuple[int, Share, int, float]:
-    behaviour, demand, request = snapshot.behaviour, head.claim.demand, head.claim.request
+    behaviour, demand, request = snapshot.behaviour, head.assignment.demand, head.assignment.request
     borrowing, own_share = head.height if behaviour.hierarchical else min(head.height, 1), NO_SHARE
     if behaviour.fair_sharing:
         (ledger := snapshot.ledger.copy()).add(demand.queue, request)

@@ -5,9 +5,9 @@ from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from ...terms import Use
-from ..scheduling.flavors import asks
+from ..scheduling.flavors import group_requests
 from ..workloads import HIGHEST_PRIORITY, Demand, Holding
-from .verdicts import PlausibleState, Rerun
+from .reruns import PlausibleState, Rerun
 
 AdviceKind = Literal["above-threshold", "raise-priority", "no-priority", "fit-nominal", "other-flavor"]
 _MOST_PRIORITIES = 40
@@ -56,7 +56,9 @@ def _priority(rerun: Rerun) -> list[Advice]:
 def _size(rerun: Rerun) -> list[Advice]:
     snapshot, demand, victim = rerun.plausible
     queue = victim.queue
-    excess = {key: snapshot.ledger.borrowed(queue, key) for key in rerun.decision.claim.contested if key in victim.use}
+    excess = {
+        key: snapshot.ledger.borrowed(queue, key) for key in rerun.decision.assignment.contested if key in victim.use
+    }
     size = {key: victim.use[key] - over for key, over in excess.items() if over}
     if queue is demand.queue or not size or min(size.values()) <= 0:
         return []
@@ -65,12 +67,14 @@ def _size(rerun: Rerun) -> list[Advice]:
 
 def _flavor(rerun: Rerun, asked: Demand) -> Iterator[Advice]:
     snapshot, _, victim = rerun.plausible
-    contested = [key for key in rerun.decision.claim.contested if key in victim.use]
+    contested = [key for key in rerun.decision.assignment.contested if key in victim.use]
     rest = snapshot.without([victim]).ledger
     for group in victim.queue.spec.groups:
         lost = {flavor for flavor, resource in contested if resource in group.resources}
-        parts = [ask for ask in asks(snapshot, asked) if not ask.amounts.keys().isdisjoint(group.resources)]
-        suitable = (each.name for each in group.flavors if all(each.name in ask.flavors for ask in parts))
+        pod_sets = [
+            ask for ask in group_requests(snapshot, asked) if not ask.amounts.keys().isdisjoint(group.resources)
+        ]
+        suitable = (each.name for each in group.flavors if all(each.name in ask.flavors for ask in pod_sets))
         for flavor in (name for name in suitable if lost and name not in lost):
             moved: Use = {}
             for (old, resource), amount in victim.use.items():

@@ -1,21 +1,12 @@
 """What Kueue's rules have to say about a victim, whether or not our own run chooses it."""
 
 from ..preemption import classical, fair
-from ..preemption.candidates import (
-    FAIR_SHARING,
-    IN_COHORT,
-    IN_QUEUE,
-    RECLAMATION,
-    WHILE_BORROWING,
-    Claim,
-    candidates,
-    policy_allows,
-    under_threshold,
-)
+from ..preemption.candidates import candidates, policy_allows, under_threshold
+from ..preemption.reasons import FAIR_SHARING, IN_COHORT, IN_QUEUE, RECLAMATION, WHILE_BORROWING
 from ..scheduling.decision import each_flavor
-from ..scheduling.flavors import asks, place
+from ..scheduling.flavors import group_requests, place
 from ..snapshot import Snapshot
-from ..workloads import Demand, Holding
+from ..workloads import Demand, FlavorAssignment, Holding
 
 
 def agrees(reported: str | None, derived: str) -> bool:
@@ -48,28 +39,30 @@ def allowed_by_state(snapshot: Snapshot, demand: Demand, victim: Holding) -> lis
     An admission that we have not seen yet can make any requested resource contested, so that is tried too.
     """
     found: list[str] = []
-    for asked in each_flavor(asks(snapshot, demand)):
-        claim = place(snapshot, demand, asked).claim
+    for asked in each_flavor(group_requests(snapshot, demand)):
+        assignment = place(snapshot, demand, asked).assignment
         found += _reasons(
-            snapshot, claim if claim.contested else claim._replace(contested=tuple(claim.request)), victim
+            snapshot,
+            assignment if assignment.contested else assignment._replace(contested=tuple(assignment.request)),
+            victim,
         )
     return list(dict.fromkeys(found))
 
 
-def _reasons(snapshot: Snapshot, claim: Claim, victim: Holding) -> list[str]:
-    behaviour, demand = snapshot.behaviour, claim.demand
+def _reasons(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> list[str]:
+    behaviour, demand = snapshot.behaviour, assignment.demand
     if not behaviour.fair_sharing:
-        return [each.reason for each in classical.classify(snapshot, claim) if each.holding.uid == victim.uid]
-    pool = candidates(snapshot, claim)
+        return [each.reason for each in classical.classify(snapshot, assignment) if each.holding.uid == victim.uid]
+    pool = candidates(snapshot, assignment)
     if all(holding.uid != victim.uid for holding in pool):
         return []
     if victim.queue is demand.queue:
         return [IN_QUEUE]
-    if behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, claim):
+    if behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, assignment):
         return [RECLAMATION]
     # The preemptor's share is never lower than with every candidate on its own side gone.
-    ours, theirs = fair.compared(snapshot, claim, victim)
-    lowest = snapshot.without(h for h in pool if ours in h.queue.lineage).share(ours, demand.queue, claim.request)
+    ours, theirs = fair.compared_nodes(snapshot, assignment, victim)
+    lowest = snapshot.without(h for h in pool if ours in h.queue.lineage).share(ours, demand.queue, assignment.request)
     found = [FAIR_SHARING] if lowest <= snapshot.share(theirs) else []
     return (
         [*found, WHILE_BORROWING] if behaviour.threshold_overrides_shares and under_threshold(demand, victim) else found

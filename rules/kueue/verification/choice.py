@@ -5,7 +5,7 @@ from typing import Literal
 from ..preemption.candidates import policy_allows
 from ..quota.tree import sides
 from ..workloads import Holding
-from .verdicts import Rerun
+from .reruns import Rerun
 
 Ground = Literal[
     "only-candidate",
@@ -60,7 +60,7 @@ def spared(rerun: Rerun) -> list[tuple[Holding, Shelter]]:
 
 def _shelter(rerun: Rerun, holding: Holding) -> Shelter:
     snapshot, demand, victim = rerun.plausible
-    contested = rerun.decision.claim.contested
+    contested = rerun.decision.assignment.contested
     if holding.use.keys().isdisjoint(contested):
         alike = [key for key in holding.use if any(key[1] == resource for _, resource in contested)]
         is_safe = alike and holding.queue is not demand.queue and not snapshot.ledger.borrows(holding.queue, alike)

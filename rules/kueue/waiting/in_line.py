@@ -13,7 +13,8 @@ from ..scheduling.heads import Rule, held_back, in_order, precedence
 from ..snapshot import Snapshot
 from ..workloads import Demand, Holding
 from .barriers import barriers
-from .standstill import Assumption, Diagnosis, Shortfall, from_message
+from .diagnosis import Assumption, Diagnosis, Shortfall
+from .messages import from_message
 
 _MOST_AHEAD = 100
 
@@ -50,7 +51,7 @@ def can_ever_run(snapshot: Snapshot, demand: Demand) -> bool:
 
 def shortfalls(snapshot: Snapshot, decision: Decision) -> tuple[Shortfall, ...]:
     """What is missing on each flavor that would do, for each resource group in which none has room."""
-    queue, found = decision.claim.demand.queue, dict[tuple[str, str], Shortfall]()
+    queue, found = decision.assignment.demand.queue, dict[tuple[str, str], Shortfall]()
     earlier: Use = {}
     for ask in decision.asked if decision.mode != Mode.FIT else ():
         wanted = [
@@ -62,7 +63,7 @@ def shortfalls(snapshot: Snapshot, decision: Decision) -> tuple[Shortfall, ...]:
             if (missing := amount - snapshot.ledger.available(queue, key)) > 0:
                 capacity = queue.potential.get(key, 0)
                 found[key] = Shortfall(key, missing, amount, capacity if amount > capacity else None)
-        placed = [request for request in fitting or wanted if request.keys() <= decision.claim.request.keys()]
+        placed = [request for request in fitting or wanted if request.keys() <= decision.assignment.request.keys()]
         earlier |= next(iter(placed or fitting or wanted), Use())
     return tuple(found.values())
 
@@ -72,12 +73,12 @@ def overtook(snapshot: Snapshot, winner: Demand, loser: Demand) -> Rule | None:
     first, second = decide(snapshot, winner), decide(snapshot, loser)
     if first.mode != Mode.FIT or second.mode != Mode.FIT:
         return None
-    (ledger := snapshot.ledger.copy()).add(winner.queue, first.claim.request)
-    return None if ledger.fits(loser.queue, second.claim.request) else precedence(snapshot, first, second)
+    (ledger := snapshot.ledger.copy()).add(winner.queue, first.assignment.request)
+    return None if ledger.fits(loser.queue, second.assignment.request) else precedence(snapshot, first, second)
 
 
 def _hopeless(snapshot: Snapshot, decision: Decision) -> Diagnosis | None:
-    demand = decision.claim.demand
+    demand = decision.assignment.demand
     if resources := uncovered(snapshot, demand):
         return Diagnosis("resource-not-covered", tuple(resources))
     if unplaced := [name for ask in decision.asked if not ask.flavors for name in ask.amounts]:
@@ -106,7 +107,7 @@ def would_start(snapshot: Snapshot, state: WorkloadState, demand: Demand, lines:
 def _blocked(
     snapshot: Snapshot, state: WorkloadState, decision: Decision, lines: Lines, victims: Collection[str]
 ) -> Diagnosis:
-    demand = decision.claim.demand
+    demand = decision.assignment.demand
     if demand.policy.queueing == "StrictFIFO" and (head := next(lines.ahead_of(demand), None)):
         return Diagnosis("behind-head", blockers=(head.uid,))
     if decision.mode == Mode.FIT:
@@ -143,13 +144,13 @@ def _limiting(snapshot: Snapshot, queue: ResourceNode, short: Shortfall) -> Reso
 
 
 def _evicted_in_the_way(snapshot: Snapshot, decision: Decision) -> tuple[str, ...]:
-    demand = decision.claim.demand
+    demand = decision.assignment.demand
     evicted = [each for each in snapshot.holdings.values() if each.evicted and each.queue.root is demand.queue.root]
     freed = decide(snapshot.without(evicted), demand) if evicted else decision
     if freed.mode != Mode.FIT:
         return ()
     short = [
-        key for key, amount in freed.claim.request.items() if amount > snapshot.ledger.available(demand.queue, key)
+        key for key, amount in freed.assignment.request.items() if amount > snapshot.ledger.available(demand.queue, key)
     ]
     return tuple(each.uid for each in evicted if not each.use.keys().isdisjoint(short))
 
@@ -159,7 +160,7 @@ def _others_ahead(snapshot: Snapshot, demand: Demand, lines: Lines) -> Diagnosis
     taking: list[str] = []
     for each in islice(lines.ahead_of(demand), _MOST_AHEAD):
         if (theirs := decide(snapshot, each)).mode == Mode.FIT:
-            snapshot = snapshot.having(Holding(each.uid, each.queue, each.priority, theirs.claim.request))
+            snapshot = snapshot.having(Holding(each.uid, each.queue, each.priority, theirs.assignment.request))
             taking.append(each.uid)
     if not taking or (after := decide(snapshot, demand)).mode == Mode.FIT:
         return None
@@ -167,7 +168,7 @@ def _others_ahead(snapshot: Snapshot, demand: Demand, lines: Lines) -> Diagnosis
 
 
 def _despite_room(snapshot: Snapshot, state: WorkloadState, decision: Decision, lines: Lines) -> Diagnosis:
-    demand = decision.claim.demand
+    demand = decision.assignment.demand
     others = (node for node in demand.queue.root.walk() if node.is_queue and node is not demand.queue)
     heads = [
         decide(snapshot, head)
@@ -175,16 +176,16 @@ def _despite_room(snapshot: Snapshot, state: WorkloadState, decision: Decision, 
         if snapshot.setup.is_active(queue.name) and (head := lines.head(queue))
     ]
     # Any other head that fails is set aside, and holds nothing from the next cycle on.
-    staying = [head for head in heads if head.search.targets or head.claim.demand.policy.queueing == "StrictFIFO"]
+    staying = [head for head in heads if head.search.targets or head.assignment.demand.policy.queueing == "StrictFIFO"]
     ledger, holders = snapshot.ledger.copy(), list[str]()
     for head in in_order(snapshot, [*staying, decision]):
         if head is decision:
             break
         held = held_back(snapshot, head)
-        ledger.add(head.claim.demand.queue, held)
-        if any(held.get(key) for key in decision.claim.request):
-            holders.append(head.claim.demand.uid)
-    if not ledger.fits(demand.queue, decision.claim.request):
+        ledger.add(head.assignment.demand.queue, held)
+        if any(held.get(key) for key in decision.assignment.request):
+            holders.append(head.assignment.demand.uid)
+    if not ledger.fits(demand.queue, decision.assignment.request):
         return Diagnosis("held-back", blockers=tuple(holders))
     if "PodsReady condition" in state.pending.message:
         return Diagnosis("waiting-for-pods-ready", is_reported=True)
@@ -192,7 +193,7 @@ def _despite_room(snapshot: Snapshot, state: WorkloadState, decision: Decision, 
 
 
 def _despite_victims(snapshot: Snapshot, state: WorkloadState, decision: Decision, lines: Lines) -> Diagnosis:
-    demand = decision.claim.demand
+    demand = decision.assignment.demand
     if "preemption-gate" in state.terms.features and "gated" in state.pending.message:
         return Diagnosis("gated", is_reported=True)
     if uses_topology(snapshot, demand):
