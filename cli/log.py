@@ -1,16 +1,17 @@
 """The commands that look after the event log."""
 
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import click
 
 from . import options
 from .output import show_result, tell
-from .verify import opened_log, verify
+from .verify import verify
 
 _FILE = click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path)
-_target = options.together(
+_file_to_write = options.together(
     click.argument("file", type=_FILE, required=False), click.option("--out", type=_FILE, help="The same as FILE.")
 )
 
@@ -27,15 +28,37 @@ log.add_command(verify)
 @log.command()
 @options.database
 @options.output()
+def migrate(db: Path, output: str) -> None:
+    """Bring the database, or with --log the shared log, to this release's format.
+
+    Any command that writes does the same. An older release cannot use it afterwards.
+    """
+    from ..events.migrations import FORMAT_VERSION
+    from ..events.replica import shared_log
+    from ..projector.opening import bring_up_to_date, open_log
+
+    if address := options.shared_log():
+        with closing(shared_log(address)) as shared:
+            shared.migrate()
+    else:
+        open_log(db).close()  # This refuses a missing file, which a writer would make.
+        bring_up_to_date(db)
+    subject = "The shared log" if address else db
+    show_result(output, f"{subject} has format {FORMAT_VERSION}.", format=FORMAT_VERSION)
+
+
+@log.command()
+@options.database
+@options.output()
 def rebuild(db: Path, output: str) -> None:
     """Throw the read models away, and project them again from the log."""
     from ..events.database import transaction
     from ..events.log import EventLog
     from ..projector import project
+    from ..projector.opening import open_log
     from ..projector.writing import open_writing
 
-    with opened_log(db):  # Opening it for writing would make a new one.
-        pass
+    open_log(db, options.shared_log()).close()  # This refuses a missing file, which a writer would make.
     with open_writing(db) as writing, transaction(writing.db):
         project.rebuild(writing.db)
         events = EventLog(writing.db).count()
@@ -43,23 +66,24 @@ def rebuild(db: Path, output: str) -> None:
 
 
 @log.command()
-@_target
+@_file_to_write
 @options.database
 @options.output()
 def backup(file: Path | None, out: Path | None, db: Path, output: str) -> None:
     """Copy the database to FILE, which must be new. This is safe while it is being written."""
     from ..events.saving import back_up
+    from ..projector.opening import open_log
 
-    if (file := file or out) is None or file.name == "-":
+    file = file or out
+    if file is None or file.name == "-":
         raise click.UsageError("Name the FILE to write.")
-    with opened_log(db) as database:
-        database.conn.rollback()
+    with closing(open_log(db, options.shared_log())) as database:
         back_up(database, file)
     show_result(output, f"Wrote {file}. Use it like any database, with --db.", file=str(file))
 
 
 @log.command()
-@_target
+@_file_to_write
 @options.records
 def export(file: Path | None, out: Path | None, db: Path, cluster: str | None) -> None:
     """Write the log as CloudEvents JSON lines, to a new FILE or to standard output.
@@ -67,15 +91,18 @@ def export(file: Path | None, out: Path | None, db: Path, cluster: str | None) -
     A FILE that ends in .gz, .xz or .bz2 is compressed.
     """
     from ..events.cloudevents import as_line
+    from ..events.entry_store import EntryStore
     from ..events.errors import NotFound
-    from ..events.log import EventLog
     from ..events.saving import save_entries, whole_file
+    from ..projector.opening import open_log
 
-    with opened_log(db) as database:
-        if cluster is not None and EventLog(database).last(cluster) is None:
+    file = file or out
+    with closing(open_log(db, options.shared_log())) as database:
+        store = EntryStore(database)
+        if cluster is not None and store.last_entry(cluster) is None:
             raise NotFound(f"No cluster named {cluster!r} was recorded.")
-        entries = (entry for _, entry in EventLog(database).entries(cluster))
-        if (file := file or out) is None or file.name == "-":
+        entries = (entry for _, entry in store.entries(cluster))
+        if file is None or file.name == "-":
             sys.stdout.buffer.writelines(map(as_line, entries))
             return
         with whole_file(file) as part:
@@ -106,20 +133,22 @@ def load(files: tuple[str, ...], db: Path, output: str) -> None:
 @options.output()
 def prune(before: str, archive: Path | None, db: Path, cluster: str | None, output: str) -> None:
     """Move old events to an archive, and leave a checkpoint. Live workloads keep their story."""
-    from ..events.log import EventLog
-    from ..events.times import to_datetime
     from ..explain.periods import read_time
     from ..projector import pruning
+    from ..projector.opening import open_log
     from ..projector.writing import open_writing
 
     if archive and archive.name == "-":
         raise click.UsageError("The archive has to be a file.")
-    time = read_time(before)
-    with opened_log(db) as database:
-        stored = EventLog(database)
-        number = 1 + sum(map(stored.prunings, dict(stored.streams())))
-    archive = archive or db.with_name(f"{db.stem}-{number}-before-{to_datetime(time):%Y%m%dT%H%M%SZ}.jsonl.gz")
+    cutoff = read_time(before)
+    with closing(open_log(db, options.shared_log())) as database:
+        archive = archive or db.with_name(pruning.archive_name(database, db.stem, cutoff))
     with open_writing(db, options.shared_log()) as writing:
-        removed, heads = pruning.prune(writing, time, archive, cluster)
-    said = f"Moved {removed:,} events to {archive}." if removed else "Nothing had ended by then, so nothing was pruned."
-    show_result(output, said, removed=removed, archive=str(archive) if removed else None, archiveHeads=heads)
+        removed, archive_heads = pruning.prune(writing, cutoff, archive, cluster)
+    if removed:
+        sentence = f"Moved {removed:,} events to {archive}."
+    else:
+        sentence = "Nothing had ended by then, so nothing was pruned."
+    show_result(
+        output, sentence, removed=removed, archive=str(archive) if removed else None, archiveHeads=archive_heads
+    )

@@ -1,4 +1,4 @@
-"""Entries as CloudEvents 1.0, one JSON object on each line. A line holds all that its hash is made from."""
+"""The format of exports and archives: one CloudEvent 1.0 on each line, which holds all that its hash is made from."""
 
 from collections.abc import Iterator
 from typing import Annotated, BinaryIO, Literal
@@ -7,15 +7,15 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Meta, Raw, Struct, json
 
-from .chain import Entry, link
+from .chain import Entry
 from .errors import QueuewhyError
 from .event import StoredEvent, TimeSource
 from .sources.lines import Lines, is_damage
 from .times import format_time, parse_time
 
-_PREFIX = "queuewhy."
+_TYPE_PREFIX = "queuewhy."
 _Hash = Annotated[str, Meta(pattern="^[0-9a-f]{64}$")]
-_Small = Annotated[int, Meta(ge=0, lt=2**31)]
+_Int32 = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
 class _CloudEvent(Struct, frozen=True, gc=False):
@@ -28,46 +28,47 @@ class _CloudEvent(Struct, frozen=True, gc=False):
     datacontenttype: str
     cluster: str
     scheduler: str
-    resourceversion: Annotated[str, Meta(pattern="^[0-9]{1,18}$")]  # An attribute's integers have 32 bits.
-    ordinal: _Small
+    resourceversion: Annotated[str, Meta(pattern="^[0-9]{1,18}$")]  # text, since CloudEvents' integers have 32 bits
+    ordinal: _Int32
     timesource: TimeSource
     reconstructed: bool
-    typeversion: _Small
+    typeversion: _Int32
     previous: _Hash
     data: Raw
 
 
 def as_line(entry: Entry) -> bytes:
-    cluster, scheduler, uid, version, ordinal, time, time_source, reconstructed, name, type_version, data = entry.row
-    event = _CloudEvent(
-        "1.0",
-        entry.hash.hex(),
-        f"/queuewhy/{quote(cluster, safe='')}/{scheduler}",
-        _PREFIX + name,
-        uid,
-        format_time(time),
-        "application/json",
-        cluster,
-        scheduler,
-        str(version),
-        ordinal,
-        time_source,
-        bool(reconstructed),
-        type_version,
-        entry.previous.hex(),
-        Raw(data.encode()),
+    event = entry.event
+    cloud_event = _CloudEvent(
+        specversion="1.0",
+        id=entry.hash.hex(),
+        source=f"/queuewhy/{quote(event.cluster, safe='')}/{event.scheduler}",
+        type=_TYPE_PREFIX + event.type,
+        subject=event.uid,
+        time=format_time(event.time),
+        datacontenttype="application/json",
+        cluster=event.cluster,
+        scheduler=event.scheduler,
+        resourceversion=str(event.resource_version),
+        ordinal=event.ordinal,
+        timesource=event.time_source,
+        reconstructed=bool(event.reconstructed),
+        typeversion=event.version,
+        previous=entry.previous.hex(),
+        data=Raw(event.data.encode()),
     )
-    return json.encode(event) + b"\n"
+    return json.encode(cloud_event) + b"\n"
 
 
-def read_entries(stream: BinaryIO, name: str) -> Iterator[tuple[int, Entry]]:
-    """Each with its line. Whether they follow each other is not checked here."""
+def read_entries(file: BinaryIO, name: str) -> Iterator[tuple[int, Entry]]:
+    """The entries of a file, each with the number of its line. Their hashes are not checked here."""
     number = 0
     try:
-        for line in (lines := Lines(stream)):
+        lines = Lines(file)
+        for line in lines:
             number = lines.number
             if line.strip():
-                yield number, _entry(json.decode(line, type=_CloudEvent))
+                yield number, _as_entry(json.decode(line, type=_CloudEvent))
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise QueuewhyError(f"{name}:{number}: this is not a whole line of `queuewhy log export`: {error}") from None
     except Exception as error:
@@ -76,16 +77,28 @@ def read_entries(stream: BinaryIO, name: str) -> Iterator[tuple[int, Entry]]:
         raise QueuewhyError(f"{name} is cut short or damaged after line {number}: {error}") from None
 
 
-def unchanged(entries: Iterator[tuple[int, Entry]], name: str) -> Iterator[Entry]:
-    for number, entry in entries:
-        if link(entry.previous, entry.row) != entry.hash:
+def read_intact_entries(file: BinaryIO, name: str) -> Iterator[Entry]:
+    """Refuses an entry that does not give its hash. Whether the entries follow each other is not checked here."""
+    for number, entry in read_entries(file, name):
+        if not entry.is_intact:
             raise QueuewhyError(f"{name}:{number}: this event was changed: it does not give its hash.")
         yield entry
 
 
-def _entry(e: _CloudEvent) -> Entry:
-    origin = e.cluster, e.scheduler, e.subject, int(e.resourceversion), e.ordinal
-    data = json.format(bytes(e.data), indent=-1).decode()
-    fact = e.type.removeprefix(_PREFIX), e.typeversion, data
-    row = StoredEvent(*origin, parse_time(e.time), e.timesource, int(e.reconstructed), *fact)
-    return Entry(row, bytes.fromhex(e.previous), bytes.fromhex(e.id))
+def _as_entry(cloud_event: _CloudEvent) -> Entry:
+    # The hash covers the data as it was stored, without the spaces that a JSON tool may have added since.
+    compact_data = json.format(bytes(cloud_event.data), indent=-1).decode()
+    event = StoredEvent(
+        cluster=cloud_event.cluster,
+        scheduler=cloud_event.scheduler,
+        uid=cloud_event.subject,
+        resource_version=int(cloud_event.resourceversion),
+        ordinal=cloud_event.ordinal,
+        time=parse_time(cloud_event.time),
+        time_source=cloud_event.timesource,
+        reconstructed=int(cloud_event.reconstructed),
+        type=cloud_event.type.removeprefix(_TYPE_PREFIX),
+        version=cloud_event.typeversion,
+        data=compact_data,
+    )
+    return Entry(event, bytes.fromhex(cloud_event.previous), bytes.fromhex(cloud_event.id))

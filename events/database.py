@@ -1,4 +1,4 @@
-"""Opens the SQLite file: its format and migrations, and the one connection that may write."""
+"""Opens the SQLite file: for any number of readers, and for the one connection that may write and migrate."""
 
 import os
 import sqlite3
@@ -6,51 +6,13 @@ from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from sqlite_utils import Database, Migrations
+from sqlite_utils import Database
 
 from .errors import QueuewhyError
+from .migrations import FORMAT_VERSION
+from .migrations.sqlite import APPLICATION_ID, migrations
 
-APPLICATION_ID = 0x71776879  # "qwhy"
-FORMAT_VERSION = 1
 _CHECKED_BYTES = 32 * 1024**2  # A larger file takes too long to check before every write.
-
-migrations = Migrations("queuewhy")
-
-
-@migrations()
-def create_log(db: Database) -> None:
-    db.conn.execute("""
-        CREATE TABLE events (
-            position INTEGER PRIMARY KEY,
-            cluster TEXT NOT NULL, scheduler TEXT NOT NULL, uid TEXT NOT NULL,
-            resource_version INTEGER NOT NULL, ordinal INTEGER NOT NULL,
-            time INTEGER NOT NULL, time_source TEXT NOT NULL, reconstructed INTEGER NOT NULL,
-            type TEXT NOT NULL, version INTEGER NOT NULL, data TEXT NOT NULL,
-            hash BLOB NOT NULL
-        ) STRICT""")
-    db.conn.execute("CREATE UNIQUE INDEX events_by_key ON events (cluster, uid, resource_version, ordinal)")
-    db.conn.execute("CREATE INDEX events_in_source_order ON events (cluster, scheduler, resource_version)")
-    refuse = "BEGIN SELECT RAISE(ABORT, 'the event log is append-only'); END"
-    db.conn.execute(f"CREATE TRIGGER events_no_update BEFORE UPDATE ON events {refuse}")
-    db.conn.execute(f"CREATE TRIGGER events_no_delete BEFORE DELETE ON events {refuse}")
-    # INSERT OR REPLACE removes a row without firing the delete trigger.
-    db.conn.execute(f"""
-        CREATE TRIGGER events_no_replace BEFORE INSERT ON events
-        WHEN EXISTS (SELECT 1 FROM events WHERE position = NEW.position)
-          OR EXISTS (SELECT 1 FROM events WHERE cluster = NEW.cluster AND uid = NEW.uid
-                     AND resource_version = NEW.resource_version AND ordinal = NEW.ordinal)
-        {refuse}""")
-    db.conn.execute("""
-        CREATE TABLE watch_positions (
-            cluster TEXT, kind TEXT, resource_version INTEGER NOT NULL, time INTEGER NOT NULL,
-            PRIMARY KEY (cluster, kind)
-        ) STRICT""")
-    # For an event that follows pruned ones, the hash of the last of those.
-    db.conn.execute("CREATE TABLE holes (position INTEGER PRIMARY KEY, previous BLOB NOT NULL) STRICT")
-    # It has a row if this database is the local copy of a shared log.
-    db.conn.execute("CREATE TABLE shared_log (id TEXT NOT NULL) STRICT")
-    db.conn.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.conn.execute("PRAGMA user_version = 1")
 
 
 class Unusable(QueuewhyError):
@@ -68,29 +30,35 @@ def open_in_memory() -> Database:
 
 
 def open_for_reading(path: Path) -> Database:
+    """Opens a file as it is, which may be in an older format."""
     if not path.is_file():
         raise Unusable(
             f"There is no database at {path}. Make one with `queuewhy ingest FILE`, "
             "or name yours with --db or QUEUEWHY_DB."
         )
     path = path.resolve()
-    # A reader makes files beside the database. Where it may not, and no writer has left any, it is an archive.
-    is_archive = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    address = f"{path.as_uri()}?{'immutable=1' if is_archive else 'mode=ro'}"
-    db = Database(sqlite3.connect(address, uri=True), execute_plugins=False)
+    # A reader makes files beside the database. Where it may not, and no writer has left any, the file cannot change.
+    is_immutable = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    mode = "immutable=1" if is_immutable else "mode=ro"
+    db = Database(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True), execute_plugins=False)
     _check_format(db, path)
     return db
 
 
 @contextmanager
 def open_for_writing(path: Path) -> Generator[Database]:
+    """Makes the file if there is none, shuts out other writers, and migrates it to the present format."""
+    found_format = 0
     if path.exists():
         with closing(open_for_reading(path)) as db:  # Refuses a stranger's file before anything is written beside it.
+            found_format = format_of(db)
             if path.stat().st_size <= _CHECKED_BYTES:
                 check_file(db, path)
+        if not is_writable(path):
+            raise Unusable(f"{path} or its folder is read-only. To change it, copy it to where it can be written.")
     else:
         path.touch(mode=0o600)  # It holds every tenant's history.
-    with _only_writer(path), closing(Database(path, execute_plugins=False)) as db:
+    with _only_writer(path, found_format), closing(Database(path, execute_plugins=False)) as db:
         db.enable_wal()
         db.conn.execute("PRAGMA cache_size = -131072")  # KiB
         db.conn.execute("PRAGMA temp_store = MEMORY")
@@ -105,50 +73,67 @@ def transaction(db: Database) -> Generator[None]:
         yield
 
 
-def is_current(db: Database) -> bool:
-    return db.conn.execute("PRAGMA user_version").fetchone()[0] == FORMAT_VERSION
+def commit_and_continue(db: Database) -> None:
+    """Within `transaction`, commits what was written so far and begins another."""
+    db.conn.commit()
+    db.conn.execute("BEGIN IMMEDIATE")
 
 
-def migrate(path: Path) -> None:
-    with closing(open_for_reading(path)) as db:
-        if is_current(db):
-            return
-    with open_for_writing(path):
-        pass
+def format_of(db: Database) -> int:
+    """It is 0 until the log's tables have been made."""
+    (version,) = db.conn.execute("PRAGMA user_version").fetchone()
+    return version
+
+
+def is_writable(path: Path) -> bool:
+    """A writer also needs the folder, for its lock and its write-ahead log."""
+    return os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
 
 
 def check_file(db: Database, path: Path) -> None:
+    """Refuses a file whose pages are damaged."""
     try:
         (verdict,) = db.conn.execute("PRAGMA quick_check(1)").fetchone()
     except sqlite3.DatabaseError as error:
         verdict = str(error)
     if verdict != "ok":
-        raise Unusable(f"{path} is damaged ({verdict.splitlines()[-1]}). It was left as it is: restore a backup.")
+        damage = verdict.splitlines()[-1]
+        raise Unusable(f"{path} is damaged ({damage}). It was left as it is: restore a backup.")
 
 
 def _check_format(db: Database, path: Path) -> None:
+    query = """
+        SELECT application_id, user_version,
+            EXISTS (SELECT 1 FROM sqlite_schema WHERE tbl_name != '_sqlite_migrations')
+        FROM pragma_application_id, pragma_user_version"""
     try:
-        application, version, tables = db.conn.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_schema WHERE tbl_name != '_sqlite_migrations') "
-            "FROM pragma_application_id, pragma_user_version"
-        ).fetchone()
+        application_id, version, has_tables = db.conn.execute(query).fetchone()
     except sqlite3.DatabaseError as error:
         raise Unusable(f"{path} cannot be opened as a queuewhy database: {error}.") from None
-    if application != APPLICATION_ID and tables:
+    if application_id != APPLICATION_ID and has_tables:
         raise Unusable(f"{path} is another program's database. It was left as it is.")
     if version > FORMAT_VERSION:
         raise Unusable(f"{path} has format {version}, which needs a newer queuewhy.")
 
 
 @contextmanager
-def _only_writer(path: Path) -> Generator[None]:
+def _only_writer(path: Path, found_format: int) -> Generator[None]:
     # SQLite's own locking, on a file of its own, is portable and dies with the process.
     with closing(sqlite3.connect(f"{path.resolve()}.lock", timeout=2)) as lock:
         try:
             lock.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError:
-            raise Busy(
-                f"Another queuewhy is writing to {path}, and a database has one writer at a time. "
-                "Wait for it to end or, if it is `queuewhy serve`, stop it first: it resumes where it was."
-            ) from None
+            raise _busy(path, found_format) from None
         yield
+
+
+def _busy(path: Path, found_format: int) -> Busy:
+    if 0 < found_format < FORMAT_VERSION:
+        return Busy(
+            f"{path} has format {found_format}, and an older queuewhy is still writing to it, so it cannot be migrated "
+            f"to format {FORMAT_VERSION}. It was left as it is. Stop that one first: recording resumes where it was."
+        )
+    return Busy(
+        f"Another queuewhy is writing to {path}, and a database has one writer at a time. "
+        "Wait for it to end or, if it is `queuewhy serve`, stop it first: it resumes where it was."
+    )

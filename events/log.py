@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlite_utils import Database
 
 from .chain import link
-from .chained import ChainedLog
+from .entry_store import EntryStore
 from .event import COLUMNS, Event, Stream, from_columns, to_stored
 from .facts.configuration import QueueReported
 from .facts.recording import Pruned
@@ -31,7 +31,7 @@ class WatchPosition(NamedTuple):
     time: int
 
 
-class EventLog(ChainedLog):
+class EventLog(EntryStore):
     """Appends join the caller's transaction."""
 
     def __init__(self, db: Database) -> None:

@@ -1,177 +1,223 @@
 """The shared log in PostgreSQL.
 
 Each cluster's appends take turns on its row in `queuewhy_clusters`. Its events thus commit in the order of their
-`sequence`, and a reader that has come to one can never have skipped an earlier one.
+`sequence`, and a reader that has come to one can never have skipped an earlier one. `migrations/postgres.py` has the
+tables.
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, LiteralString, NamedTuple, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from .chain import Entry
+from .chain import ChainCheck, Entry
 from .errors import QueuewhyError
 from .event import COLUMNS, StoredEvent
 from .log import WatchPosition
+from .migrations import FORMAT_VERSION, LISTED_AGAIN_IN_FORMAT_2
+from .migrations.postgres import Connection, migrate, read_format
 
-FORMAT_VERSION = 1
-_PAGE = 5000
-_PAUSES = 0, 0.2, 1, 3  # before each try
-# A frozen or unplugged watcher has to lose its lock, for the standby to take over.
-_SESSION = "SET idle_session_timeout = '30s'; SET idle_in_transaction_session_timeout = '2min'"
-_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30_000, "application_name": "queuewhy"}
-_ENTRY = f"{COLUMNS}, previous, hash"
-_SCHEMA = """
-    CREATE TABLE queuewhy_log (format integer NOT NULL, id text NOT NULL DEFAULT gen_random_uuid());
-    INSERT INTO queuewhy_log VALUES (1);
-    CREATE TABLE queuewhy_clusters (cluster text PRIMARY KEY, sequence bigint NOT NULL, prunings integer NOT NULL);
-    CREATE TABLE queuewhy_watch_positions (
-        cluster text, kind text, resource_version bigint NOT NULL, time bigint NOT NULL, PRIMARY KEY (cluster, kind));
-    CREATE TABLE queuewhy_events (
-        sequence bigint NOT NULL, cluster text NOT NULL, scheduler text NOT NULL, uid text NOT NULL,
-        resource_version bigint NOT NULL, ordinal integer NOT NULL,
-        time bigint NOT NULL, time_source text NOT NULL, reconstructed integer NOT NULL,
-        type text NOT NULL, version integer NOT NULL, data text NOT NULL, previous bytea NOT NULL, hash bytea NOT NULL,
-        PRIMARY KEY (cluster, sequence), UNIQUE (cluster, uid, resource_version, ordinal));
-    CREATE FUNCTION queuewhy_refuse() RETURNS trigger LANGUAGE plpgsql
-        AS 'BEGIN RAISE integrity_constraint_violation USING message = ''the event log is append-only''; END';
-    CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON queuewhy_events EXECUTE FUNCTION queuewhy_refuse()
-"""
-_Connection = psycopg.Connection[tuple[Any, ...]]
+_PAGE_SIZE = 5000
+_PAUSES = 0, 0.2, 1, 3  # seconds before each try
+_CONNECTION_DEFAULTS = {
+    "connect_timeout": 10,
+    "keepalives_idle": 10,
+    "tcp_user_timeout": 30_000,
+    "application_name": "queuewhy",
+}
+_SESSION_SETTINGS = {
+    # A frozen or unplugged watcher has to lose its lock, for the standby to take over.
+    "idle_session_timeout": "30s",
+    "idle_in_transaction_session_timeout": "2min",
+    # Whoever has waited for a lock must see what its holder committed.
+    "default_transaction_isolation": "read committed",
+    # The log refuses writers of an older format than its own.
+    "queuewhy.format": str(FORMAT_VERSION),
+}
+_ENTRY_COLUMNS = f"{COLUMNS}, previous, hash"
+
 Result = TypeVar("Result")
 
 
 class Head(NamedTuple):
-    last: Entry
-    prunings: int
+    """Where a cluster's chain ends."""
+
+    entry: Entry
+    checkpoint_count: int
+
+
+class SavedPosition(NamedTuple):
+    """How far the watch of one kind has come in a cluster."""
+
+    cluster: str
+    kind: str
+    position: WatchPosition
+
+
+class Continuation(NamedTuple):
+    """The entries that lead a cluster's chain to a new head."""
+
+    cluster: str
+    head: bytes
+    entries: Callable[[], Iterator[Entry]]  # They are read again if the write is tried again.
 
 
 class SharedLog:
-    """Whatever it does is safe to do again, so a dropped connection is simply made anew."""
+    """Whatever it does is safe to do again, so a dropped connection is simply made anew.
+
+    Reading leaves an older format as it is, so that asking a question never shuts out the older recorders. The log is
+    migrated when a writer takes the lead of a cluster.
+    """
 
     def __init__(self, address: str) -> None:
         try:
-            self._settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(address) | {"client_encoding": "utf8"}
+            given = conninfo_to_dict(address)
         except (psycopg.Error, ValueError):  # The error would quote the password.
             raise QueuewhyError("--log is not an address like postgresql://USER@HOST/DATABASE.") from None
-        self._connection: _Connection | None = None
-        self._leading: set[str] = set()
+        self._parameters: dict[str, Any] = _CONNECTION_DEFAULTS | given | {"client_encoding": "utf8"}
+        self._connection: Connection | None = None
+        self._led_clusters: set[str] = set()
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
-        self._connection, self._leading = None, set()
+        self._connection = None
+        self._led_clusters = set()
 
-    def identity(self, may_create: bool = True) -> str:
+    def migrate(self) -> None:
+        """Brings the log to the present format, and makes it if the database holds none."""
+        self._with_retries(migrate)
 
-        def read(connection: _Connection) -> tuple[Any, ...]:
-            with connection.transaction():
-                connection.execute("SELECT pg_advisory_xact_lock(hashtext('queuewhy'))")
-                if connection.execute("SELECT 1 WHERE to_regclass('queuewhy_log') IS NULL").fetchone():
-                    if not may_create:
-                        raise QueuewhyError("That database holds no shared log.")
-                    connection.execute(_SCHEMA)
-                return connection.execute("SELECT format, id FROM queuewhy_log").fetchall()[0]
-
-        version, identity = self._do(read)
-        if version > FORMAT_VERSION:
-            raise QueuewhyError(f"The shared log has format {version}, which needs a newer queuewhy.")
+    def identity(self) -> str:
+        """The id that tells this log from any other. The log is made if the database holds none."""
+        if not self._with_retries(read_format):
+            self.migrate()
+        ((identity,),) = self._rows("SELECT id FROM queuewhy_log")
         return identity
 
     def lead(self, cluster: str) -> bool:
-        """Whether this is the one writer of a cluster. It stays so for as long as its connection lasts."""
+        """Tries to become the one writer of a cluster. It stays that for as long as its connection lasts."""
 
-        def take(connection: _Connection) -> bool:
-            query = "SELECT %s OR pg_try_advisory_lock(hashtextextended(current_schema || '/' || %s, 0))"
-            if connection.execute(query, [cluster in self._leading, cluster]).fetchall()[0][0]:
-                self._leading.add(cluster)
-            return cluster in self._leading
+        def take_lead(connection: Connection) -> bool:
+            if cluster in self._led_clusters:
+                connection.execute("SELECT 1")  # This fails if the connection, and so the lock, was lost.
+                return True
+            query = "SELECT pg_try_advisory_lock(hashtextextended(current_schema || '/' || %s, 0))"
+            ((has_lock,),) = connection.execute(query, [cluster]).fetchall()
+            if has_lock:
+                migrate(connection)
+                self._led_clusters.add(cluster)
+            return has_lock
 
-        return self._do(take)
+        try:
+            return self._with_retries(take_lead)
+        except QueuewhyError:
+            self.close()  # This frees the lock for a process that can migrate.
+            raise
 
-    def clusters(self) -> list[str]:
-        return [name for (name,) in self._rows("SELECT DISTINCT cluster FROM queuewhy_events ORDER BY cluster")]
+    def verify(self, saved_heads: Collection[str] = (), cluster: str | None = None) -> ChainCheck:
+        if not self._with_retries(read_format):
+            raise QueuewhyError("That database holds no shared log.")
+        clusters = [name for name in self._clusters() if cluster in (None, name)]
+        entries = (numbered for name in clusters for numbered in self.entries(name))
+        check = ChainCheck(saved_heads).over(entries)
+        check.cut_short = [name for name in self._clusters_cut_short() if cluster in (None, name)]
+        return check
 
-    def cut_short(self) -> list[str]:
+    def heads(self) -> list[Head]:
+        if cut_short := self._clusters_cut_short():
+            raise QueuewhyError(f"The shared log has lost the last events of the cluster {cut_short[0]!r}. Restore it.")
+        query = f"""
+            SELECT prunings, {_ENTRY_COLUMNS} FROM queuewhy_clusters JOIN queuewhy_events USING (cluster, sequence)"""
+        return [Head(_read_entry(columns), checkpoint_count) for checkpoint_count, *columns in self._rows(query)]
+
+    def positions(self) -> list[SavedPosition]:
+        """Those that a migration has yet to delete are left out, or a local copy would keep them and push them back."""
+        query = """
+            SELECT cluster, kind, resource_version, time FROM queuewhy_watch_positions, queuewhy_log
+            WHERE format >= 2 OR kind NOT IN (%s, %s)"""
+        rows = self._rows(query, *LISTED_AGAIN_IN_FORMAT_2)
+        return [SavedPosition(cluster, kind, WatchPosition(version, time)) for cluster, kind, version, time in rows]
+
+    def entries(self, cluster: str, after: Entry | None = None) -> Iterator[tuple[int, Entry]]:
+        """A cluster's entries after a given one, each with its `sequence`."""
+        sequence = self._sequence_of(after) if after else 0
+        query = f"""
+            SELECT sequence, {_ENTRY_COLUMNS} FROM queuewhy_events WHERE cluster = %s AND sequence > %s
+            ORDER BY sequence LIMIT %s"""
+        while page := self._rows(query, cluster, sequence, _PAGE_SIZE):
+            for sequence, *columns in page:
+                yield sequence, _read_entry(columns)
+
+    def write(
+        self,
+        continuations: Sequence[Continuation],
+        positions: Sequence[SavedPosition],
+        removed_hashes: Callable[[], Iterable[bytes]] | None = None,
+    ) -> None:
+        """Appends entries, removes others, and saves the watches' positions: all of it or nothing."""
+        # All writers lock clusters in the same order, so they cannot deadlock.
+        in_order = sorted(continuations, key=lambda continuation: continuation.cluster)
+
+        def write_all(connection: Connection) -> None:
+            with connection.transaction():
+                unwritten = [continuation for continuation in in_order if _lock_chain(connection, continuation)]
+                # The removal comes after the check, since the head may be among what goes, and before the append,
+                # since a replacement takes the key of a removed event.
+                if removed_hashes:
+                    _remove(connection, removed_hashes())
+                for continuation in unwritten:
+                    _append(connection, continuation)
+                _save_positions(connection, positions)
+
+        self._with_retries(write_all)
+
+    def _clusters(self) -> list[str]:
+        return [cluster for (cluster,) in self._rows("SELECT DISTINCT cluster FROM queuewhy_events ORDER BY cluster")]
+
+    def _clusters_cut_short(self) -> list[str]:
         """The clusters whose last event is gone."""
         query = """
             SELECT cluster FROM queuewhy_clusters LEFT JOIN queuewhy_events USING (cluster, sequence)
             WHERE hash IS NULL ORDER BY cluster"""
-        return [name for (name,) in self._rows(query)]
+        return [cluster for (cluster,) in self._rows(query)]
 
-    def heads(self) -> dict[str, Head]:
-        if cut := self.cut_short():
-            raise QueuewhyError(f"The shared log has lost the last events of the cluster {cut[0]!r}. Restore it.")
-        query = f"SELECT {_ENTRY}, prunings FROM queuewhy_clusters JOIN queuewhy_events USING (cluster, sequence)"
-        return {row[0]: Head(_entry(row[:-1]), row[-1]) for row in self._rows(query)}
-
-    def positions(self) -> list[tuple[str, str, WatchPosition]]:
-        rows = self._rows("SELECT cluster, kind, resource_version, time FROM queuewhy_watch_positions")
-        return [(cluster, kind, WatchPosition(*rest)) for cluster, kind, *rest in rows]
-
-    def entries(self, cluster: str, after: Entry | None = None) -> Iterator[tuple[int, Entry]]:
-        """Each with its `sequence`."""
-        sequence = 0
-        if after:
-            query = """
-                SELECT sequence FROM queuewhy_events
-                WHERE (cluster, uid, resource_version, ordinal, hash) = (%s, %s, %s, %s, %s)"""
-            if not (found := self._rows(query, *after.key, after.hash)):
-                raise diverged(cluster)
-            sequence = found[0][0]
-        query = f"""
-            SELECT sequence, {_ENTRY} FROM queuewhy_events WHERE cluster = %s AND sequence > %s
-            ORDER BY sequence LIMIT %s"""
-        while page := self._rows(query, cluster, sequence, _PAGE):
-            yield from ((row[0], _entry(row[1:])) for row in page)
-            sequence = page[-1][0]
-
-    def extend(
-        self,
-        news: Mapping[str, tuple[bytes, Callable[[], Iterator[Entry]]]],
-        positions: list[tuple[str, str, WatchPosition]],
-        pruned: Callable[[], Iterable[bytes]] | None = None,
-    ) -> None:
-        """All or nothing. For each cluster, `news` has the head to come and the entries that lead there."""
-
-        def write(connection: _Connection) -> None:
-            with connection.transaction(), connection.cursor() as cursor:
-                for cluster, (head, entries) in sorted(news.items()):
-                    _append(cursor, cluster, head, entries())
-                if pruned:
-                    _remove(cursor, pruned())
-                query = """
-                    INSERT INTO queuewhy_watch_positions VALUES (%s, %s, %s, %s) ON CONFLICT (cluster, kind)
-                    DO UPDATE SET resource_version = excluded.resource_version, time = excluded.time
-                    WHERE excluded.resource_version >= queuewhy_watch_positions.resource_version"""
-                cursor.executemany(query, [(cluster, kind, *position) for cluster, kind, position in positions])
-
-        self._do(write)
+    def _sequence_of(self, entry: Entry) -> int:
+        query = """
+            SELECT sequence FROM queuewhy_events
+            WHERE (cluster, uid, resource_version, ordinal, hash) = (%s, %s, %s, %s, %s)"""
+        for (sequence,) in self._rows(query, *entry.key, entry.hash):
+            return sequence
+        raise _diverged(entry.cluster)
 
     def _rows(self, query: LiteralString, *values: object) -> list[tuple[Any, ...]]:
-        return self._do(lambda connection: connection.execute(query, values).fetchall())
+        return self._with_retries(lambda connection: connection.execute(query, values).fetchall())
 
-    def _do(self, action: Callable[[_Connection], Result]) -> Result:
+    def _with_retries(self, action: Callable[[Connection], Result]) -> Result:
+        """Runs an action, and runs it again on a new connection if the connection fails."""
         failure: psycopg.Error | None = None
         for pause in _PAUSES:
             time.sleep(pause)
             try:
-                if self._connection is None:
-                    self._connection = psycopg.connect(autocommit=True, **self._settings)
-                    self._connection.execute(_SESSION)
-                return action(self._connection)
+                return action(self._connection or self._connect())
             except psycopg.Error as error:
                 failure = error
                 if self._connection and not self._connection.broken:
-                    break
+                    break  # The server refused it, and would again.
                 self.close()
-        raise QueuewhyError(f"The shared log cannot be used: {str(failure).strip().splitlines()[0]}")
+        reason, *_ = str(failure).strip().splitlines()
+        raise QueuewhyError(f"The shared log cannot be used: {reason}")
+
+    def _connect(self) -> Connection:
+        self._connection = psycopg.connect(autocommit=True, **self._parameters)
+        for name, value in _SESSION_SETTINGS.items():
+            self._connection.execute("SELECT set_config(%s, %s, false)", [name, value])
+        return self._connection
 
 
-def diverged(cluster: str) -> QueuewhyError:
+def _diverged(cluster: str) -> QueuewhyError:
     return QueuewhyError(
         f"For the cluster {cluster!r}, the shared log does not continue the local copy: another writer came between, "
         "or the log was cut, changed or restored. Nothing was written. If this lasts, run `queuewhy log verify`, and "
@@ -179,35 +225,62 @@ def diverged(cluster: str) -> QueuewhyError:
     )
 
 
-def _entry(row: tuple[Any, ...]) -> Entry:
-    return Entry(StoredEvent._make(row[:-2]), row[-2], row[-1])
+def _read_entry(columns: Sequence[Any]) -> Entry:
+    *event_columns, previous, event_hash = columns
+    return Entry(StoredEvent._make(event_columns), previous, event_hash)
 
 
-def _append(cursor: psycopg.Cursor[tuple[Any, ...]], cluster: str, head: bytes, entries: Iterator[Entry]) -> None:
-    query = """
+def _lock_chain(connection: Connection, continuation: Continuation) -> bool:
+    """Locks a cluster's row, and checks that its chain ends where the continuation begins.
+
+    Returns False if the continuation is there already: an earlier try committed, and the server's answer was lost.
+    """
+    cluster = continuation.cluster
+    lock = """
         INSERT INTO queuewhy_clusters VALUES (%s, 0, 0)
-        ON CONFLICT (cluster) DO UPDATE SET cluster = excluded.cluster RETURNING sequence, prunings"""
-    ((sequence, prunings),) = cursor.execute(query, [cluster]).fetchall()
+        ON CONFLICT (cluster) DO UPDATE SET cluster = excluded.cluster RETURNING sequence"""
+    ((last_sequence,),) = connection.execute(lock, [cluster]).fetchall()
+    if last_sequence == 0:
+        return True
     query = "SELECT hash FROM queuewhy_events WHERE cluster = %s AND sequence = %s"
-    stored, first = cursor.execute(query, [cluster, sequence]).fetchone(), next(entries)
-    if stored == (head,):  # The commit went through, and its answer was lost.
-        return
-    if stored != (first.previous,) and sequence:
-        raise diverged(cluster)
-    with cursor.copy(f"COPY queuewhy_events (sequence, {_ENTRY}) FROM STDIN") as copy:
-        for entry in chain([first], entries):
-            sequence, prunings = sequence + 1, prunings + bool(entry.checkpoint)
-            copy.write_row((sequence, *entry.row, entry.previous, entry.hash))
-    query = "UPDATE queuewhy_clusters SET sequence = %s, prunings = %s WHERE cluster = %s"
-    cursor.execute(query, [sequence, prunings, cluster])
+    (stored_head,) = connection.execute(query, [cluster, last_sequence]).fetchone() or (None,)
+    if stored_head == continuation.head:
+        return False
+    first_entry = next(continuation.entries())
+    if stored_head != first_entry.previous:
+        raise _diverged(cluster)
+    return True
 
 
-def _remove(cursor: psycopg.Cursor[tuple[Any, ...]], hashes: Iterable[bytes]) -> None:
-    """Only the table's owner can lift the guard, and no other session sees it lifted."""
-    cursor.execute("CREATE TEMP TABLE pruned (hash bytea) ON COMMIT DROP")
-    with cursor.copy("COPY pruned FROM STDIN") as copy:
-        for digest in hashes:
-            copy.write_row((digest,))
-    cursor.execute("ALTER TABLE queuewhy_events DISABLE TRIGGER append_only")
-    cursor.execute("DELETE FROM queuewhy_events e USING pruned WHERE e.hash = pruned.hash")
-    cursor.execute("ALTER TABLE queuewhy_events ENABLE TRIGGER append_only")
+def _append(connection: Connection, continuation: Continuation) -> None:
+    query = "SELECT sequence, prunings FROM queuewhy_clusters WHERE cluster = %s"
+    ((sequence, checkpoint_count),) = connection.execute(query, [continuation.cluster]).fetchall()
+    with connection.cursor().copy(f"COPY queuewhy_events (sequence, {_ENTRY_COLUMNS}) FROM STDIN") as copy:
+        for entry in continuation.entries():
+            sequence += 1
+            if entry.checkpoint:
+                checkpoint_count += 1
+            copy.write_row((sequence, *entry.event, entry.previous, entry.hash))
+    update = "UPDATE queuewhy_clusters SET sequence = %s, prunings = %s WHERE cluster = %s"
+    connection.execute(update, [sequence, checkpoint_count, continuation.cluster])
+
+
+def _remove(connection: Connection, hashes: Iterable[bytes]) -> None:
+    connection.execute("CREATE TEMP TABLE removed (hash bytea) ON COMMIT DROP")
+    with connection.cursor().copy("COPY removed FROM STDIN") as copy:
+        for event_hash in hashes:
+            copy.write_row((event_hash,))
+    # Only the table's owner can disable the trigger, and no other session sees it disabled.
+    connection.execute("ALTER TABLE queuewhy_events DISABLE TRIGGER append_only")
+    connection.execute("DELETE FROM queuewhy_events USING removed WHERE queuewhy_events.hash = removed.hash")
+    connection.execute("ALTER TABLE queuewhy_events ENABLE TRIGGER append_only")
+
+
+def _save_positions(connection: Connection, positions: Sequence[SavedPosition]) -> None:
+    """A position never moves back."""
+    upsert = """
+        INSERT INTO queuewhy_watch_positions VALUES (%s, %s, %s, %s) ON CONFLICT (cluster, kind)
+        DO UPDATE SET resource_version = excluded.resource_version, time = excluded.time
+        WHERE excluded.resource_version >= queuewhy_watch_positions.resource_version"""
+    rows = [(cluster, kind, position.version, position.time) for cluster, kind, position in positions]
+    connection.cursor().executemany(upsert, rows)

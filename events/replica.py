@@ -1,16 +1,17 @@
 """Keeps a local database in step with the shared log. The local one is a copy, and can be thrown away."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
-from .chain import GENESIS, Entry, link
+from .chain import Entry
 from .errors import QueuewhyError
 from .log import EventLog
+from .removal import Removal
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # psycopg is an extra, and slow to import.
     from .postgres import SharedLog
 
 
@@ -25,6 +26,7 @@ def shared_log(address: str) -> "SharedLog":
 
 
 def copied_from(db: Database) -> str | None:
+    """The identity of the shared log that a database is the copy of, if it is one."""
     return next((identity for (identity,) in db.conn.execute("SELECT id FROM shared_log")), None)
 
 
@@ -32,60 +34,81 @@ class Replica:
     """Pulls and pushes join the caller's local transaction. The shared log commits first."""
 
     def __init__(self, db: Database, shared: "SharedLog") -> None:
-        self._db, self._log, self.shared = db, EventLog(db), shared
+        self.shared = shared
+        self._db = db
+        self._log = EventLog(db)
         self._is_bound = False
 
     def pull(self) -> bool:
-        """Whether events were removed, so that the read models have to be rebuilt."""
+        """Copies what the local database lacks. Returns whether events were removed, which calls for a rebuild."""
         self._bind()
-        log, was_pruned = self._log, False
-        positions = self.shared.positions()  # These come first, so that they cannot be ahead of the events.
-        for cluster, head in self.shared.heads().items():
-            if log.hash_of(head.last) == head.last.hash:
+        positions = self.shared.positions()  # These are read first, so that they cannot be ahead of the events.
+        events_were_removed = False
+        for head in self.shared.heads():
+            if self._log.holds(head.entry):
                 continue
-            if is_anew := head.prunings > log.prunings(cluster):
-                log.remove("cluster = ?", cluster)
-            last = log.last(cluster)
-            log.extend(_following(self.shared.entries(cluster, last), last, is_anew))
-            if is_anew and not log.verify(cluster=cluster).ok:
-                raise _broken(cluster)
-            was_pruned |= is_anew
+            cluster = head.entry.cluster
+            if head.checkpoint_count > self._log.checkpoint_count(cluster):
+                self._copy_afresh(cluster)
+                events_were_removed = True
+            else:
+                self._copy_tail(cluster)
         for cluster, kind, position in positions:
-            log.save_positions(cluster, {kind: position})
-        return was_pruned
+            self._log.save_positions(cluster, {kind: position})
+        return events_were_removed
 
-    def push(self, after: int, cluster: str | None, pruned: Callable[[], Iterable[bytes]] | None = None) -> None:
-        """What was appended after a position, and where the watches of `cluster` stand."""
-        log = self._log
+    def push(self, after: int, watched_cluster: str | None = None, removal: Removal | None = None) -> None:
+        """Sends what was appended after a position, where a cluster's watches stand, and what a removal took out."""
+        from .postgres import Continuation, SavedPosition
 
-        def entries(name: str) -> Iterator[Entry]:
-            return (entry for _, entry in log.entries(name, after))
+        clusters = {stream.cluster for stream in self._log.streams(after)}
+        continuations = [
+            Continuation(cluster, self._log.head(cluster), partial(self._local_entries, cluster, after))
+            for cluster in clusters
+        ]
+        positions: list[SavedPosition] = []
+        if watched_cluster:
+            by_kind = self._log.positions(watched_cluster)
+            positions = [SavedPosition(watched_cluster, kind, position) for kind, position in by_kind.items()]
+        if continuations or positions:
+            self.shared.write(continuations, positions, removal.hashes if removal else None)
 
-        news = {name: (log.head(name), partial(entries, name)) for name, _ in log.streams(after)}
-        positions = [(cluster, *each) for each in log.positions(cluster).items()] if cluster else []
-        if news or positions:
-            self.shared.extend(news, positions, pruned)
+    def _local_entries(self, cluster: str, after: int) -> Iterator[Entry]:
+        return (entry for _, entry in self._log.entries(cluster, after))
+
+    def _copy_tail(self, cluster: str) -> None:
+        entries = self.shared.entries(cluster, after=self._log.last_entry(cluster))
+        self._log.extend(_unbroken(entries, self._log.head(cluster)))
+
+    def _copy_afresh(self, cluster: str) -> None:
+        """A checkpoint need not say which events went, so the cluster's whole chain is copied again."""
+        self._log.delete_where("cluster = ?", cluster)
+        self._log.extend(entry for _, entry in self.shared.entries(cluster))
+        if not self._log.verify(cluster=cluster).ok:
+            raise _broken(cluster)
 
     def _bind(self) -> None:
-        known = copied_from(self._db)
-        if self._is_bound and known:
+        """Makes an empty database the copy of this shared log, and refuses one that holds any other log."""
+        source = copied_from(self._db)
+        if self._is_bound and source:  # The source is gone again if the transaction that noted it was rolled back.
             return
-        if known is None and self._log.position():
+        if source is None and self._log.position():
             raise QueuewhyError(
                 "This database has a log of its own, and was left as it is. Name a new file for the local copy with "
                 "--db. To move its log, use `queuewhy log export` and `queuewhy log load`."
             )
-        if known not in (None, identity := self.shared.identity()):
-            raise QueuewhyError("This database is the copy of another shared log. Name a new file with --db.")
-        if known is None:
+        identity = self.shared.identity()
+        if source is None:
             self._db.conn.execute("INSERT INTO shared_log VALUES (?)", [identity])
+        elif source != identity:
+            raise QueuewhyError("This database is the copy of another shared log. Name a new file with --db.")
         self._is_bound = True
 
 
-def _following(entries: Iterator[tuple[int, Entry]], last: Entry | None, has_holes: bool) -> Iterator[Entry]:
-    head = last.hash if last else GENESIS
+def _unbroken(entries: Iterable[tuple[int, Entry]], head: bytes) -> Iterator[Entry]:
+    """Passes on entries that are intact, and that continue from a head without a hole."""
     for _, entry in entries:
-        if link(entry.previous if has_holes else head, entry.row) != entry.hash:
+        if entry.previous != head or not entry.is_intact:
             raise _broken(entry.cluster)
         head = entry.hash
         yield entry

@@ -16,6 +16,7 @@ from .errors import QueuewhyError
 
 @contextmanager
 def whole_file(path: Path, may_replace: bool = False) -> Generator[Path]:
+    """Gives a temporary file to write, which takes the name `path` once it is complete and on the disk."""
     if not may_replace and os.path.lexists(path):
         raise QueuewhyError(f"{path} exists already, and was left as it is.")
     part = path.with_name(f".part-{path.name}")
@@ -35,12 +36,13 @@ def whole_file(path: Path, may_replace: bool = False) -> Generator[Path]:
 
 
 def save_entries(entries: Iterable[Entry], path: Path) -> None:
-    """The file's ending chooses the compression."""
+    """Writes an export. The file's ending chooses the compression."""
     with xopen(path, "wb", threads=0) as file:
         file.writelines(map(as_line, entries))
 
 
 def back_up(db: Database, path: Path) -> None:
+    """Copies a database as it stands at one moment, in the format that it has."""
     with whole_file(path) as part:
         db.conn.execute("VACUUM INTO ?", [str(part.resolve())])
         with closing(sqlite3.connect(part)) as copy, copy:

@@ -15,7 +15,7 @@ from ..events.event import Stream
 from ..events.times import to_datetime
 from ..projector.history import History, streams
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler
-from ..projector.writing import refresh
+from ..projector.opening import ready_database
 from ..rules.terms import Progress
 from . import evictions as listing
 from .answers.evictions import Evictions, Stats
@@ -229,9 +229,7 @@ def connect(
     """
     if scheduler not in (None, *NAMES):
         raise NotFound(f"queuewhy knows no scheduler named {scheduler!r}.")
-    path = Path(os.fspath(db))
-    refresh(path, log)
-    with closing(open_for_reading(path)) as database:
+    with ready_database(Path(os.fspath(db)), log) as path, closing(open_for_reading(path)) as database:
         yield Records(database, cluster, checkpoint_interval, _schedulers=[scheduler] if scheduler else None)
 
 

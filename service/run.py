@@ -7,7 +7,7 @@ import time
 from collections.abc import Generator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event, Thread
 
@@ -17,7 +17,8 @@ from ..events.errors import QueuewhyError
 from ..events.facts.configuration import SchedulerConfigured
 from ..projector.history import BEHIND
 from ..projector.ingestion import DEFAULT_CLUSTER
-from ..projector.writing import open_writing, refresh
+from ..projector.opening import ready_database
+from ..projector.writing import open_writing
 from .cluster.announcer import Announcer
 from .cluster.client import Client
 from .cluster.reviews import ACCESS, Reviewer
@@ -55,6 +56,12 @@ class Options:
 
 
 def serve(options: Options) -> None:
+    has_writer = options.watch or options.log  # It makes the database ready itself.
+    with nullcontext(options.db) if has_writer else ready_database(options.db) as db:
+        _serve(replace(options, db=db))
+
+
+def _serve(options: Options) -> None:
     health, cluster = Health(), options.cluster or DEFAULT_CLUSTER
     client = Client(options.kubeconfig, options.context) if options.watch or options.auth else None
     clients = {name: Client(path) for name, path in options.peers.items()} | ({cluster: client} if client else {})
@@ -81,7 +88,6 @@ def serve(options: Options) -> None:
         _listening(options) as listener,
         _recording(options, client, writer, health) if writer else nullcontext(),
     ):
-        refresh(options.db)
         host, port = listener.getsockname()[:2]
         scheme = "https" if options.tls_cert else "http"
         _log.info("Serving %s on %s://%s:%s", options.db, scheme, f"[{host}]" if ":" in host else host, port)

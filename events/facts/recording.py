@@ -13,15 +13,26 @@ class Superseded(Fact, frozen=True):
     type = "recording.superseded"
 
 
-class Pruned(Fact, frozen=True):
-    """A checkpoint. What had ended before a time was moved to an archive, whose head is named here."""
+class Checkpoint(Fact, frozen=True, kw_only=True):
+    """Events were taken out of the log on purpose. Each reason for doing so is a type that extends this one.
+
+    Without a checkpoint, a hole in the hash chain counts as tampering. `Removal` appends one, and fills in `holes`.
+    """
+
+    holes: str = ""  # a digest of all the places where the cluster's chain lacks events
+    clusters: tuple[str, ...] = ()  # all that lost events at the same time
+    # Where no archive keeps the removed events, their hashes, so that a head that was written down is still found.
+    # 100,000 of them fit on a line of an export. More are spread over several checkpoints.
+    hashes: tuple[str, ...] = ()
+
+
+class Pruned(Checkpoint, frozen=True):
+    """What had ended before a time was moved to an archive."""
 
     type = "log.pruned"
     before: int
-    removed: int
-    archive: str
-    holes: str  # a digest of all the places where the chain lacks events
-    clusters: tuple[str, ...] = ()  # all that the archive holds
+    removed: int  # how many events
+    archive: str  # the head of this cluster's chain in the archive
 
 
 class RecordingGap(Fact, frozen=True):

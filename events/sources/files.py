@@ -10,7 +10,7 @@ from typing import BinaryIO
 from ..event import Event, Stream
 from ..facts.base import Deleted
 from ..facts.configuration import SchedulerConfigured
-from ..facts.recording import Pruned, RecordingGap, Superseded
+from ..facts.recording import Checkpoint, RecordingGap, Superseded
 from ..log import EventLog, WatchPosition
 from .lines import ListEnd, Unreadable
 from .objects import Sighting
@@ -151,7 +151,7 @@ def _choose_cluster(log: EventLog, name: str, items: Iterator[Item]) -> tuple[st
 
 def _is_a_write(event: Event) -> bool:
     """The others borrow a neighbour's resourceVersion for their place."""
-    return not isinstance(event.fact, Deleted | Pruned | RecordingGap | SchedulerConfigured | Superseded)
+    return not isinstance(event.fact, Deleted | Checkpoint | RecordingGap | SchedulerConfigured | Superseded)
 
 
 def _marks(items: list[Item]) -> list[tuple[str, str, int]]:

@@ -21,18 +21,9 @@ FIXTURE = Path(__file__).parents[1] / "formats/1.db.gz"
 DYING = """
 import atexit, itertools, os, signal, sqlite3, sys
 from queuewhy.cli import main
-from queuewhy.events import database
 from queuewhy.events.sources import files
 
 files._COMMIT_EVERY, fatal, numbers, connect = 40, int(sys.argv.pop(1)), itertools.count(1), sqlite3.connect
-if os.environ.get("NEXT_FORMAT"):
-    database.FORMAT_VERSION += 1
-
-    @database.migrations()
-    def next_format(db):
-        db.conn.execute("CREATE TABLE seen (uid TEXT)")
-        db.conn.executemany("INSERT INTO seen VALUES (?)", db.conn.execute("SELECT uid FROM events").fetchall())
-        db.conn.execute(f"PRAGMA user_version = {database.FORMAT_VERSION}")
 
 def traced(*values, **named):
     connection = connect(*values, **named)
@@ -46,14 +37,14 @@ main()
 
 
 @pytest.fixture(params=["ingest", "rebuild", "prune", "migration"])
-def task(request, tmp_path, monkeypatch):
+def task(request, tmp_path):
     """The words of a command, and a way to make the folder that it starts from."""
     start = tmp_path / "start"
     start.mkdir()
-    if request.param != "ingest":
-        RECORDING.ingest(start / "log.db")
     if request.param == "migration":
-        monkeypatch.setenv("NEXT_FORMAT", "1")
+        (start / "log.db").write_bytes(gzip.decompress(FIXTURE.read_bytes()))
+    elif request.param != "ingest":
+        RECORDING.ingest(start / "log.db")
     words = {
         "ingest": ["ingest", RECORDING.folder / "watch.jsonl.xz", "--scheduler-version", RECORDING.version],
         "rebuild": ["log", "rebuild"],

@@ -1,0 +1,74 @@
+"""Prepares a database for its readers."""
+
+from collections.abc import Generator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlite_utils import Database
+
+from ..events.database import Busy, format_of, is_writable, open_for_reading
+from ..events.migrations import FORMAT_VERSION
+from ..events.replica import copied_from, shared_log
+from ..events.saving import back_up
+from .schema import projected_position
+from .writing import open_writing
+
+
+@contextmanager
+def ready_database(path: Path, log: str | None = None) -> Generator[Path]:
+    """Gives the file to ask: migrated, projected by this release, and up to the end of the shared `log`.
+
+    That is `path` itself, unless an older release wrote it and it is read-only, as a backup may be. Then a temporary
+    copy is migrated in its place.
+    """
+    if log:
+        _follow_shared_log(path, log)
+    if _is_ready(path):
+        yield path
+    elif is_writable(path):
+        bring_up_to_date(path)
+        yield path
+    else:
+        with TemporaryDirectory(prefix="queuewhy-") as folder:
+            copy = Path(folder) / path.name
+            with closing(open_for_reading(path)) as db:
+                back_up(db, copy)
+            bring_up_to_date(copy)
+            yield copy
+
+
+def open_log(path: Path, log: str | None = None) -> Database:
+    """Opens a database to read its events, which every format stores alike.
+
+    It is neither migrated nor projected. So a log with a damaged event can still be examined and saved, and so can one
+    that an older release is writing.
+    """
+    if log:
+        _follow_shared_log(path, log)
+    with closing(open_for_reading(path)) as db:
+        has_tables = format_of(db) > 0
+    if not has_tables:  # The command that made the file was killed at once.
+        bring_up_to_date(path)
+    return open_for_reading(path)
+
+
+def bring_up_to_date(path: Path, log: str | None = None) -> None:
+    with open_writing(path, log) as writing:
+        writing.follow()
+
+
+def _follow_shared_log(path: Path, log: str) -> None:
+    """Brings a local copy up to date, unless another process is doing so already."""
+    try:
+        bring_up_to_date(path, log)
+    except Busy:
+        with closing(open_for_reading(path)) as db, closing(shared_log(log)) as shared:
+            writer_follows_log = format_of(db) == FORMAT_VERSION and copied_from(db) == shared.identity()
+        if not writer_follows_log:
+            raise
+
+
+def _is_ready(path: Path) -> bool:
+    with closing(open_for_reading(path)) as db:
+        return format_of(db) == FORMAT_VERSION and projected_position(db) is not None
