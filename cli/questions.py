@@ -113,6 +113,6 @@ def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
 @click.argument("answer", type=click.Choice(["why", "evictions", "stats", "usage", "state", "audit", "lint", "whatif"]))
 def schema(answer: str) -> None:
     """Print the JSON Schema of an answer."""
-    from ..explain.render import data
+    from ..explain.render import schemas
 
-    click.echo(data.schema(answer))
+    click.echo(schemas.schema(answer))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
+from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
 
 from sqlite_utils import Database
 
@@ -16,32 +16,34 @@ from ..events.times import to_datetime
 from ..projector.history import History, streams
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler
 from ..projector.opening import ready_database
+from ..projector.rows import WorkloadRow
 from ..rules.terms import Progress
-from . import evictions as listing
+from .answers.base import Note
 from .answers.evictions import Evictions, Stats
-from .answers.explanations import Explanation, TenantWorkloads, Workloads
+from .answers.explanations import AdminExplanation, TenantExplanation, TenantWorkloads, Workloads
 from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
 from .answers.reports import AdminReport, TenantReport
 from .audit import audit
-from .evictions import Selection
+from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
-from .findings import together
+from .findings import joined_lints, override_for
 from .lookup import clusters_with, find
-from .notes import note
+from .notes import note, with_notes
 from .periods import Length, Period, When, read_length, read_time
 from .reports.administrator import admin_report
 from .reports.tenant import tenant_report
 from .schedulers import NAMES, explainer_type
+from .selection import Selection
 from .state import state
 from .usage import usage
-from .workloads import workloads
+from .viewer import AdminViewer, TenantViewer
+from .workloads import workload_page
 
 if TYPE_CHECKING:
     from .answers.whatif import WhatIf
 
 Explainers = list[Explainer[History]]
-OfOneCluster = TypeVar("OfOneCluster", Usage, State, Audit, AdminReport, TenantReport, "WhatIf")
 
 
 class Scope(TypedDict, total=False):
@@ -72,7 +74,10 @@ class Records:
         _now: int | None = None,
     ) -> None:
         """`connect` makes one. The service also says which schedulers may be seen, and until when it has watched."""
-        self._db, self._cluster, self._schedulers, self._now = db, cluster, _schedulers, _now
+        self._db = db
+        self._cluster = cluster
+        self._schedulers = _schedulers
+        self._now = _now
         self.checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
 
     def tenant(self, namespace: str) -> "Tenant":
@@ -83,115 +88,118 @@ class Records:
 
     @contextmanager
     def _explainers(self) -> Generator[Explainers]:
-        """The one that was recorded last comes last. With nothing recorded there is still one, to say so."""
+        """Gives one for each scheduler and cluster, within one transaction. The one recorded last comes last."""
         self._db.conn.execute("BEGIN")
         try:
-            found = [each for each in streams(self._db) if self._cluster in (None, each.cluster)]
-            if self._cluster is not None and not found and self._now is None:
-                raise NotFound(f"No cluster named {self._cluster!r} was recorded.")
-            names = [name for name in NAMES if self._schedulers is None or name in self._schedulers]
-            found = [each for each in found if each.scheduler in names]
-            chosen = found or [Stream(self._cluster or DEFAULT_CLUSTER, names[0])]
-            yield [explainer_type(each.scheduler)(self._db, each, self._now) for each in chosen]
+            yield [explainer_type(stream.scheduler)(self._db, stream, self._now) for stream in self._streams()]
         finally:
             self._db.conn.rollback()
 
+    def _streams(self) -> list[Stream]:
+        recorded = [stream for stream in streams(self._db) if self._cluster in (None, stream.cluster)]
+        if self._cluster is not None and not recorded and self._now is None:
+            raise NotFound(f"No cluster named {self._cluster!r} was recorded.")
+        schedulers = [name for name in NAMES if self._schedulers is None or name in self._schedulers]
+        visible = [stream for stream in recorded if stream.scheduler in schedulers]
+        # With nothing recorded there is still one stream, so that an answer can say so.
+        return visible or [Stream(self._cluster or DEFAULT_CLUSTER, schedulers[0])]
+
 
 class _Asker:
-    def __init__(self, records: Records, namespace: str | None) -> None:
+    """What a tenant and an administrator have in common."""
+
+    def __init__(self, records: Records) -> None:
         self._explainers = records._explainers  # pyright: ignore[reportPrivateUsage]
-        self._checkpoint, self._namespace = records.checkpoint, namespace
+        self._checkpoint = records.checkpoint
 
     def latest(self, seconds: int, until: When | None = None) -> datetime | None:
         """Where the last `seconds` of the recording begin, before `until`. None if it is no longer than that."""
-        with self._explainers() as found:
-            first, last = Period.read(None, until).within(found[-1].history.extent) or (0, 0)
+        with self._explainers() as explainers:
+            first, last = Period.read(None, until).within(explainers[-1].history.extent) or (0, 0)
             return to_datetime(last - seconds) if last - seconds > first else None
-
-    def _why(self, name: str, namespace: str | None) -> Explanation:
-        with self._explainers() as found:
-            history, row = find(_histories(found), name, namespace)
-            explainer = next(each for each in found if each.history is history)
-            # The last eviction is the one that is told in full, so one that is asked for by its id has to be.
-            asked = history.evictions("uid = ? AND id = ?", row.uid, name)
-            period = Period(until=asked[0].time + 1 if asked else None)
-            answer = explainer.why(row, self._namespace, self._checkpoint, period)
-            others = [each for each in _histories(found) if each.cluster != history.cluster]
-            if namesakes := sorted(clusters_with(others, name, namespace)):
-                said = note("name-in-other-clusters", history.cluster, namesakes)
-                return answer.model_copy(update={"notes": [*answer.notes, said]})
-            return answer
 
 
 class Tenant(_Asker):
     """Answers for one namespace. They hold nothing of another."""
 
     def __init__(self, records: Records, namespace: str) -> None:
-        self._own = str(namespace)  # None would mean an administrator.
-        super().__init__(records, self._own)
+        super().__init__(records)
+        self._namespace = str(namespace)  # None would let a search cover every namespace.
 
-    def why(self, name: str) -> Explanation:
-        return self._why(name, self._own)
+    def why(self, name: str) -> TenantExplanation:
+        with self._explainers() as explainers:
+            explainer, row, period, notes = _look_up(explainers, name, self._namespace)
+            return with_notes(explainer.why(self._viewer(explainer), row, self._checkpoint, period), notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
-        with self._explainers() as found:
-            return TenantWorkloads(
-                namespace=self._own, **workloads(_histories(found), self._own, search, limit, offset)
-            )
+        with self._explainers() as explainers:
+            viewers = [self._viewer(explainer) for explainer in explainers]
+            return TenantWorkloads(namespace=self._namespace, **workload_page(viewers, search, limit, offset))
 
     def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
-        with self._explainers() as found:
-            own = [each for each in found if each.history.job_names(self._own)] or found
-            return _alone(tenant_report(own[-1], self._own, Period.read(since, until), self._checkpoint), own, own[-1:])
+        with self._explainers() as explainers:
+            with_jobs = [explainer for explainer in explainers if explainer.history.job_names(self._namespace)]
+            explainer = (with_jobs or explainers)[-1]
+            report = tenant_report(explainer, self._viewer(explainer), Period.read(since, until), self._checkpoint)
+            return with_notes(report, _left_out(with_jobs or explainers, [explainer]))
+
+    def _viewer(self, explainer: Explainer[History]) -> TenantViewer[History]:
+        return TenantViewer(explainer.history, self._namespace)
 
 
 class Administrator(_Asker):
     """`why`, `evictions` and `stats` cover every cluster. The rest take the one that was recorded last."""
 
-    def __init__(self, records: Records) -> None:
-        super().__init__(records, None)
-
-    def why(self, name: str, namespace: str | None = None) -> Explanation:
-        return self._why(name, namespace)
+    def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
+        with self._explainers() as explainers:
+            explainer, row, period, notes = _look_up(explainers, name, namespace)
+            return with_notes(explainer.why(AdminViewer(explainer.history), row, self._checkpoint, period), notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
-        with self._explainers() as found:
-            return Workloads(**workloads(_histories(found), None, search, limit, offset))
+        with self._explainers() as explainers:
+            viewers = [AdminViewer(explainer.history) for explainer in explainers]
+            return Workloads(**workload_page(viewers, search, limit, offset))
 
     def evictions(
         self, *, last: int | None = None, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]
     ) -> Evictions:
         page = slice(offset, None if limit is None else offset + limit)
-        with self._explainers() as found:
-            return listing.evictions(_histories(found), _selection(**filters), last, page, self._checkpoint)
+        with self._explainers() as explainers:
+            return list_evictions(_histories(explainers), _selection(**filters), last, page, self._checkpoint)
 
     def stats(self, by: str | Sequence[str] = "reason", **filters: Unpack[Filters]) -> Stats:
-        with self._explainers() as found:
-            return listing.stats(_histories(found), listing.groupings(by), _selection(**filters), self._checkpoint)
+        with self._explainers() as explainers:
+            return stats(_histories(explainers), groupings(by), _selection(**filters), self._checkpoint)
 
     def usage(self, **scope: Unpack[Scope]) -> Usage:
-        with self._explainers() as found:
-            return _alone(usage(_histories(own := _last_cluster(found)), _selection(**scope)), found, own)
+        with self._explainers() as explainers:
+            covered = _of_last_cluster(explainers)
+            return with_notes(usage(_histories(covered), _selection(**scope)), _left_out(explainers, covered))
 
     def state(self, at: When | None = None) -> State:
-        with self._explainers() as found:
-            return _alone(state(own := _last_cluster(found), None if at is None else read_time(at)), found, own)
+        with self._explainers() as explainers:
+            covered = _of_last_cluster(explainers)
+            time = None if at is None else read_time(at)
+            return with_notes(state(covered, time), _left_out(explainers, covered))
 
     def audit(self, **scope: Unpack[Scope]) -> Audit:
-        with self._explainers() as found:
-            return _alone(audit(own := _last_cluster(found), _selection(**scope)), found, own)
+        with self._explainers() as explainers:
+            covered = _of_last_cluster(explainers)
+            return with_notes(audit(covered, _selection(**scope)), _left_out(explainers, covered))
 
     def report(self, **scope: Unpack[Scope]) -> AdminReport:
-        """Of the scheduler that was recorded last."""
-        with self._explainers() as found:
-            return _alone(admin_report(found[-1], _selection(**scope), self._checkpoint), found, found[-1:])
+        """Reports on the scheduler that was recorded last."""
+        with self._explainers() as explainers:
+            explainer = explainers[-1]
+            report = admin_report(explainer, _selection(**scope), self._checkpoint)
+            return with_notes(report, _left_out(explainers, [explainer]))
 
     def lint(self, *, scheduler_config: StrPath | None = None, scheduler_version: str | None = None) -> Lint:
-        """The recorded queues, under the recorded scheduler or under another release or configuration of it."""
-        told = read_scheduler(scheduler_config, scheduler_version)
-        with self._explainers() as found:
-            own = ((each, each.history.stream.scheduler) for each in _last_cluster(found))
-            return together([each.lint(told if told and told.name == name else None) for each, name in own])
+        """Checks the recorded queues, under the recorded scheduler or another release or configuration of it."""
+        override = read_scheduler(scheduler_config, scheduler_version)
+        with self._explainers() as explainers:
+            covered = _of_last_cluster(explainers)
+            return joined_lints([explainer.lint(override_for(explainer.scheduler, override)) for explainer in covered])
 
     def whatif(
         self,
@@ -207,11 +215,13 @@ class Administrator(_Asker):
         """A manifest of `-` is standard input. `settings` are as for `--set`."""
         from .whatif.question import whatif
 
-        told = read_scheduler(scheduler_config, scheduler_version)
-        with self._explainers() as found:
-            period, own = Period.read(since, until), _last_cluster(found)
-            answer = whatif(own, period, manifests, told, list(settings), self._checkpoint, progress)
-            return _alone(answer, found, [each for each in own if each.history.stream.scheduler == answer.scheduler])
+        override = read_scheduler(scheduler_config, scheduler_version)
+        with self._explainers() as explainers:
+            period = Period.read(since, until)
+            in_cluster = _of_last_cluster(explainers)
+            answer = whatif(in_cluster, period, manifests, override, list(settings), self._checkpoint, progress)
+            covered = [explainer for explainer in in_cluster if explainer.scheduler == answer.scheduler]
+            return with_notes(answer, _left_out(explainers, covered))
 
 
 @contextmanager
@@ -233,23 +243,57 @@ def connect(
         yield Records(database, cluster, checkpoint_interval, _schedulers=[scheduler] if scheduler else None)
 
 
+class _Subject(NamedTuple):
+    """The workload that `why` is asked about."""
+
+    explainer: Explainer[History]
+    row: WorkloadRow
+    period: Period  # of the evictions to explain
+    notes: list[Note]
+
+
+def _look_up(explainers: Explainers, name: str, namespace: str | None) -> _Subject:
+    histories = _histories(explainers)
+    history, row = find(histories, name, namespace)
+    # Only the last eviction is laid out in full, so one that is asked for by its id has to be the last.
+    asked_for = history.evictions("uid = ? AND id = ?", row.uid, name)
+    period = Period(until=asked_for[0].time + 1 if asked_for else None)
+    elsewhere = [other for other in histories if other.cluster != history.cluster]
+    other_clusters = sorted(clusters_with(elsewhere, name, namespace))
+    notes = [note("name-in-other-clusters", history.cluster, other_clusters)] if other_clusters else []
+    return _Subject(explainers[histories.index(history)], row, period, notes)
+
+
 def _histories(explainers: Explainers) -> list[History]:
-    return [each.history for each in explainers]
+    return [explainer.history for explainer in explainers]
 
 
-def _last_cluster(explainers: Explainers) -> Explainers:
-    return [each for each in explainers if each.history.cluster == explainers[-1].history.cluster]
+def _of_last_cluster(explainers: Explainers) -> Explainers:
+    cluster = explainers[-1].history.cluster
+    return [explainer for explainer in explainers if explainer.history.cluster == cluster]
 
 
-def _alone(answer: OfOneCluster, found: Explainers, covered: Explainers) -> OfOneCluster:
-    """Says what an answer leaves out."""
-    left = [each.history.stream for each in found if each not in covered]
-    clusters = list(dict.fromkeys(each.cluster for each in left if each.cluster != answer.cluster))
-    schedulers = [each.scheduler for each in left if each.cluster == answer.cluster]
-    added = [note("other-clusters", answer.cluster, clusters)] if clusters else []
-    added += [note("other-schedulers", schedulers)] if schedulers else []
-    return answer.model_copy(update={"notes": [*answer.notes, *added]})
+def _left_out(explainers: Explainers, covered: Explainers) -> list[Note]:
+    """Names the clusters and schedulers that were recorded too, and that an answer about one cluster leaves out."""
+    cluster = covered[-1].history.cluster
+    left_out = [explainer.history.stream for explainer in explainers if explainer not in covered]
+    notes: list[Note] = []
+    if clusters := list(dict.fromkeys(stream.cluster for stream in left_out if stream.cluster != cluster)):
+        notes.append(note("other-clusters", cluster, clusters))
+    if schedulers := [stream.scheduler for stream in left_out if stream.cluster == cluster]:
+        notes.append(note("other-schedulers", schedulers))
+    return notes
 
 
-def _selection(since: When | None = None, until: When | None = None, **equal: Any) -> Selection:
-    return Selection(Period.read(since, until), **equal)
+def _selection(
+    since: When | None = None,
+    until: When | None = None,
+    namespace: str | None = None,
+    queue: str | None = None,
+    preempting_queue: str | None = None,
+    cohort: str | None = None,
+    reason: str | None = None,
+    verdict: str | None = None,
+    id: str | None = None,
+) -> Selection:
+    return Selection(Period.read(since, until), namespace, queue, preempting_queue, cohort, reason, verdict, id)

@@ -2,46 +2,51 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, get_args
+from typing import get_args
 
 from ..projector.history import History, Judged
 from ..projector.usage import QueueUsage, measure
 from ..rules.terms import Verdict
 from .amounts import maybe_time
 from .answers.findings import Audit, Evidence, Finding
-from .evictions import Selection
 from .explainer import Explainer
 from .findings import by_severity, finding
-from .notes import cluster_notes, pruned
+from .notes import cluster_notes, distinct, pruning_notes
+from .selection import Selection
 
 
 def audit(
-    explainers: Sequence[Explainer[Any]], selection: Selection, measured: dict[str, QueueUsage] | None = None
+    explainers: Sequence[Explainer[History]], selection: Selection, measured: dict[str, QueueUsage] | None = None
 ) -> Audit:
-    """Of the schedulers of one cluster."""
-    counts, findings = Counter[str | None](), list[Finding]()
+    """Audits the schedulers of one cluster. A caller that has `measured` the queues' usage already may pass it."""
+    verdicts = Counter[str | None]()
+    findings: list[Finding] = []
     for explainer in explainers:
-        judged = selection.of(explainer.history)
-        counts.update(each.verdict.verdict for each in judged)
-        findings += _findings(explainer, selection, judged, measured)
+        evictions = selection.evictions(explainer.history)
+        verdicts.update(judged.verdict.verdict for judged in evictions)
+        findings += _findings(explainer, selection, evictions, measured)
+    start, _ = selection.period.bounds
     return Audit(
         cluster=explainers[-1].history.cluster,
         since=maybe_time(selection.period.since),
         until=maybe_time(selection.period.until),
-        verdicts={verdict: counts[verdict] for verdict in get_args(Verdict)},
+        verdicts={verdict: verdicts[verdict] for verdict in get_args(Verdict)},
         findings=by_severity(findings),
-        notes=list(dict.fromkeys(n for each in explainers for n in pruned(each.history, selection.period.bounds[0]))),
+        notes=distinct(pruning_notes(explainer.history, start) for explainer in explainers),
     )
 
 
 def _findings(
-    explainer: Explainer[History], selection: Selection, judged: list[Judged], measured: dict[str, QueueUsage] | None
+    explainer: Explainer[History], selection: Selection, evictions: list[Judged], measured: dict[str, QueueUsage] | None
 ) -> Iterator[Finding]:
     history = explainer.history
-    yield from explainer.findings_on_evictions(judged)
+    yield from explainer.findings_on_evictions(evictions)
     if recorded := selection.period.within(history.extent):
-        names = selection.queues(history)
-        found = explainer.findings_on_queues(*recorded, measure(history, *recorded) if measured is None else measured)
-        yield from (each for each in found if names is None or each.evidence.queues[0] in names)
-    if notes := [each for each in cluster_notes(history, selection.period) if each.code != "pruned"]:
-        yield finding("common", "recording-gap", "warning", len(notes), Evidence(), notes)
+        start, end = recorded
+        queues = selection.queues(history)
+        usage = measure(history, start, end) if measured is None else measured
+        for queue_finding in explainer.findings_on_queues(start, end, usage):
+            if queues is None or queue_finding.evidence.queues[0] in queues:
+                yield queue_finding
+    if gaps := [note for note in cluster_notes(history, selection.period) if note.code != "pruned"]:
+        yield finding("common", "recording-gap", "warning", len(gaps), Evidence(), gaps)

@@ -1,83 +1,187 @@
-"""What the questions, reports and renderers need of each scheduler."""
+"""What the questions, reports and renderers need of a scheduler."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, overload
 
 from sqlite_utils import Database
 
+from ..events.errors import QueuewhyError
 from ..events.event import Stream
 from ..events.facts.configuration import Configured, SchedulerConfigured
 from ..projector.history import Judged
-from ..projector.rows import WorkloadRow
+from ..projector.rows import FOREVER, WorkloadRow
 from ..projector.usage import QueueUsage
 from ..rules.terms import Progress
-from .answers.evictions import Explained
-from .answers.explanations import Explanation
+from .answers.evictions import AdminExplained, Explained, TenantExplained
+from .answers.explanations import AdminExplanation, Explanation, TenantExplanation
 from .answers.findings import Finding, Lint
+from .answers.pending import AdminPending, TenantPending
 from .answers.queues import QueueState, Scheduler
+from .eviction_fields import admin_eviction_fields, eviction_fields
+from .explanation_fields import PendingFields, explanation_fields, public_state
 from .periods import Period
+from .render import generic
 from .render.sections import Section
 from .render.tables import Table
-from .viewer import OwnHistory, Viewer
+from .viewer import AdminViewer, OwnHistory, TenantViewer, Viewer
 from .whatif.proposal import Proposal
 
-if TYPE_CHECKING:  # Other questions should not pay for loading these.
+if TYPE_CHECKING:  # Other questions should not pay for loading this.
     from .whatif.comparison import Trial
 
 
 class Explainer(ABC, Generic[OwnHistory]):
-    explanations: ClassVar[tuple[type[Explanation], ...]]  # the tenant's type, and the administrator's
+    """Answers questions about one scheduler in one cluster.
+
+    A scheduler has to open its history. Everything else has a default that answers from the shared rows with the
+    shared types, and a scheduler overrides what its own rules can say more about.
+    """
+
+    tenant_explanation_type: ClassVar[type[TenantExplanation]] = TenantExplanation
+    admin_explanation_type: ClassVar[type[AdminExplanation]] = AdminExplanation
     history: OwnHistory
 
     @abstractmethod
     def __init__(self, db: Database, stream: Stream, watched_until: int | None = None) -> None: ...
 
-    def viewer(self, namespace: str | None) -> Viewer[OwnHistory]:
-        return Viewer(self.history, namespace)
+    @property
+    def scheduler(self) -> str:
+        return self.history.stream.scheduler
 
-    @abstractmethod
-    def why(self, row: WorkloadRow, namespace: str | None, checkpoint: int | None, period: Period) -> Explanation:
-        """For the tenant of `namespace`, or an administrator. Only the evictions of the `period` are explained."""
+    # Explaining one workload, or some evictions. The viewer's type decides which builder runs.
 
-    @abstractmethod
+    @overload
+    def why(
+        self, viewer: TenantViewer[OwnHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> TenantExplanation: ...
+
+    @overload
+    def why(
+        self, viewer: AdminViewer[OwnHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> AdminExplanation: ...
+
+    def why(
+        self,
+        viewer: TenantViewer[OwnHistory] | AdminViewer[OwnHistory],
+        row: WorkloadRow,
+        checkpoint: int | None,
+        period: Period,
+    ) -> Explanation:
+        """Explains a workload, with those of its evictions that lie in the `period`."""
+        if isinstance(viewer, AdminViewer):
+            return self.admin_explanation(viewer, row, checkpoint, period)
+        return self.tenant_explanation(viewer, row, checkpoint, period)
+
+    @overload
     def explained(
-        self, chosen: list[Judged], among: list[Judged], namespace: str | None, checkpoint: int | None
+        self, viewer: TenantViewer[OwnHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> Sequence[TenantExplained]: ...
+
+    @overload
+    def explained(
+        self, viewer: AdminViewer[OwnHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> Sequence[AdminExplained]: ...
+
+    def explained(
+        self,
+        viewer: TenantViewer[OwnHistory] | AdminViewer[OwnHistory],
+        chosen: list[Judged],
+        among: list[Judged],
+        checkpoint: int | None,
     ) -> Sequence[Explained]:
-        """Some evictions in depth, each incident once."""
+        """Explains the `chosen` evictions, each incident once. Loops and incidents are looked for `among` others."""
+        if isinstance(viewer, AdminViewer):
+            return self.admin_evictions(viewer, chosen, among, checkpoint)
+        return self.tenant_evictions(viewer, chosen, among, checkpoint)
 
-    @abstractmethod
+    def tenant_explanation(
+        self, viewer: TenantViewer[OwnHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> TenantExplanation:
+        evictions = self.history.judged("e.uid = ?", row.uid)
+        in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
+        is_pending = public_state(row.phase) == "pending"
+        return TenantExplanation(
+            **explanation_fields(viewer, row),
+            namespace=viewer.namespace,
+            evictions=list(self.tenant_evictions(viewer, in_period, evictions, checkpoint)),
+            evictions_outside_period=len(evictions) - len(in_period),
+            pending=TenantPending(**self.pending_fields(viewer, row)) if is_pending else None,
+        )
+
+    def admin_explanation(
+        self, viewer: AdminViewer[OwnHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> AdminExplanation:
+        evictions = self.history.judged("e.uid = ?", row.uid)
+        in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
+        is_pending = public_state(row.phase) == "pending"
+        return AdminExplanation(
+            **explanation_fields(viewer, row),
+            evictions=list(self.admin_evictions(viewer, in_period, evictions, checkpoint)),
+            evictions_outside_period=len(evictions) - len(in_period),
+            pending=AdminPending(**self.pending_fields(viewer, row)) if is_pending else None,
+        )
+
+    def tenant_evictions(
+        self, viewer: TenantViewer[OwnHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> Sequence[TenantExplained]:
+        return [TenantExplained(**eviction_fields(viewer, judged, checkpoint)) for judged in chosen]
+
+    def admin_evictions(
+        self, viewer: AdminViewer[OwnHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> Sequence[AdminExplained]:
+        return [AdminExplained(**admin_eviction_fields(viewer, judged, checkpoint)) for judged in chosen]
+
+    def pending_fields(self, viewer: Viewer[OwnHistory], row: WorkloadRow) -> PendingFields:
+        """Says why a workload waits, for a scheduler that answers with the shared types."""
+        return PendingFields(cause="unknown", outlook="unknown", source="derived", shortfalls=[])
+
+    # The administrator's questions.
+
+    def describe(self) -> Scheduler:
+        """Describes a scheduler of which only the name is known."""
+        return Scheduler(name=self.scheduler, summary=self.scheduler, version=None, fair_sharing=False, inferred=True)
+
     def state(self, at: int | None) -> tuple[Scheduler, list[QueueState]]:
-        """With None, the present."""
+        """Gives the scheduler and its queues, depth first, at a time or else at present."""
+        layout = self.history.layout(FOREVER if at is None else at)
+        queues = [
+            QueueState(name=name, scheduler=self.scheduler, kind="Queue", parent=queue.parent, resources=[])
+            for name, queue in sorted(layout.queues.items())
+        ]
+        return self.describe(), queues
 
-    @abstractmethod
-    def findings_on_evictions(self, judged: list[Judged]) -> Iterable[Finding]: ...
+    def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
+        return []
 
-    @abstractmethod
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
-        """The first queue of each one's evidence is the one that it is about."""
+        """The first queue in each finding's evidence is the one that it is about."""
+        return []
 
-    @abstractmethod
-    def lint(self, told: SchedulerConfigured | None) -> Lint:
-        """What is `told` of the scheduler overrides what was recorded."""
+    def lint(self, override: SchedulerConfigured | None) -> Lint:
+        """Checks the recorded queues. `override` replaces the recorded version or configuration."""
+        return Lint(scheduler=self.describe(), schedulers=[self.describe()], findings=[], queues=[])
 
-    @abstractmethod
+    @staticmethod
+    def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:
+        raise QueuewhyError("queuewhy has no checks for the manifests of this scheduler.")
+
     def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
-        """Of the seconds from `start` to `end`, both included."""
+        """Tries a proposal on the seconds from `start` to `end`, both included."""
+        raise QueuewhyError(f"queuewhy has no what-if for the scheduler {self.scheduler}.")
+
+    # Laying answers out. Each takes the scheduler's own answer types.
 
     @staticmethod
-    @abstractmethod
-    def lint_manifests(specs: Iterable[Configured], told: SchedulerConfigured | None) -> Lint: ...
-
-    @staticmethod
-    @abstractmethod
     def sections(answer: Any) -> list[Section]:
-        """Of one of its explanations. The first one's lead is the answer's summary."""
+        """Lays out an explanation. The first section's lead is the explanation's summary."""
+        return generic.sections(answer)
 
     @staticmethod
-    @abstractmethod
-    def incident(eviction: Any) -> Section: ...
+    def incident(eviction: Any) -> Section:
+        return generic.incident(eviction)
 
     @staticmethod
-    @abstractmethod
-    def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table: ...
+    def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
+        """With `counts`, the table also says how many workloads run and wait."""
+        return generic.tree_table(queues, counts)

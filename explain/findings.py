@@ -1,8 +1,10 @@
-"""Words a finding, and puts findings in order."""
+"""Words findings, and puts them in order."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import get_args
 
+from ..events.facts.configuration import SchedulerConfigured
 from ..rules.terms import Flaw, Severity
 from .answers.findings import Evidence, Finding, Lint
 from .wording import rows
@@ -10,33 +12,40 @@ from .wording import rows
 MOST_EVIDENCE = 10
 
 
-def finding(file: str, code: str, severity: Severity, count: int, evidence: Evidence, *details: object) -> Finding:
-    """The macro named after the code writes the message and the fix."""
-    said = dict(rows(f"{file}.{code}", count, evidence, *details))
+def finding(template: str, code: str, severity: Severity, count: int, evidence: Evidence, *details: object) -> Finding:
+    """The template's macro that is named after the code writes the message and the fix."""
+    sentences = dict(rows(f"{template}.{code}", count, evidence, *details))
     return Finding(
-        code=code, severity=severity, message=said["message"], fix=said["fix"], count=count, evidence=evidence
+        code=code, severity=severity, message=sentences["message"], fix=sentences["fix"], count=count, evidence=evidence
     )
 
 
 def by_severity(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda each: (get_args(Severity).index(each.severity), -each.count))
+    severities = get_args(Severity)
+    return sorted(findings, key=lambda finding: (severities.index(finding.severity), -finding.count))
 
 
-def from_flaws(file: str, flaws: Iterable[Flaw], *details: object) -> list[Finding]:
+def from_flaws(template: str, flaws: Iterable[Flaw], *details: object) -> list[Finding]:
     """The same flaw in several queues is one finding."""
-    repeats: dict[Flaw, list[str]] = {}
+    queues_by_flaw: defaultdict[Flaw, list[str]] = defaultdict(list)
     for flaw in flaws:
-        repeats.setdefault(flaw._replace(subject=""), []).append(flaw.subject)
+        queues_by_flaw[flaw._replace(subject="")].append(flaw.subject)
     return by_severity(
-        finding(file, flaw.code, flaw.severity, len(names), Evidence(queues=names), flaw, *details)
-        for flaw, names in repeats.items()
+        finding(template, flaw.code, flaw.severity, len(queues), Evidence(queues=queues), flaw, *details)
+        for flaw, queues in queues_by_flaw.items()
     )
 
 
-def together(lints: list[Lint]) -> Lint:
+def override_for(scheduler: str, override: SchedulerConfigured | None) -> SchedulerConfigured | None:
+    """A version or configuration that the user gave applies only to the scheduler that it is of."""
+    return override if override and override.name == scheduler else None
+
+
+def joined_lints(lints: list[Lint]) -> Lint:
+    """Makes one answer of the lints of several schedulers."""
     return Lint(
         scheduler=lints[-1].scheduler,
-        schedulers=[each.scheduler for each in lints],
-        findings=by_severity(found for each in lints for found in each.findings),
-        queues=[queue for each in lints for queue in each.queues],
+        schedulers=[lint.scheduler for lint in lints],
+        findings=by_severity(finding for lint in lints for finding in lint.findings),
+        queues=[queue for lint in lints for queue in lint.queues],
     )

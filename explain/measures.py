@@ -1,15 +1,17 @@
 """The figures that monitoring scrapes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..events.quantity import to_units
 from ..projector.rows import GapRow
+from .amounts import lost_work
 from .api import Records
 from .audit import audit
-from .evictions import Selection, exact_reason, lost
 from .periods import Period
+from .reasons import exact_reason
+from .selection import Selection
 
 _FINDINGS_SECONDS = 3600
 Labels = tuple[str | None, ...]
@@ -23,30 +25,36 @@ class Measure(NamedTuple):
 
 
 def measures(records: Records) -> list[Measure]:
-    preemptions, others, verdicts, findings, gaps = (Counter[Labels]() for _ in range(5))
-    seconds: dict[Labels, float] = {}
+    preemptions = Counter[Labels]()
+    other_evictions = Counter[Labels]()
+    lost_seconds = defaultdict[Labels, float](float)
+    verdicts = Counter[Labels]()
+    findings = Counter[Labels]()
+    gaps = Counter[Labels]()
     with records._explainers() as explainers:  # pyright: ignore[reportPrivateUsage]
         for explainer in explainers:
             history = explainer.history
-            for each in Selection().of(history):
-                row, labels = each.eviction, (exact_reason(each.eviction), each.eviction.queue)
+            for judged in Selection().evictions(history):
+                row, verdict = judged.eviction, judged.verdict
+                reason = exact_reason(row)
                 if row.reason == "Preempted":
-                    preemptions[(*labels, each.verdict.preemptor_queue)] += 1
+                    preemptions[reason, row.queue, verdict.preemptor_queue] += 1
                 else:
-                    others[labels] += 1
-                verdicts.update([(each.verdict.verdict,)] if each.verdict.verdict else [])
-                for (_, resource), amount in lost(row, records.checkpoint):
-                    seconds[key] = seconds.get(key := (*labels, resource), 0) + to_units(resource, amount)
-            for finding in audit([explainer], Selection(Period(history.now - _FINDINGS_SECONDS))).findings:
-                findings[finding.code, finding.severity] += 1
-            gaps.update(_apart(history.gaps))
+                    other_evictions[reason, row.queue] += 1
+                if verdict.verdict:
+                    verdicts[(verdict.verdict,)] += 1
+                for (_, resource), amount in lost_work(row, records.checkpoint):
+                    lost_seconds[reason, row.queue, resource] += to_units(resource, amount)
+            last_hour = Selection(Period(history.now - _FINDINGS_SECONDS))
+            findings.update((finding.code, finding.severity) for finding in audit([explainer], last_hour).findings)
+            gaps.update((kind,) for kind in _outages(history.gaps))
     gaps.update({("not-watched",): 0, ("unreadable-records",): 0})  # An alert on a rise needs the zero.
     victim = "reason", "victim_queue"
     return [
         Measure("preemptions_total", "Preemptions.", (*victim, "preempting_queue"), preemptions),
-        Measure("other_evictions_total", "Evictions that were no preemptions.", victim, others),
+        Measure("other_evictions_total", "Evictions that were no preemptions.", victim, other_evictions),
         Measure(
-            "lost_resource_seconds_total", "At most lost, in cores, GiB or pieces.", (*victim, "resource"), seconds
+            "lost_resource_seconds_total", "At most lost, in cores, GiB or pieces.", (*victim, "resource"), lost_seconds
         ),
         Measure("verdicts_total", "Preemptions by verdict.", ("verdict",), verdicts),
         Measure("findings", "The audit's findings about the last hour.", ("code", "severity"), findings),
@@ -54,10 +62,10 @@ def measures(records: Records) -> list[Measure]:
     ]
 
 
-def _apart(gaps: list[GapRow]) -> Iterator[Labels]:
-    """One outage leaves a gap for each kind of object. Those that overlap count once."""
-    ends: dict[str, int] = {}
+def _outages(gaps: list[GapRow]) -> Iterator[str]:
+    """Gives the kind of each outage. One leaves a gap for each kind of object, so gaps that overlap count once."""
+    end_by_kind: dict[str, int] = {}
     for gap in sorted(gaps, key=lambda gap: gap.from_time):
-        if gap.from_time > ends.get(gap.kind, -1):
-            yield (gap.kind,)
-        ends[gap.kind] = max(gap.to_time, ends.get(gap.kind, 0))
+        if gap.from_time > end_by_kind.get(gap.kind, -1):
+            yield gap.kind
+        end_by_kind[gap.kind] = max(gap.to_time, end_by_kind.get(gap.kind, 0))

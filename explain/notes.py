@@ -1,46 +1,63 @@
 """What an answer has to admit that the recording does not show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, TypeVar
 
 from ..events.times import to_datetime
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from .answers.base import Note
+from .answers.explanations import Explanation
+from .answers.findings import Audit
+from .answers.queues import State, Usage
+from .answers.reports import Report
 from .periods import Period
 from .wording import say
 
+if TYPE_CHECKING:
+    from .answers.whatif import WhatIf
+
+AnswerWithNotes = TypeVar("AnswerWithNotes", bound="Explanation | Usage | State | Audit | Report | WhatIf")
+
 
 def note(code: str, *values: object) -> Note:
+    """The macro named after the code writes the message."""
     return Note(code=code, message=say(f"notes.{code}", *values))
 
 
+def with_notes(answer: AnswerWithNotes, added: list[Note]) -> AnswerWithNotes:
+    if not added:
+        return answer
+    return type(answer).model_validate(dict(answer, notes=[*answer.notes, *added]))
+
+
+def distinct(note_lists: Iterable[Iterable[Note]]) -> list[Note]:
+    """Joins the notes on several histories, and leaves out those that repeat."""
+    return list(dict.fromkeys(entry for notes in note_lists for entry in notes))
+
+
 def cluster_notes(history: History, period: Period, about_evictions: bool = True) -> list[Note]:
+    """The notes for an administrator's answer about a period."""
     unseen, reconstructed = history.incompleteness(*period.bounds)
-    notes = _coverage(history, period, unseen if about_evictions else 0, reconstructed)
-    if period.within(history.extent) and not history.layout().queues:
-        notes.append(note("queues-not-recorded"))
-    if period.within(history.extent) and history.unlisted:
-        notes.append(note("workloads-unlisted", len(history.unlisted)))
+    notes = _coverage_notes(history, period, unseen if about_evictions else 0, reconstructed)
+    if period.within(history.extent):
+        if not history.layout().queues:
+            notes.append(note("queues-not-recorded"))
+        if history.unlisted:
+            notes.append(note("workloads-unlisted", len(history.unlisted)))
     return notes + [note(code) for code in history.blind_spots()]
 
 
-def period_notes(history: History, period: Period, own: list[WorkloadRow]) -> list[Note]:
-    """For a tenant, only its `own` workloads are counted."""
-    return _coverage(history, period, sum(row.unseen_evictions for row in own), sum(row.reconstructed for row in own))
-
-
-def _coverage(history: History, period: Period, unseen: int, reconstructed: int) -> list[Note]:
-    if history.extent is None:
-        return [note("nothing-recorded")]
-    if period.within(history.extent) is None:
-        return list(pruned(history, period.bounds[0])) or [note("outside-recording", *map(to_datetime, history.extent))]
-    counted = {"unseen-evictions": unseen, "from-snapshots": reconstructed}
-    return [*_gaps(history, *period.bounds), *(note(code, count) for code, count in counted.items() if count)]
+def tenant_notes(history: History, period: Period, workloads: list[WorkloadRow]) -> list[Note]:
+    """The notes for a tenant's answer about a period, which count only its own `workloads`."""
+    unseen = sum(row.unseen_evictions for row in workloads)
+    reconstructed = sum(row.reconstructed for row in workloads)
+    return _coverage_notes(history, period, unseen, reconstructed)
 
 
 def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
-    end = row.since if row.phase in ("finished", "deleted") else None
-    notes = list(_gaps(history, *Period(row.created, end).bounds))
+    ended = row.since if row.phase in ("finished", "deleted") else None
+    notes = list(_gap_notes(history, *Period(row.created, ended).bounds))
     if row.unseen_evictions:
         notes.append(note("unseen-own-evictions", row.unseen_evictions))
     if row.reconstructed:
@@ -50,19 +67,33 @@ def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
     return notes + [note(code) for code in history.blind_spots()]
 
 
-def pruned(history: History, start: int) -> Iterator[Note]:
-    if start < history.pruned_before:
-        yield note("pruned", to_datetime(history.pruned_before))
+def pruning_notes(history: History, start: int) -> list[Note]:
+    return [note("pruned", to_datetime(history.pruned_before))] if start < history.pruned_before else []
 
 
-def _gaps(history: History, start: int, end: int) -> Iterator[Note]:
-    yield from pruned(history, start)
+def _coverage_notes(history: History, period: Period, unseen: int, reconstructed: int) -> list[Note]:
+    if history.extent is None:
+        return [note("nothing-recorded")]
+    start, end = period.bounds
+    if period.within(history.extent) is None:
+        return pruning_notes(history, start) or [note("outside-recording", *map(to_datetime, history.extent))]
+    notes = list(_gap_notes(history, start, end))
+    if unseen:
+        notes.append(note("unseen-evictions", unseen))
+    if reconstructed:
+        notes.append(note("from-snapshots", reconstructed))
+    return notes
+
+
+def _gap_notes(history: History, start: int, end: int) -> Iterator[Note]:
+    yield from pruning_notes(history, start)
     for kind in ("deletions-unseen", "unreadable-records", "not-watched"):
-        # A deletion that went unseen keeps its effect afterwards.
-        found = [g for g in history.gaps if g.kind == kind and g.from_time < end]
-        found = [g for g in found if kind == "deletions-unseen" or g.to_time >= start]
-        if found:
-            first, last = min(gap.from_time for gap in found), max(gap.to_time for gap in found)
+        gaps = [gap for gap in history.gaps if gap.kind == kind and gap.from_time < end]
+        if kind != "deletions-unseen":  # A deletion that went unseen keeps its effect afterwards.
+            gaps = [gap for gap in gaps if gap.to_time >= start]
+        if gaps:
+            first = min(gap.from_time for gap in gaps)
+            last = max(gap.to_time for gap in gaps)
             yield note(kind, to_datetime(first), to_datetime(last))
     if history.is_behind and end > history.now:
         yield note("not-current", to_datetime(history.now))

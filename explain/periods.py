@@ -72,6 +72,10 @@ class Period(NamedTuple):
     def bounds(self) -> tuple[int, int]:
         return self.since or 0, LATEST + 1 if self.until is None else self.until
 
+    def includes(self, time: int) -> bool:
+        start, end = self.bounds
+        return start <= time < end
+
     def within(self, extent: tuple[int, int] | None) -> tuple[int, int] | None:
         """The part that was recorded."""
         if extent is None or self.bounds[0] > extent[1] or self.bounds[1] <= extent[0]:

@@ -1,24 +1,30 @@
 """The queues of one cluster, at one moment."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from ..projector.history import History
 from .amounts import maybe_time
-from .answers.queues import State
+from .answers.queues import QueueState, Scheduler, State
 from .explainer import Explainer
-from .notes import cluster_notes
+from .notes import cluster_notes, distinct
 from .periods import Period
 
 
-def state(explainers: Sequence[Explainer[Any]], at: int | None) -> State:
-    found = [each.state(None if at is None or at >= each.history.now else at) for each in explainers]
+def state(explainers: Sequence[Explainer[History]], at: int | None) -> State:
+    schedulers: list[Scheduler] = []
+    queues: list[QueueState] = []
+    for explainer in explainers:
+        is_present = at is None or at >= explainer.history.now
+        scheduler, its_queues = explainer.state(None if is_present else at)
+        schedulers.append(scheduler)
+        queues += its_queues
     period = Period() if at is None else Period(at, at + 1)
-    notes = (note for each in explainers for note in cluster_notes(each.history, period, about_evictions=False))
+    last_recorded = explainers[-1].history
     return State(
-        cluster=explainers[-1].history.cluster,
-        at=maybe_time(at if at is not None else explainers[-1].history.now or None),
-        scheduler=found[-1][0],
-        schedulers=[scheduler for scheduler, _ in found],
-        queues=[queue for _, queues in found for queue in queues],
-        notes=list(dict.fromkeys(notes)),
+        cluster=last_recorded.cluster,
+        at=maybe_time(at if at is not None else last_recorded.now or None),
+        scheduler=schedulers[-1],
+        schedulers=schedulers,
+        queues=queues,
+        notes=distinct(cluster_notes(explainer.history, period, about_evictions=False) for explainer in explainers),
     )

@@ -7,34 +7,45 @@ from ..projector.history import History
 from ..projector.usage import QueueUsage, measure
 from .amounts import hours, maybe_time
 from .answers.queues import QueueHours, Usage
-from .evictions import Selection
-from .notes import cluster_notes
+from .notes import cluster_notes, distinct
+from .selection import Selection
 
 Number = TypeVar("Number", int, float)
 
 
 def usage(histories: list[History], selection: Selection) -> Usage:
-    """Of the schedulers of one cluster."""
+    """Measures the schedulers of one cluster."""
     period = selection.period
-    found = [(history, recorded) for history in histories if (recorded := period.within(history.extent))]
+    rows: list[QueueHours] = []
+    starts: list[int] = []
+    ends: list[int] = []
+    for history in histories:
+        if recorded := period.within(history.extent):
+            start, end = recorded
+            rows += queue_hours(history, selection, measure(history, start, end))
+            starts.append(start)
+            ends.append(end)
     return Usage(
         cluster=histories[-1].cluster,
-        since=maybe_time(min((start for _, (start, _) in found), default=period.since)),
-        until=maybe_time(max((end for _, (_, end) in found), default=period.until)),
-        rows=[row for each, recorded in found for row in queue_hours(each, selection, measure(each, *recorded))],
-        notes=list(dict.fromkeys(n for each in histories for n in cluster_notes(each, period, about_evictions=False))),
+        since=maybe_time(min(starts, default=period.since)),
+        until=maybe_time(max(ends, default=period.until)),
+        rows=rows,
+        notes=distinct(cluster_notes(history, period, about_evictions=False) for history in histories),
     )
 
 
 def queue_hours(history: History, selection: Selection, measured: dict[str, QueueUsage]) -> list[QueueHours]:
-    layout, wanted = history.layout(selection.period.bounds[1]), selection.queues(history)
-    queues = layout.queues
-    return [
-        _row(history.stream.scheduler, name, queues[name].parent if name in queues else None, measured[name])
-        for name in sorted(measured)
-        # A parent is a leaf until its first child is made.
-        if (wanted is None or name in wanted) and (name in queues or name not in layout.parents)
-    ]
+    _, end = selection.period.bounds
+    layout = history.layout(end)
+    selected = selection.queues(history)
+    rows: list[QueueHours] = []
+    for name in sorted(measured):
+        queue = layout.queues.get(name)
+        # A parent was measured as a leaf until its first child was made.
+        became_parent = queue is None and name in layout.parents
+        if not became_parent and (selected is None or name in selected):
+            rows.append(_row(history.stream.scheduler, name, queue.parent if queue else None, measured[name]))
+    return rows
 
 
 def _row(scheduler: str, name: str, cohort: str | None, measured: QueueUsage) -> QueueHours:
@@ -56,5 +67,5 @@ def _row(scheduler: str, name: str, cohort: str | None, measured: QueueUsage) ->
 
 
 def percentile(values: list[Number], fraction: float) -> Number | None:
-    """By nearest rank, so that it is a wait that somebody had."""
+    """Takes the nearest rank, so that the result is a wait that somebody had."""
     return sorted(values)[math.ceil(fraction * len(values)) - 1] if values else None

@@ -1,22 +1,33 @@
 """Lists and searches workloads."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TypedDict
 
 from ..projector.history import History
 from .amounts import maybe_time
 from .answers.explanations import ListedWorkload
-from .lives import public_state
-from .viewer import as_workload
+from .explanation_fields import public_state
+from .lookup import Match
+from .viewer import Viewer, as_workload
 
 
-def workloads(
-    histories: list[History], namespace: str | None, search: str | None, limit: int, offset: int
-) -> dict[str, Any]:
-    """The fields of a page of them, the newest first."""
-    words = (search or "").rpartition("/")[2].lower()
-    found = [(history, *history.search(namespace, words, offset + limit)) for history in histories]
-    rows = sorted(((h, row) for h, each, _ in found for row in each), key=lambda pair: -(pair[1].created or 0))
-    total = sum(count for *_, count in found)
+class PageFields(TypedDict):
+    items: list[ListedWorkload]
+    total: int
+    next_offset: int | None
+
+
+def workload_page(viewers: Sequence[Viewer[History]], search: str | None, limit: int, offset: int) -> PageFields:
+    """Gives the newest first. There is a viewer for each scheduler and cluster."""
+    name_part = (search or "").rpartition("/")[2].lower()
+    end = offset + limit
+    matches: list[Match] = []
+    total = 0
+    for viewer in viewers:
+        rows, count = viewer.history.search(viewer.namespace, name_part, end)
+        matches += [Match(viewer.history, row) for row in rows]
+        total += count
+    matches.sort(key=lambda match: -(match.row.created or 0))
     items = [
         ListedWorkload(
             cluster=history.cluster,
@@ -25,6 +36,6 @@ def workloads(
             created=maybe_time(row.created),
             evictions=len(history.evictions("uid = ?", row.uid)),
         )
-        for history, row in rows[offset : offset + limit]
+        for history, row in matches[offset:end]
     ]
-    return {"items": items, "total": total, "next_offset": offset + limit if offset + limit < total else None}
+    return PageFields(items=items, total=total, next_offset=end if end < total else None)

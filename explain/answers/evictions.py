@@ -1,8 +1,14 @@
 """Answers about evictions. Only the types named `Admin...` have room for another tenant's affairs."""
 
+from typing import Self
+
+from pydantic import model_validator
+
 from ...projector.rows import Outcome
 from ...rules.terms import Verdict
-from .base import Amount, Answer, Hours, Note, Part, Time, Workload
+from ..wording import say
+from .base import Amount, Answer, Hours, Note, Part, Time, Workload, refuse_strangers
+from .summaries import Summarised
 
 
 class Verification(Part):
@@ -51,10 +57,24 @@ class AdminEviction(Eviction):
     message: str
 
 
-class Explained(Eviction):
-    """Each scheduler adds what its own rules have to say."""
+class Explained(Summarised, Eviction):
+    """An eviction with a sentence on why it happened. A scheduler adds what its own rules have to say."""
 
-    summary: str = ""
+    def summarise(self) -> str:
+        return say("generic.headline", self)
+
+
+class TenantExplained(Explained):
+    """An eviction as the victim's namespace sees it."""
+
+    @model_validator(mode="after")
+    def _holds_no_stranger(self) -> Self:
+        refuse_strangers(self, self.workload.namespace)
+        return self
+
+
+class AdminExplained(Explained, AdminEviction):
+    """An eviction as an administrator sees it."""
 
 
 class Evictions(Answer):

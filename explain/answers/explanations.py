@@ -1,13 +1,22 @@
 """The answer to `why`, for a tenant and for an administrator."""
 
+# Answers are frozen, so a subclass can safely narrow the type of a field.
+# pyright: reportIncompatibleVariableOverride=false
+
 from typing import Literal
 
+from ..wording import say
 from .base import Answer, ForTenant, Note, Part, Time, Workload
+from .evictions import AdminExplained, Explained, TenantExplained
+from .pending import AdminPending, Pending, TenantPending
+from .summaries import Summarised
 
 WorkloadState = Literal["pending", "reserved", "running", "draining", "finished", "deleted", "unknown"]
 
 
 class Namesake(Part):
+    """Another workload of the namespace that has had the same name."""
+
     workload: Workload
     created: Time | None
     state: WorkloadState
@@ -16,30 +25,46 @@ class Namesake(Part):
 
 
 class Stretch(Part):
-    """`until` is null while it lasts."""
+    """A time that the workload spent in one state. `until` is null while it lasts."""
 
     state: WorkloadState
     since: Time
     until: Time | None
 
 
-class Explanation(Answer):
-    """`asOf` is the last recorded time, which is what "now" means here.
-
-    Each scheduler has a type for the tenant and one for the administrator, which add `evictions` and `pending`.
-    """
+class Explanation(Summarised, Answer):
+    """What happened to one workload. `asOf` is the last recorded time, which is what "now" means here."""
 
     cluster: str
     scheduler: str
     workload: Workload
     state: WorkloadState
-    summary: str = ""
     since: Time | None
     as_of: Time | None
     history: list[Stretch]
     evictions_outside_period: int = 0
     namesakes: list[Namesake]
     notes: list[Note]
+    evictions: list[Explained]
+    pending: Pending | None
+
+    def summarise(self) -> str:
+        return say("generic.summary", self)
+
+
+class TenantExplanation(Explanation, ForTenant):
+    """The explanation for the workload's own namespace. A scheduler's subclass adds what its rules have to say."""
+
+    evictions: list[TenantExplained]
+    pending: TenantPending | None
+
+
+class AdminExplanation(Explanation):
+    """The explanation for an administrator. A scheduler's subclass adds what its rules have to say."""
+
+    viewer: Literal["administrator"] = "administrator"
+    evictions: list[AdminExplained]
+    pending: AdminPending | None
 
 
 class ListedWorkload(Part):
@@ -57,4 +82,4 @@ class Workloads(Answer):
 
 
 class TenantWorkloads(Workloads, ForTenant):
-    pass
+    """A page of one namespace's workloads."""

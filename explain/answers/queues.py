@@ -1,12 +1,17 @@
 """Answers about queues and cohorts."""
 
-from typing import Literal
+# Answers are frozen, so a subclass can safely narrow the type of a field.
+# pyright: reportIncompatibleVariableOverride=false
 
-from .base import Answer, Hours, Note, Part, Quantity, Time
+from typing import Literal, Self
+
+from .base import AlwaysNull, Answer, Hours, Note, Part, Quantity, Time
+
+QueueCondition = Literal["active", "implicit", "stopped", "closed", "inactive", "cyclic", "unrecorded"]
 
 
 class QuotaUse(Part):
-    """A node's own numbers for one flavor and resource."""
+    """A queue's or a cohort's own numbers for one flavor and resource."""
 
     flavor: str | None
     resource: str
@@ -18,7 +23,7 @@ class QuotaUse(Part):
 
 
 class ResourceState(QuotaUse):
-    """`subtree` is the node's own quota with all that the nodes below it lend."""
+    """`subtree` is the queue's or the cohort's own quota, with all that those below it lend."""
 
     subtree: Quantity | None = None
     available: Quantity | None = None
@@ -28,6 +33,8 @@ class QueueAccount(ResourceState):
     """Of a Volcano queue. `used` is what is allocated, `nominal` repeats `deserved`, and a limit of null is none."""
 
     flavor: str | None = None
+    subtree: AlwaysNull = None
+    available: AlwaysNull = None
     guarantee: Quantity
     deserved: Quantity
     capability: Quantity | None
@@ -38,18 +45,23 @@ class QueueAccount(ResourceState):
 
 
 class QueueState(Part):
+    """A queue or a cohort at one moment. `kind` is its Kubernetes kind, and a scheduler may have its own."""
+
     name: str
     scheduler: str
-    kind: Literal["ClusterQueue", "Cohort", "Queue"]
+    kind: Literal["ClusterQueue", "Cohort", "Queue"] | str
     parent: str | None = None
     depth: int = 0
-    condition: Literal["active", "implicit", "stopped", "closed", "inactive", "cyclic", "unrecorded"] = "active"
+    condition: QueueCondition = "active"
     weight: float = 1
     share: int | float | None = None
     exact_share: float | None = None
     reserving: int = 0
     pending: int = 0
     resources: list[QueueAccount | ResourceState]
+
+    def with_resources(self, resources: list[ResourceState]) -> Self:
+        return self.model_validate(dict(self, resources=resources))
 
 
 class Scheduler(Part):

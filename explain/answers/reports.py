@@ -1,10 +1,13 @@
 """The answers behind the reports."""
 
-from pydantic import SerializeAsAny
+# Answers are frozen, so a subclass can safely narrow the type of a field.
+# pyright: reportIncompatibleVariableOverride=false
 
-from .base import Answer, ForTenant, Note, Part, Time
-from .evictions import Explained, StatsRow
-from .explanations import Explanation
+from pydantic import InstanceOf, SerializeAsAny
+
+from .base import AlwaysNull, Answer, ForTenant, Note, Part, Time
+from .evictions import AdminExplained, StatsRow
+from .explanations import TenantExplanation
 from .findings import Audit
 from .queues import QueueHours, QueueState, Scheduler
 
@@ -25,11 +28,20 @@ class Bucket(Interval):
     counts: dict[str, int]
 
 
+class ReasonRow(StatsRow):
+    """A count of evictions that is grouped by reason at most, and so can name no queue, cohort or namespace."""
+
+    queue: AlwaysNull = None
+    preempting_queue: AlwaysNull = None
+    cohort: AlwaysNull = None
+    namespace: AlwaysNull = None
+
+
 class Tally(Part):
     """Some evictions: in all, by reason, and by reason over time."""
 
-    total: StatsRow
-    by_reason: list[StatsRow]
+    total: ReasonRow
+    by_reason: list[ReasonRow]
     over_time: list[Bucket]
 
 
@@ -96,9 +108,11 @@ class AdminReport(Report):
     tree: list[QueueState]
     use: list[UseOverTime]
     usage: list[QueueHours]
-    incidents: list[SerializeAsAny[Explained]]
+    incidents: list[SerializeAsAny[InstanceOf[AdminExplained]]]  # of the scheduler's own subclass
 
 
 class TenantReport(Report, ForTenant):
+    """One namespace's jobs over a period."""
+
     waiting: int
-    jobs: list[SerializeAsAny[Explanation]]
+    jobs: list[SerializeAsAny[InstanceOf[TenantExplanation]]]  # of the scheduler's own subclass

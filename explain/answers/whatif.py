@@ -1,6 +1,6 @@
 """The answer to a what-if. It names every tenant's work, so only an administrator gets it."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from .base import Answer, Hours, Note, Part, Time, Workload
 from .findings import Finding
@@ -114,3 +114,6 @@ class WhatIf(Answer):
     findings: list[Finding]
     assumptions: list[Note]
     notes: list[Note]
+
+    def with_summary(self, summary: str) -> Self:
+        return self.model_validate(dict(self, summary=summary))

@@ -1,6 +1,11 @@
-"""Kueue's answers. Only the types named `Admin...` have room for another tenant's affairs."""
+"""Kueue's answers, which extend the shared ones. Only those named `Admin...` can hold another tenant's affairs."""
 
-from typing import Literal
+# Answers are frozen, so a subclass can safely narrow the type of a field.
+# pyright: reportIncompatibleVariableOverride=false
+
+from typing import Annotated, Literal, Self
+
+from pydantic import StringConstraints, model_validator
 
 from ...rules.kueue.preemption.exposure import Reach
 from ...rules.kueue.scheduling.heads import Rule as HeadRule
@@ -9,11 +14,16 @@ from ...rules.kueue.verification.choice import Ground, Shelter
 from ...rules.kueue.waiting.barriers import BarrierKind
 from ...rules.kueue.waiting.diagnosis import Assumption, Cause
 from ...rules.kueue.waiting.remedies import RemedyKind
-from ...rules.terms import Outlook
-from ..answers.base import Amount, ForTenant, Part, Quantity, Time, Workload
-from ..answers.evictions import AdminEviction, Explained
-from ..answers.explanations import Explanation
+from ..answers import evictions as shared_evictions
+from ..answers import explanations as shared_explanations
+from ..answers import pending as shared_pending
+from ..answers.base import Amount, Part, Time, Workload
 from ..answers.queues import QueueState, QuotaUse
+from ..wording import say
+
+PriorityRole = Literal["required", "equal-but-older", "none", "unknown"]
+# Some names are picked out of Kueue's message. No name has a space, so the message itself does not fit.
+Name = Annotated[str, StringConstraints(pattern="^[^ ]*$")]
 
 
 class Rule(Part):
@@ -26,27 +36,47 @@ class Rule(Part):
 
 
 class PriorityPart(Part):
-    role: Literal["required", "equal-but-older", "none", "unknown"]
+    """The part that priority played in a preemption."""
+
+    role: PriorityRole
     preemptor_was: Literal["higher", "equal", "lower"] | None
 
 
 class Spared(Part):
+    """A workload that was left running, and what sheltered it."""
+
     workload: Workload
     shelter: Shelter
     flavor: str | None
 
 
 class Advice(Part):
-    """`priority` is left out where it would give away another tenant's."""
+    """What would have saved the victim. With `displaces`, another workload would have been taken instead."""
 
     kind: AdviceKind
-    priority: int | None = None
+    priority: None = None
     size: list[Amount] = []
     flavor: str | None = None
     displaces: bool = False
 
 
-class KueueExplained(Explained):
+class ThresholdAdvice(Part):
+    """The only advice that gives a tenant a priority: the lowest above the `threshold` of the eviction's `rule`."""
+
+    kind: Literal["above-threshold"] = "above-threshold"
+    priority: int
+    size: list[Amount] = []
+    flavor: None = None
+    displaces: bool = False
+
+
+class AdminAdvice(Advice):
+    """`priority` is the lowest that would have saved the victim, which follows from other workloads' priorities."""
+
+    priority: int | None = None
+
+
+class KueueExplained(shared_evictions.Explained):
     """`quota` is the victim's queue just before, for the resources that were contested."""
 
     quota: list[QuotaUse] = []
@@ -56,13 +86,23 @@ class KueueExplained(Explained):
     preemptor_within_nominal: bool | None = None
     chosen_because: list[Ground] = []
     spared: list[Spared] = []
-    advice: list[Advice] = []
     loop_length: int = 0
     came_back_first: bool = False
 
+    def summarise(self) -> str:
+        return say("kueue/evictions.headline", self)
 
-class TenantExplained(KueueExplained):
-    pass
+
+class TenantExplained(KueueExplained, shared_evictions.TenantExplained):
+    advice: list[Advice | ThresholdAdvice] = []
+
+    @model_validator(mode="after")
+    def _advises_only_the_threshold(self) -> Self:
+        threshold = self.rule.threshold if self.rule else None
+        for advice in self.advice:
+            if advice.priority is not None and advice.priority - 1 != threshold:
+                raise ValueError("a tenant's advice may name no priority but the lowest above the rule's threshold")
+        return self
 
 
 class AdminVictim(Part):
@@ -80,7 +120,8 @@ class AdminShares(Part):
     victim_share_after: float | None
 
 
-class AdminExplained(KueueExplained, AdminEviction):
+class AdminExplained(KueueExplained, shared_evictions.AdminExplained):
+    advice: list[AdminAdvice] = []
     request: list[Amount] = []
     other_victims: list[AdminVictim] = []
     shares: AdminShares | None = None
@@ -89,11 +130,10 @@ class AdminExplained(KueueExplained, AdminEviction):
     preemptor_started_at: Time | None = None
 
 
-class Shortfall(Part):
+class Shortfall(shared_pending.Shortfall):
+    """With `beyondCapacity`, the queue could never hold the request on this flavor."""
+
     flavor: str
-    resource: str
-    amount: Quantity
-    requested: Quantity | None
     beyond_capacity: bool
 
 
@@ -108,6 +148,8 @@ class Rival(Part):
 
 
 class Barrier(Part):
+    """Why the workload cannot preempt its way in."""
+
     kind: BarrierKind
     flavor: str | None
     threshold: int | None
@@ -115,6 +157,8 @@ class Barrier(Part):
 
 
 class Remedy(Part):
+    """A change with which the workload would start now."""
+
     kind: RemedyKind
     size: list[Amount]
     setting: str | None
@@ -122,18 +166,20 @@ class Remedy(Part):
 
 
 class Overtaken(Part):
+    """Another queue's workload took the room that this one could have had."""
+
     time: Time
     rule: HeadRule
     by: Workload | None
     priority_counts: bool
 
 
-class Pending(Part):
+class KueuePending(shared_pending.Pending):
+    """`names` are the queue, the checks or the resources that the cause is about."""
+
     cause: Cause
-    outlook: Outlook
-    source: Literal["derived", "reported"]
     assumes: Assumption | None
-    names: list[str]
+    names: list[Name]
     not_before: Time | None
     position: int | None = None
     shortfalls: list[Shortfall]
@@ -145,11 +191,11 @@ class Pending(Part):
     remedies: list[Remedy] = []
 
 
-class TenantPending(Pending):
+class TenantPending(KueuePending, shared_pending.TenantPending):
     pass
 
 
-class AdminPending(Pending):
+class AdminPending(KueuePending, shared_pending.AdminPending):
     message: str
     capacity: list[Amount] = []
     shares: AdminShares | None = None
@@ -157,12 +203,16 @@ class AdminPending(Pending):
 
 
 class Risk(Part):
+    """One way to be preempted. Unless it is `now`, it arises only once the queue borrows."""
+
     reason: str
     reach: Reach
     now: bool
 
 
 class Exposure(Part):
+    """Whether and how a running workload may be preempted."""
+
     exposed: bool
     risks: list[Risk]
     quota: list[QuotaUse]
@@ -175,7 +225,7 @@ class PodsLost(Part):
     has_pod_priority: bool
 
 
-class KueueExplanation(Explanation):
+class KueueExplanation(shared_explanations.Explanation):
     finished_as: str | None
     reclaimed_pods: int
     unseen_evictions: int
@@ -183,13 +233,15 @@ class KueueExplanation(Explanation):
     overtaken: Overtaken | None
     pods_lost: PodsLost | None
 
+    def summarise(self) -> str:
+        return say("kueue/workloads.summary", self)
 
-class TenantExplanation(KueueExplanation, ForTenant):
+
+class TenantExplanation(KueueExplanation, shared_explanations.TenantExplanation):
     evictions: list[TenantExplained]
     pending: TenantPending | None
 
 
-class AdminExplanation(KueueExplanation):
-    viewer: Literal["administrator"] = "administrator"
+class AdminExplanation(KueueExplanation, shared_explanations.AdminExplanation):
     evictions: list[AdminExplained]
     pending: AdminPending | None

@@ -1,6 +1,6 @@
 """Kueue's answers to what is asked of every scheduler."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
@@ -8,33 +8,33 @@ from sqlite_utils import Database
 from ...events.event import Stream
 from ...events.facts.configuration import Configured, SchedulerConfigured
 from ...projector.history import Judged
-from ...projector.kueue.contests import loops
 from ...projector.kueue.history import KueueHistory
 from ...projector.rows import WorkloadRow
 from ...projector.usage import QueueUsage
 from ...rules.kueue.setup import Setup
 from ...rules.terms import Progress
-from ..answers.evictions import Explained
-from ..answers.explanations import Explanation
 from ..answers.findings import Finding, Lint
 from ..answers.queues import QueueState, Scheduler
 from ..explainer import Explainer
 from ..periods import Period
+from ..viewer import AdminViewer, TenantViewer
 from ..whatif.proposal import Proposal
-from .answers import AdminExplanation, TenantExplanation
-from .audit import evictions, fairness, recording
+from . import why
+from .answers import AdminExplained, AdminExplanation, TenantExplained, TenantExplanation
+from .audit import evictions as eviction_audit
+from .audit import fairness, recording
+from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .lint import lint
-from .preemptions import Incident
 from .queues import state
 from .sections import incident, sections, tree_table
-from .why import Inquiry
 
 if TYPE_CHECKING:
     from ..whatif.comparison import Trial
 
 
 class KueueExplainer(Explainer[KueueHistory]):
-    explanations = TenantExplanation, AdminExplanation
+    tenant_explanation_type = TenantExplanation
+    admin_explanation_type = AdminExplanation
     sections = staticmethod(sections)
     incident = staticmethod(incident)
     tree_table = staticmethod(tree_table)
@@ -42,28 +42,42 @@ class KueueExplainer(Explainer[KueueHistory]):
     def __init__(self, db: Database, stream: Stream, watched_until: int | None = None) -> None:
         self.history = KueueHistory(db, stream, watched_until)
 
-    def why(self, row: WorkloadRow, namespace: str | None, checkpoint: int | None, period: Period) -> Explanation:
-        inquiry = Inquiry(self.viewer(namespace), row, checkpoint, period)
-        return inquiry.for_admin() if namespace is None else inquiry.for_tenant()
+    def tenant_explanation(
+        self, viewer: TenantViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> TenantExplanation:
+        return why.tenant_explanation(viewer, row, checkpoint, period)
 
-    def explained(
-        self, chosen: list[Judged], among: list[Judged], namespace: str | None, checkpoint: int | None
-    ) -> Sequence[Explained]:
-        loop_of = {row.id: len(run) for run in loops([each.eviction for each in among]) for row in run}
-        found = (Incident(self.viewer(namespace), e, checkpoint, loop_of.get(e.eviction.id, 0), True) for e in chosen)
-        return [each.for_admin() if namespace is None else each.for_tenant() for each in found]
+    def admin_explanation(
+        self, viewer: AdminViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> AdminExplanation:
+        return why.admin_explanation(viewer, row, checkpoint, period)
+
+    def tenant_evictions(
+        self, viewer: TenantViewer[KueueHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> list[TenantExplained]:
+        lengths = loop_lengths(among)
+        return [tenant_eviction(viewer, judged, checkpoint, lengths.get(judged.eviction.id, 0)) for judged in chosen]
+
+    def admin_evictions(
+        self, viewer: AdminViewer[KueueHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> list[AdminExplained]:
+        lengths = loop_lengths(among)
+        return [admin_eviction(viewer, judged, checkpoint, lengths.get(judged.eviction.id, 0)) for judged in chosen]
 
     def state(self, at: int | None) -> tuple[Scheduler, list[QueueState]]:
         return state(self.history, at)
 
-    def findings_on_evictions(self, judged: list[Judged]) -> Iterable[Finding]:
-        return evictions.findings(self.viewer(None), judged)
+    def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
+        return eviction_audit.findings(AdminViewer(self.history), evictions)
 
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
-        return [*fairness.findings(self.viewer(None), start, end, measured), *recording.usage(self.history, end)]
+        return [
+            *fairness.findings(AdminViewer(self.history), start, end, measured),
+            *recording.usage(self.history, end),
+        ]
 
-    def lint(self, told: SchedulerConfigured | None) -> Lint:
-        return lint(self.history.settings.at(), told, self.history.priorities(), self.history.hint)
+    def lint(self, override: SchedulerConfigured | None) -> Lint:
+        return lint(self.history.settings.at(), override, self.history.priorities(), self.history.hint)
 
     def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
         from .whatif import trial
@@ -71,8 +85,8 @@ class KueueExplainer(Explainer[KueueHistory]):
         return trial(self.history, start, end, proposal, checkpoint, progress)
 
     @staticmethod
-    def lint_manifests(specs: Iterable[Configured], told: SchedulerConfigured | None) -> Lint:
-        return lint(Setup(specs), told)
+    def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:
+        return lint(Setup(specs), override)
 
 
 EXPLAINER = KueueExplainer

@@ -1,8 +1,8 @@
-"""Describes queues and cohorts as they stand in a scene."""
+"""Describes queues and cohorts as they stand in a snapshot."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TypedDict
 
 from ...events.quantity import to_quantity
 from ...projector.kueue.history import KueueHistory
@@ -14,52 +14,77 @@ from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import FlavorAssignment, Holding, RecordedHolding
 from ...rules.terms import FlavorResource
-from ..amounts import in_order
-from ..answers.queues import QueueState, QuotaUse, ResourceState, Scheduler
+from ..amounts import in_order, maybe_quantity
+from ..answers.base import Quantity
+from ..answers.queues import QueueCondition, QueueState, QuotaUse, ResourceState, Scheduler
 from ..wording import say
 from .answers import AdminShares
+
+
+class _QuotaFields(TypedDict):
+    flavor: str
+    resource: str
+    nominal: Quantity
+    used: Quantity
+    borrowed: Quantity
+    borrowing_limit: Quantity | None
+    lending_limit: Quantity | None
 
 
 def state(history: KueueHistory, at: int | None) -> tuple[Scheduler, list[QueueState]]:
     axis, point = ("version", NOW) if at is None else ("time", at)
     snapshot = history.present if at is None else history.snapshot_at(point)
-    spans = history.spans(axis, point, point, "phase = 'waiting'")
-    pending = Counter(snapshot.setup.queue_of(span.namespace, span.local_queue) for span in spans)
-    queues = [queue_state(snapshot, node, None, pending) for root in snapshot.forest.roots for node in root.walk()]
-    strays = [held for held in history.holders(axis, point) if held.queue not in snapshot.forest.queues]
-    queues += [_unrecorded(name, strays) for name in sorted({held.queue for held in strays})]
+    waiting = history.spans(axis, point, point, "phase = 'waiting'")
+    pending = Counter(snapshot.setup.queue_of(span.namespace, span.local_queue) for span in waiting)
+    queues = [_queue_state(snapshot, node, None, pending) for root in snapshot.forest.roots for node in root.walk()]
+    unplaced = [holding for holding in history.holders(axis, point) if holding.queue not in snapshot.forest.queues]
+    for name in sorted({holding.queue for holding in unplaced}):
+        queues.append(_unrecorded_queue(name, [holding for holding in unplaced if holding.queue == name]))
     return scheduler(snapshot.setup), queues
 
 
 def scheduler(setup: Setup) -> Scheduler:
-    version, fair, inferred = setup.version, setup.options.fair_sharing, not setup.options_given
-    summary = say("kueue/words.scheduler", version, fair, inferred)
-    return Scheduler(name="kueue", version=version, fair_sharing=fair, inferred=inferred, summary=summary)
+    fair_sharing = setup.options.fair_sharing
+    inferred = not setup.options_given
+    summary = say("kueue/words.scheduler", setup.version, fair_sharing, inferred)
+    return Scheduler(name="kueue", version=setup.version, fair_sharing=fair_sharing, inferred=inferred, summary=summary)
 
 
 def quota_use(snapshot: Snapshot, queue: ResourceNode, keys: Iterable[FlavorResource]) -> list[QuotaUse]:
-    return [QuotaUse(**_own_numbers(snapshot, queue, key)) for key in in_order(keys)]
+    """Gives the queue's own numbers, and nothing of its cohort's."""
+    return [QuotaUse(**_quota_fields(snapshot, queue, key)) for key in in_order(keys)]
 
 
-def involved(snapshot: Snapshot, queues: Iterable[ResourceNode], keys: Iterable[FlavorResource]) -> list[QueueState]:
-    """These queues and the cohorts above them."""
-    queues, keys = list(queues), list(keys)
+def with_cohorts(snapshot: Snapshot, queues: list[ResourceNode], keys: list[FlavorResource]) -> list[QueueState]:
+    """Describes these queues and the cohorts above them."""
     wanted = {node for queue in queues for node in queue.lineage}
     roots = dict.fromkeys(queue.root for queue in queues)
-    return [queue_state(snapshot, node, keys) for root in roots for node in root.walk() if node in wanted]
+    return [_queue_state(snapshot, node, keys, {}) for root in roots for node in root.walk() if node in wanted]
 
 
-def queue_state(
-    snapshot: Snapshot,
-    node: ResourceNode,
-    keys: list[FlavorResource] | None,
-    pending: Mapping[str | None, int] | None = None,
+def compared_shares(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> AdminShares | None:
+    preempting_queue = assignment.demand.queue
+    if not snapshot.behaviour.fair_sharing or victim.queue is preempting_queue:
+        return None
+    preemptor_side, victim_side = fair.compared_nodes(snapshot, assignment, victim)
+    return AdminShares(
+        preemptor_side=preemptor_side.name,
+        preemptor_share=_finite(snapshot.share(preemptor_side, preempting_queue, assignment.request)),
+        victim_side=victim_side.name,
+        victim_share=_finite(snapshot.share(victim_side)),
+        victim_share_after=_finite(snapshot.without([victim]).share(victim_side)),
+    )
+
+
+def _queue_state(
+    snapshot: Snapshot, node: ResourceNode, keys: list[FlavorResource] | None, pending: Mapping[str | None, int]
 ) -> QueueState:
-    below = [each for each in node.walk() if each.is_queue]
-    known = {*node.subtree, *(key for key, used in snapshot.ledger.use(node).items() if used)}
-    share = snapshot.share(node) if snapshot.behaviour.fair_sharing else None
-    if not node.is_queue and not snapshot.behaviour.tree_shares:
-        share = None
+    """Shows these `keys`, or else all. `pending` counts the waiting workloads of each queue."""
+    queues_below = [below for below in node.walk() if below.is_queue]
+    in_play = {*node.subtree, *(key for key, used in snapshot.ledger.use(node).items() if used)}
+    shown = in_play if keys is None else in_play.intersection(keys)
+    has_share = snapshot.behaviour.fair_sharing and (node.is_queue or snapshot.behaviour.tree_shares)
+    share = snapshot.share(node) if has_share else None
     return QueueState(
         name=node.name,
         scheduler="kueue",
@@ -70,29 +95,32 @@ def queue_state(
         weight=node.spec.weight,
         share=share.displayed if share else None,
         exact_share=_finite(share) if share else None,
-        reserving=sum(len(snapshot.by_queue.get(each, ())) for each in below),
-        pending=sum(pending.get(each.name, 0) for each in below) if pending else 0,
-        resources=[
-            ResourceState(
-                **_own_numbers(snapshot, node, key),
-                subtree=to_quantity(key[1], node.subtree.get(key, 0)),
-                available=to_quantity(key[1], snapshot.ledger.available(node, key)),
-            )
-            for key in in_order(known if keys is None else known.intersection(keys))
-        ],
+        reserving=sum(len(snapshot.by_queue.get(queue, ())) for queue in queues_below),
+        pending=sum(pending.get(queue.name, 0) for queue in queues_below),
+        resources=[_resource_state(snapshot, node, key) for key in in_order(shown)],
     )
 
 
-def compared_shares(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> AdminShares | None:
-    if not snapshot.behaviour.fair_sharing or victim.queue is assignment.demand.queue:
-        return None
-    ours, theirs = fair.compared_nodes(snapshot, assignment, victim)
-    return AdminShares(
-        preemptor_side=ours.name,
-        preemptor_share=_finite(snapshot.share(ours, assignment.demand.queue, assignment.request)),
-        victim_side=theirs.name,
-        victim_share=_finite(snapshot.share(theirs)),
-        victim_share_after=_finite(snapshot.without([victim]).share(theirs)),
+def _resource_state(snapshot: Snapshot, node: ResourceNode, key: FlavorResource) -> ResourceState:
+    _, resource = key
+    return ResourceState(
+        **_quota_fields(snapshot, node, key),
+        subtree=to_quantity(resource, node.subtree.get(key, 0)),
+        available=to_quantity(resource, snapshot.ledger.available(node, key)),
+    )
+
+
+def _quota_fields(snapshot: Snapshot, node: ResourceNode, key: FlavorResource) -> _QuotaFields:
+    flavor, resource = key
+    quota = node.quota(key)
+    return _QuotaFields(
+        flavor=flavor,
+        resource=resource,
+        nominal=to_quantity(resource, quota.nominal),
+        used=to_quantity(resource, snapshot.ledger.used(node, key)),
+        borrowed=to_quantity(resource, snapshot.ledger.borrowed(node, key)),
+        borrowing_limit=maybe_quantity(resource, quota.borrowing_limit),
+        lending_limit=maybe_quantity(resource, quota.lending_limit),
     )
 
 
@@ -100,39 +128,34 @@ def _finite(share: Share) -> float | None:
     return None if share.infinite else share.value
 
 
-def _own_numbers(snapshot: Snapshot, node: ResourceNode, key: FlavorResource) -> dict[str, Any]:
-    quota, ledger = node.quota(key), snapshot.ledger
-    numbers = {
-        "nominal": quota.nominal,
-        "used": ledger.used(node, key),
-        "borrowed": ledger.borrowed(node, key),
-        "borrowing_limit": quota.borrowing_limit,
-        "lending_limit": quota.lending_limit,
-    }
-    written = {name: None if value is None else to_quantity(key[1], value) for name, value in numbers.items()}
-    return {"flavor": key[0], "resource": key[1], **written}
-
-
-def _condition(setup: Setup, node: ResourceNode) -> Any:
-    if node.cyclic or node.implicit:
-        return "cyclic" if node.cyclic else "implicit"
+def _condition(setup: Setup, node: ResourceNode) -> QueueCondition:
+    if node.cyclic:
+        return "cyclic"
+    if node.implicit:
+        return "implicit"
     if not node.is_queue or setup.is_active(node.name):
         return "active"
     return "inactive" if setup.queues[node.name].stop_policy == "None" else "stopped"
 
 
-def _unrecorded(name: str, holders: list[RecordedHolding]) -> QueueState:
-    own = [held for held in holders if held.queue == name]
-    use = sum((Counter(held.use) for held in own), Counter[FlavorResource]())
+def _unrecorded_queue(name: str, holdings: list[RecordedHolding]) -> QueueState:
+    """Describes a queue that is known only from the workloads that hold quota in it."""
+    use = sum((Counter(holding.use) for holding in holdings), Counter[FlavorResource]())
     resources = [
-        ResourceState(flavor=key[0], resource=key[1], nominal=None, used=to_quantity(key[1], use[key]), borrowed=None)
-        for key in in_order(use)
+        ResourceState(
+            flavor=flavor,
+            resource=resource,
+            nominal=None,
+            used=to_quantity(resource, use[flavor, resource]),
+            borrowed=None,
+        )
+        for flavor, resource in in_order(use)
     ]
     return QueueState(
         name=name,
         scheduler="kueue",
         kind="ClusterQueue",
         condition="unrecorded",
-        reserving=len(own),
-        resources=[*resources],
+        reserving=len(holdings),
+        resources=resources,
     )

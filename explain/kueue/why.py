@@ -1,11 +1,10 @@
-"""Puts together the answer about one workload."""
+"""Builds the answer about one workload, for a tenant or for an administrator."""
 
 from functools import cached_property
-from typing import Any
 
-from ...events.facts.kueue.state import WorkloadState
 from ...events.times import to_datetime
-from ...projector.kueue.contests import Overtaking, last_overtaking, loops
+from ...projector.history import Judged
+from ...projector.kueue.contests import Overtaking, last_overtaking
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.mismatches import mismatches
 from ...projector.rows import NOW, WorkloadRow
@@ -13,110 +12,128 @@ from ...rules.kueue.preemption.exposure import risks
 from ...rules.kueue.quota.tree import ResourceNode
 from ..amounts import in_order
 from ..answers.base import Note
-from ..lives import life_fields
-from ..notes import note, workload_notes
+from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
+from ..notes import note
 from ..periods import Period
-from ..viewer import Viewer
-from ..wording import say
-from . import answers
-from .answers import Overtaken
-from .pending import Wait
-from .preemptions import Incident
+from ..viewer import AdminViewer, TenantViewer, Viewer
+from .answers import AdminExplanation, Exposure, Overtaken, PodsLost, Risk, TenantExplanation
+from .evictions import admin_eviction, loop_lengths, tenant_eviction
+from .pending import admin_pending, tenant_pending
+from .pending_analysis import PendingAnalysis
 from .queues import quota_use
 
-_EXPLAINED_IN_DEPTH = 25
+
+class _KueueFields(ExplanationFields):
+    evictions_outside_period: int
+    finished_as: str | None
+    reclaimed_pods: int
+    unseen_evictions: int
+    exposure: Exposure | None
+    overtaken: Overtaken | None
+    pods_lost: PodsLost | None
 
 
-class Inquiry:
-    def __init__(self, viewer: Viewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period) -> None:
-        self._judged = viewer.history.judged("e.uid = ?", row.uid)
-        start, end = period.bounds
-        self._in_period = [each for each in self._judged if start <= each.eviction.time < end]
-        self._viewer, self._history, self._row, self._checkpoint = viewer, viewer.history, row, checkpoint
-        self._state: WorkloadState | None = self._history.state_of(row.uid, NOW)
-        self._snapshot = self._history.present
-        name = self._history.queue_of(row)
-        is_own = name is not None and (viewer.is_admin or self._history.is_open_to(name, row.namespace))
-        self._queue = self._snapshot.forest.queues.get(name or "") if is_own else None
+def tenant_explanation(
+    viewer: TenantViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+) -> TenantExplanation:
+    queue = viewer.history.queue_of(row)
+    is_own_queue = queue is not None and viewer.history.is_open_to(queue, row.namespace)
+    analysis = _WorkloadAnalysis(viewer, row, queue if is_own_queue else None, period)
+    return TenantExplanation(
+        **analysis.fields(),
+        namespace=viewer.namespace,
+        evictions=[
+            tenant_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
+            for judged, in_depth in with_depth(analysis.evictions_in_period)
+        ],
+        pending=tenant_pending(viewer, analysis.pending) if analysis.pending else None,
+    )
 
-    def for_tenant(self) -> answers.TenantExplanation:
-        wait = self.wait
-        made = answers.TenantExplanation(
-            **self._common_fields(),
-            namespace=self._row.namespace,
-            evictions=[incident.for_tenant() for incident in self._incidents()],
-            pending=wait.for_tenant() if wait else None,
-        )
-        return made.model_copy(update={"summary": say("kueue/workloads.summary", made)})
 
-    def for_admin(self) -> answers.AdminExplanation:
-        wait = self.wait
-        made = answers.AdminExplanation(
-            **self._common_fields(),
-            evictions=[incident.for_admin() for incident in self._incidents()],
-            pending=wait.for_admin() if wait else None,
-        )
-        return made.model_copy(update={"summary": say("kueue/workloads.summary", made)})
+def admin_explanation(
+    viewer: AdminViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+) -> AdminExplanation:
+    analysis = _WorkloadAnalysis(viewer, row, viewer.history.queue_of(row), period)
+    return AdminExplanation(
+        **analysis.fields(),
+        evictions=[
+            admin_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
+            for judged, in_depth in with_depth(analysis.evictions_in_period)
+        ],
+        pending=admin_pending(viewer, analysis.pending) if analysis.pending else None,
+    )
+
+
+class _WorkloadAnalysis:
+    """Works out what either viewer is told. `queue` is the workload's ClusterQueue, if the viewer may look into it."""
+
+    def __init__(self, viewer: Viewer[KueueHistory], row: WorkloadRow, queue: str | None, period: Period) -> None:
+        self._viewer = viewer
+        self._history = history = viewer.history
+        self._row = row
+        self._state = history.state_of(row.uid, NOW)
+        self._snapshot = history.present
+        self._queue = None if queue is None else self._snapshot.forest.queues.get(queue)
+        self._evictions = history.judged("e.uid = ?", row.uid)
+        self._loop_lengths = loop_lengths(self._evictions)
+        self.evictions_in_period = [judged for judged in self._evictions if period.includes(judged.eviction.time)]
+
+    def loop_length(self, judged: Judged) -> int:
+        return self._loop_lengths.get(judged.eviction.id, 0)
 
     @cached_property
-    def wait(self) -> Wait | None:
+    def pending(self) -> PendingAnalysis | None:
         if self._state is None or self._row.phase not in ("waiting", "held", "reserved"):
             return None
-        return Wait(self._viewer, self._row.uid, self._state, self._snapshot, self._queue, self._overtaking)
+        return PendingAnalysis(self._history, self._row.uid, self._state, self._queue, self._overtaking)
 
-    def _common_fields(self) -> dict[str, Any]:
-        row, state = self._row, self._state
-        return life_fields(self._history, row) | {
-            "finished_as": state.finished.reason if state and state.finished else None,
-            "reclaimed_pods": sum(state.reclaimed.counts.values()) if state else 0,
-            "unseen_evictions": row.unseen_evictions,
-            "evictions_outside_period": len(self._judged) - len(self._in_period),
-            "exposure": self._exposure(),
-            "overtaken": self._overtaken(),
-            "pods_lost": self._pods_lost(),
-            "notes": self._notes(),
-        }
+    def fields(self) -> _KueueFields:
+        state = self._state
+        shared = explanation_fields(self._viewer, self._row)
+        shared["notes"] += self._queue_notes()
+        return _KueueFields(
+            **shared,
+            evictions_outside_period=len(self._evictions) - len(self.evictions_in_period),
+            finished_as=state.finished.reason if state and state.finished else None,
+            reclaimed_pods=sum(state.reclaimed.counts.values()) if state else 0,
+            unseen_evictions=self._row.unseen_evictions,
+            exposure=self._exposure(),
+            overtaken=self._overtaken(),
+            pods_lost=self._pods_lost(),
+        )
 
-    def _notes(self) -> list[Note]:
-        row, queue, wait = self._row, self._queue, self.wait
+    def _queue_notes(self) -> list[Note]:
+        row, queue = self._row, self._queue
+        if queue is None:
+            return [note("queue-not-recorded")] if row.created and self._lacks_queue() else []
+        if row.phase in ("finished", "deleted") or row.uid in self._history.unlisted:
+            return []
+        # A wait depends on the whole cohort, and a running workload's numbers only on its own queue.
+        relevant = [node for node in queue.root.walk() if node.is_queue] if self.pending else [queue]
+        return [note("usage-differs")] if self._is_usage_in_doubt(relevant) else []
+
+    def _lacks_queue(self) -> bool:
         # Whether a stranger's queue was recorded is not the tenant's business, and a missing one is no gap.
-        is_misrouted = wait is not None and wait.diagnosis.cause.startswith(("missing-", "namespace-"))
-        notes = workload_notes(self._history, row)
-        if row.created and not (is_misrouted or queue or self._was_recorded()):
-            notes.append(note("queue-not-recorded"))
-        if queue is None or row.phase in ("finished", "deleted") or row.uid in self._history.unlisted:
-            return notes
-        bearing = [node for node in queue.root.walk() if node.is_queue] if wait else [queue]
-        return [*notes, note("usage-differs")] if self._is_in_doubt(bearing) else notes
+        if self.pending and self.pending.diagnosis.cause.startswith(("missing-", "namespace-")):
+            return False
+        # The queue in which it ran may have been recorded, and deleted since.
+        return self._row.queue is None or self._history.settings.uid_of(self._row.queue, NOW) is None
 
-    def _is_in_doubt(self, queues: list[ResourceNode]) -> bool:
+    def _is_usage_in_doubt(self, queues: list[ResourceNode]) -> bool:
         history, snapshot = self._history, self._snapshot
-        holders = (each.uid for queue in queues for each in snapshot.by_queue.get(queue, ()))
+        holders = (holding.uid for queue in queues for holding in snapshot.by_queue.get(queue, ()))
         return not history.unlisted.isdisjoint(holders) or any(mismatches(history, snapshot, queues))
 
-    def _was_recorded(self) -> bool:
-        """Whether a queue in which it ran, and which is gone now, is known."""
-        return self._row.queue is not None and self._history.settings.uid_of(self._row.queue, NOW) is not None
-
-    def _incidents(self) -> list[Incident]:
-        judged = self._in_period
-        loop_of = {row.id: len(run) for run in loops([each.eviction for each in self._judged]) for row in run}
-        return [
-            Incident(
-                self._viewer, each, self._checkpoint, loop_of.get(each.eviction.id, 0), left <= _EXPLAINED_IN_DEPTH
-            )
-            for left, each in zip(range(len(judged), 0, -1), judged, strict=True)
-        ]
-
-    def _exposure(self) -> answers.Exposure | None:
-        holding = self._snapshot.holdings.get(self._row.uid)
+    def _exposure(self) -> Exposure | None:
+        snapshot = self._snapshot
+        holding = snapshot.holdings.get(self._row.uid)
         if holding is None or holding.evicted:
             return None
-        found = [answers.Risk(**risk._asdict()) for risk in risks(self._snapshot, holding)]
-        keys = in_order(holding.use)
-        borrowed = [key for key in keys if self._snapshot.ledger.borrowed(holding.queue, key)]
-        quota = quota_use(self._snapshot, holding.queue, (borrowed or keys)[:1])
-        return answers.Exposure(exposed=any(risk.now for risk in found), risks=found, quota=quota)
+        its_risks = [Risk(reason=risk.reason, reach=risk.reach, now=risk.now) for risk in risks(snapshot, holding)]
+        held = in_order(holding.use)
+        borrowed = [key for key in held if snapshot.ledger.borrowed(holding.queue, key)]
+        quota = quota_use(snapshot, holding.queue, (borrowed or held)[:1])
+        return Exposure(exposed=any(risk.now for risk in its_risks), risks=its_risks, quota=quota)
 
     @cached_property
     def _overtaking(self) -> Overtaking | None:
@@ -127,18 +144,19 @@ class Inquiry:
         return last_overtaking(self._history, waits[-1], self._queue.name, cohort)
 
     def _overtaken(self) -> Overtaken | None:
-        # That a preemptor goes before its victim is no news, unless it did so as the older one.
-        if (found := self._overtaking) is None or (found.had_preempted and found.rule != "age"):
+        overtaking = self._overtaking
+        # That a preemptor goes before its victim needs no mention, unless it did so as the older one.
+        if overtaking is None or (overtaking.had_preempted and overtaking.rule != "age"):
             return None
-        winner = found.winner
+        winner = overtaking.winner
         return Overtaken(
             time=to_datetime(winner.from_time),
-            rule=found.rule,
+            rule=overtaking.rule,
             by=self._viewer.workload(winner.uid, winner.queue, winner.priority),
             priority_counts=self._snapshot.behaviour.priority_across_queues,
         )
 
-    def _pods_lost(self) -> answers.PodsLost | None:
+    def _pods_lost(self) -> PodsLost | None:
         state = self._state
         if not state or not state.readiness or self._row.phase != "running":
             return None
@@ -146,4 +164,4 @@ class Inquiry:
             return None
         if state.admitted and state.readiness.at < state.admitted.at:  # It is left from an earlier run.
             return None
-        return answers.PodsLost(time=to_datetime(state.readiness.at), has_pod_priority=state.priority.from_pod_class)
+        return PodsLost(time=to_datetime(state.readiness.at), has_pod_priority=state.priority.from_pod_class)

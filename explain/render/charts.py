@@ -93,20 +93,29 @@ def paired_axis(
 
 
 def line(levels: Sequence[Level], field: str, x: TimeAxis, y: ValueAxis) -> str:
-    """The path of a step line, which breaks where the field is null."""
-    path: list[str] = []
-    last: float | None = None
-    for level in levels:
-        if (value := getattr(level, field)) != last:
-            path += [] if last is None else [f"H{x.at(level.time):g}"]
-            if value is not None:
-                path.append(f"M{x.at(level.time):g} {y.at(value):g}" if last is None else f"V{y.at(value):g}")
-            last = value
-    return "".join(path) + ("" if last is None else "H100")
+    """The SVG path of a step line through one field of the levels, which breaks where the field is null."""
+    return _step_path([(level.time, getattr(level, field)) for level in levels], x, y)
 
 
 def areas(levels: Sequence[Level], x: TimeAxis, y: ValueAxis) -> tuple[str, str]:
-    """The paths of all that was used, and of the part within nominal quota, which is drawn over it."""
-    own = [level.model_copy(update={"used": min(level.used, level.nominal)}) for level in levels]
-    closed = [f"{line(each, 'used', x, y)}V100H{x.at(levels[0].time):g}Z" for each in (levels, own)]
-    return closed[0], closed[1]
+    """The SVG paths of all that was used, and of the part within nominal quota, which is drawn over it."""
+    used = _step_path([(level.time, level.used) for level in levels], x, y)
+    within_nominal = _step_path([(level.time, min(level.used, level.nominal)) for level in levels], x, y)
+    along_the_axis = f"V100H{x.at(levels[0].time):g}Z"
+    return used + along_the_axis, within_nominal + along_the_axis
+
+
+def _step_path(steps: Iterable[tuple[datetime, float | None]], x: TimeAxis, y: ValueAxis) -> str:
+    commands: list[str] = []
+    previous: float | None = None
+    for time, value in steps:
+        if value == previous:
+            continue
+        if previous is not None:
+            commands.append(f"H{x.at(time):g}")
+        if value is not None:
+            commands.append(f"M{x.at(time):g} {y.at(value):g}" if previous is None else f"V{y.at(value):g}")
+        previous = value
+    if previous is not None:
+        commands.append("H100")
+    return "".join(commands)

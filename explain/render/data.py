@@ -4,45 +4,20 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, Union
 
-from pydantic import TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from ..answers.base import Answer, Hours
 from ..answers.evictions import AdminEviction, Evictions, Stats
-from ..answers.findings import Audit, Lint
-from ..answers.queues import State, Usage
-from ..answers.whatif import WhatIf
+from ..answers.queues import Usage
 from ..formats import plain
-from ..schedulers import NAMES, explainer_type
 
-SCHEMAS: dict[str, Any] = {
-    "evictions": Evictions,
-    "stats": Stats,
-    "usage": Usage,
-    "state": State,
-    "audit": Audit,
-    "lint": Lint,
-    "whatif": WhatIf,
-}
 Record = dict[str, object]
 
 
 def as_json(answer: Answer) -> str:
     """In ASCII, so that no text from a cluster can steer a terminal."""
     return json.dumps(answer.model_dump(mode="json"), indent=2)
-
-
-def explanation_types(*viewers: int) -> Any:
-    """The union of every scheduler's. The tenant is viewer 0, and the administrator viewer 1."""
-    union: Any = Union
-    return union[tuple(explainer_type(name).explanations[viewer] for name in NAMES for viewer in viewers)]
-
-
-def schema(name: str) -> str:
-    described = TypeAdapter(SCHEMAS.get(name) or explanation_types(0, 1)).json_schema(mode="serialization")
-    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **described}, indent=2)
 
 
 def as_csv(answer: Answer) -> str:

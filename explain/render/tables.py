@@ -60,7 +60,7 @@ def scarcest_only(queues: Iterable[QueueState]) -> list[QueueState]:
         name = next(in_play, None) or next((each.resource for each in node.resources), None)
         return [each for each in node.resources if each.resource == name]
 
-    return [node.model_copy(update={"resources": scarcest(node)}) for node in queues]
+    return [node.with_resources(scarcest(node)) for node in queues]
 
 
 def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow) -> Table:

@@ -3,26 +3,30 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
+from math import inf
 
 from ...events.errors import NotFound
 from ...events.times import to_datetime
 from ...projector.history import History, Judged
 from ...projector.rows import FOREVER
 from ...projector.usage import measure
-from ..amounts import hours, importance
+from ..amounts import lost_hours, scarcity
 from ..answers.base import Note
 from ..answers.evictions import StatsRow
+from ..answers.findings import Audit
 from ..answers.queues import QueueHours, QueueState
 from ..answers.reports import AdminReport, Matrix
 from ..audit import audit
-from ..evictions import Selection, lost, tally
+from ..evictions import count_fields, group_by
 from ..explainer import Explainer
 from ..notes import cluster_notes, note
 from ..periods import Period
+from ..selection import Selection
 from ..state import state
 from ..usage import queue_hours
-from .common import Omissions, common_fields, preemptions, unwatched
-from .levels import use_over_time
+from ..viewer import AdminViewer
+from .common import Omissions, preemptions, report_fields, unwatched_seconds
+from .levels import scarcest_keys, use_over_time
 
 _MOST_QUEUES = 100
 _MOST_CHARTS = 36
@@ -34,35 +38,38 @@ _LONG_SILENCE = 2 * 86400
 
 
 def admin_report(explainer: Explainer[History], selection: Selection, checkpoint: int | None) -> AdminReport:
-    history = explainer.history
-    period, judged, omitted = selection.period, selection.of(history), Omissions()
-    recorded = period.within(history.extent)
+    history, period = explainer.history, selection.period
     _check_names(history, selection)
-    for_queue = replace(selection, queue=None, preempting_queue=selection.queue)
-    caused = [e for e in for_queue.of(history) if e.eviction.queue != selection.queue] if selection.queue else []
-    measured = measure(history, *recorded) if recorded else {}
-    hit = Counter(each.eviction.queue for each in judged)
-    busiest = sorted(queue_hours(history, selection, measured), key=lambda row: (-hit[row.queue], -_weight(row)))
+    recorded = period.within(history.extent)
+    start, end = recorded or (0, 0)
+    evictions = selection.evictions(history)
+    preempted = preemptions(evictions)
+    caused = _caused_elsewhere(history, selection)
+    measured = measure(history, start, end) if recorded else {}
+    busiest = _busiest_first(queue_hours(history, selection, measured), evictions)
+    charts = [(row.queue, key) for row in busiest for key in scarcest_keys(measured[row.queue])]
+    final_state = state([explainer], end if recorded else None)
+    incidents = explainer.explained(AdminViewer(history), _costliest(evictions, checkpoint), evictions, checkpoint)
+    omitted = Omissions()
     usage = omitted.cut("queues", busiest, _MOST_QUEUES)
-    charted = use_over_time(history, [row.queue for row in busiest], measured, preemptions(judged), *recorded or (0, 0))
-    checked = audit([explainer], selection, measured)
-    final = state([explainer], recorded[1] if recorded else None)
-    fields = common_fields(history, period, judged, checkpoint, omitted)
     return AdminReport(
-        **fields,
+        **report_fields(history, period, evictions, checkpoint, omitted),
         queue=selection.queue,
         cohort=selection.cohort,
-        scheduler=final.scheduler,
-        before=_before(history, selection, checkpoint),
-        audit=checked.model_copy(update={"findings": omitted.cut("findings", checked.findings, _MOST_FINDINGS)}),
-        matrix=_matrix(preemptions(judged) + caused, checkpoint, omitted),
-        caused=tally(caused, checkpoint) if selection.queue else None,
-        tree=_pruned(final.queues, {row.queue for row in usage}),
-        use=[chart() for chart in omitted.cut("charts", charted, _MOST_CHARTS)],
+        scheduler=final_state.scheduler,
+        before=_period_before(history, selection, checkpoint),
+        audit=_shortened(audit([explainer], selection, measured), omitted),
+        matrix=_matrix(preempted + caused, checkpoint, omitted),
+        caused=StatsRow(**count_fields(caused, checkpoint)) if selection.queue else None,
+        tree=_branches_to(final_state.queues, {row.queue for row in usage}),
+        use=[
+            use_over_time(history, queue, key, measured[queue], preempted, start, end)
+            for queue, key in omitted.cut("charts", charts, _MOST_CHARTS)
+        ],
         usage=sorted(usage, key=lambda row: row.queue),
-        incidents=[*explainer.explained(_costliest(judged, checkpoint), judged, None, checkpoint)],
+        incidents=list(incidents),
         omitted=omitted,
-        notes=cluster_notes(history, period) + (_silence(history, *recorded) if recorded else []),
+        notes=cluster_notes(history, period) + (_silence_notes(history, start, end) if recorded else []),
     )
 
 
@@ -70,69 +77,103 @@ def _check_names(history: History, selection: Selection) -> None:
     layouts = [history.layout(time) for time in (*selection.period.bounds, FOREVER)]
     known = {name for layout in layouts for name in (*layout.queues, *layout.parents)}
     for kind, name in (("queue", selection.queue), ("cohort", selection.cohort)):
-        if known and name is not None and name not in known and not selection.of(history):
+        if known and name is not None and name not in known and not selection.evictions(history):
             raise NotFound(f"No {kind} named {name[:253]!r} was recorded.")
 
 
-def _silence(history: History, start: int, end: int) -> list[Note]:
-    """Files do not show when a watch was down, so a long time with no change at all is worth a word."""
-    edges = {time for span in history.spans("time", start, end) for time in (span.from_time, span.to_time)}
-    times = sorted({start, end, *(time for time in edges if start < time < end)})
-    since, until = max(pairwise(times), key=lambda pair: pair[1] - pair[0], default=(0, 0))
-    is_long = until - since >= max(_LONG_SILENCE, (end - start) / 10) and not unwatched(history, since, until)
-    return [note("silence", to_datetime(since), to_datetime(until))] if is_long else []
+def _caused_elsewhere(history: History, selection: Selection) -> list[Judged]:
+    """The evictions that the selected queue caused in other queues."""
+    if not selection.queue:
+        return []
+    as_preemptor = replace(selection, queue=None, preempting_queue=selection.queue)
+    return [judged for judged in as_preemptor.evictions(history) if judged.eviction.queue != selection.queue]
 
 
-def _weight(row: QueueHours) -> float:
-    return row.used[0].hours if row.used else 0
+def _busiest_first(usage: list[QueueHours], evictions: list[Judged]) -> list[QueueHours]:
+    """Orders queues by their evictions, and then by the hours that they used of their scarcest resource."""
+    counts = Counter(judged.eviction.queue for judged in evictions)
+    return sorted(usage, key=lambda row: (-counts[row.queue], -row.used[0].hours if row.used else 0))
 
 
-def _before(history: History, selection: Selection, checkpoint: int | None) -> StatsRow | None:
-    """Only stretches of equal length that were both recorded are compared."""
+def _shortened(full: Audit, omitted: Omissions) -> Audit:
+    return Audit(
+        cluster=full.cluster,
+        since=full.since,
+        until=full.until,
+        verdicts=full.verdicts,
+        findings=omitted.cut("findings", full.findings, _MOST_FINDINGS),
+        notes=full.notes,
+    )
+
+
+def _silence_notes(history: History, start: int, end: int) -> list[Note]:
+    """Files do not show when a watch was down, so a long time with no change at all is worth a note."""
+    changes = {time for span in history.spans("time", start, end) for time in (span.from_time, span.to_time)}
+    times = sorted({start, end, *(time for time in changes if start < time < end)})
+    silences = [(until - since, since) for since, until in pairwise(times)]
+    length, since = max(silences, key=lambda silence: silence[0], default=(0, 0))
+    is_long = length >= max(_LONG_SILENCE, (end - start) / 10)
+    if not is_long or unwatched_seconds(history, since, since + length):
+        return []
+    return [note("silence", to_datetime(since), to_datetime(since + length))]
+
+
+def _period_before(history: History, selection: Selection, checkpoint: int | None) -> StatsRow | None:
+    """Counts the preemptions of an equally long period just before, if both periods were watched."""
     recorded = selection.period.within(history.extent)
-    if recorded is None or history.extent is None:
+    if recorded is None:
         return None
     start, end = recorded
+    length = end - start
+    earlier_start = start - length
     watched_since = history.log.watched_since(history.stream, history.workload_facts)
-    if start == end or watched_since is None or 2 * start - end < watched_since:
+    if length == 0 or watched_since is None or earlier_start < watched_since:
         return None
-    if unwatched(history, 2 * start - end, end) > _TOLERATED_GAP * (end - start):
+    if unwatched_seconds(history, earlier_start, end) > _TOLERATED_GAP * length:
         return None
-    return tally(preemptions(replace(selection, period=Period(2 * start - end, start)).of(history)), checkpoint)
+    earlier = replace(selection, period=Period(earlier_start, start))
+    return StatsRow(**count_fields(preemptions(earlier.evictions(history)), checkpoint))
 
 
-def _matrix(judged: list[Judged], checkpoint: int | None, omitted: Omissions) -> Matrix:
-    def side(what: str, names: list[str | None]) -> list[str | None]:
-        counts = Counter(filter(None, names))
+def _matrix(evictions: list[Judged], checkpoint: int | None, omitted: Omissions) -> Matrix:
+    def most_frequent(what: str, queues: list[str | None]) -> list[str | None]:
+        counts = Counter(filter(None, queues))
         listed = omitted.cut(what, sorted(counts, key=lambda name: (-counts[name], name)), _MATRIX_SIDE)
-        return [*listed, None] if set(names) - set(listed) else [*listed]
+        has_others = not set(queues).issubset(listed)
+        return [*listed, None] if has_others else [*listed]
 
-    preempting = side("preempting queues", [each.verdict.preemptor_queue for each in judged])
-    preempted = side("preempted queues", [each.eviction.queue for each in judged])
-    groups: dict[tuple[str | None, str | None], list[Judged]] = {}
-    for each in judged:
-        by, victim = each.verdict.preemptor_queue, each.eviction.queue
-        groups.setdefault((by if by in preempting else None, victim if victim in preempted else None), []).append(each)
-    cells = [tally(group, checkpoint, preempting_queue=by, queue=victim) for (by, victim), group in groups.items()]
+    preempting = most_frequent("preempting queues", [judged.verdict.preemptor_queue for judged in evictions])
+    preempted = most_frequent("preempted queues", [judged.eviction.queue for judged in evictions])
+
+    def cell_of(judged: Judged) -> tuple[str | None, str | None]:
+        preemptor, victim = judged.verdict.preemptor_queue, judged.eviction.queue
+        return preemptor if preemptor in preempting else None, victim if victim in preempted else None
+
+    cells = [
+        StatsRow(preempting_queue=preemptor, queue=victim, **count_fields(group, checkpoint))
+        for (preemptor, victim), group in group_by(evictions, cell_of).items()
+    ]
     return Matrix(preempting=preempting, preempted=preempted, cells=cells)
 
 
-def _pruned(nodes: list[QueueState], queues: set[str]) -> list[QueueState]:
-    """These queues and the cohorts above them. Read backwards, a child comes before its parent."""
+def _branches_to(tree: list[QueueState], queues: set[str]) -> list[QueueState]:
+    """Keeps these queues and all above them. A ClusterQueue and a Cohort may have the same name."""
     kept: list[QueueState] = []
-    cohorts: set[str | None] = set()
-    for node in reversed(nodes):
-        if (node.name in queues and node.kind != "Cohort") or (node.name in cohorts and node.kind != "ClusterQueue"):
-            kept.append(node)
-            cohorts.add(node.parent)
+    parents: set[str | None] = set()
+    for entry in reversed(tree):  # A child then comes before its parent.
+        is_wanted = entry.name in queues and entry.kind != "Cohort"
+        is_above_one = entry.name in parents and entry.kind != "ClusterQueue"
+        if is_wanted or is_above_one:
+            kept.append(entry)
+            parents.add(entry.parent)
     return kept[::-1]
 
 
-def _costliest(judged: list[Judged], checkpoint: int | None) -> list[Judged]:
-    """By the scarcest resource that each lost."""
+def _costliest(evictions: list[Judged], checkpoint: int | None) -> list[Judged]:
+    """Ranks evictions by the scarcest resource that each lost, and then by how much of it."""
 
-    def rank(each: Judged) -> tuple[int, float]:
-        first = next((spent for spent in hours(lost(each.eviction, checkpoint)) if spent.hours), None)
-        return (importance(first.resource)[0], -first.hours) if first else (9, 0)
+    def rank(judged: Judged) -> tuple[float, float]:
+        scarcest = next((lost for lost in lost_hours([judged.eviction], checkpoint) if lost.hours), None)
+        return (scarcity(scarcest.resource), -scarcest.hours) if scarcest else (inf, 0)
 
-    return sorted(judged, key=rank)[:_MOST_INCIDENTS]
+    return sorted(evictions, key=rank)[:_MOST_INCIDENTS]

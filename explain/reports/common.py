@@ -1,15 +1,17 @@
 """What both reports are made of."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypedDict, TypeVar
 
 from ...events.times import to_datetime
 from ...projector.history import History, Judged
 from ..amounts import maybe_time
-from ..answers.reports import Bucket, Interval, Omission, Tally
-from ..evictions import exact_reason, grouped, tally
+from ..answers.base import Time
+from ..answers.reports import Bucket, Interval, Omission, ReasonRow, Tally
+from ..evictions import count_fields, group_by
 from ..periods import Period, round_length
+from ..reasons import exact_reason
 
 _BUCKETS = 60
 _MOST_REASONS = 12
@@ -18,64 +20,97 @@ Item = TypeVar("Item")
 
 
 class Omissions(dict[str, Omission]):
+    """Cuts lists short, and remembers by how much, so that the report can say so."""
+
     def cut(self, what: str, items: Sequence[Item], most: int) -> list[Item]:
         if len(items) > most:
             self[what] = Omission(shown=most, total=len(items))
         return list(items[:most])
 
 
-def common_fields(
-    history: History, period: Period, judged: list[Judged], checkpoint: int | None, omitted: Omissions
-) -> dict[str, Any]:
+class ReportFields(TypedDict):
+    cluster: str
+    since: Time | None
+    until: Time | None
+    recorded: Interval | None
+    coverage: float
+    checkpoint_seconds: int | None
+    preemptions: Tally
+    other_evictions: Tally
+    gaps: list[Interval]
+
+
+def report_fields(
+    history: History, period: Period, evictions: list[Judged], checkpoint: int | None, omitted: Omissions
+) -> ReportFields:
     recorded = period.within(history.extent)
     start, end = recorded or (0, 0)
-    asked = (end if period.until is None else period.until) - (start if period.since is None else period.since)
-    gaps = sorted(
-        {(gap.from_time, gap.to_time) for gap in history.gaps if gap.from_time <= end and gap.to_time >= start}
+    gaps = {(gap.from_time, gap.to_time) for gap in history.gaps if gap.from_time <= end and gap.to_time >= start}
+    other_evictions = [judged for judged in evictions if judged.eviction.reason != "Preempted"]
+
+    def tally(what: str, counted: list[Judged]) -> Tally:
+        by_reason = omitted.cut(what, _by_reason(counted, checkpoint), _MOST_REASONS)
+        over_time = buckets(counted, start, end, [row.reason or "" for row in by_reason])
+        return Tally(total=ReasonRow(**count_fields(counted, checkpoint)), by_reason=by_reason, over_time=over_time)
+
+    return ReportFields(
+        cluster=history.cluster,
+        since=maybe_time(period.since),
+        until=maybe_time(period.until),
+        recorded=_interval(start, end) if recorded else None,
+        coverage=_coverage(history, period, start, end) if recorded else 0,
+        checkpoint_seconds=checkpoint,
+        preemptions=tally("preemption reasons", preemptions(evictions)),
+        other_evictions=tally("other reasons", other_evictions),
+        gaps=[_interval(*gap) for gap in omitted.cut("recording gaps", sorted(gaps), _MOST_GAPS)],
     )
 
-    def tallied(what: str, found: list[Judged]) -> Tally:
-        by_reason = omitted.cut(what, grouped(found, ["reason"], checkpoint), _MOST_REASONS)
-        over_time = buckets(found, start, end, [row.reason or "" for row in by_reason])
-        return Tally(total=tally(found, checkpoint), by_reason=by_reason, over_time=over_time)
 
-    return {
-        "cluster": history.cluster,
-        "since": maybe_time(period.since),
-        "until": maybe_time(period.until),
-        "recorded": _interval(*recorded) if recorded else None,
-        "coverage": 0 if recorded is None else (end - start - unwatched(history, start, end)) / asked if asked else 1,
-        "checkpoint_seconds": checkpoint,
-        "preemptions": tallied("preemption reasons", preemptions(judged)),
-        "other_evictions": tallied("other reasons", [each for each in judged if each.eviction.reason != "Preempted"]),
-        "gaps": [_interval(*each) for each in omitted.cut("recording gaps", gaps, _MOST_GAPS)],
-    }
-
-
-def unwatched(history: History, start: int, end: int) -> int:
+def unwatched_seconds(history: History, start: int, end: int) -> int:
+    """Gaps that overlap count once."""
+    gaps = sorted((gap.from_time, gap.to_time) for gap in history.gaps if gap.kind == "not-watched")
     seconds = 0
-    for since, until in sorted((gap.from_time, gap.to_time) for gap in history.gaps if gap.kind == "not-watched"):
-        since, until = max(since, start), min(until, end)
+    counted_until = start
+    for gap_start, gap_end in gaps:
+        since, until = max(gap_start, counted_until), min(gap_end, end)
         if since < until:
-            seconds, start = seconds + until - since, until
+            seconds += until - since
+            counted_until = until
     return seconds
 
 
-def preemptions(judged: list[Judged]) -> list[Judged]:
-    return [each for each in judged if each.eviction.reason == "Preempted"]
+def preemptions(evictions: list[Judged]) -> list[Judged]:
+    return [judged for judged in evictions if judged.eviction.reason == "Preempted"]
 
 
-def buckets(judged: list[Judged], start: int, end: int, reasons: Sequence[str]) -> list[Bucket]:
-    """Those that are not empty. A reason that is not listed counts as `other`."""
+def buckets(evictions: list[Judged], start: int, end: int, reasons: Sequence[str]) -> list[Bucket]:
+    """Counts evictions over time, and leaves empty buckets out. A reason that is not listed counts as `other`."""
     length = round_length((end - start) / _BUCKETS)
-    counts: dict[int, Counter[str]] = {}
-    for each in judged:
-        reason = exact_reason(each.eviction)
-        counts.setdefault(each.eviction.time // length, Counter())[reason if reason in reasons else "other"] += 1
+    counts_by_start: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    for judged in evictions:
+        reason = exact_reason(judged.eviction)
+        bucket_start = judged.eviction.time // length * length
+        counts_by_start[bucket_start][reason if reason in reasons else "other"] += 1
     return [
-        Bucket(since=to_datetime(n * length), until=to_datetime((n + 1) * length), counts=dict(sorted(found.items())))
-        for n, found in sorted(counts.items())
+        Bucket(since=to_datetime(since), until=to_datetime(since + length), counts=dict(sorted(counts.items())))
+        for since, counts in sorted(counts_by_start.items())
     ]
+
+
+def _by_reason(evictions: list[Judged], checkpoint: int | None) -> list[ReasonRow]:
+    groups = group_by(evictions, lambda judged: exact_reason(judged.eviction))
+    rows = [ReasonRow(reason=reason, **count_fields(group, checkpoint)) for reason, group in groups.items()]
+    return sorted(rows, key=lambda row: (-row.count, row.reason))
+
+
+def _coverage(history: History, period: Period, start: int, end: int) -> float:
+    """The fraction of the period that was watched. `start` and `end` are those of its recorded part."""
+    asked_start = start if period.since is None else period.since
+    asked_end = end if period.until is None else period.until
+    if asked_start == asked_end:
+        return 1
+    watched = end - start - unwatched_seconds(history, start, end)
+    return watched / (asked_end - asked_start)
 
 
 def _interval(start: int, end: int) -> Interval:

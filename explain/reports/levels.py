@@ -1,9 +1,8 @@
 """Each queue's use of its scarcest resource over time, cut down to what a chart can show."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from functools import partial
-from operator import itemgetter
+from itertools import pairwise
+from typing import NamedTuple
 
 from ...events.facts.values import Quota
 from ...events.quantity import to_units
@@ -14,54 +13,73 @@ from ...projector.usage import QueueUsage
 from ...rules.terms import FlavorResource
 from ..amounts import in_order
 from ..answers.reports import Level, UseOverTime
-from ..evictions import exact_reason
+from ..reasons import exact_reason
 from .common import buckets
 
 _MOST_LEVELS = 240
 _MOST_EDITS = 40
-Step = tuple[int, int, Quota]
+
+
+class _Step(NamedTuple):
+    """The use and the quota that hold from `time` until the next step."""
+
+    time: int
+    used: int
+    quota: Quota
+
+
+def scarcest_keys(usage: QueueUsage) -> list[FlavorResource]:
+    """Gives each flavor of the scarcest resource that the queue used or had quota of."""
+    keys = in_order(
+        key for key, meter in usage.meters.items() if any(used or quota.nominal for _, used, quota in meter.steps)
+    )
+    resources = [resource for _, resource in keys]
+    return [(flavor, resource) for flavor, resource in keys if resource == resources[0]]
 
 
 def use_over_time(
-    history: History, queues: list[str], measured: dict[str, QueueUsage], judged: list[Judged], start: int, end: int
-) -> list[Callable[[], UseOverTime]]:
-    """One for each queue and flavor. They are made only when called, since a page has room for few."""
-
-    def chart(queue: str, key: FlavorResource) -> UseOverTime:
-        steps = measured[queue].meters[key].steps
-        hit = [each for each in judged if each.eviction.queue == queue and key in unpack(each.eviction.held or "[]")]
-        is_mean = len(steps) > _MOST_LEVELS
-        return UseOverTime(
-            queue=queue,
-            flavor=key[0],
-            resource=key[1],
-            levels=_means(key[1], steps, start, end) if is_mean else [_level(key[1], *step) for step in steps],
-            is_mean=is_mean,
-            preemptions=buckets(hit, start, end, sorted({exact_reason(each.eviction) for each in hit})),
-            edits=[to_datetime(time) for time, name in history.edits() if name == queue and start <= time <= end][
-                -_MOST_EDITS:
-            ],
-        )
-
-    return [partial(chart, queue, key) for queue in queues for key in _scarcest(measured[queue])]
-
-
-def _scarcest(usage: QueueUsage) -> list[FlavorResource]:
-    meters = usage.meters.items()
-    keys = in_order(key for key, meter in meters if any(used or quota.nominal for _, used, quota in meter.steps))
-    return [key for key in keys if key[1] == keys[0][1]]
+    history: History,
+    queue: str,
+    key: FlavorResource,
+    usage: QueueUsage,
+    preemptions: list[Judged],
+    start: int,
+    end: int,
+) -> UseOverTime:
+    flavor, resource = key
+    steps = [_Step(*step) for step in usage.meters[key].steps]
+    is_mean = len(steps) > _MOST_LEVELS
+    in_queue = [judged for judged in preemptions if judged.eviction.queue == queue]
+    of_resource = [judged for judged in in_queue if key in unpack(judged.eviction.held or "[]")]
+    reasons = sorted({exact_reason(judged.eviction) for judged in of_resource})
+    edits = [to_datetime(time) for time, edited in history.edits() if edited == queue and start <= time <= end]
+    return UseOverTime(
+        queue=queue,
+        flavor=flavor,
+        resource=resource,
+        levels=_means(resource, steps, start, end) if is_mean else [_level(resource, *step) for step in steps],
+        is_mean=is_mean,
+        preemptions=buckets(of_resource, start, end, reasons),
+        edits=edits[-_MOST_EDITS:],
+    )
 
 
-def _means(resource: str, steps: list[Step], start: int, end: int) -> list[Level]:
-    edges = sorted({start + (end - start) * n // _MOST_LEVELS for n in range(_MOST_LEVELS)})
+def _means(resource: str, steps: list[_Step], start: int, end: int) -> list[Level]:
+    """Cuts the period into equal slices, and gives the mean and the peak of each."""
+    slice_starts = sorted({start + (end - start) * index // _MOST_LEVELS for index in range(_MOST_LEVELS)})
+    step_times = [step.time for step in steps]
     levels: list[Level] = []
-    for since, until in zip(edges, [*edges[1:], end + 1], strict=True):
-        first = max(0, bisect_right(steps, since, key=itemgetter(0)) - 1)
-        if during := steps[first : bisect_left(steps, until, key=itemgetter(0))]:
-            ends = [*(time for time, _, _ in during[1:]), until]
-            total = sum(used * (to - max(time, since)) for (time, used, _), to in zip(during, ends, strict=True))
-            peak = max(used for _, used, _ in during)
-            levels.append(_level(resource, since, total / (until - since), during[-1][2], peak))
+    for since, until in pairwise([*slice_starts, end + 1]):
+        in_force_at_start = max(0, bisect_right(step_times, since) - 1)
+        during = steps[in_force_at_start : bisect_left(step_times, until)]
+        if not during:
+            continue
+        step_ends = [*(step.time for step in during[1:]), until]
+        amount_seconds = sum(
+            step.used * (step_end - max(step.time, since)) for step, step_end in zip(during, step_ends, strict=True)
+        )
+        peak = max(step.used for step in during)
+        levels.append(_level(resource, since, amount_seconds / (until - since), during[-1].quota, peak))
     return levels
 
 

@@ -1,35 +1,47 @@
 """One namespace's jobs over a period."""
 
 from ...projector.history import History
-from ...projector.rows import FOREVER
+from ...projector.rows import FOREVER, WorkloadRow
 from ..answers.reports import TenantReport
-from ..evictions import Selection
 from ..explainer import Explainer
-from ..notes import period_notes
+from ..notes import tenant_notes
 from ..periods import Period
-from .common import Omissions, common_fields
+from ..selection import Selection
+from ..viewer import TenantViewer
+from .common import Omissions, report_fields
 
 _MOST_JOBS = 150
 
 
 def tenant_report(
-    explainer: Explainer[History], namespace: str, period: Period, checkpoint: int | None
+    explainer: Explainer[History], viewer: TenantViewer[History], period: Period, checkpoint: int | None
 ) -> TenantReport:
-    history = explainer.history
-    judged, omitted = Selection(period, namespace=namespace).of(history), Omissions()
+    history = viewer.history
+    evictions = Selection(period, namespace=viewer.namespace).evictions(history)
+    rows = _workloads_during(viewer, period)
+    evicted = {judged.victim.uid for judged in evictions}
+    waiting_since = {row.uid: row.since or 0 for row in rows if row.phase in ("waiting", "held", "reserved")}
+
+    def relevance(row: WorkloadRow) -> tuple[bool, int, int, str]:
+        """Puts the evicted first, then those that have waited longest, then the newest."""
+        return row.uid not in evicted, waiting_since.get(row.uid, FOREVER), -(row.created or 0), row.name
+
+    omitted = Omissions()
+    shown = omitted.cut("jobs", sorted(rows, key=relevance), _MOST_JOBS)
+    shown.sort(key=lambda row: (row.created or 0, row.name))
+    return TenantReport(
+        **report_fields(history, period, evictions, checkpoint, omitted),
+        namespace=viewer.namespace,
+        waiting=len(waiting_since),
+        jobs=[explainer.why(viewer, row, checkpoint, period) for row in shown],
+        omitted=omitted,
+        notes=tenant_notes(history, period, rows),
+    )
+
+
+def _workloads_during(viewer: TenantViewer[History], period: Period) -> list[WorkloadRow]:
+    if not period.within(viewer.history.extent):
+        return []
     start, end = period.bounds
     lived = "namespace = ? AND coalesce(created, 0) < ? AND (phase NOT IN ('finished', 'deleted') OR since >= ?)"
-    rows = history.workloads(lived, namespace, end, start) if period.within(history.extent) else []
-    evicted = {each.victim.uid for each in judged}
-    waiting = {row.uid: row.since or 0 for row in rows if row.phase in ("waiting", "held", "reserved")}
-    rows.sort(key=lambda row: (row.uid not in evicted, waiting.get(row.uid, FOREVER), -(row.created or 0), row.name))
-    shown = sorted(omitted.cut("jobs", rows, _MOST_JOBS), key=lambda row: (row.created or 0, row.name))
-    fields = common_fields(history, period, judged, checkpoint, omitted)
-    return TenantReport(
-        **fields,
-        namespace=namespace,
-        waiting=len(waiting),
-        jobs=[explainer.why(row, namespace, checkpoint, period) for row in shown],
-        omitted=omitted,
-        notes=period_notes(history, period, rows),
-    )
+    return viewer.history.workloads(lived, viewer.namespace, end, start)

@@ -1,15 +1,19 @@
-"""Volcano's answers. Only the types named `Admin...` have room for another tenant's affairs."""
+"""Volcano's answers, which extend the shared ones. Only those named `Admin...` can hold another tenant's affairs."""
 
-from typing import Literal, Self
+# Answers are frozen, so a subclass can safely narrow the type of a field.
+# pyright: reportIncompatibleVariableOverride=false
 
-from ...rules.terms import Outlook
+from typing import Literal
+
 from ...rules.volcano.enqueue import Entitlement, Rule
 from ...rules.volcano.evicting import Chooser, Standing
 from ...rules.volcano.waiting import Barrier, Cause
-from ..answers.base import Amount, ForTenant, Hours, Part, Quantity, Workload
-from ..answers.evictions import AdminEviction, Explained
-from ..answers.explanations import Explanation
+from ..answers.base import Amount, Hours, Part, Workload
+from ..answers.evictions import AdminExplained, Explained, TenantExplained
+from ..answers.explanations import AdminExplanation, Explanation, TenantExplanation
+from ..answers.pending import AdminPending, Pending, Shortfall, TenantPending
 from ..answers.queues import QueueAccount, QueueState
+from ..wording import say
 
 
 class PodIncident(Part):
@@ -34,32 +38,26 @@ class PodExplained(Explained):
     chosen_by: Chooser | None = None
     preemptor_was: Literal["higher", "equal", "lower"] | None = None
 
-    def as_a_whole(self) -> Self:
-        """Stands for its whole incident in a list of those."""
-        return self.model_copy(update={"lost": self.incident.lost})
+    def summarise(self) -> str:
+        return say("volcano/evictions.headline", self)
 
 
-class TenantPodExplained(PodExplained):
+class TenantPodExplained(PodExplained, TenantExplained):
     pass
 
 
-class AdminPodExplained(PodExplained, AdminEviction):
+class AdminPodExplained(PodExplained, AdminExplained):
     queues: list[QueueState] = []
 
 
-class GroupShortfall(Part):
+class GroupShortfall(Shortfall):
     flavor: None = None
-    resource: str
-    amount: Quantity
-    requested: Quantity | None
 
 
-class GroupPending(Part):
+class GroupPending(Pending):
     """`blockedAt` is the queue that refuses: the job's own, or one above it."""
 
     cause: Cause
-    outlook: Outlook
-    source: Literal["derived", "reported"]
     phase: str
     min_member: int
     ready_pods: int
@@ -75,7 +73,7 @@ class GroupPending(Part):
     cannot_preempt: list[Barrier]
 
 
-class TenantGroupPending(GroupPending):
+class TenantGroupPending(GroupPending, TenantPending):
     pass
 
 
@@ -87,18 +85,22 @@ class AdminRuleVerdict(Part):
     exhausted: list[str]
 
 
-class AdminGroupPending(GroupPending):
+class AdminGroupPending(GroupPending, AdminPending):
     rules: list[AdminRuleVerdict]
     overusers: list[str]
     queues: list[QueueState]
 
 
-class TenantGroupExplanation(Explanation, ForTenant):
+class GroupExplanation(Explanation):
+    def summarise(self) -> str:
+        return say("volcano/workloads.summary", self)
+
+
+class TenantGroupExplanation(GroupExplanation, TenantExplanation):
     evictions: list[TenantPodExplained]
     pending: TenantGroupPending | None
 
 
-class AdminGroupExplanation(Explanation):
-    viewer: Literal["administrator"] = "administrator"
+class AdminGroupExplanation(GroupExplanation, AdminExplanation):
     evictions: list[AdminPodExplained]
     pending: AdminGroupPending | None

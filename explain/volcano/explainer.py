@@ -1,6 +1,6 @@
 """Volcano's answers to what is asked of every scheduler."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
@@ -13,25 +13,25 @@ from ...projector.usage import QueueUsage
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.terms import Progress
 from ...rules.volcano.setup import Setup
-from ..answers.evictions import Explained
-from ..answers.explanations import Explanation
 from ..answers.findings import Finding, Lint
 from ..answers.queues import QueueState, Scheduler
 from ..explainer import Explainer
 from ..periods import Period
+from ..viewer import AdminViewer, TenantViewer
 from ..whatif.proposal import Proposal
-from . import findings, queues
-from .answers import AdminGroupExplanation, TenantGroupExplanation
-from .incidents import Incident, incidents
+from . import findings, queues, why
+from .answers import AdminGroupExplanation, AdminPodExplained, TenantGroupExplanation, TenantPodExplained
+from .evictions import admin_incident, tenant_incident
+from .incidents import incidents_of
 from .sections import incident, sections, tree_table
-from .why import why
 
 if TYPE_CHECKING:
     from ..whatif.comparison import Trial
 
 
 class VolcanoExplainer(Explainer[VolcanoHistory]):
-    explanations = TenantGroupExplanation, AdminGroupExplanation
+    tenant_explanation_type = TenantGroupExplanation
+    admin_explanation_type = AdminGroupExplanation
     sections = staticmethod(sections)
     incident = staticmethod(incident)
     tree_table = staticmethod(tree_table)
@@ -39,29 +39,38 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
     def __init__(self, db: Database, stream: Stream, watched_until: int | None = None) -> None:
         self.history = VolcanoHistory(db, stream, watched_until)
 
-    def why(self, row: WorkloadRow, namespace: str | None, checkpoint: int | None, period: Period) -> Explanation:
-        return why(self.viewer(namespace), row, checkpoint, period)
+    def tenant_explanation(
+        self, viewer: TenantViewer[VolcanoHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> TenantGroupExplanation:
+        return why.tenant_explanation(viewer, row, checkpoint, period)
 
-    def explained(
-        self, chosen: list[Judged], among: list[Judged], namespace: str | None, checkpoint: int | None
-    ) -> Sequence[Explained]:
-        incident_of = {each.eviction.id: pods for pods in incidents(among) for each in pods}
-        once = {(pods := incident_of[each.eviction.id])[0].eviction.id: pods for each in chosen}
-        found = (Incident(self.viewer(namespace), pods, checkpoint, True) for pods in once.values())
-        return [(each.for_admin() if namespace is None else each.for_tenant())[0].as_a_whole() for each in found]
+    def admin_explanation(
+        self, viewer: AdminViewer[VolcanoHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    ) -> AdminGroupExplanation:
+        return why.admin_explanation(viewer, row, checkpoint, period)
+
+    def tenant_evictions(
+        self, viewer: TenantViewer[VolcanoHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> list[TenantPodExplained]:
+        return [tenant_incident(viewer, pods, checkpoint) for pods in incidents_of(chosen, among)]
+
+    def admin_evictions(
+        self, viewer: AdminViewer[VolcanoHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
+    ) -> list[AdminPodExplained]:
+        return [admin_incident(viewer, pods, checkpoint) for pods in incidents_of(chosen, among)]
 
     def state(self, at: int | None) -> tuple[Scheduler, list[QueueState]]:
         snapshot = self.history.present if at is None else self.history.snapshot_at(at)
         return queues.scheduler(snapshot.setup), queues.tree(snapshot) if snapshot.setup.queues else []
 
-    def findings_on_evictions(self, judged: list[Judged]) -> Iterable[Finding]:
-        return findings.on_evictions(self.viewer(None), judged)
+    def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
+        return findings.on_evictions(AdminViewer(self.history), evictions)
 
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
-        return findings.on_queues(self.viewer(None), end)
+        return findings.on_queues(AdminViewer(self.history), end)
 
-    def lint(self, told: SchedulerConfigured | None) -> Lint:
-        return findings.lint(self.history.settings.at(), told)
+    def lint(self, override: SchedulerConfigured | None) -> Lint:
+        return findings.lint(self.history.settings.at(), override)
 
     def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
         from .whatif import trial
@@ -69,8 +78,8 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
         return trial(self.history, start, end, proposal, progress)
 
     @staticmethod
-    def lint_manifests(specs: Iterable[Configured], told: SchedulerConfigured | None) -> Lint:
-        return findings.lint(Setup(specs), told)
+    def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:
+        return findings.lint(Setup(specs), override)
 
 
 EXPLAINER = VolcanoExplainer

@@ -1,18 +1,18 @@
-"""Describes Volcano's queues as they stand in its books."""
+"""Describes Volcano's queues as they stand in a snapshot."""
 
 from collections.abc import Iterable
 from math import inf
-from typing import Any
 
 from ...events.quantity import to_quantity
 from ...rules.volcano.groups import PODS
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Account, Snapshot
 from ..amounts import importance
-from ..answers.queues import QueueAccount, QueueState, Scheduler
+from ..answers.base import Quantity
+from ..answers.queues import QueueAccount, QueueCondition, QueueState, Scheduler
 from ..wording import say
 
-_CONDITIONS: dict[str | None, Any] = {None: "active", "Closed": "closed", "Closing": "closed"}
+_CONDITIONS: dict[str | None, QueueCondition] = {None: "active", "Closed": "closed", "Closing": "closed"}
 
 
 def scheduler(setup: Setup) -> Scheduler:
@@ -22,39 +22,48 @@ def scheduler(setup: Setup) -> Scheduler:
 
 
 def tree(
-    snapshot: Snapshot, wanted: Iterable[Account] | None = None, resources: Iterable[str] | None = None
+    snapshot: Snapshot, queues: Iterable[Account] | None = None, resources: Iterable[str] | None = None
 ) -> list[QueueState]:
-    """All queues, or some with those above them."""
-    kept = None if wanted is None else {above for account in wanted for above in account.lineage}
-    names = snapshot.resources if resources is None else list(resources)
-    return [
-        _state(snapshot, each, names) for root in snapshot.roots for each in root.walk() if kept is None or each in kept
-    ]
+    """Describes these queues and those above them, or else all queues."""
+    depth_first = [account for root in snapshot.roots for account in root.walk()]
+    if queues is not None:
+        wanted = {above for account in queues for above in account.lineage}
+        depth_first = [account for account in depth_first if account in wanted]
+    shown = snapshot.resources if resources is None else list(resources)
+    return [_queue_state(snapshot, account, shown) for account in depth_first]
 
 
 def accounts(account: Account, resources: Iterable[str]) -> list[QueueAccount]:
-    found: list[QueueAccount] = []
-    for name in sorted(resources, key=lambda name: (name == PODS, importance(name))):
-        deserved, used = account.deserved[name], account.allocated[name]
-        numbers = {
-            "guarantee": account.guarantee[name],
-            "deserved": deserved,
-            "capability": account.capability.get(name, inf),
-            "real_capability": account.real_capability.get(name, inf),
-            "used": used,
-            "request": account.request[name],
-            "inqueue": account.inqueue[name],
-            "elastic": account.elastic[name],
-            "nominal": deserved,
-            "borrowed": max(0, used - deserved),
-        }
-        written: dict[str, Any] = {k: None if n == inf else to_quantity(name, int(n)) for k, n in numbers.items()}
-        found.append(QueueAccount(resource=name, **written))
-    return found
+    """Gives a queue's numbers for each resource, with the count of pods last."""
+    in_order = sorted(resources, key=lambda resource: (resource == PODS, importance(resource)))
+    return [_queue_account(account, resource) for resource in in_order]
 
 
-def _state(snapshot: Snapshot, account: Account, resources: list[str]) -> QueueState:
-    groups = [snapshot.groups[uid] for each in account.walk() for uid in each.groups]
+def _queue_account(account: Account, resource: str) -> QueueAccount:
+    def quantity(amount: float) -> Quantity:
+        return to_quantity(resource, int(amount))
+
+    def limit(amount: float) -> Quantity | None:
+        return None if amount == inf else quantity(amount)
+
+    deserved, allocated = account.deserved[resource], account.allocated[resource]
+    return QueueAccount(
+        resource=resource,
+        guarantee=quantity(account.guarantee[resource]),
+        deserved=quantity(deserved),
+        capability=limit(account.capability.get(resource, inf)),
+        real_capability=limit(account.real_capability.get(resource, inf)),
+        used=quantity(allocated),
+        request=quantity(account.request[resource]),
+        inqueue=quantity(account.inqueue[resource]),
+        elastic=quantity(account.elastic[resource]),
+        nominal=quantity(deserved),
+        borrowed=quantity(max(0, allocated - deserved)),
+    )
+
+
+def _queue_state(snapshot: Snapshot, account: Account, resources: list[str]) -> QueueState:
+    groups = [snapshot.groups[uid] for below in account.walk() for uid in below.groups]
     running = sum(bool(group.allocated) for group in groups)
     return QueueState(
         name=account.name,

@@ -37,7 +37,7 @@ def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
         figures = each.deserved, each.capability, each.request, each.inqueue
         return each.resource != PODS and any(figure not in (None, "0") for figure in figures)
 
-    shown = [node.model_copy(update={"resources": list(filter(is_telling, node.resources))}) for node in queues]
+    shown = [node.with_resources(list(filter(is_telling, node.resources))) for node in queues]
     return tree(shown, of_resource, lambda node: {"share": f"{node.share:.2f}"}, counts)
 
 

@@ -1,55 +1,100 @@
-"""Puts together the answer about one PodGroup, with the earlier ones of its job."""
-
-from typing import Any
+"""Builds the answer about one PodGroup, with the earlier ones of its job, for a tenant or for an administrator."""
 
 from ...projector.rows import WorkloadRow
 from ...projector.volcano.history import VolcanoHistory
-from ..lives import life_fields
-from ..notes import note, workload_notes
+from ...rules.volcano.groups import PodGroup
+from ..answers.base import Note
+from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
+from ..notes import note
 from ..periods import Period
-from ..viewer import Viewer
-from ..wording import say
+from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers import AdminGroupExplanation, TenantGroupExplanation
-from .incidents import Incident, incidents
-from .pending import Wait
-
-_EXPLAINED_IN_DEPTH = 25
-
-
-def why(
-    viewer: Viewer[VolcanoHistory], row: WorkloadRow, checkpoint: int | None, period: Period
-) -> TenantGroupExplanation | AdminGroupExplanation:
-    history, (start, end) = viewer.history, period.bounds
-    same = history.workloads("namespace = ? AND name = ? AND job_uid = ?", row.namespace, row.name, row.job_uid)
-    lives = same[: same.index(row) + 1] if row in same else [row]
-    judged = [each for life in lives for each in history.judged("e.uid = ?", life.uid)]
-    grouped = incidents(each for each in judged if start <= each.eviction.time < end)
-    found = [
-        Incident(viewer, pods, checkpoint, len(grouped) - n <= _EXPLAINED_IN_DEPTH) for n, pods in enumerate(grouped)
-    ]
-    group = history.present.groups.get(row.uid)
-    runs_unseen = group is not None and group.phase == "Running" and history.lacks_pods
-    is_waiting = group and (group.unbound or not group.allocated) and not runs_unseen
-    wait = Wait(viewer, row.uid, group) if group and is_waiting else None
-    fields: dict[str, Any] = life_fields(history, row, lives) | {
-        "evictions_outside_period": len(judged) - sum(map(len, grouped)),
-        "notes": workload_notes(history, row) + [note(code) for code in _unknowns(history) if wait or found],
-    }
-    fields |= {"state": "running", "history": []} if runs_unseen else {}
-    if viewer.namespace is None:
-        evictions = [each for incident in found for each in incident.for_admin()]
-        made = AdminGroupExplanation(**fields, evictions=evictions, pending=wait and wait.for_admin())
-    else:
-        own = [each for incident in found for each in incident.for_tenant()]
-        made = TenantGroupExplanation(
-            **fields, namespace=viewer.namespace, evictions=own, pending=wait and wait.for_tenant()
-        )
-    return made.model_copy(update={"summary": say("volcano/workloads.summary", made)})
+from .evictions import admin_pods, tenant_pods
+from .incidents import incidents
+from .pending import admin_pending, tenant_pending
 
 
-def _unknowns(history: VolcanoHistory) -> list[str]:
+def tenant_explanation(
+    viewer: TenantViewer[VolcanoHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+) -> TenantGroupExplanation:
+    analysis = _GroupAnalysis(viewer, row, period)
+    return TenantGroupExplanation(
+        **analysis.fields(),
+        namespace=viewer.namespace,
+        evictions=[
+            pod
+            for incident, in_depth in with_depth(analysis.incidents)
+            for pod in tenant_pods(viewer, incident, checkpoint, in_depth)
+        ],
+        evictions_outside_period=analysis.evictions_outside_period,
+        pending=tenant_pending(viewer, row.uid, analysis.waiting_group) if analysis.waiting_group else None,
+    )
+
+
+def admin_explanation(
+    viewer: AdminViewer[VolcanoHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+) -> AdminGroupExplanation:
+    analysis = _GroupAnalysis(viewer, row, period)
+    return AdminGroupExplanation(
+        **analysis.fields(),
+        evictions=[
+            pod
+            for incident, in_depth in with_depth(analysis.incidents)
+            for pod in admin_pods(viewer, incident, checkpoint, in_depth)
+        ],
+        evictions_outside_period=analysis.evictions_outside_period,
+        pending=admin_pending(viewer, row.uid, analysis.waiting_group) if analysis.waiting_group else None,
+    )
+
+
+class _GroupAnalysis:
+    """Works out what either viewer is told."""
+
+    def __init__(self, viewer: Viewer[VolcanoHistory], row: WorkloadRow, period: Period) -> None:
+        history = viewer.history
+        self._viewer = viewer
+        self._row = row
+        self._predecessors = _predecessors(history, row)
+        covered = [*self._predecessors, row]
+        evictions = [judged for workload in covered for judged in history.judged("e.uid = ?", workload.uid)]
+        in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
+        self.incidents = incidents(in_period)
+        self.evictions_outside_period = len(evictions) - len(in_period)
+        self._group = history.present.groups.get(row.uid)
+        # With no pod recorded, only the PodGroup's phase shows that it runs.
+        self._runs_unseen = self._group is not None and self._group.phase == "Running" and history.lacks_pods
+
+    @property
+    def waiting_group(self) -> PodGroup | None:
+        """The PodGroup, if some or all of it is still to be placed."""
+        group = self._group
+        if group is None or self._runs_unseen:
+            return None
+        return group if group.unbound or not group.allocated else None
+
+    def fields(self) -> ExplanationFields:
+        fields = explanation_fields(self._viewer, self._row, self._predecessors)
+        if self.waiting_group or self.incidents:
+            fields["notes"] += _setup_notes(self._viewer.history)
+        if self._runs_unseen:
+            fields["state"] = "running"
+            fields["history"] = []
+        return fields
+
+
+def _predecessors(history: VolcanoHistory, row: WorkloadRow) -> list[WorkloadRow]:
+    """The earlier PodGroups that the same job had under the same name."""
+    of_job = history.workloads("namespace = ? AND name = ? AND job_uid = ?", row.namespace, row.name, row.job_uid)
+    return of_job[: of_job.index(row)] if row in of_job else []
+
+
+def _setup_notes(history: VolcanoHistory) -> list[Note]:
     setup = history.present.setup
     if not setup.queues:
-        return ["queues-not-recorded"]
-    known = {"nodes-not-recorded": setup.nodes, "configuration-inferred": setup.options_given}
-    return [code for code, is_known in known.items() if not is_known]
+        return [note("queues-not-recorded")]
+    notes: list[Note] = []
+    if not setup.nodes:
+        notes.append(note("nodes-not-recorded"))
+    if not setup.options_given:
+        notes.append(note("configuration-inferred"))
+    return notes

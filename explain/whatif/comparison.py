@@ -69,7 +69,7 @@ def compare(history: History, start: int, end: int, trial: Trial) -> WhatIf:
         assumptions=trial.assumptions,
         notes=cluster_notes(history, Period(start, end + 1)),
     )
-    return answer.model_copy(update={"summary": say("whatif.summary", answer, moved, leading)})
+    return answer.with_summary(say("whatif.summary", answer, moved, leading))
 
 
 def figures_of(side: Tallied, queue: str | None) -> Figures:

@@ -11,7 +11,7 @@ from ...events.database import open_for_reading
 from ...events.errors import QueuewhyError
 from ...events.event import Stream
 from ...events.times import format_time
-from ...explain.announcements import Announcement, announced_until, announcements
+from ...explain.notices import Notice, announced_until, notices
 from ...explain.schedulers import NAMES, explainer_type
 from .client import Client, ClusterError
 
@@ -42,13 +42,13 @@ class Announcer:
         with closing(open_for_reading(self._db)) as database:
             database.conn.execute("BEGIN")
             explainer = explainer_type(stream.scheduler)(database, stream)
-            due = announcements(explainer, self._done[stream], self._settled[stream])
+            due = notices(explainer, self._done[stream], self._settled[stream])
             latest = explainer.history.log.last_version(stream) or 0
         for each in due:
             self._post(each)
         self._done[stream], self._settled[stream] = self._settled[stream], latest
 
-    def _post(self, said: Announcement) -> None:
+    def _post(self, said: Notice) -> None:
         subject, when = said.subject, format_time(said.time)
         event = {
             # With this name the API server refuses a second one, also after a restart.

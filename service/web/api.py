@@ -10,8 +10,9 @@ from ...explain.answers.evictions import Evictions, Stats
 from ...explain.answers.explanations import TenantWorkloads
 from ...explain.answers.findings import Audit, Lint
 from ...explain.answers.queues import State, Usage
-from ...explain.render.data import as_json, explanation_types
+from ...explain.render.data import as_json
 from ...explain.render.html import as_html
+from ...explain.render.schemas import any_admin_explanation, any_tenant_explanation
 from ...explain.render.text import as_text
 from .access import Asker
 from .parameters import Filters, Limit, Name, Namespace, Offset, Scope, Time, Word
@@ -36,7 +37,9 @@ def workloads(
 
 
 @router.get(
-    "/namespaces/{namespace}/workloads/{name:path}/explanation", response_model=explanation_types(0), tags=["tenant"]
+    "/namespaces/{namespace}/workloads/{name:path}/explanation",
+    response_model=any_tenant_explanation(),
+    tags=["tenant"],
 )
 def explanation(asker: Asker, namespace: Namespace, name: Name, output: Output = "json") -> Response:
     """Why a job was preempted, evicted or kept waiting."""
@@ -44,7 +47,7 @@ def explanation(asker: Asker, namespace: Namespace, name: Name, output: Output =
         return _written(tenant.why(name), output)
 
 
-@router.get("/workloads/{name:path}/explanation", response_model=explanation_types(1), tags=["administrator"])
+@router.get("/workloads/{name:path}/explanation", response_model=any_admin_explanation(), tags=["administrator"])
 def full_explanation(asker: Asker, name: Name, namespace: Word = None, output: Output = "json") -> Response:
     """The same, with the preemptor, the other victims and the cohort's numbers."""
     with asker.administrator() as administrator:

@@ -1,11 +1,19 @@
+from typing import get_args
+
 import pytest
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from queuewhy.events import NotFound
 from queuewhy.explain import connect
+from queuewhy.explain.answers.evictions import StatsRow
+from queuewhy.explain.answers.explanations import TenantWorkloads
+from queuewhy.explain.answers.reports import TenantReport
+from queuewhy.explain.kueue import evictions as kueue_evictions
+from queuewhy.explain.kueue import pending as kueue_pending
 from queuewhy.explain.kueue.answers import TenantExplanation
 from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
+from queuewhy.explain.schedulers import NAMES, explainer_type
 from support.commands import ask, read, run
 from support.recordings import ALL, VOLCANO, new, volcano
 from support.renaming import jobs, leaked, renamed, secrets
@@ -79,3 +87,185 @@ def test_a_tenants_answer_cannot_be_made_with_a_stranger_in_it(recorded):
     answer["evictions"][0]["preemptor"] = {"namespace": "fraud-detection", "name": "x", "uid": "y"}
     with pytest.raises(ValidationError, match="its own namespace"):
         TenantExplanation.model_validate(answer)
+
+
+def changed(part, **fields):
+    """Builds a part again through its constructor, with some other values."""
+    return type(part)(**dict(part, **fields))
+
+
+def both_views(db, namespace, job):
+    with connect(db) as records:
+        return records.tenant(namespace).why(job), records.administrator().why(job, namespace)
+
+
+def first_victim(recorded, scenario):
+    recording = new(scenario)
+    victim = recording.expected["preemptions"][0]["victim"]
+    return both_views(recorded(recording), victim["namespace"], victim["uid"])
+
+
+def waiting_job(recorded):
+    return both_views(recorded(new("pending-misconfigured")), "translate-nmt", "bitext-distill-xl")
+
+
+@pytest.mark.parametrize("kind", ["raise-priority", "above-threshold"])
+@pytest.mark.parametrize("scenario", ["in-clusterqueue", "reclaim-while-borrowing"])
+def test_a_tenants_advice_refuses_a_strangers_priority(recorded, scenario, kind):
+    tenant, admin = first_victim(recorded, scenario)
+    document = tenant.model_dump()
+    assert TenantExplanation.model_validate(document) == tenant
+    document["evictions"][0]["advice"] = [{"kind": kind, "priority": admin.evictions[0].preemptor.priority + 1}]
+    with pytest.raises(ValidationError, match="priority"):
+        TenantExplanation.model_validate(document)
+
+
+def test_a_tenants_advice_gives_the_lowest_priority_above_the_threshold(recorded):
+    tenant, _ = first_victim(recorded, "reclaim-while-borrowing")
+    eviction = tenant.evictions[0]
+    assert [advice.priority for advice in eviction.advice if advice.priority] == [eviction.rule.threshold + 1]
+
+
+def test_a_tenants_answer_refuses_the_schedulers_message(recorded):
+    tenant, admin = first_victim(recorded, "in-clusterqueue")
+    waiting, admin_waiting = waiting_job(recorded)
+    eviction, message = tenant.evictions[0], admin.evictions[0].message
+    for part, fields in [
+        (tenant, {"summary": message}),
+        (eviction, {"summary": message}),
+        (eviction, {"message": message}),
+        (waiting.pending, {"names": [admin_waiting.pending.message]}),
+        (waiting.pending, {"message": admin_waiting.pending.message}),
+    ]:
+        assert changed(part) == part
+        with pytest.raises(ValidationError):
+            changed(part, **fields)
+
+
+def test_a_tenants_answer_refuses_an_administrators_parts(recorded):
+    tenant, admin = first_victim(recorded, "in-clusterqueue")
+    waiting, admin_waiting = waiting_job(recorded)
+    eviction, full = tenant.evictions[0], admin.evictions[0]
+    for part, fields in [
+        (tenant, {"evictions": admin.evictions}),
+        (waiting, {"pending": admin_waiting.pending}),
+        (eviction, {"advice": full.advice}),
+        (eviction, {"preemptor": full.preemptor}),
+        (eviction, {"quota": full.queues[0].resources}),  # A subclass of the field's type, with the cohort's totals.
+    ]:
+        with pytest.raises(ValidationError):
+            changed(part, **fields)
+
+
+@pytest.mark.parametrize(
+    ("recording", "namespace", "job"),
+    [(new("in-clusterqueue"), "genomics-lab", "variant-calling-chr7"), (volcano("04"), "ledgerline", "backtest-sweep")],
+    ids=["kueue", "volcano"],
+)
+def test_a_tenants_report_refuses_an_administrators_parts(recorded, recording, namespace, job):
+    tenant, admin = both_views(recorded(recording), namespace, job)
+    with connect(recorded(recording)) as records:
+        report = records.tenant(namespace).report()
+    assert changed(report, jobs=[tenant]).jobs == [tenant]
+    by_preemptor = StatsRow(**dict(report.preemptions.total, preempting_queue="a-strangers-queue"))
+    for part, fields in [
+        (report, {"jobs": [admin]}),
+        (report, {"namespace": "another-namespace"}),
+        (tenant, {"evictions": admin.evictions}),
+        (report.preemptions, {"by_reason": [by_preemptor]}),
+        (report.preemptions.total, {"preempting_queue": "a-strangers-queue"}),
+    ]:
+        with pytest.raises(ValidationError):
+            changed(part, **fields)
+
+
+def test_a_tenants_answer_is_built_without_the_cohorts_numbers(recorded, monkeypatch):
+    def refuse(*_):
+        raise AssertionError("only an administrator's answer needs this")
+
+    for module in (kueue_evictions, kueue_pending):
+        monkeypatch.setattr(module, "with_cohorts", refuse)
+        monkeypatch.setattr(module, "compared_shares", refuse)
+    with connect(recorded(new("in-clusterqueue"))) as records:
+        assert records.tenant("genomics-lab").why("variant-calling-chr7").evictions
+        with pytest.raises(AssertionError, match="only an administrator"):
+            records.administrator().why("variant-calling-chr7")
+
+
+# Before adding a field here, check it against what docs/privacy.md says that a tenant never sees.
+EVICTION = """id scheduler time time_is_upper_bound workload pod reason underlying_cause preemption_reason family
+    outcome reconstructed was_admitted ran_seconds released_at reserved_again_at held lost verification preemptor
+    candidates preemptor_is_inferred summary"""
+EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of history
+    evictions_outside_period namesakes notes evictions pending"""
+PENDING = "cause outlook source shortfalls"
+QUOTA = "flavor resource nominal used borrowed borrowing_limit lending_limit"
+ALLOWED = {
+    "answers.base.Amount": "flavor resource amount",
+    "answers.base.Hours": "resource hours",
+    "answers.base.Note": "code message",
+    "answers.base.Workload": "namespace name uid job job_kind queue priority",
+    "answers.evictions.Pod": "name uid",
+    "answers.evictions.TenantExplained": EVICTION,
+    "answers.evictions.Verification": "verdict derived_reason obstacle",
+    "answers.explanations.ListedWorkload": "cluster workload state created evictions",
+    "answers.explanations.Namesake": "workload created state same_job evictions",
+    "answers.explanations.Stretch": "state since until",
+    "answers.explanations.TenantExplanation": EXPLANATION,
+    "answers.explanations.TenantWorkloads": "schema_version viewer namespace items total next_offset",
+    "answers.pending.Shortfall": "flavor resource amount requested",
+    "answers.pending.TenantPending": PENDING,
+    "answers.queues.QueueAccount": f"{QUOTA} guarantee deserved capability real_capability request inqueue elastic",
+    "answers.queues.QuotaUse": QUOTA,
+    "answers.reports.Bucket": "since until counts",
+    "answers.reports.Interval": "since until",
+    "answers.reports.Omission": "shown total",
+    "answers.reports.ReasonRow": "reason family day cluster scheduler count workloads lost unknown_cost",
+    "answers.reports.Tally": "total by_reason over_time",
+    "answers.reports.TenantReport": """schema_version viewer namespace cluster since until recorded coverage
+        checkpoint_seconds preemptions other_evictions gaps omitted notes waiting jobs""",
+    "kueue.answers.Advice": "kind size flavor displaces",
+    "kueue.answers.Barrier": "kind flavor threshold protects",
+    "kueue.answers.Exposure": "exposed risks quota",
+    "kueue.answers.Overtaken": "time rule by priority_counts",
+    "kueue.answers.PodsLost": "time has_pod_priority",
+    "kueue.answers.PriorityPart": "role preemptor_was",
+    "kueue.answers.Remedy": "kind size setting preempts",
+    "kueue.answers.Risk": "reason reach now",
+    "kueue.answers.Rival": "workload amounts evicted_at eviction_reason reclaimed_pods",
+    "kueue.answers.Rule": "field value threshold overrode_shares",
+    "kueue.answers.Shortfall": "flavor resource amount requested beyond_capacity",
+    "kueue.answers.Spared": "workload shelter flavor",
+    "kueue.answers.TenantExplained": f"""{EVICTION} quota quota_is_partial rule priority preemptor_within_nominal
+        chosen_because spared advice loop_length came_back_first""",
+    "kueue.answers.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions exposure
+        overtaken pods_lost""",
+    "kueue.answers.TenantPending": f"""{PENDING} assumes names not_before position quota blockers victims
+        wasted_evictions cannot_preempt remedies""",
+    "kueue.answers.ThresholdAdvice": "kind priority size displaces",
+    "volcano.answers.GroupShortfall": "resource amount requested",
+    "volcano.answers.PodIncident": "id pod_count pods lost ran_seconds ready_before min_member",
+    "volcano.answers.TenantGroupExplanation": EXPLANATION,
+    "volcano.answers.TenantGroupPending": f"""{PENDING} phase min_member ready_pods unbound_pods blocked_at requested
+        lacking entitled_by others_overuse quota blockers cannot_preempt""",
+    "volcano.answers.TenantPodExplained": f"""{EVICTION} incident quota standing below_guarantee chosen_by
+        preemptor_was""",
+}
+
+
+def reachable_fields(annotation):
+    """Gives the name of each model within a type with each of its fields, but for those that can only be null."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        model = f"{annotation.__module__}.{annotation.__name__}".removeprefix("queuewhy.explain.")
+        for name, field in annotation.model_fields.items():
+            if field.annotation is not type(None):
+                yield model, name
+                yield from reachable_fields(field.annotation)
+    for argument in get_args(annotation):
+        yield from reachable_fields(argument)
+
+
+def test_a_tenants_types_have_only_the_allowed_fields():
+    explanations = [explainer_type(name).tenant_explanation_type for name in NAMES]
+    reachable = {field for root in (TenantReport, TenantWorkloads, *explanations) for field in reachable_fields(root)}
+    assert reachable == {(model, name) for model, names in ALLOWED.items() for name in names.split()}

@@ -10,8 +10,8 @@ from ....projector.kueue.history import KueueHistory
 from ....projector.rows import EvictionRow
 from ....rules.loops import LOOP_PAUSE
 from ...answers.findings import Evidence, Finding
-from ...evictions import exact_reason
 from ...findings import MOST_EVIDENCE, finding
+from ...reasons import exact_reason
 from ...viewer import Viewer
 
 # A preemptor normally starts in the cycle after its victims are gone, and a job stops within its grace period.

@@ -1,0 +1,94 @@
+"""Builds the fields that an explanation has under any scheduler: the workload, its state and its past states."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import TypedDict, TypeVar
+
+from ..events.times import to_datetime
+from ..projector.history import History
+from ..projector.rows import FOREVER, Phase, SpanRow, WorkloadRow
+from ..rules.terms import Outlook
+from .amounts import maybe_time
+from .answers.base import Note, Time, Workload
+from .answers.explanations import Namesake, Stretch, WorkloadState
+from .answers.pending import Shortfall, Source
+from .notes import workload_notes
+from .viewer import Viewer, as_workload
+
+_MOST_NAMESAKES = 10
+_EXPLAINED_IN_DEPTH = 25
+Incident = TypeVar("Incident")
+
+
+class ExplanationFields(TypedDict):
+    cluster: str
+    scheduler: str
+    workload: Workload
+    state: WorkloadState
+    since: Time | None
+    as_of: Time | None
+    history: list[Stretch]
+    namesakes: list[Namesake]
+    notes: list[Note]
+
+
+class PendingFields(TypedDict):
+    cause: str
+    outlook: Outlook
+    source: Source
+    shortfalls: list[Shortfall]
+
+
+def explanation_fields(
+    viewer: Viewer[History], row: WorkloadRow, predecessors: Sequence[WorkloadRow] = ()
+) -> ExplanationFields:
+    """`predecessors` are earlier workloads of the same job, which the explanation covers too."""
+    history = viewer.history
+    covered = [*predecessors, row]
+    return ExplanationFields(
+        cluster=history.cluster,
+        scheduler=history.stream.scheduler,
+        workload=as_workload(row, history.queue_of(row)),
+        state=public_state(row.phase),
+        since=maybe_time(row.since),
+        as_of=maybe_time(history.now or None),
+        history=[stretch for workload in covered for stretch in _stretches(history.spans_of(workload.uid))],
+        namesakes=_namesakes(history, row, covered),
+        notes=workload_notes(history, row),
+    )
+
+
+def with_depth(incidents: Sequence[Incident]) -> list[tuple[Incident, bool]]:
+    """Pairs each incident with whether to explain it in depth. That is slow, so only the latest are."""
+    first_in_depth = len(incidents) - _EXPLAINED_IN_DEPTH
+    return [(incident, index >= first_in_depth) for index, incident in enumerate(incidents)]
+
+
+def public_state(phase: Phase) -> WorkloadState:
+    return "pending" if phase == "waiting" or phase == "held" else phase
+
+
+def _stretches(spans: list[SpanRow]) -> Iterator[Stretch]:
+    """Joins the consecutive spans that have the same state and belong to the same run."""
+    for _, group in groupby(spans, key=lambda span: (public_state(span.phase), span.run)):
+        joined = list(group)
+        first, last = joined[0], joined[-1]
+        until = None if last.to_version == FOREVER else to_datetime(last.to_time)
+        yield Stretch(state=public_state(first.phase), since=to_datetime(first.from_time), until=until)
+
+
+def _namesakes(history: History, row: WorkloadRow, covered: list[WorkloadRow]) -> list[Namesake]:
+    same_name = history.workloads(
+        f"namespace = ? AND {'job' if row.job else 'name'} = ?", row.namespace, row.job or row.name
+    )
+    others = [other for other in same_name if other not in covered]
+    return [
+        Namesake(
+            workload=as_workload(other, history.queue_of(other)),
+            created=maybe_time(other.created),
+            state=public_state(other.phase),
+            same_job=bool(row.job_uid) and other.job_uid == row.job_uid,
+            evictions=len(history.evictions("uid = ?", other.uid)),
+        )
+        for other in others[-_MOST_NAMESAKES:]
+    ]

@@ -1,0 +1,158 @@
+"""Builds the answer about one eviction, for a tenant or for an administrator."""
+
+from typing import TypedDict
+
+from ...projector.history import Judged
+from ...projector.kueue.contests import loops
+from ...projector.kueue.history import KueueHistory
+from ...rules.kueue.preemption import fair
+from ...rules.kueue.verification.choice import Ground, grounds, spared
+from ...rules.kueue.verification.reruns import Rerun
+from ..amounts import amounts, in_order, maybe_time
+from ..answers.base import Amount, Time
+from ..answers.queues import QueueState, QuotaUse
+from ..eviction_fields import admin_eviction_fields, eviction_fields
+from ..viewer import AdminViewer, TenantViewer, Viewer
+from .answers import (
+    AdminAdvice,
+    AdminExplained,
+    AdminShares,
+    AdminVictim,
+    Advice,
+    PriorityPart,
+    Rule,
+    Spared,
+    TenantExplained,
+    ThresholdAdvice,
+)
+from .eviction_analysis import EvictionAnalysis
+from .queues import compared_shares, quota_use, with_cohorts
+
+_MOST_SPARED = 10
+
+
+class _AnalysisFields(TypedDict, total=False):
+    quota: list[QuotaUse]
+    quota_is_partial: bool
+    rule: Rule | None
+    priority: PriorityPart | None
+    preemptor_within_nominal: bool
+    chosen_because: list[Ground]
+    spared: list[Spared]
+    came_back_first: bool
+
+
+class _AdminFields(TypedDict, total=False):
+    request: list[Amount]
+    other_victims: list[AdminVictim]
+    shares: AdminShares | None
+    queues: list[QueueState]
+    preemptor_ran: bool
+    preemptor_started_at: Time | None
+
+
+def tenant_eviction(
+    viewer: TenantViewer[KueueHistory], judged: Judged, checkpoint: int | None, loop_length: int, in_depth: bool = True
+) -> TenantExplained:
+    """Without `in_depth`, it uses only the eviction's own row, which is much quicker."""
+    fields = eviction_fields(viewer, judged, checkpoint)
+    if not in_depth:
+        return TenantExplained(**fields, loop_length=loop_length)
+    analysis = EvictionAnalysis(viewer.history, judged)
+    return TenantExplained(
+        **fields, **_analysis_fields(viewer, analysis), loop_length=loop_length, advice=_tenant_advice(analysis)
+    )
+
+
+def admin_eviction(
+    viewer: AdminViewer[KueueHistory], judged: Judged, checkpoint: int | None, loop_length: int, in_depth: bool = True
+) -> AdminExplained:
+    """Without `in_depth`, it uses only the eviction's own row, which is much quicker."""
+    fields = admin_eviction_fields(viewer, judged, checkpoint)
+    if not in_depth:
+        return AdminExplained(**fields, loop_length=loop_length)
+    analysis = EvictionAnalysis(viewer.history, judged)
+    return AdminExplained(
+        **fields,
+        **_analysis_fields(viewer, analysis),
+        **_admin_fields(viewer, judged, analysis),
+        loop_length=loop_length,
+        advice=_admin_advice(analysis),
+    )
+
+
+def loop_lengths(evictions: list[Judged]) -> dict[str, int]:
+    """For each eviction that is part of a preemption loop, gives the length of that loop by the eviction's id."""
+    rows = [judged.eviction for judged in evictions]
+    return {row.id: len(loop) for loop in loops(rows) for row in loop}
+
+
+def _analysis_fields(viewer: Viewer[KueueHistory], analysis: EvictionAnalysis) -> _AnalysisFields:
+    fields = _AnalysisFields(rule=analysis.rule, priority=analysis.priority)
+    if contested := analysis.contested:
+        fields["quota"] = quota_use(analysis.snapshot, contested.queue, contested.keys)
+        fields["quota_is_partial"] = contested.is_partial
+    if sequel := analysis.sequel:
+        fields["came_back_first"] = sequel.victim_came_first
+    if rerun := analysis.rerun:
+        fields["chosen_because"] = grounds(rerun)
+        fields["spared"] = _spared(viewer, rerun)
+        snapshot, preemptor, victim = rerun.plausible
+        if victim.queue is not preemptor.queue:
+            fields["preemptor_within_nominal"] = fair.within_nominal(snapshot, rerun.decision.assignment)
+    return fields
+
+
+def _admin_fields(viewer: AdminViewer[KueueHistory], judged: Judged, analysis: EvictionAnalysis) -> _AdminFields:
+    fields = _AdminFields()
+    if contested := analysis.contested:
+        both_queues = [contested.queue, analysis.preempting_queue or contested.queue]
+        fields["queues"] = with_cohorts(analysis.snapshot, both_queues, contested.keys)
+    if sequel := analysis.sequel:
+        fields["preemptor_ran"] = sequel.preemptor_started is not None
+        fields["preemptor_started_at"] = maybe_time(sequel.preemptor_started)
+    if analysis.is_preemption:
+        fields["other_victims"] = [
+            AdminVictim(workload=workload, preemption_reason=row.preemption_reason)
+            for row in analysis.evidence.fellows
+            if row.id != judged.eviction.id and (workload := viewer.workload(row.uid, row.queue, row.priority))
+        ]
+    if rerun := analysis.rerun:
+        snapshot, _, victim = rerun.plausible
+        fields["request"] = amounts(rerun.decision.assignment.request)
+        fields["shares"] = compared_shares(snapshot, rerun.decision.assignment, victim)
+    return fields
+
+
+def _spared(viewer: Viewer[KueueHistory], rerun: Rerun) -> list[Spared]:
+    visible: list[Spared] = []
+    for holding, shelter in spared(rerun):
+        if workload := viewer.workload(holding.uid, holding.queue.name, holding.priority):
+            flavor = next((flavor for flavor, _ in in_order(holding.use)), None)
+            visible.append(Spared(workload=workload, shelter=shelter, flavor=flavor))
+    visible.sort(key=lambda entry: (entry.workload.priority, entry.workload.name))
+    return visible[:_MOST_SPARED]
+
+
+def _tenant_advice(analysis: EvictionAnalysis) -> list[Advice | ThresholdAdvice]:
+    """The priority that would have saved the victim is some other workload's, or one more, so it is never read."""
+    threshold = analysis.rule.threshold if analysis.rule else None
+    return [
+        ThresholdAdvice(priority=threshold + 1, displaces=advice.displaces)
+        if advice.kind == "above-threshold" and threshold is not None
+        else Advice(kind=advice.kind, size=amounts(advice.size or {}), flavor=advice.flavor, displaces=advice.displaces)
+        for advice in analysis.advice()
+    ]
+
+
+def _admin_advice(analysis: EvictionAnalysis) -> list[AdminAdvice]:
+    return [
+        AdminAdvice(
+            kind=advice.kind,
+            priority=advice.priority,
+            size=amounts(advice.size or {}),
+            flavor=advice.flavor,
+            displaces=advice.displaces,
+        )
+        for advice in analysis.advice()
+    ]
