@@ -12,6 +12,7 @@ from queuewhy.events import QueuewhyError
 from queuewhy.events.quantity import to_amount, to_quantity
 from queuewhy.events.sources.kueue.messages import read_preemption, reason_from_message
 from queuewhy.events.times import format_time, parse_time
+from queuewhy.explain import connect
 from queuewhy.explain.periods import read_length, read_time
 from queuewhy.rules.kueue.waiting.messages import read_pending
 from support.commands import run
@@ -52,6 +53,14 @@ def survives(*words, stdin=None):
     assert CliRunner().invoke(main, list(map(str, words)), input=stdin, catch_exceptions=False).exit_code in (0, 1, 3)
 
 
+def answers(db, *words):
+    """An error message does not do here: what was recorded can be asked about."""
+    result = CliRunner().invoke(main, ["--db", str(db), *words], catch_exceptions=False)
+    assert result.exit_code in (0, 3), result.output
+    assert result.stdout
+    return result.stdout
+
+
 @pytest.mark.parametrize(
     ("read", "sample", "refusal"),
     [
@@ -81,17 +90,22 @@ def test_odd_records_leave_a_log_that_verifies_and_answers(db, recording, seed):
     lines = [chance.choice(spoil)(line, chance) if chance.random() < 0.3 else line for line in recording.lines()]
     survives("ingest", "--db", db, stdin="\n".join(lines))
     run("log", "verify", "--db", db)
-    victim = (recording.expected.get("preemptions") or [{}])[0].get("victim", {}).get("job", "none")
-    for words in (
-        ["evictions"],
-        ["audit"],
-        ["state"],
-        ["lint"],
-        ["whatif"],
-        ["report", "--out", "-"],
-        ["why", victim, "--admin"],
-    ):
-        survives(*words, "--db", db)
+    for words in (["evictions"], ["audit"], ["state"], ["lint"], ["whatif"], ["report", "--out", "-"]):
+        answers(db, *words)
+    with connect(db) as records:
+        workloads = [item.workload for item in records.administrator().workloads().items]
+    assert workloads
+    for workload in workloads:
+        # A PodGroup that only its pods name has NAMESPACE/NAME for a UID, which `why` would read as KIND/NAME.
+        name = workload.name if "/" in workload.uid else workload.uid
+        for viewer, flags in (("administrator", ["--admin"]), ("tenant", [])):
+            question = ["why", "-n", workload.namespace, *flags]
+            explanation = json.loads(answers(db, *question, "-o", "json", "--", name))
+            assert (explanation["viewer"], explanation["scheduler"]) == (viewer, recording.scheduler)
+            assert explanation["workload"]["name"] == workload.name
+            assert explanation["summary"]
+            for output in ("text", "html"):
+                answers(db, *question, "-o", output, "--", name)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
