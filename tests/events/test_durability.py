@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 from support.commands import ask, run
-from support.recordings import new, volcano
+from support.recordings import new, unpacked
 
 RECORDING = new("hierarchical-cohorts")
-FIXTURE = Path(__file__).parents[1] / "formats/1.db.gz"
+FORMAT_1 = Path(__file__).parents[1] / "formats/1/log.db.xz"
 # It commits often, and kills itself at the SQL statement of the given number. With 0 it counts them.
 DYING = """
 import atexit, itertools, os, signal, sqlite3, sys
@@ -42,7 +42,7 @@ def task(request, tmp_path):
     start = tmp_path / "start"
     start.mkdir()
     if request.param == "migration":
-        (start / "log.db").write_bytes(gzip.decompress(FIXTURE.read_bytes()))
+        (start / "log.db").write_bytes(unpacked(FORMAT_1))
     elif request.param != "ingest":
         RECORDING.ingest(start / "log.db")
     words = {
@@ -65,9 +65,12 @@ def attempt(folder, *words, fatal=0, room=resource.RLIM_INFINITY):
 def contents(folder):
     with closing(sqlite3.connect(folder / "log.db")) as connection:
         names = [name for (name,) in connection.execute("SELECT name FROM sqlite_schema WHERE name NOT GLOB '_*'")]
-        tables = [name for name in names if name in ("events", "holes", "evictions", "runs", "workloads", "seen")]
+        tables = [
+            name for name in names if name in ("events", "holes", "evictions", "runs", "workloads", "watch_positions")
+        ]
         rows = {name: sorted(map(repr, connection.execute(f"SELECT * FROM {name}"))) for name in tables}
-    return sorted(names), rows, [gzip.decompress(each.read_bytes()) for each in folder.glob("*.gz")]
+        rows["format"] = connection.execute("PRAGMA user_version").fetchall()
+    return sorted(names), rows, [gzip.decompress(archive.read_bytes()) for archive in folder.glob("*.gz")]
 
 
 def recovers(folder, words, whole):
@@ -80,7 +83,8 @@ def recovers(folder, words, whole):
 def test_kill_at_random_points(task):
     words, fresh = task
     statements = int(attempt(whole := fresh("whole"), *words).stdout.split()[-1])
-    assert bool(contents(whole)[2]) == ("prune" in words)
+    *_, archives = contents(whole)
+    assert bool(archives) == ("prune" in words)
     chance = random.Random(8)
     # One point in each quarter, and one while the database is being opened or made.
     for point in (chance.randrange(12, 25), *(int((n + chance.random()) * statements / 4) + 1 for n in range(4))):
@@ -132,19 +136,3 @@ def test_a_damaged_file_is_named_and_left_alone(db, spoil):
     ):
         assert str(db) in run(*words, "--db", db, code=1, stdin=RECORDING.lines()[0]).stderr
     assert db.read_bytes() == damaged
-
-
-def test_the_first_format_opens_whole(db):
-    """The file has `multi-victim` as east, Volcano's `04` as west, and `in-clusterqueue`, pruned, as north."""
-    db.write_bytes(gzip.decompress(FIXTURE.read_bytes()))
-    for _ in range(2):
-        assert ask(
-            db, "log", "verify", *(f"--head={head}" for head in FIXTURE.with_name("1.heads").read_text().split())
-        )
-        found = {name: ask(db, "evictions", "--cluster", name) for name in ("east", "west", "north")}
-        assert {
-            (e["workload"]["uid"], e["preemptionReason"], e["verification"]["verdict"]) for e in found["east"]["items"]
-        } == {(e["victim"]["uid"], e["reason"], "reproduced") for e in new("multi-victim").expected["preemptions"]}
-        assert found["west"]["total"] == len(volcano("04").expected["evictions"])
-        assert (found["north"]["total"], found["north"]["notes"][0]["code"]) == (0, "pruned")
-        run("log", "rebuild", "--db", db)

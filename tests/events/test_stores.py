@@ -2,80 +2,13 @@
 
 import gzip
 import json
-import sqlite3
-from contextlib import closing
-from itertools import count
 
-import psycopg
 import pytest
 from support.cluster import HOUR, Cluster, at, reclaimed
 from support.commands import ask, read, run
-from support.postgres import sql
 from support.recordings import new, volcano
 
 DAY = 24 * HOUR
-
-
-class Local:
-    table, refusal = "events", sqlite3.IntegrityError
-
-    def __init__(self, folder):
-        folder.mkdir()
-        self.folder, self.db = folder, folder / "log.db"
-
-    def where(self):
-        return "--db", self.db
-
-    def run(self, *words, **how):
-        return run(*words, *self.where(), **how)
-
-    def ask(self, *words, code=0):
-        return json.loads(self.run(*words, "-o", "json", code=code).stdout)
-
-    def record(self, lines, *words):
-        return json.loads(self.run("ingest", *words, "-o", "json", stdin="\n".join(lines)).stdout)["appended"]
-
-    def execute(self, statement):
-        with closing(sqlite3.connect(self.db)) as connection, connection:
-            connection.executescript(statement)
-
-    def tamper(self, statement):
-        self.execute(f"DROP TRIGGER events_no_update; DROP TRIGGER events_no_delete; {statement.format('events')}")
-
-
-class Shared(Local):
-    """Each command is that of a new replica, so nothing can come from a local copy."""
-
-    table, refusal = "queuewhy_events", psycopg.IntegrityError
-
-    def __init__(self, folder, address):
-        super().__init__(folder)
-        self.address, self._numbers = address, count()
-
-    def where(self):
-        return "--log", self.address, "--db", self.folder / f"{next(self._numbers)}.db"
-
-    def execute(self, statement):
-        sql(self.address, statement)
-
-    def tamper(self, statement):
-        self.execute(f"DROP TRIGGER append_only ON {self.table}; {statement.format(self.table)}")
-
-
-def make(request, folder):
-    if request.param == "sqlite":
-        return Local(folder)
-    return Shared(folder, request.getfixturevalue("postgres").new_database())
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def log(request, tmp_path):
-    return make(request, tmp_path / "log")
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def other(request, tmp_path):
-    return make(request, tmp_path / "other")
 
 
 def three_days():
@@ -106,8 +39,8 @@ def test_it_gives_the_ground_truth_and_records_nothing_twice(log):
     recording = new("multi-victim")
     assert log.record(recording.lines()[:90]) > 0 < log.record(recording.lines())
     assert log.record(recording.lines()) == 0
-    victims = {each["workload"]["uid"] for each in log.ask("evictions")["items"]}
-    assert victims == {each["victim"]["uid"] for each in recording.expected["preemptions"]}
+    victims = {eviction["workload"]["uid"] for eviction in log.ask("evictions")["items"]}
+    assert victims == {preemption["victim"]["uid"] for preemption in recording.expected["preemptions"]}
     assert log.ask("log", "verify")["ok"]
 
 
@@ -139,8 +72,8 @@ def test_names_that_repeat_across_clusters_never_mix(log):
     }
     by_queue = [(row["cluster"], row["queue"], row["count"]) for row in log.ask("stats", "--by", "queue")["rows"]]
     assert by_queue == [("west", "team-a", 3), ("east", "team-a", 1)]
-    assert [each["code"] for each in log.ask("why", "llama", "-n", "team-a")["notes"]] == ["name-in-other-clusters"]
-    assert [each["code"] for each in log.ask("audit")["notes"]] == ["other-clusters"]
+    assert [note["code"] for note in log.ask("why", "llama", "-n", "team-a")["notes"]] == ["name-in-other-clusters"]
+    assert [note["code"] for note in log.ask("audit")["notes"]] == ["other-clusters"]
     for cluster, evictions in (("east", 1), ("west", 2)):
         assert len(log.ask("why", "llama", "-n", "team-a", "--cluster", cluster)["evictions"]) == evictions
         assert list(log.ask("log", "verify", "--cluster", cluster)["heads"]) == [cluster]
@@ -164,7 +97,7 @@ def test_an_export_loads_with_the_same_hashes_and_answers(log, other, is_pruned)
 
 
 @pytest.mark.parametrize(
-    ("spoil", "said"),
+    ("spoil", "message"),
     [
         (lambda lines: [*lines[:5], *lines[6:]], "lacks events"),
         (lambda lines: [line.replace('"priority":500', '"priority":501') for line in lines], "was changed"),
@@ -173,9 +106,9 @@ def test_an_export_loads_with_the_same_hashes_and_answers(log, other, is_pruned)
         (lambda lines: [], "holds no event"),
     ],
 )
-def test_a_spoilt_export_loads_nothing(log, db, spoil, said):
+def test_a_spoilt_export_loads_nothing(log, db, spoil, message):
     lines = run("log", "export", "--db", reclaimed().ingest(db)).stdout.splitlines()
-    assert said in log.run("log", "load", stdin="\n".join(spoil(lines)), code=1).stderr
+    assert message in log.run("log", "load", stdin="\n".join(spoil(lines)), code=1).stderr
     assert log.ask("log", "verify")["events"] == 0
 
 
@@ -193,8 +126,8 @@ def test_pruning_keeps_live_stories_and_says_what_is_gone(log):
     log.run("log", "rebuild")
     after = log.ask("why", "llama", "--admin")["evictions"]
     for key in ("id", "time", "preemptionReason", "preemptor", "lost"):
-        assert [each[key] for each in after] == [each[key] for each in before]
-    assert [each["verification"]["obstacle"] for each in after] == ["pruned", None]
+        assert [eviction[key] for eviction in after] == [eviction[key] for eviction in before]
+    assert [eviction["verification"]["obstacle"] for eviction in after] == ["pruned", None]
     assert (after[1], log.ask("state")["queues"]) == (before[1], state)
     assert "were pruned" in log.run("why", "gone", "-n", "team-a", code=1).stderr
     for words in (
@@ -204,7 +137,7 @@ def test_pruning_keeps_live_stories_and_says_what_is_gone(log):
         ["stats", "--usage"],
         ["audit"],
     ):
-        assert "pruned" in [each["code"] for each in log.ask(*words)["notes"]]
+        assert "pruned" in [note["code"] for note in log.ask(*words)["notes"]]
     assert log.ask("stats", "--since", at(2 * DAY))["notes"] == []
     assert log.ask("log", "prune", "--before", at(2 * DAY))["removed"] == 0
 
