@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 import msgspec
 
+from .errors import QueuewhyError
 from .event import StoredEvent
 from .facts.base import FACT_TYPES
 from .facts.recording import Checkpoint
@@ -120,6 +121,9 @@ class ChainCheck:
             self._unvouched.setdefault(entry.cluster, BadEvent(position, entry.event))
         if checkpoint := entry.checkpoint:
             self._add_checkpoint(entry.cluster, checkpoint)
+        elif entry.cluster in self._unvouched and entry.event.type not in FACT_TYPES:
+            # It may be a later release's checkpoint, and then the hole before it is no sign of tampering.
+            raise QueuewhyError(f"The log holds {entry.event.type}, which needs a newer queuewhy.")
         if self.missing_heads:
             self.missing_heads.discard(entry.hash.hex())
 

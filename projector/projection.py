@@ -11,10 +11,11 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from ..events.entry_store import checkpoint_types
 from ..events.event import Event, Stream, read_fact
 from ..events.facts.base import Announcement, Deleted
 from ..events.facts.configuration import QueueReported
-from ..events.facts.recording import Pruned, RecordingGap
+from ..events.facts.recording import RecordingGap
 from ..events.log import EventLog
 from .rows import EvictionRow, GapRow, WorkloadRows, level
 from .settings import setting_rows
@@ -54,7 +55,7 @@ class Projection(ABC):
             if first_type.endswith(".configured"):
                 self._setting(uid, reach.version)
                 self.has_new_settings = True
-            elif first_type == Pruned.type:
+            elif first_type in checkpoint_types():
                 self.execute(
                     "UPDATE model_streams SET pruned_before = ?2 WHERE stream = ?1", self.log.pruned_before(self.stream)
                 )

@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from msgspec.structs import replace
-from queuewhy.events.event import Stream
+from queuewhy.events.event import Stream, read_fact, write_fact
 from queuewhy.events.facts.base import FACT_TYPES
 from queuewhy.events.facts.recording import Checkpoint
 from queuewhy.events.log import EventLog
@@ -26,15 +25,18 @@ def erase():
 
     def erase_team_b(store, cluster):
         uids = [item["metadata"]["uid"] for item in objects(cluster) if item["metadata"].get("namespace") == "team-b"]
+        victim_uid, preemptor_uid = (cluster.workload(job)["metadata"]["uid"] for job in ("llama", "owner"))
         with store.writing() as writing:
             writing.take_lead(CLUSTER)
             writing.follow()
             removal = Removal(writing.db)
             with writing.changes(removal=removal):
                 removal.mark_objects(CLUSTER, uids)
-                for event in EventLog(writing.db).of_object(CLUSTER, cluster.workload("llama")["metadata"]["uid"]):
-                    if any(uid in repr(event) for uid in uids):
-                        removal.mark_replaced(event._replace(fact=replace(event.fact, message="")))
+                for event in EventLog(writing.db).of_object(CLUSTER, victim_uid):
+                    type_name, version, data = write_fact(event.fact)
+                    if preemptor_uid in data:
+                        anonymous = read_fact(type_name, version, data.replace(preemptor_uid, "anonymous"))
+                        removal.mark_replaced(event._replace(fact=anonymous))
                 hashes = tuple(event_hash.hex() for event_hash in removal.hashes(CLUSTER))
                 removal.carry_out([PlannedCheckpoint(Stream(CLUSTER, "kueue"), 0, Erased(hashes=hashes))])
 
@@ -85,6 +87,14 @@ def test_a_checkpoint_vouches_for_no_other_hole(log, erase):
     erase(log, cluster)
     log.tamper("DELETE FROM {} WHERE type = 'workload.quota-reserved'")
     assert log.ask("log", "verify", code=3)["firstBad"]
+
+
+def test_a_release_that_lacks_the_checkpoints_type_does_not_report_tampering(log, erase, monkeypatch):
+    log.record((cluster := reclaimed()).lines)
+    erase(log, cluster)
+    with monkeypatch.context() as patch:
+        patch.delitem(FACT_TYPES, "test.erased")
+        assert "test.erased, which needs a newer queuewhy" in log.run("log", "verify", code=1).stderr
 
 
 def test_the_export_loads(log, other, erase):
