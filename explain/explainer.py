@@ -28,7 +28,7 @@ from .viewer import AdminViewer, OwnHistory, TenantViewer, Viewer
 from .whatif.proposal import Proposal
 
 if TYPE_CHECKING:  # Other questions should not pay for loading this.
-    from .whatif.comparison import Trial
+    from .whatif.comparison import Scenarios
 
 
 class Explainer(ABC, Generic[OwnHistory]):
@@ -166,7 +166,9 @@ class Explainer(ABC, Generic[OwnHistory]):
     def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:
         raise QueuewhyError("queuewhy has no checks for the manifests of this scheduler.")
 
-    def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
+    def whatif(
+        self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
+    ) -> "Scenarios":
         """Tries a proposal on the seconds from `start` to `end`, both included."""
         raise QueuewhyError(f"queuewhy has no what-if for the scheduler {self.scheduler}.")
 

@@ -7,23 +7,29 @@ from typing import Any
 from ..events.quantity import is_bytes
 from .answers.base import Amount, Hours, Workload
 
-_SPANS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
-
-def plain(text: object) -> str:
-    """Text from a cluster must not steer a terminal or reverse the writing direction."""
-    text = str(text)
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+def plain(value: object) -> str:
+    """Escapes what is not printable, since text from a cluster must not steer a terminal or reverse its direction."""
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def duration(seconds: float) -> str:
-    """The two largest units. Hours go up to 72, since that is how people count a long run."""
-    seconds = int(seconds)
-    spans = [span for span in _SPANS if seconds >= (3 * span[1] if span[0] == "d" else span[1])] or [_SPANS[-1]]
-    parts = [f"{seconds // spans[0][1]}{spans[0][0]}"]
-    if spans[1:] and (rest := seconds % spans[0][1] // spans[1][1]):
-        parts.append(f"{rest}{spans[1][0]}")
-    return " ".join(parts)
+    """Writes the two largest units. Hours go up to 72, since that is how people count a long run."""
+    if seconds < 0:  # Clocks can disagree.
+        return f"{int(seconds)}s"
+    minutes, seconds = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours >= 72:
+        days, hours = divmod(hours, 24)
+        return f"{days}d {hours}h" if hours else f"{days}d"
+    if hours:
+        return f"{hours}h {minutes}m" if minutes else f"{hours}h"
+    if minutes:
+        return f"{minutes}m {seconds}s" if seconds else f"{minutes}m"
+    return f"{seconds}s"
 
 
 def moment(time: datetime, beside: datetime | None = None) -> str:
@@ -44,12 +50,14 @@ def number(value: float) -> str:
 def unit(resource: str) -> str:
     if is_bytes(resource):
         return f"{resource} GiB"
-    return "GPU" if resource == "nvidia.com/gpu" else "CPU" if resource == "cpu" else resource
+    return {"nvidia.com/gpu": "GPU", "cpu": "CPU"}.get(resource, resource)
 
 
 def time_unit(hours: float) -> tuple[str, int]:
     """The unit that suits this many hours, and how many of it make an hour."""
-    return ("hours", 1) if hours >= 1 or not hours else ("minutes", 60) if hours >= 1 / 6 else ("seconds", 3600)
+    if hours >= 1 or not hours:
+        return "hours", 1
+    return ("minutes", 60) if hours >= 1 / 6 else ("seconds", 3600)
 
 
 def resource_time(spent: Hours) -> str:
@@ -62,8 +70,8 @@ def hours_of(hours: float, resource: str) -> str:
     return resource_time(Hours(resource=resource, hours=hours))
 
 
-def amount(each: Amount) -> str:
-    return f"{each.amount} {each.resource}" + (f" on {each.flavor}" if each.flavor else "")
+def amount(value: Amount) -> str:
+    return f"{value.amount} {value.resource}" + (f" on {value.flavor}" if value.flavor else "")
 
 
 def title(workload: Workload, beside: Workload | None = None) -> str:
@@ -77,10 +85,12 @@ def full_title(workload: Workload) -> str:
 
 
 def listing(items: Iterable[object], most: int = 6, last: str = "and") -> str:
+    """Joins items as a sentence would, with `last` before the final one. What is beyond `most` is only counted."""
     words = [str(item) for item in items]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
-    return f" {last} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    leading, final = ", ".join(words[:-1]), "".join(words[-1:])
+    return f"{leading} {last} {final}" if leading and final else leading or final
 
 
 def count(value: int, noun: str, plural: str | None = None) -> str:
@@ -95,5 +105,20 @@ def share(value: float | None) -> str:
     return "infinite" if value is None else f"{value:,.1f}".removesuffix(".0")
 
 
-_NAMED = (plain, duration, moment, stamp, number, unit, resource_time, amount, title, full_title, listing, times, share)
-FILTERS: dict[str, Callable[..., Any]] = {each.__name__: each for each in (*_NAMED, hours_of)} | {"counted": count}
+FILTERS: dict[str, Callable[..., Any]] = {
+    "amount": amount,
+    "duration": duration,
+    "full_title": full_title,
+    "hours_of": hours_of,
+    "listing": listing,
+    "moment": moment,
+    "number": number,
+    "plain": plain,
+    "resource_time": resource_time,
+    "share": share,
+    "stamp": stamp,
+    "times": times,
+    "title": title,
+    "unit": unit,
+    "counted": count,  # Jinja has a `count` of its own.
+}

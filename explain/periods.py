@@ -27,9 +27,9 @@ _LENGTH = re.compile(r"(?:\d{1,9}[smhdw])+")
 
 
 def round_length(seconds: float) -> int:
-    """The shortest length that is no shorter, and that people would divide time by."""
-    days = _UNITS["d"]
-    return next((each for each in _ROUND if each >= seconds), math.ceil(seconds / (365 * days)) * 365 * days)
+    """Rounds up to a length that people would divide time by, such as 15 minutes or a week."""
+    year = 365 * _UNITS["d"]
+    return next((length for length in _ROUND if length >= seconds), math.ceil(seconds / year) * year)
 
 
 def read_length(length: Length) -> int:
@@ -42,7 +42,8 @@ def read_length(length: Length) -> int:
 
 def read_time(when: When) -> int:
     """A length counts back from now. Days, and times with no zone, are in UTC."""
-    text, now = when if isinstance(when, str) else when.isoformat(), int(time.time())
+    text = when if isinstance(when, str) else when.isoformat()
+    now = int(time.time())
     midnight = now - now % _UNITS["d"]
     if named := {"now": now, "today": midnight, "yesterday": midnight - _UNITS["d"]}.get(text.lower()):
         return named
@@ -63,8 +64,9 @@ class Period(NamedTuple):
 
     @classmethod
     def read(cls, since: When | None, until: When | None) -> "Period":
-        period = cls(*(None if each is None else read_time(each) for each in (since, until)))
-        if period.bounds[0] > period.bounds[1]:
+        period = cls(None if since is None else read_time(since), None if until is None else read_time(until))
+        start, end = period.bounds
+        if start > end:
             raise QueuewhyError("The period ends before it begins: `since` is later than `until`.")
         return period
 
@@ -77,7 +79,11 @@ class Period(NamedTuple):
         return start <= time < end
 
     def within(self, extent: tuple[int, int] | None) -> tuple[int, int] | None:
-        """The part that was recorded."""
-        if extent is None or self.bounds[0] > extent[1] or self.bounds[1] <= extent[0]:
+        """Gives the part that lies in a recording's `extent`, or None if there is no such part."""
+        if extent is None:
             return None
-        return max(self.bounds[0], extent[0]), min(self.bounds[1], extent[1])
+        start, end = self.bounds
+        first, last = extent
+        if start > last or end <= first:
+            return None
+        return max(start, first), min(end, last)

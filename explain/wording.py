@@ -12,35 +12,35 @@ from jinja2.bccache import Bucket
 from .formats import FILTERS, plain
 
 Rows = list[tuple[str, str]]
-_CACHED = "queuewhy-%s.cache"
+_CACHE_FILES = "queuewhy-%s.cache"
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:](?: |$))")
 
 
-class _Compiled(BytecodeCache):
-    """Compiling the templates takes longer than most answers. With no private folder to keep them in, it is redone."""
+class _TemplateCache(BytecodeCache):
+    """Keeps compiled templates, since compiling takes longer than most answers. It does without if it cannot write."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError, RuntimeError):
-            FileSystemBytecodeCache(pattern=_CACHED).load_bytecode(bucket)
+            FileSystemBytecodeCache(pattern=_CACHE_FILES).load_bytecode(bucket)
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError, RuntimeError):
-            FileSystemBytecodeCache(pattern=_CACHED).dump_bytecode(bucket)
+            FileSystemBytecodeCache(pattern=_CACHE_FILES).dump_bytecode(bucket)
 
 
 def environment(folder: str, autoescape: bool) -> Environment:
     root = files("queuewhy.templates") / folder
     loader = FunctionLoader(lambda name: root.joinpath(*name.split("/")).read_text("utf-8"))
-    made = Environment(
+    jinja = Environment(
         loader=loader,
         autoescape=autoescape,
-        bytecode_cache=_Compiled(),
+        bytecode_cache=_TemplateCache(),
         undefined=StrictUndefined,
         trim_blocks=autoescape,
         lstrip_blocks=autoescape,
     )
-    made.filters.update(FILTERS)  # pyright: ignore[reportUnknownMemberType]
-    return made
+    jinja.filters.update(FILTERS)  # pyright: ignore[reportUnknownMemberType]
+    return jinja
 
 
 @cache
@@ -55,24 +55,26 @@ def _macro(name: str) -> Callable[..., str]:
 
 
 def say(macro: str, *values: object, **named: object) -> str:
+    """Gives the text of a macro, which is named as TEMPLATE.MACRO."""
     return _tidy(_macro(macro)(*values, **named))
 
 
 def word(scheduler: str, key: str) -> str:
+    """Gives a scheduler's own term for something that the shared pages and tables show."""
     return say(f"{scheduler}/words.word", key)
 
 
 def rows(macro: str, *values: object) -> Rows:
     """The labelled sentences that a macro writes with `{% call row(label) %}`. Empty ones are left out."""
-    found: Rows = []
+    sentences: Rows = []
 
     def row(label: str, caller: Callable[[], str]) -> str:
         if text := _tidy(caller()):
-            found.append((label, text))
+            sentences.append((label, text))
         return ""
 
     _macro(macro)(row, *values)
-    return found
+    return sentences
 
 
 def _tidy(text: str) -> str:

@@ -32,7 +32,7 @@ class Loop(Part):
 
 
 class Figures(Part):
-    """Of one queue, or with none of all. What a re-judging cannot tell is null.
+    """The figures of one queue, or of all if `queue` is null. What a re-judging cannot tell is null.
 
     A job's wait is all of its waiting in the period. `utilisation` is use over nominal quota, by resource.
     """
@@ -49,14 +49,16 @@ class Figures(Part):
     p95_wait_seconds: float | None = None
 
 
-class Tallied(Part):
+class Totals(Part):
+    """The figures of a period, in all and for each queue."""
+
     total: Figures
     queues: list[Figures]
     loops: list[Loop] = []
 
 
-class Course(Tallied):
-    """How the period went under one policy."""
+class Timeline(Totals):
+    """How the period went under one policy: its figures, and each admission and eviction in order."""
 
     admissions: list[Admission]
     evictions: list[Preemption]
@@ -79,15 +81,15 @@ class Difference(Part):
     inconclusive: bool
 
 
-class Fate(Part):
+class JobOutcome(Part):
     admitted_at: Time | None
     preemptions: int
 
 
 class JobChange(Part):
     workload: Workload
-    baseline: Fate
-    changed: Fate
+    baseline: JobOutcome
+    changed: JobOutcome
 
 
 class WhatIf(Answer):
@@ -108,9 +110,9 @@ class WhatIf(Answer):
     newly_hit: list[JobChange]
     advanced: list[JobChange]
     delayed: list[JobChange]
-    recorded: Tallied
-    baseline: Course
-    changed: Course
+    recorded: Totals
+    baseline: Timeline
+    changed: Timeline
     findings: list[Finding]
     assumptions: list[Note]
     notes: list[Note]

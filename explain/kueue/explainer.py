@@ -29,7 +29,7 @@ from .queues import state
 from .sections import incident, sections, tree_table
 
 if TYPE_CHECKING:
-    from ..whatif.comparison import Trial
+    from ..whatif.comparison import Scenarios
 
 
 class KueueExplainer(Explainer[KueueHistory]):
@@ -73,16 +73,18 @@ class KueueExplainer(Explainer[KueueHistory]):
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
         return [
             *fairness.findings(AdminViewer(self.history), start, end, measured),
-            *recording.usage(self.history, end),
+            *recording.findings(self.history, end),
         ]
 
     def lint(self, override: SchedulerConfigured | None) -> Lint:
         return lint(self.history.settings.at(), override, self.history.priorities(), self.history.hint)
 
-    def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
-        from .whatif import trial
+    def whatif(
+        self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
+    ) -> "Scenarios":
+        from .whatif import scenarios
 
-        return trial(self.history, start, end, proposal, checkpoint, progress)
+        return scenarios(self.history, start, end, proposal, checkpoint, progress)
 
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:

@@ -1,5 +1,6 @@
 """Checks a configuration, and shows who may preempt each queue."""
 
+from collections import defaultdict
 from collections.abc import Collection
 
 from ...events.facts.configuration import SchedulerConfigured
@@ -15,28 +16,31 @@ from .queues import scheduler
 
 
 def lint(
-    setup: Setup, told: SchedulerConfigured | None, used_priorities: Collection[int] = (), hint: str | None = None
+    setup: Setup, override: SchedulerConfigured | None, used_priorities: Collection[int] = (), hint: str | None = None
 ) -> Lint:
-    """What is `told` of the scheduler overrides what the setup has."""
-    if told:
-        told = told.or_else(setup.version, setup.options if setup.options_given else None)
-        setup, hint = (
-            Setup([told, *setup.specs], None if told.options else setup.reports),
-            None if told.version else hint,
-        )
-    priorities = {*used_priorities, *(s.value for s in setup.specs if isinstance(s, PriorityClassConfigured))}
+    """`override` replaces the setup's version or configuration. `hint` is what Kueue's messages show of its version."""
+    if override:
+        configured = override.or_else(setup.version, setup.options if setup.options_given else None)
+        setup = Setup([configured, *setup.specs], None if configured.options else setup.reports)
+        if configured.version:
+            hint = None
+    class_priorities = [spec.value for spec in setup.specs if isinstance(spec, PriorityClassConfigured)]
     behaviour = setup.behaviours(hint)[0]
     return Lint(
         scheduler=scheduler(setup),
         schedulers=[scheduler(setup)],
-        findings=from_flaws("kueue/lint", flaws(setup, priorities, hint), setup.version),
+        findings=from_flaws("kueue/lint", flaws(setup, {*used_priorities, *class_priorities}, hint), setup.version),
         queues=[_threats(queue, behaviour) for queue in setup.forest(behaviour).queues.values()],
     )
 
 
 def _threats(queue: ResourceNode, behaviour: Behaviour) -> QueueThreats:
-    alike: dict[tuple[str, Reach, int | None], list[str]] = {}
+    """Lists together the queues that may preempt this one in the same way."""
+    preemptors: defaultdict[tuple[str, Reach, int | None], list[str]] = defaultdict(list)
     for threat in threats(queue, behaviour):
-        alike.setdefault((threat.reason, threat.reach, threat.threshold), []).append(threat.preemptor.name)
-    found = [Threat(queues=names, reason=key[0], reach=key[1], threshold=key[2]) for key, names in alike.items()]
-    return QueueThreats(queue=queue.name, preemptable_by=sorted(found, key=lambda each: each.reason))
+        preemptors[threat.reason, threat.reach, threat.threshold].append(threat.preemptor.name)
+    grouped = [
+        Threat(queues=names, reason=reason, reach=reach, threshold=threshold)
+        for (reason, reach, threshold), names in preemptors.items()
+    ]
+    return QueueThreats(queue=queue.name, preemptable_by=sorted(grouped, key=lambda threat: threat.reason))

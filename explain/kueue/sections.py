@@ -10,55 +10,61 @@ from .answers import AdminExplained, AdminExplanation, AdminPending, KueueExplai
 
 
 def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:
-    past = [incident(answer.evictions[-1], rows("kueue/workloads.since", answer))] if answer.evictions else []
+    latest = [incident(answer.evictions[-1], rows("kueue/workloads.since", answer))] if answer.evictions else []
     present = _present(answer)
     if not say("kueue/workloads.leads_with_eviction", answer):
-        found = [present, *past]
+        opening = [present, *latest]
     elif answer.pending:
-        found = [*past, present._replace(lead=f"Now {present.lead}")]
+        opening = [*latest, present._replace(lead=f"Now {present.lead}")]
+    elif present.rows:
+        opening = [*latest, present._replace(lead="Now:")]
     else:
-        found = [*past, present._replace(lead="Now:")] if present.rows else past
-    earlier = [row for each in answer.evictions[:-1] for row in rows("kueue/evictions.in_brief", each)]
-    return found + closing(answer, earlier)
+        opening = latest
+    earlier = [row for eviction in answer.evictions[:-1] for row in rows("kueue/evictions.in_brief", eviction)]
+    return opening + closing(answer, earlier)
 
 
 def incident(eviction: KueueExplained, since: Rows | None = None) -> Section:
-    found = rows("kueue/evictions.details", eviction) + (since or []) + rows("kueue/evictions.next_steps", eviction)
+    """`since` says what became of the workload afterwards."""
+    details = rows("kueue/evictions.details", eviction) + (since or []) + rows("kueue/evictions.next_steps", eviction)
     if isinstance(eviction, AdminExplained):
-        found += rows("kueue/evictions.for_administrators", eviction)
-        return Section(eviction.summary, found, tree_table(eviction.queues, counts=False))
-    return Section(eviction.summary, found)
+        details += rows("kueue/evictions.for_administrators", eviction)
+        return Section(eviction.summary, details, tree_table(eviction.queues, counts=False))
+    return Section(eviction.summary, details)
 
 
 def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
     """A cohort's quota is that of all below it."""
-    has_limits = any(r.borrowing_limit or r.lending_limit for node in queues for r in node.resources)
-    has_shares = any(node.share is not None for node in queues)
+    all_numbers = [numbers for queue in queues for numbers in queue.resources]
+    has_limits = any(numbers.borrowing_limit or numbers.lending_limit for numbers in all_numbers)
+    has_shares = any(queue.share is not None for queue in queues)
 
-    def of_resource(node: QueueState, each: ResourceState) -> dict[str, str | None]:
-        quota = each.nominal if node.kind == "ClusterQueue" else each.subtree
-        limits = {"may borrow": each.borrowing_limit, "may lend": each.lending_limit} if has_limits else {}
-        return {
-            "flavor": each.flavor,
-            "resource": each.resource,
-            "quota": quota,
-            "used": each.used,
-            "borrowed": each.borrowed,
-            **limits,
+    def resource_cells(queue: QueueState, numbers: ResourceState) -> dict[str, str | None]:
+        cells = {
+            "flavor": numbers.flavor,
+            "resource": numbers.resource,
+            "quota": numbers.nominal if queue.kind == "ClusterQueue" else numbers.subtree,
+            "used": numbers.used,
+            "borrowed": numbers.borrowed,
         }
+        if has_limits:
+            cells |= {"may borrow": numbers.borrowing_limit, "may lend": numbers.lending_limit}
+        return cells
 
-    def of_node(node: QueueState) -> dict[str, str]:
-        share = NOTHING if node.share is None else "infinite" if node.exact_share is None else f"{node.share:,}"
-        return {"share": share} if has_shares else {}
+    return tree(queues, resource_cells, lambda queue: {"share": _share(queue)} if has_shares else {}, counts)
 
-    return tree(queues, of_resource, of_node, counts)
+
+def _share(queue: QueueState) -> str:
+    if queue.share is None:
+        return NOTHING
+    return "infinite" if queue.exact_share is None else f"{queue.share:,}"
 
 
 def _present(answer: TenantExplanation | AdminExplanation) -> Section:
-    lead, pending = say("kueue/workloads.present", answer), answer.pending
-    found = rows("kueue/pending.details", answer.workload, pending) if pending else []
-    found += rows("kueue/workloads.details", answer)
-    if isinstance(pending, AdminPending):
-        found += rows("kueue/pending.for_administrators", pending)
-        return Section(lead, found, tree_table(pending.queues, counts=False))
-    return Section(lead, found)
+    lead = say("kueue/workloads.present", answer)
+    details = rows("kueue/pending.details", answer.workload, answer.pending) if answer.pending else []
+    details += rows("kueue/workloads.details", answer)
+    if isinstance(answer.pending, AdminPending):
+        details += rows("kueue/pending.for_administrators", answer.pending)
+        return Section(lead, details, tree_table(answer.pending.queues, counts=False))
+    return Section(lead, details)

@@ -24,10 +24,12 @@ class Tick(NamedTuple):
 class TimeAxis:
     def __init__(self, times: Iterable[datetime]) -> None:
         seconds = [int(time.timestamp()) for time in times]
-        self._start, self._end = min(seconds), max(*seconds, min(seconds) + 1)
+        self._start = min(seconds)
+        self._end = max(*seconds, self._start + 1)
 
     def at(self, time: datetime) -> float:
-        return round(min(100, max(0, 100 * (time.timestamp() - self._start) / (self._end - self._start))), 2)
+        percent = 100 * (time.timestamp() - self._start) / (self._end - self._start)
+        return round(min(100, max(0, percent)), 2)
 
     def width(self, since: datetime, until: datetime | None) -> float:
         return round((100 if until is None else self.at(until)) - self.at(since), 2)
@@ -38,21 +40,30 @@ class TimeAxis:
     @property
     def ticks(self) -> list[Tick]:
         step = round_length((self._end - self._start) / 4)
-        spans_days = self._start // _DAY != self._end // _DAY
-        style = "%b %Y" if step > 60 * _DAY else "%b %d" if step >= _DAY else "%H:%M" if step >= 60 else "%H:%M:%S"
-        style = "%a %H:%M" if spans_days and 3600 <= step < _DAY else style
-        times = map(to_datetime, range(-(-self._start // step) * step, self._end + 1, step))
-        return [Tick(self.at(time), time.strftime(style)) for time in times]
+        first = math.ceil(self._start / step) * step
+        times = map(to_datetime, range(first, self._end + 1, step))
+        return [Tick(self.at(time), time.strftime(self._tick_format(step))) for time in times]
+
+    def _tick_format(self, step: int) -> str:
+        if step > 60 * _DAY:
+            return "%b %Y"
+        if step >= _DAY:
+            return "%b %d"
+        if step >= 3600 and self._start // _DAY != self._end // _DAY:
+            return "%a %H:%M"
+        return "%H:%M" if step >= 60 else "%H:%M:%S"
 
 
 class ValueAxis:
-    """From zero at the bottom to a round number at the top."""
+    """Runs from zero at the bottom to a round number at the top. With `whole`, no tick is a fraction."""
 
     def __init__(self, values: Iterable[float], whole: bool = False, written: Callable[[float], str] = number) -> None:
         self._written = written
         highest = max(values, default=0) or 1
         power = 10.0 ** math.floor(math.log10(highest / 4))
-        self._step = max(float(whole), next(n * power for n in (1, 2, 5, 10) if 4 * n * power >= highest))
+        self._step = next(multiple * power for multiple in (1, 2, 5, 10) if 4 * multiple * power >= highest)
+        if whole:
+            self._step = max(1.0, self._step)
         if written is duration:
             self._step = float(round_length(highest / 3))
         self._count = math.ceil(round(highest / self._step, 6))
@@ -65,15 +76,16 @@ class ValueAxis:
 
     @property
     def ticks(self) -> list[Tick]:
-        return [Tick(self.at(n * self._step), self._written(n * self._step)) for n in range(self._count + 1)]
+        values = [index * self._step for index in range(self._count + 1)]
+        return [Tick(self.at(value), self._written(value)) for value in values]
 
 
 def within(x: TimeAxis, stretches: Iterable[Stretch]) -> list[Stretch]:
-    return [each for each in stretches if x.shows(each.since, each.until)]
+    return [stretch for stretch in stretches if x.shows(stretch.since, stretch.until)]
 
 
 def reasons(evictions: Iterable[Eviction]) -> list[str]:
-    return [each.preemption_reason or each.reason for each in evictions]
+    return [eviction.preemption_reason or eviction.reason for eviction in evictions]
 
 
 def count_axis(buckets: Sequence[Bucket]) -> ValueAxis:
@@ -86,10 +98,10 @@ def use_axis(levels: Sequence[Level]) -> ValueAxis:
 
 
 def paired_axis(
-    pairs: Iterable[Iterable[Item]], value: Callable[[Item], float], written: Callable[[float], str]
+    pairs: Iterable[Iterable[Item]], value_of: Callable[[Item], float], written: Callable[[float], str]
 ) -> ValueAxis:
-    values = [value(each) for pair in pairs for each in pair]
-    return ValueAxis(values, all(each == int(each) for each in values), written)
+    values = [value_of(item) for pair in pairs for item in pair]
+    return ValueAxis(values, all(value == int(value) for value in values), written)
 
 
 def line(levels: Sequence[Level], field: str, x: TimeAxis, y: ValueAxis) -> str:

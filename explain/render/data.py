@@ -3,16 +3,44 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from pydantic.alias_generators import to_camel
 
 from ..answers.base import Answer, Hours
 from ..answers.evictions import AdminEviction, Evictions, Stats
-from ..answers.queues import Usage
+from ..answers.queues import QueueHours, Usage
 from ..formats import plain
 
 Record = dict[str, object]
+_USAGE_COLUMNS = [
+    "queue",
+    "cohort",
+    "waits",
+    "still_waiting",
+    "median_wait_seconds",
+    "p95_wait_seconds",
+    "under_nominal_seconds",
+]
+_EVICTION_COLUMNS: dict[str, Callable[[AdminEviction], object]] = {
+    "id": lambda eviction: eviction.id,
+    "time": lambda eviction: f"{eviction.time:%Y-%m-%dT%H:%M:%SZ}",
+    "cluster": lambda eviction: eviction.cluster,
+    "namespace": lambda eviction: eviction.workload.namespace,
+    "workload": lambda eviction: eviction.workload.name,
+    "job": lambda eviction: eviction.workload.job,
+    "queue": lambda eviction: eviction.workload.queue,
+    "reason": lambda eviction: eviction.reason,
+    "underlying_cause": lambda eviction: eviction.underlying_cause,
+    "preemption_reason": lambda eviction: eviction.preemption_reason,
+    "outcome": lambda eviction: eviction.outcome,
+    "verdict": lambda eviction: eviction.verification and eviction.verification.verdict,
+    "preemptor_namespace": lambda eviction: eviction.preemptor and eviction.preemptor.namespace,
+    "preemptor": lambda eviction: eviction.preemptor and eviction.preemptor.name,
+    "preempting_queue": lambda eviction: eviction.preemptor_queue,
+    "ran_seconds": lambda eviction: eviction.ran_seconds,
+    "pod": lambda eviction: eviction.pod and eviction.pod.name,
+}
 
 
 def as_json(answer: Answer) -> str:
@@ -23,57 +51,53 @@ def as_json(answer: Answer) -> str:
 def as_csv(answer: Answer) -> str:
     match answer:
         case Stats():
-            keys = [name.replace("-", "_") for name in answer.by]
-            fixed = [*keys, "count", "workloads", "unknown_cost"]
-            records = [{key: getattr(row, key) for key in fixed} | _hours("lost", row.lost) for row in answer.rows]
+            groupings = [name.replace("-", "_") for name in answer.by]
+            columns = [*groupings, "count", "workloads", "unknown_cost"]
+            records = [_attributes(row, columns) | _hours("lost", row.lost) for row in answer.rows]
         case Usage():
-            fixed = ["queue", "cohort", "waits", "still_waiting"]
-            fixed += ["median_wait_seconds", "p95_wait_seconds", "under_nominal_seconds"]
-            records = [{key: getattr(row, key) for key in fixed} for row in answer.rows]
-            for record, row in zip(records, answer.rows, strict=True):
-                for kind in ("used", "borrowed", "lent", "idle"):
-                    record |= _hours(kind, getattr(row, kind))
+            columns = _USAGE_COLUMNS
+            records = [_usage_record(row) for row in answer.rows]
         case Evictions():
-            fixed = list(_EVICTION_COLUMNS)
-            records = [_eviction(each) for each in answer.items]
+            columns = list(_EVICTION_COLUMNS)
+            records = [_eviction_record(eviction) for eviction in answer.items]
         case _:
             raise TypeError(f"{type(answer).__name__} has no CSV form")
-    return _written(fixed, records)
+    return _write_csv(columns, records)
 
 
-_EVICTION_COLUMNS = (
-    *("id", "time", "cluster", "namespace", "workload", "job", "queue", "reason", "underlying_cause"),
-    *("preemption_reason", "outcome", "verdict", "preemptor_namespace", "preemptor", "preempting_queue", "ran_seconds"),
-    "pod",
-)
+def _attributes(row: object, names: list[str]) -> Record:
+    return {name: getattr(row, name) for name in names}
 
 
-def _eviction(each: AdminEviction) -> Record:
-    victim, by, verdict = each.workload, each.preemptor, each.verification and each.verification.verdict
-    values = (
-        *(each.id, f"{each.time:%Y-%m-%dT%H:%M:%SZ}", each.cluster, victim.namespace, victim.name, victim.job),
-        *(victim.queue, each.reason, each.underlying_cause, each.preemption_reason, each.outcome, verdict),
-        *(by and by.namespace, by and by.name, each.preemptor_queue, each.ran_seconds),
-        each.pod and each.pod.name,
-    )
-    return dict(zip(_EVICTION_COLUMNS, values, strict=True)) | _hours("lost", each.lost or [])
+def _usage_record(row: QueueHours) -> Record:
+    record = _attributes(row, _USAGE_COLUMNS)
+    for kind in ("used", "borrowed", "lent", "idle"):
+        record |= _hours(kind, getattr(row, kind))
+    return record
 
 
-def _hours(kind: str, spent: Iterable[Hours]) -> Record:
-    return {f"{kind}Hours:{each.resource}": each.hours for each in spent}
+def _eviction_record(eviction: AdminEviction) -> Record:
+    record = {column: value_of(eviction) for column, value_of in _EVICTION_COLUMNS.items()}
+    return record | _hours("lost", eviction.lost or [])
 
 
-def _written(fixed: list[str], records: list[Mapping[str, object]] | list[Record]) -> str:
-    varying = sorted({key for record in records for key in record} - set(fixed))
+def _hours(kind: str, by_resource: Iterable[Hours]) -> Record:
+    return {f"{kind}Hours:{hours.resource}": hours.hours for hours in by_resource}
+
+
+def _write_csv(columns: list[str], records: list[Record]) -> str:
+    """The given columns come first, and then those that the records have for each resource."""
+    resource_columns = sorted({key for record in records for key in record} - set(columns))
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow([*map(to_camel, fixed), *map(_inert, varying)])
-    writer.writerows([_inert(record.get(key)) for key in (*fixed, *varying)] for record in records)
+    writer.writerow([*map(to_camel, columns), *map(_inert, resource_columns)])
+    writer.writerows([_inert(record.get(key)) for key in (*columns, *resource_columns)] for record in records)
     return output.getvalue().removesuffix("\n")
 
 
 def _inert(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula."""
+    """Quotes text that starts like a formula, which a spreadsheet would run."""
     if not isinstance(value, str):
         return value
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
+    is_formula = value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{plain(value)}" if is_formula else plain(value)

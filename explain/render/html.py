@@ -19,7 +19,8 @@ _PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenan
 
 
 def as_html(answer: Answer) -> str:
-    return page(next(name for kind, name in _PAGES.items() if isinstance(answer, kind)), a=answer)
+    template = next(name for answer_type, name in _PAGES.items() if isinstance(answer, answer_type))
+    return page(template, a=answer)
 
 
 def page(name: str, **values: object) -> str:
@@ -32,11 +33,11 @@ def styles() -> str:
 
 @cache
 def _environment() -> Environment:
-    made = environment("html", autoescape=True)
-    made.finalize = _printable
-    shared: dict[str, Any] = made.globals  # pyright: ignore[reportUnknownMemberType]
+    jinja = environment("html", autoescape=True)
+    jinja.finalize = _printable
+    shared: dict[str, Any] = jinja.globals  # pyright: ignore[reportUnknownMemberType]
     shared.update(charts=charts, tables=tables, whatif=whatif, explainer=explainer_type, word=word, rows=rows, say=say)
-    return made
+    return jinja
 
 
 def _printable(value: object) -> object:

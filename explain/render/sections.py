@@ -11,13 +11,18 @@ _MOST_EARLIER = 10
 
 
 class Section(NamedTuple):
+    """A headline, the labelled sentences below it, and perhaps a table."""
+
     lead: str
     rows: Rows
     queues: Table | None = None
 
 
 def closing(answer: Explanation, earlier: Rows) -> list[Section]:
-    """`earlier` has a line for each eviction before the last, the oldest first."""
-    cut = f", the latest {_MOST_EARLIER}" if len(earlier) > _MOST_EARLIER else ""
-    found = Section(f"{count(len(earlier), 'earlier eviction')}{cut}:", earlier[: -_MOST_EARLIER - 1 : -1])
-    return [each for each in (found, Section("", rows("common.context", answer))) if each.rows]
+    """Gives the sections that end every explanation. `earlier` has a row for each earlier eviction, oldest first."""
+    heading = count(len(earlier), "earlier eviction")
+    if len(earlier) > _MOST_EARLIER:
+        heading += f", the latest {_MOST_EARLIER}"
+    newest_first = earlier[::-1]
+    sections = Section(f"{heading}:", newest_first[:_MOST_EARLIER]), Section("", rows("common.context", answer))
+    return [section for section in sections if section.rows]

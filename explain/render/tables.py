@@ -30,22 +30,30 @@ class Scale(NamedTuple):
 
     @classmethod
     def fitting(cls, resource: str, cells: Iterable[Iterable[Hours]]) -> "Scale":
-        most = max((hours_of(cell, resource) for cell in cells), default=0)
-        name, factor = time_unit(most)
-        decimals = 0 if most * factor >= 100 or name == "seconds" else 1 if most * factor >= 10 else 2
+        """Chooses the unit and the decimals that give the largest cell about three digits."""
+        largest = max((hours_of(cell, resource) for cell in cells), default=0)
+        name, factor = time_unit(largest)
+        decimals = 0 if name == "seconds" else _decimals(largest * factor)
         return cls(resource, f"{unit(resource)}-{name}", factor, decimals)
 
     def of(self, cell: Iterable[Hours]) -> str:
-        value, least = hours_of(cell, self.resource) * self.factor, 10**-self.decimals
-        return f"<{least:g}" if 0 < value < least / 2 else f"{value:,.{self.decimals}f}"
+        value = hours_of(cell, self.resource) * self.factor
+        smallest_shown = 10**-self.decimals
+        return f"<{smallest_shown:g}" if 0 < value < smallest_shown / 2 else f"{value:,.{self.decimals}f}"
+
+
+def _decimals(largest: float) -> int:
+    if largest >= 100:
+        return 0
+    return 1 if largest >= 10 else 2
 
 
 def hours_of(cell: Iterable[Hours], resource: str) -> float:
-    return sum(each.hours for each in cell if each.resource == resource)
+    return sum(hours.hours for hours in cell if hours.resource == resource)
 
 
 def resources_in(cells: Iterable[Iterable[Hours]]) -> list[str]:
-    return sorted({each.resource for cell in cells for each in cell}, key=importance)
+    return sorted({hours.resource for cell in cells for hours in cell}, key=importance)
 
 
 def used_resources(rows: Iterable[QueueHours]) -> list[str]:
@@ -53,51 +61,72 @@ def used_resources(rows: Iterable[QueueHours]) -> list[str]:
 
 
 def scarcest_only(queues: Iterable[QueueState]) -> list[QueueState]:
-    """Of the resources that a node has a quota of, or uses."""
+    """Keeps only the scarcest resource that each queue uses or has quota of."""
 
-    def scarcest(node: QueueState) -> list[ResourceState]:
-        in_play = (r.resource for r in node.resources if {r.nominal, r.subtree, r.used} - {None, "0"})
-        name = next(in_play, None) or next((each.resource for each in node.resources), None)
-        return [each for each in node.resources if each.resource == name]
+    def is_in_play(numbers: ResourceState) -> bool:
+        return any(amount not in (None, "0") for amount in (numbers.nominal, numbers.subtree, numbers.used))
 
-    return [node.with_resources(scarcest(node)) for node in queues]
+    def scarcest(queue: QueueState) -> list[ResourceState]:
+        candidates = list(filter(is_in_play, queue.resources)) or queue.resources
+        return [numbers for numbers in queue.resources if numbers.resource == candidates[0].resource]
+
+    return [queue.with_resources(scarcest(queue)) for queue in queues]
 
 
 def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow) -> Table:
-    scales = [Scale.fitting(name, [total.lost]) for name in resources_in([total.lost])[:_MOST_RESOURCES]]
-    unknown = ["cost unknown"] if total.unknown_cost else []
+    scales = [Scale.fitting(resource, [total.lost]) for resource in resources_in([total.lost])[:_MOST_RESOURCES]]
+
+    def labels(row: StatsRow) -> list[str]:
+        return [getattr(row, grouping.replace("-", "_")) or NOTHING for grouping in by]
 
     def figures(row: StatsRow) -> list[str]:
-        lost = (scale.of(row.lost) for scale in scales)
-        return [f"{row.count:,}", f"{row.workloads:,}", *lost, *(f"{row.unknown_cost:,}" for _ in unknown)]
+        cells = [f"{row.count:,}", f"{row.workloads:,}", *(scale.of(row.lost) for scale in scales)]
+        return [*cells, f"{row.unknown_cost:,}"] if total.unknown_cost else cells
 
-    body = [[*(getattr(row, name.replace("-", "_")) or NOTHING for name in by), *figures(row)] for row in rows]
-    headings = [*by, "evictions", "workloads", *(f"{scale.name} lost" for scale in scales), *unknown]
-    return Table(headings, [*body, ["total", *[""] * (len(by) - 1), *figures(total)]], len(by))
+    headings = [*by, "evictions", "workloads", *(f"{scale.name} lost" for scale in scales)]
+    if total.unknown_cost:
+        headings.append("cost unknown")
+    total_labels = ["total", *("" for _ in by[1:])]
+    body = [labels(row) + figures(row) for row in rows]
+    return Table(headings, [*body, total_labels + figures(total)], figures_from=len(by))
 
 
-def evictions_table(items: Sequence[AdminEviction]) -> Table:
-    def row(each: AdminEviction) -> list[str]:
-        reason = each.preemption_reason or "/".join(filter(None, (each.reason, each.underlying_cause)))
-        return [
-            stamp(each.time),
-            each.id,
-            f"{each.workload.namespace}/{each.pod.name}" if each.pod else full_title(each.workload),
-            each.workload.queue or NOTHING,
-            reason + ("" if each.outcome == "released" else f" ({each.outcome})"),
-            full_title(each.preemptor)
-            if each.preemptor
-            else f"one of {len(each.candidates)}"
-            if each.candidates
-            else NOTHING,
-            each.verification.verdict if each.verification else NOTHING,
-            "unknown" if each.lost is None else resource_time(each.lost[0]) if each.lost else "0",
-        ]
-
+def evictions_table(evictions: Sequence[AdminEviction]) -> Table:
     headings = ["time (UTC)", "id", "workload", "queue", "reason", "for", "verdict", "lost at most"]
-    if len({each.cluster for each in items}) > 1:
-        return Table(["cluster", *headings], [[each.cluster, *row(each)] for each in items], 8)
-    return Table(headings, [row(each) for each in items], 7)
+    body = [_eviction_cells(eviction) for eviction in evictions]
+    if len({eviction.cluster for eviction in evictions}) > 1:
+        headings = ["cluster", *headings]
+        body = [[eviction.cluster, *cells] for eviction, cells in zip(evictions, body, strict=True)]
+    return Table(headings, body, figures_from=len(headings) - 1)
+
+
+def _eviction_cells(eviction: AdminEviction) -> list[str]:
+    victim = f"{eviction.workload.namespace}/{eviction.pod.name}" if eviction.pod else full_title(eviction.workload)
+    reason = eviction.preemption_reason or "/".join(filter(None, (eviction.reason, eviction.underlying_cause)))
+    if eviction.outcome != "released":
+        reason += f" ({eviction.outcome})"
+    if eviction.preemptor:
+        preemptor = full_title(eviction.preemptor)
+    else:
+        preemptor = f"one of {len(eviction.candidates)}" if eviction.candidates else NOTHING
+    verdict = eviction.verification.verdict if eviction.verification else NOTHING
+    lost = _scarcest_loss(eviction.lost)
+    return [
+        stamp(eviction.time),
+        eviction.id,
+        victim,
+        eviction.workload.queue or NOTHING,
+        reason,
+        preemptor,
+        verdict,
+        lost,
+    ]
+
+
+def _scarcest_loss(lost: list[Hours] | None) -> str:
+    if lost is None:
+        return "unknown"
+    return resource_time(lost[0]) if lost else "0"
 
 
 def usage_table(rows: Sequence[QueueHours], resource: str) -> Table:
@@ -118,37 +147,51 @@ def usage_table(rows: Sequence[QueueHours], resource: str) -> Table:
 
 def tree(
     queues: Sequence[QueueState],
-    of_resource: Callable[[QueueState, ResourceState], dict[str, str | None]],
-    of_node: Callable[[QueueState], dict[str, str]],
+    resource_cells: Callable[[QueueState, ResourceState], dict[str, str | None]],
+    queue_cells: Callable[[QueueState], dict[str, str]],
     counts: bool,
 ) -> Table:
-    """Each callable gives cells by their heading. A node's own are written on its first row."""
-    lines: list[tuple[str, dict[str, str | None]]] = []
-    ending: list[str] = []
-    for node, (first, rest) in zip(queues, branches(queues), strict=True):
-        own = ({"running": f"{node.reserving:,}", "waiting": f"{node.pending:,}"} if counts else {}) | of_node(node)
-        cells, ending = [of_resource(node, each) for each in node.resources] or [{}], list(own)
-        lines.append(
-            (first + node.name + ("" if node.condition == "active" else f" ({node.condition})"), cells[0] | own)
-        )
-        lines += [(rest, each) for each in cells[1:]]
-    keys = [*dict.fromkeys(key for _, cells in lines for key in cells if key not in ending), *ending]
-    headings, named = keys.copy(), keys.index("resource") + 1 if "resource" in keys else 0
-    if len(resources := {cells["resource"] for _, cells in lines if "resource" in cells}) == 1:
-        named -= 1
-        headings[named : named + 2] = [f"{resources.pop()} {headings[named + 1]}"]
-        del keys[named]
-    body = [[name, *((cells[key] or NOTHING) if key in cells else "" for key in keys)] for name, cells in lines]
-    return Table(["queue", *headings], body, named + 1)
+    """Draws queues as a tree, with a row for each of their resources.
+
+    The two callables give cells by their heading. A queue's own cells come last, and only on its first row.
+    """
+    lines: list[tuple[str, dict[str, str | None]]] = []  # each with its label and its cells
+    queue_columns: list[str] = []
+    for queue, (first_prefix, later_prefix) in zip(queues, _branches(queues), strict=True):
+        cells_of_queue = {"running": f"{queue.reserving:,}", "waiting": f"{queue.pending:,}"} if counts else {}
+        cells_of_queue |= queue_cells(queue)
+        queue_columns = list(cells_of_queue)
+        name = queue.name if queue.condition == "active" else f"{queue.name} ({queue.condition})"
+        first_row, *later_rows = [resource_cells(queue, numbers) for numbers in queue.resources] or [{}]
+        lines.append((first_prefix + name, first_row | cells_of_queue))
+        lines += [(later_prefix, cells) for cells in later_rows]
+    resource_columns = dict.fromkeys(column for _, cells in lines for column in cells if column not in queue_columns)
+    columns = [*resource_columns, *queue_columns]
+    first_figure = columns.index("resource") + 1 if "resource" in columns else 0
+    headings = columns.copy()
+    resources = {cells["resource"] for _, cells in lines if "resource" in cells}
+    if len(resources) == 1:  # The only resource is named in the next heading, and needs no column.
+        columns.remove("resource")
+        headings.remove("resource")
+        first_figure -= 1
+        headings[first_figure] = f"{resources.pop()} {headings[first_figure]}"
+    body = [[label, *(_cell(cells, column) for column in columns)] for label, cells in lines]
+    return Table(["queue", *headings], body, first_figure + 1)
 
 
-def branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:
-    """For nodes listed depth first, the lines drawn before each one's first row and before its other rows."""
-    drawn: list[tuple[str, str]] = []
+def _cell(cells: dict[str, str | None], column: str) -> str:
+    """A column that the row does not have stays blank, and one in which it has no value shows that."""
+    return (cells[column] or NOTHING) if column in cells else ""
+
+
+def _branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:
+    """For queues listed depth first, gives the lines drawn before each one's first row and before its later rows."""
+    prefixes: list[tuple[str, str]] = []
     continuing: set[int] = set()  # the depths at which a sibling follows
-    for node in reversed(queues):
-        bars = ["│  " if depth in continuing else "   " for depth in range(1, node.depth + 2)]
-        fork = "├─ " if node.depth in continuing else "└─ "
-        drawn.append(("".join(bars[:-2]) + fork if node.depth else "", "".join(bars)))
-        continuing = {depth for depth in continuing if depth < node.depth} | {node.depth}
-    return drawn[::-1]
+    for queue in reversed(queues):
+        bars = ["│  " if depth in continuing else "   " for depth in range(1, queue.depth + 2)]
+        fork = "├─ " if queue.depth in continuing else "└─ "
+        ancestors_bars = "".join(bars[: queue.depth - 1])
+        prefixes.append((ancestors_bars + fork if queue.depth else "", "".join(bars)))
+        continuing = {depth for depth in continuing if depth < queue.depth} | {queue.depth}
+    return prefixes[::-1]

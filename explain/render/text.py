@@ -18,93 +18,143 @@ from .sections import Section
 from .tables import Table, evictions_table, stats_table, usage_table, used_resources
 
 WIDTH = 100
+_NO_EVICTIONS = "No eviction was recorded that matches."
 
 
 def as_text(answer: Answer) -> str:
-    return "\n\n".join(filter(None, _blocks(answer)))
+    return "\n\n".join(block for block in _blocks(answer) if block)
 
 
 def _blocks(answer: Answer) -> Iterator[str]:
+    """Gives the paragraphs and tables, some of which may be empty."""
     match answer:
         case Explanation():
-            yield from _sections(explainer_type(answer.scheduler).sections(answer))
+            return _sections(explainer_type(answer.scheduler).sections(answer))
         case WhatIf():
-            yield from _sections(whatif.sections(answer))
+            return _sections(whatif.sections(answer))
         case Evictions():
-            yield table(evictions_table(answer.items)) or "No eviction was recorded that matches."
-            yield f"These are the last {len(answer.items):,} of {answer.total:,}." * (len(answer.items) < answer.total)
-            yield _notes(answer.notes)
-        case Stats() if answer.rows:
-            yield table(stats_table(answer.by, answer.rows, answer.total))
-            yield "What was lost is an upper bound."
-            yield _notes(answer.notes)
+            return _evictions(answer)
         case Stats():
-            yield from ("No eviction was recorded that matches.", _notes(answer.notes))
+            return _stats(answer)
         case Usage():
-            for _, alike in groupby(answer.rows, key=lambda row: row.scheduler):
-                own = list(alike)
-                yield from (table(usage_table(own, each)) for each in used_resources(own))
-            yield "" if used_resources(answer.rows) else "No use of any queue was recorded that matches."
-            yield _notes(answer.notes)
+            return _usage(answer)
         case State():
-            for each in answer.schedulers:
-                yield paragraph(f"At {moment(answer.at)}; {each.summary}." if answer.at else "")
-                yield table(
-                    explainer_type(each.name).tree_table([q for q in answer.queues if q.scheduler == each.name])
-                )
-            yield _notes(answer.notes)
+            return _state(answer)
         case Audit():
-            verdicts = ", ".join(f"{number:,} {verdict}" for verdict, number in answer.verdicts.items())
-            yield paragraph(f"{count(sum(answer.verdicts.values()), 'preemption')}: {verdicts}.")
-            yield from (*_findings(answer.findings), _notes(answer.notes))
+            return _audit(answer)
         case Lint():
-            yield from (paragraph(f"Checked for {each.summary}.") for each in answer.schedulers)
-            yield from _findings(answer.findings)
-            threats = [
-                (each.queue, text)
-                for each in answer.queues
-                for text in [say("common.threat", threat) for threat in each.preemptable_by] or ["nobody"]
-            ]
-            yield from ("Who may preempt each queue:" * bool(threats), labelled(threats))
+            return _lint(answer)
         case _:
             raise TypeError(f"{type(answer).__name__} has no text form")
 
 
 def _sections(sections: list[Section]) -> Iterator[str]:
     for section in sections:
-        yield from (paragraph(section.lead), labelled(section.rows))
-        yield textwrap.indent(table(section.queues), "  ") if section.queues else ""
+        yield _paragraph(section.lead)
+        yield _labelled(section.rows)
+        if section.queues:
+            yield textwrap.indent(_table(section.queues), "  ")
 
 
-def paragraph(text: str, first: str = "", rest: str = "") -> str:
-    options = {"break_long_words": False, "break_on_hyphens": False}
-    return textwrap.TextWrapper(WIDTH, first, rest, **options).fill(plain(text))  # pyright: ignore[reportArgumentType]
+def _evictions(answer: Evictions) -> Iterator[str]:
+    yield _table(evictions_table(answer.items)) or _NO_EVICTIONS
+    if len(answer.items) < answer.total:
+        yield f"These are the last {len(answer.items):,} of {answer.total:,}."
+    yield _notes(answer.notes)
 
 
-def labelled(found: Rows) -> str:
-    """A label that repeats is written once."""
-    labels = [plain(label) for label, _ in found]
-    width = max(map(len, labels), default=0)
-    shown = [label if label != before else "" for label, before in zip(labels, ["", *labels], strict=False)]
-    lines = zip(shown, found, strict=True)
-    return "\n".join(paragraph(text, f"  {label:{width}}  ", " " * (width + 4)) for label, (_, text) in lines)
+def _stats(answer: Stats) -> Iterator[str]:
+    if answer.rows:
+        yield _table(stats_table(answer.by, answer.rows, answer.total))
+        yield "What was lost is an upper bound."
+    else:
+        yield _NO_EVICTIONS
+    yield _notes(answer.notes)
 
 
-def table(found: Table) -> str:
-    if not found.rows:
-        return ""
-    lines = [[plain(cell) for cell in row] for row in (found.headings, *found.rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    layout = "  ".join(f"{{:{'<' if n < found.figures_from else '>'}{width}}}" for n, width in enumerate(widths))
-    return "\n".join(layout.format(*line).rstrip() for line in lines)
+def _usage(answer: Usage) -> Iterator[str]:
+    for _, group in groupby(answer.rows, key=lambda row: row.scheduler):
+        of_scheduler = list(group)
+        for resource in used_resources(of_scheduler):
+            yield _table(usage_table(of_scheduler, resource))
+    if not used_resources(answer.rows):
+        yield "No use of any queue was recorded that matches."
+    yield _notes(answer.notes)
 
 
-def _notes(notes: Iterable[Note]) -> str:
-    return "\n".join(paragraph(note.message, "Note: ", "      ") for note in notes)
+def _state(answer: State) -> Iterator[str]:
+    for scheduler in answer.schedulers:
+        if answer.at:
+            yield _paragraph(f"At {moment(answer.at)}; {scheduler.summary}.")
+        queues = [queue for queue in answer.queues if queue.scheduler == scheduler.name]
+        yield _table(explainer_type(scheduler.name).tree_table(queues))
+    yield _notes(answer.notes)
+
+
+def _audit(answer: Audit) -> Iterator[str]:
+    verdicts = ", ".join(f"{number:,} {verdict}" for verdict, number in answer.verdicts.items())
+    yield _paragraph(f"{count(sum(answer.verdicts.values()), 'preemption')}: {verdicts}.")
+    yield from _findings(answer.findings)
+    yield _notes(answer.notes)
+
+
+def _lint(answer: Lint) -> Iterator[str]:
+    for scheduler in answer.schedulers:
+        yield _paragraph(f"Checked for {scheduler.summary}.")
+    yield from _findings(answer.findings)
+    threats: Rows = []
+    for entry in answer.queues:
+        sentences = [say("common.threat", threat) for threat in entry.preemptable_by]
+        threats += [(entry.queue, sentence) for sentence in sentences or ["nobody"]]
+    if threats:
+        yield "Who may preempt each queue:"
+        yield _labelled(threats)
 
 
 def _findings(findings: list[Finding]) -> Iterator[str]:
-    for each in findings:
-        headline = paragraph(f"{each.severity}[{each.code}]: {each.message}")
-        yield f"{headline}\n{labelled(rows('common.evidence', each))}"
-    yield "" if findings else "No findings."
+    for finding in findings:
+        headline = _paragraph(f"{finding.severity}[{finding.code}]: {finding.message}")
+        yield f"{headline}\n{_labelled(rows('common.evidence', finding))}"
+    if not findings:
+        yield "No findings."
+
+
+def _notes(notes: Iterable[Note]) -> str:
+    return "\n".join(_paragraph(note.message, "Note: ") for note in notes)
+
+
+def _paragraph(text: str, prefix: str = "") -> str:
+    """Wraps text after a prefix, and indents the later lines to match."""
+    indent = " " * len(prefix)
+    return textwrap.fill(
+        plain(text),
+        WIDTH,
+        initial_indent=prefix,
+        subsequent_indent=indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def _labelled(sentences: Rows) -> str:
+    """Writes sentences beside their labels. A label that repeats is written once."""
+    width = max((len(plain(label)) for label, _ in sentences), default=0)
+    paragraphs: list[str] = []
+    previous_label = ""
+    for label, text in sentences:
+        shown = "" if label == previous_label else plain(label)
+        paragraphs.append(_paragraph(text, f"  {shown:{width}}  "))
+        previous_label = label
+    return "\n".join(paragraphs)
+
+
+def _table(table: Table) -> str:
+    if not table.rows:
+        return ""
+    lines = [[plain(cell) for cell in row] for row in (table.headings, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(cell: str, column: int) -> str:
+        return cell.ljust(widths[column]) if column < table.figures_from else cell.rjust(widths[column])
+
+    return "\n".join("  ".join(padded(cell, column) for column, cell in enumerate(line)).rstrip() for line in lines)

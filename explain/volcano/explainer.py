@@ -26,7 +26,7 @@ from .incidents import incidents_of
 from .sections import incident, sections, tree_table
 
 if TYPE_CHECKING:
-    from ..whatif.comparison import Trial
+    from ..whatif.comparison import Scenarios
 
 
 class VolcanoExplainer(Explainer[VolcanoHistory]):
@@ -72,10 +72,12 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
     def lint(self, override: SchedulerConfigured | None) -> Lint:
         return findings.lint(self.history.settings.at(), override)
 
-    def whatif(self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress) -> "Trial":
-        from .whatif import trial
+    def whatif(
+        self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
+    ) -> "Scenarios":
+        from .whatif import scenarios
 
-        return trial(self.history, start, end, proposal, progress)
+        return scenarios(self.history, start, end, proposal, progress)
 
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:

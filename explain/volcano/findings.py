@@ -1,24 +1,25 @@
 """The findings of `audit` and `lint` about Volcano."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from ...events.facts.configuration import SchedulerConfigured
 from ...events.facts.volcano import QueueSpecified
 from ...events.times import to_datetime
 from ...projector.history import Judged
-from ...projector.volcano.evidence import Evidence as Around
+from ...projector.volcano.evidence import Evidence as EvictionEvidence
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
 from ...rules.volcano.evicting import RECLAIM, below_guarantee
 from ...rules.volcano.groups import comparable, summed
 from ...rules.volcano.lint import flaws
 from ...rules.volcano.setup import Setup
-from ...rules.volcano.snapshot import Snapshot
+from ...rules.volcano.snapshot import Account, Snapshot
 from ...rules.volcano.waiting import diagnose
 from ..amounts import totals
 from ..answers.findings import Evidence, Finding, Lint
 from ..findings import MOST_EVIDENCE, finding, from_flaws
-from ..viewer import Viewer
+from ..viewer import AdminViewer
 from .incidents import incidents
 from .queues import scheduler
 
@@ -26,56 +27,80 @@ _WORDING = "volcano/findings"
 _STUCK_SECONDS = 600
 
 
-def on_evictions(viewer: Viewer[VolcanoHistory], judged: list[Judged]) -> Iterator[Finding]:
-    history, robbed = viewer.history, dict[str, list[Judged]]()
-    guaranteed = {s.name for _, s in history.settings.changes if isinstance(s, QueueSpecified) and s.guarantee}
-    reclaimed = (e for e in judged if e.eviction.preemption_reason == RECLAIM and e.eviction.queue in guaranteed)
-    for pods in incidents(
-        each for each in reclaimed if not each.eviction.reconstructed and each.verdict.obstacle != "pruned"
-    ):
-        around = [Around(history, each.eviction) for each in pods]
-        account = around[0].snapshot.accounts.get(around[0].victim.queue)
-        if account and below_guarantee(account, summed(each.held for each in around)):
-            robbed.setdefault(account.name, []).extend(pods)
-    for queue, found in robbed.items():
+def on_evictions(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:
+    """Finds the queues that reclaim took below their guarantee."""
+    history = viewer.history
+    specs = [spec for _, spec in history.settings.changes if isinstance(spec, QueueSpecified)]
+    guaranteed = {spec.name for spec in specs if spec.guarantee}
+    reclaimed = [judged for judged in evictions if judged.eviction.queue in guaranteed and _is_known_reclaim(judged)]
+    victims_by_queue: defaultdict[str, list[Judged]] = defaultdict(list)
+    for incident in incidents(reclaimed):
+        pods = [EvictionEvidence(history, judged.eviction) for judged in incident]
+        account = pods[0].snapshot.accounts.get(pods[0].victim.queue)
+        if account and below_guarantee(account, summed(pod.held for pod in pods)):
+            victims_by_queue[account.name] += incident
+    for queue, victims in victims_by_queue.items():
+        rows = [judged.eviction for judged in victims]
         evidence = Evidence(
-            first=to_datetime(found[0].eviction.time),
-            last=to_datetime(found[-1].eviction.time),
+            first=to_datetime(rows[0].time),
+            last=to_datetime(rows[-1].time),
             queues=[queue],
-            workloads=viewer.workloads({each.eviction.uid for each in found}, MOST_EVIDENCE),
-            evictions=[each.eviction.id for each in found[:MOST_EVIDENCE]],
+            workloads=viewer.workloads({row.uid for row in rows}, MOST_EVIDENCE),
+            evictions=[row.id for row in rows[:MOST_EVIDENCE]],
         )
-        yield finding(_WORDING, "victim-below-guarantee", "error", len(found), evidence)
+        yield finding(_WORDING, "victim-below-guarantee", "error", len(rows), evidence)
 
 
-def on_queues(viewer: Viewer[VolcanoHistory], end: int) -> Iterator[Finding]:
-    """As things stand at the end of the period."""
+def _is_known_reclaim(judged: Judged) -> bool:
+    """Whether it was a reclaim, and the state just before it was recorded."""
+    row = judged.eviction
+    return row.preemption_reason == RECLAIM and not row.reconstructed and judged.verdict.obstacle != "pruned"
+
+
+def on_queues(viewer: AdminViewer[VolcanoHistory], end: int) -> Iterator[Finding]:
+    """Looks at the queues as they stand at the end of the period."""
     history = viewer.history
     if history.lacks_pods:
         return
-    is_now = end >= history.now
-    snapshot = history.present if is_now else history.snapshot_at(end)
-    for name, account in snapshot.accounts.items():
-        pending = {uid: snapshot.groups[uid] for uid in account.groups if snapshot.groups[uid].phase == "Pending"}
-        refused = {
-            uid: r
-            for uid, g in pending.items()
-            if (r := enqueue.refusal(snapshot, g)) and r.cause == "insufficient-quota"
-        }
-        if owed := [uid for uid in refused if enqueue.entitlement(account, pending[uid]) == "guarantee"]:
-            evidence = Evidence(queues=[name], workloads=viewer.workloads(owed, MOST_EVIDENCE))
-            yield finding(_WORDING, "guarantee-not-honoured", "error", len(owed), evidence, refused[owed[0]].level)
-        if stuck := [uid for uid in account.groups if is_now and _is_stuck(history, uid)]:
-            evidence = Evidence(queues=[name], workloads=viewer.workloads(stuck, MOST_EVIDENCE))
-            held = totals(comparable(summed(snapshot.groups[uid].inqueue for uid in stuck)))
-            is_idle = not any(group.allocated for group in snapshot.groups.values())
-            blocked = _blocked_by(snapshot, stuck)
-            severity = "error" if blocked else "warning"
-            yield finding(_WORDING, "stuck-gang", severity, len(stuck), evidence, held, blocked, is_idle)
+    is_present = end >= history.now
+    snapshot = history.present if is_present else history.snapshot_at(end)
+    for account in snapshot.accounts.values():
+        yield from _unhonoured_guarantee(viewer, snapshot, account)
+        if is_present:
+            yield from _stuck_gangs(viewer, snapshot, account)
+
+
+def _unhonoured_guarantee(
+    viewer: AdminViewer[VolcanoHistory], snapshot: Snapshot, account: Account
+) -> Iterator[Finding]:
+    """Finds the jobs that are refused for lack of quota, although they are within their queue's guarantee."""
+    refused_at: dict[str, str | None] = {}  # the refusing queue, by UID
+    for uid in account.groups:
+        group = snapshot.groups[uid]
+        refusal = enqueue.refusal(snapshot, group) if group.phase == "Pending" else None
+        if refusal and refusal.cause == "insufficient-quota" and enqueue.entitlement(account, group) == "guarantee":
+            refused_at[uid] = refusal.level
+    if refused_at:
+        evidence = Evidence(queues=[account.name], workloads=viewer.workloads(refused_at, MOST_EVIDENCE))
+        refusing_queue = next(iter(refused_at.values()))
+        yield finding(_WORDING, "guarantee-not-honoured", "error", len(refused_at), evidence, refusing_queue)
+
+
+def _stuck_gangs(viewer: AdminViewer[VolcanoHistory], snapshot: Snapshot, account: Account) -> Iterator[Finding]:
+    """Finds the enqueued jobs that keep quota from others and cannot start."""
+    stuck = [uid for uid in account.groups if _is_stuck(viewer.history, uid)]
+    if not stuck:
+        return
+    evidence = Evidence(queues=[account.name], workloads=viewer.workloads(stuck, MOST_EVIDENCE))
+    promised = totals(comparable(summed(snapshot.groups[uid].inqueue for uid in stuck)))
+    is_cluster_idle = not any(group.allocated for group in snapshot.groups.values())
+    blocked = _blocked_by(snapshot, stuck)
+    severity = "error" if blocked else "warning"
+    yield finding(_WORDING, "stuck-gang", severity, len(stuck), evidence, promised, blocked, is_cluster_idle)
 
 
 def _blocked_by(snapshot: Snapshot, stuck: list[str]) -> int:
-    """The jobs, of any queue, that are refused only for the sake of these."""
+    """Counts the jobs, of any queue, that are refused only because of the stuck ones."""
     without = Snapshot(snapshot.setup, {uid: group for uid, group in snapshot.groups.items() if uid not in stuck})
     pending = (group for group in snapshot.groups.values() if group.phase == "Pending")
     return sum(bool(enqueue.refusal(snapshot, group)) and not enqueue.refusal(without, group) for group in pending)
@@ -92,8 +117,8 @@ def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
     return cause == "gang-cannot-fit" or (cause == "too-few-pods" and has_lasted)
 
 
-def lint(setup: Setup, told: SchedulerConfigured | None) -> Lint:
-    if told:
-        setup = Setup([told.or_else(setup.version, setup.options if setup.options_given else None), *setup.specs])
-    found = scheduler(setup)
-    return Lint(scheduler=found, schedulers=[found], findings=from_flaws(_WORDING, flaws(setup)), queues=[])
+def lint(setup: Setup, override: SchedulerConfigured | None) -> Lint:
+    if override:
+        setup = Setup([override.or_else(setup.version, setup.options if setup.options_given else None), *setup.specs])
+    volcano = scheduler(setup)
+    return Lint(scheduler=volcano, schedulers=[volcano], findings=from_flaws(_WORDING, flaws(setup)), queues=[])

@@ -1,4 +1,4 @@
-"""Lays Volcano's answers out. The pods of one incident are told together."""
+"""Lays Volcano's answers out. The pods of one incident share one section."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -12,46 +12,59 @@ from .answers import AdminGroupExplanation, AdminGroupPending, AdminPodExplained
 
 
 def sections(answer: TenantGroupExplanation | AdminGroupExplanation) -> list[Section]:
-    grouped = [list[PodExplained](pods) for _, pods in groupby(answer.evictions, key=lambda each: each.incident.id)]
+    incidents = [list[PodExplained](pods) for _, pods in groupby(answer.evictions, key=lambda pod: pod.incident.id)]
     present = _present(answer)
-    found = [_told(grouped[-1], rows("volcano/workloads.since", answer))] if grouped else [present]
-    if grouped and answer.pending:
-        found.append(present._replace(lead=f"Now {present.lead}"))
-    return found + closing(
-        answer, [row for pods in grouped[:-1] for row in rows("volcano/evictions.in_brief", pods[0])]
-    )
+    if not incidents:
+        return [present, *closing(answer, [])]
+    *earlier, latest = incidents
+    opening = [_incident_section(latest, rows("volcano/workloads.since", answer))]
+    if answer.pending:
+        opening.append(present._replace(lead=f"Now {present.lead}"))
+    earlier_rows = [row for pods in earlier for row in rows("volcano/evictions.in_brief", pods[0])]
+    return opening + closing(answer, earlier_rows)
 
 
 def incident(eviction: PodExplained) -> Section:
-    return _told([eviction], [])
+    return _incident_section([eviction], [])
 
 
 def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
-    def of_resource(node: QueueState, each: ResourceState) -> dict[str, str | None]:
-        assert isinstance(each, QueueAccount)
-        own = each.model_dump(include={"resource", "guarantee", "deserved", "capability", "real_capability"})
-        return own | {"allocated": each.used, "inqueue": each.inqueue, "elastic": each.elastic}
-
-    def is_telling(each: ResourceState) -> bool:
-        assert isinstance(each, QueueAccount)
-        figures = each.deserved, each.capability, each.request, each.inqueue
-        return each.resource != PODS and any(figure not in (None, "0") for figure in figures)
-
-    shown = [node.with_resources(list(filter(is_telling, node.resources))) for node in queues]
-    return tree(shown, of_resource, lambda node: {"share": f"{node.share:.2f}"}, counts)
+    shown = [queue.with_resources(list(filter(_is_worth_a_row, queue.resources))) for queue in queues]
+    return tree(shown, _resource_cells, lambda queue: {"share": f"{queue.share:.2f}"}, counts)
 
 
-def _told(pods: list[PodExplained], since: Rows) -> Section:
+def _resource_cells(queue: QueueState, account: ResourceState) -> dict[str, str | None]:
+    assert isinstance(account, QueueAccount)
+    return {
+        "resource": account.resource,
+        "guarantee": account.guarantee,
+        "deserved": account.deserved,
+        "capability": account.capability,
+        "realCapability": account.real_capability,
+        "allocated": account.used,
+        "inqueue": account.inqueue,
+        "elastic": account.elastic,
+    }
+
+
+def _is_worth_a_row(account: ResourceState) -> bool:
+    assert isinstance(account, QueueAccount)
+    figures = account.deserved, account.capability, account.request, account.inqueue
+    return account.resource != PODS and any(figure not in (None, "0") for figure in figures)
+
+
+def _incident_section(pods: list[PodExplained], since: Rows) -> Section:
+    """`since` says what became of the job afterwards."""
     first = pods[0]
-    found = rows("volcano/evictions.details", first, pods) + since + rows("volcano/evictions.next_steps", first)
+    details = rows("volcano/evictions.details", first, pods) + since + rows("volcano/evictions.next_steps", first)
     table = tree_table(first.queues, counts=False) if isinstance(first, AdminPodExplained) else None
-    return Section(first.summary, found, table)
+    return Section(first.summary, details, table)
 
 
 def _present(answer: TenantGroupExplanation | AdminGroupExplanation) -> Section:
-    lead, pending = say("volcano/workloads.present", answer), answer.pending
-    found = rows("volcano/pending.details", answer.workload, pending) if pending else []
-    if isinstance(pending, AdminGroupPending):
-        found += rows("volcano/pending.for_administrators", pending)
-        return Section(lead, found, tree_table(pending.queues, counts=False))
-    return Section(lead, found)
+    lead = say("volcano/workloads.present", answer)
+    details = rows("volcano/pending.details", answer.workload, answer.pending) if answer.pending else []
+    if isinstance(answer.pending, AdminGroupPending):
+        details += rows("volcano/pending.for_administrators", answer.pending)
+        return Section(lead, details, tree_table(answer.pending.queues, counts=False))
+    return Section(lead, details)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple, cast
 
@@ -18,78 +19,85 @@ from ...rules.volcano.lint import flaws
 from ...rules.volcano.setup import ROOT, Setup
 from ...rules.volcano.snapshot import Snapshot
 from ..answers.base import Note, Workload
-from ..answers.whatif import Admission, Course, Figures, Refusal, Tallied
+from ..answers.whatif import Admission, Figures, Refusal, Timeline, Totals
 from ..findings import from_flaws
 from ..formats import listing
 from ..viewer import as_workload
-from ..whatif.comparison import Trial
+from ..whatif.comparison import Scenarios
 from ..whatif.proposal import Proposal, Setting
 from ..wording import say
 
 _AMOUNTS = "guarantee", "deserved", "capability"
 _RULE = "enqueueRule"
-_CYCLES = 2  # seconds. A group that stayed Pending for longer was refused.
+_CYCLE_SECONDS = 2  # A group that stayed Pending for longer was refused.
 
 
 class _Decision(NamedTuple):
+    """A moment at which Volcano enqueued or refused a PodGroup."""
+
     time: int
     version: int  # just before an admission. A refusal writes nothing, and so has FOREVER.
     uid: str
 
 
-def trial(history: VolcanoHistory, start: int, end: int, proposal: Proposal, progress: Progress) -> Trial:
-    last, proposal = history.settings.at_time(end), proposal.against(history.settings.specs_until(end))
-    settings = [Setting.read(text, (*_AMOUNTS, "weight", "parent"), [_RULE]) for text in proposal.settings]
-    rules = [each.choice(*enqueue.RULES) for each in settings if each.name is None]
-    rule = cast(enqueue.Rule, rules[-1] if rules else "shipped")
-    edits = [each for each in settings if each.name is not None]
-    if edits:
-        ever = Snapshot(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end))
-        for each in edits:
-            _check(each, ever)
-    proposed, known = _changed(last, proposal, edits), set(flaws(last))
-    recorded, baseline, changed = _Judge(), _Judge(), _Judge()
+def scenarios(history: VolcanoHistory, start: int, end: int, proposal: Proposal, progress: Progress) -> Scenarios:
+    proposal = proposal.against(history.settings.specs_until(end))
+    rule, edits = _read_settings(history, end, proposal)
+    final_setup = history.settings.at_time(end)
+    existing_flaws = set(flaws(final_setup))
+    added_flaws = [flaw for flaw in flaws(_changed(final_setup, proposal, edits)) if flaw not in existing_flaws]
+
+    @lru_cache(maxsize=1)  # The decisions come in order, so a setup that was replaced is not needed again.
+    def with_changes(setup: Setup) -> Setup:
+        return _changed(setup, proposal, edits)
+
+    recorded, baseline, changed = _TimelineBuilder(), _TimelineBuilder(), _TimelineBuilder()
     decisions = sorted(_decisions(history, start, end))
-    setups: dict[Setup, Setup] = {}
     for done, (time, version, uid) in enumerate(decisions):
-        admitted = version != FOREVER
-        snapshot, row = (
-            history.snapshot(version, time) if admitted else history.snapshot_at(time),
-            history.workload(uid),
-        )
-        if row and (group := snapshot.groups.get(uid)):
+        was_admitted = version != FOREVER
+        snapshot = history.snapshot(version, time) if was_admitted else history.snapshot_at(time)
+        row, group = history.workload(uid), snapshot.groups.get(uid)
+        if row and group:
             workload = as_workload(row, group.queue)
-            if snapshot.setup not in setups:
-                setups = {snapshot.setup: _changed(snapshot.setup, proposal, edits)}
-            recorded.hear(workload, time, None if admitted else enqueue.Refusal("insufficient-quota"))
-            baseline.hear(workload, time, enqueue.refusal(snapshot, group))
-            changed.hear(
-                workload, time, enqueue.refusal(Snapshot(setups[snapshot.setup], snapshot.groups), group, rule)
-            )
+            changed_snapshot = Snapshot(with_changes(snapshot.setup), snapshot.groups)
+            recorded.add(workload, time, None if was_admitted else enqueue.Refusal("insufficient-quota"))
+            baseline.add(workload, time, enqueue.refusal(snapshot, group))
+            changed.add(workload, time, enqueue.refusal(changed_snapshot, group, rule))
         progress(done / len(decisions))
-    as_recorded, unchanged = recorded.course(), baseline.course()
-    return Trial(
-        "re-judged",
-        proposal.described("Volcano"),
-        rule != "shipped",
-        Tallied(total=as_recorded.total, queues=as_recorded.queues),
-        unchanged,
-        changed.course(),
-        unchanged,
-        from_flaws("volcano/findings", (each for each in flaws(proposed) if each not in known)),
-        [Note(code="re-judged", message=say("volcano/whatif.re-judged", len(decisions)))],
+    return Scenarios(
+        method="re-judged",
+        changes=proposal.described("Volcano"),
+        hypothetical=rule != "shipped",
+        recorded=recorded.totals(),
+        baseline=baseline.timeline(),
+        changed=changed.timeline(),
+        retimed=baseline.totals(),  # Timing plays no part in a re-judging.
+        findings=from_flaws("volcano/findings", added_flaws),
+        assumptions=[Note(code="re-judged", message=say("volcano/whatif.re-judged", len(decisions)))],
     )
 
 
-class _Judge:
-    """Once a group is admitted, the later decisions about it would not have come up."""
+def _read_settings(history: VolcanoHistory, end: int, proposal: Proposal) -> tuple[enqueue.Rule, list[Setting]]:
+    """Gives the enqueue rule to try, and the edits of queues, checked."""
+    settings = [Setting.read(text, (*_AMOUNTS, "weight", "parent"), [_RULE]) for text in proposal.settings]
+    rules = [setting.choice(*enqueue.RULES) for setting in settings if setting.name is None]
+    edits = [setting for setting in settings if setting.name is not None]
+    if edits:
+        all_queues = Snapshot(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end))
+        for edit in edits:
+            _check(edit, all_queues)
+    return cast(enqueue.Rule, rules[-1] if rules else "shipped"), edits
+
+
+class _TimelineBuilder:
+    """Keeps each PodGroup's first admission, or else its last refusal."""
 
     def __init__(self) -> None:
         self._admissions: dict[str, Admission] = {}
         self._refusals: dict[str, Refusal] = {}
 
-    def hear(self, workload: Workload, time: int, refusal: enqueue.Refusal | None) -> None:
-        if workload.uid in self._admissions:
+    def add(self, workload: Workload, time: int, refusal: enqueue.Refusal | None) -> None:
+        if workload.uid in self._admissions:  # The later decisions about it would not have come up.
             return
         self._refusals.pop(workload.uid, None)
         if refusal is None:
@@ -98,17 +106,25 @@ class _Judge:
             refused = Refusal(time=to_datetime(time), workload=workload, cause=refusal.cause, blocked_at=refusal.level)
             self._refusals[workload.uid] = refused
 
-    def course(self) -> Course:
-        admissions, refusals = list(self._admissions.values()), list(self._refusals.values())
-        admitted, refused = (Counter(each.workload.queue or "" for each in found) for found in (admissions, refusals))
-        return Course(
-            total=Figures(queue=None, admitted=len(admissions), not_admitted=len(refusals)),
+    def totals(self) -> Totals:
+        admitted = Counter(admission.workload.queue or "" for admission in self._admissions.values())
+        refused = Counter(refusal.workload.queue or "" for refusal in self._refusals.values())
+        return Totals(
+            total=Figures(queue=None, admitted=admitted.total(), not_admitted=refused.total()),
             queues=[
-                Figures(queue=q, admitted=admitted[q], not_admitted=refused[q]) for q in sorted(admitted | refused)
+                Figures(queue=queue, admitted=admitted[queue], not_admitted=refused[queue])
+                for queue in sorted(admitted | refused)
             ],
-            admissions=admissions,
+        )
+
+    def timeline(self) -> Timeline:
+        totals = self.totals()
+        return Timeline(
+            total=totals.total,
+            queues=totals.queues,
+            admissions=list(self._admissions.values()),
             evictions=[],
-            refusals=refusals,
+            refusals=list(self._refusals.values()),
         )
 
 
@@ -116,16 +132,17 @@ def _decisions(history: VolcanoHistory, start: int, end: int) -> Iterator[_Decis
     """Volcano decides in every cycle. Of a long wait, the first refusal and the last are taken."""
     for uid in {span.uid for span in history.spans("time", start - 1, end, "phase = 'waiting'")}:
         spans = history.spans_of(uid)
-        for is_pending, run in groupby(spans, key=lambda span: read_group(span.asked or "").phase == "Pending"):
-            own = list(run)
-            since, last = max(start, own[0].from_time), own[-1]
+        for is_pending, group in groupby(spans, key=lambda span: read_group(span.asked or "").phase == "Pending"):
+            wait = list(group)
+            first, last = wait[0], wait[-1]
+            since = max(start, first.from_time)
             if not is_pending or last.to_time < start or since > end:
                 continue
-            is_admitted = last is not spans[-1] and last.to_time <= end
-            until = end if last.to_time > end else last.to_time - _CYCLES
-            for time in {min(since + 1, until), until} if until > own[0].from_time and until >= since else ():
-                yield _Decision(time, FOREVER, uid)
-            if is_admitted:
+            last_refusal = end if last.to_time > end else last.to_time - _CYCLE_SECONDS
+            if last_refusal > first.from_time and last_refusal >= since:
+                first_refusal = min(since + 1, last_refusal)
+                yield from (_Decision(time, FOREVER, uid) for time in {first_refusal, last_refusal})
+            if last is not spans[-1] and last.to_time <= end:
                 yield _Decision(last.to_time, last.to_version - 1, uid)
 
 
@@ -142,20 +159,25 @@ def _changed(setup: Setup, proposal: Proposal, edits: list[Setting]) -> Setup:
     specs = proposal.replacing(setup.specs)
     for setting in edits:
         specs = [_edited(setting, spec) for spec in specs]
-    scheduler = (proposal.told or SchedulerConfigured("volcano")).or_else(setup.version, setup.options)
+    scheduler = (proposal.override or SchedulerConfigured("volcano")).or_else(setup.version, setup.options)
     return Setup([scheduler, *specs], {name: QueueReported(state) for name, state in setup.states.items()})
 
 
 def _edited(setting: Setting, spec: Configured) -> Configured:
-    if not isinstance(spec, QueueSpecified) or setting.name not in (spec.name, "*" if spec.name != ROOT else None):
+    """`*` means every queue but the root."""
+    if not isinstance(spec, QueueSpecified):
+        return spec
+    is_meant = setting.name == spec.name or (setting.name == "*" and spec.name != ROOT)
+    if not is_meant:
         return spec
     if setting.field == "parent":
         return replace(spec, parent=ROOT if setting.is_unset else setting.value)
-    if resource := setting.resource:
-        amounts = {name: each for name, each in getattr(spec, setting.field).items() if name != resource}
-        return replace(
-            spec, **{setting.field: amounts | ({} if setting.is_unset else {resource: setting.amount(resource)})}
-        )
+    if setting.resource:
+        amounts: dict[str, int] = dict(getattr(spec, setting.field))
+        amounts.pop(setting.resource, None)
+        if not setting.is_unset:
+            amounts[setting.resource] = setting.amount(setting.resource)
+        return replace(spec, **{setting.field: amounts})
     if (weight := setting.integer()) < 1:
         raise setting.refuse("a weight is at least 1")
     return replace(spec, weight=weight)

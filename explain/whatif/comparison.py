@@ -1,7 +1,7 @@
-"""Sets the course under a changed policy beside the baseline, and both beside what really happened."""
+"""Compares the timeline under a changed policy with the baseline, and both with what really happened."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ from ...projector.history import History
 from ..amounts import importance
 from ..answers.base import Note
 from ..answers.findings import Finding
-from ..answers.whatif import Course, Difference, Fate, Figures, JobChange, Measure, Tallied, WhatIf
+from ..answers.whatif import Difference, Figures, JobChange, JobOutcome, Measure, Timeline, Totals, WhatIf
 from ..notes import cluster_notes
 from ..periods import Period
 from ..wording import say
@@ -19,87 +19,98 @@ _NOTICEABLE_WAIT = timedelta(seconds=1)
 _NOTICEABLE_LOSS = 0.02  # of the larger figure
 
 
-class Trial(NamedTuple):
-    """What a scheduler makes of a proposal. `shaken` is the baseline again, with slightly other timing."""
+class Scenarios(NamedTuple):
+    """The same period as it was recorded, as our rules have it with no change, and as they have it with the change."""
 
     method: Literal["replayed", "re-judged"]
     changes: list[str]
     hypothetical: bool
-    recorded: Tallied
-    baseline: Course
-    changed: Course
-    shaken: Tallied
+    recorded: Totals
+    baseline: Timeline
+    changed: Timeline
+    retimed: Totals  # The baseline again with slightly other timing, which shows how much is down to chance.
     findings: list[Finding]
     assumptions: list[Note]
 
 
-def compare(history: History, start: int, end: int, trial: Trial) -> WhatIf:
-    by_queue = [each for name in _queue_names(trial) for each in _differences(trial, name)]
-    waits = [each for each in by_queue if each.measure == "wait" and _moves(each)]
-    # A wait that grows matters more than one that shrinks.
-    marked = max(waits, key=lambda d: (not d.inconclusive, d.changed > d.baseline, abs(_growth(d))), default=None)
-    differences = [each for each in _differences(trial, None) if each.measure != "wait" or marked is None]
-    differences[2:2] = [marked] if marked else []
-    # The count of preemptions leads even if it stays, for that too may be an error.
-    leading = next((d for d in differences if _moves(d) or (d.measure == "preemptions" and d.error)), None)
-    moved = [each for each in differences if _moves(each) and (each is leading or not each.inconclusive)]
-    jobs = sorted(
-        _job_changes(trial.baseline, trial.changed), key=lambda j: -j.baseline.preemptions - j.changed.preemptions
-    )
+def compare(history: History, start: int, end: int, scenarios: Scenarios) -> WhatIf:
+    baseline, changed = scenarios.baseline, scenarios.changed
+    queues = sorted({figures.queue for figures in (*baseline.queues, *changed.queues) if figures.queue})
+    by_queue = [difference for queue in queues for difference in _differences(scenarios, queue)]
+    headline = _headline_differences(scenarios, by_queue)
+    leading = next(filter(_may_lead, headline), None)
+    jobs = sorted(_job_changes(baseline, changed), key=lambda job: -job.baseline.preemptions - job.changed.preemptions)
     answer = WhatIf(
         summary="",
         cluster=history.cluster,
         scheduler=history.stream.scheduler,
-        method=trial.method,
+        method=scenarios.method,
         since=to_datetime(start),
         until=to_datetime(end),
-        changes=trial.changes,
-        hypothetical=trial.hypothetical,
-        inconclusive=bool(trial.changes and leading and leading.inconclusive),
-        differences=differences,
-        worse_off=[each for each in by_queue if _moves(each) and (_growth(each) > 0) != (each.measure == "admitted")],
-        spared=[each for each in jobs if each.baseline.preemptions and not each.changed.preemptions],
-        newly_hit=[each for each in jobs if each.changed.preemptions and not each.baseline.preemptions],
-        advanced=sorted((each for each in jobs if _delay(each) <= -_NOTICEABLE_WAIT), key=_delay),
-        delayed=sorted((each for each in jobs if _delay(each) >= _NOTICEABLE_WAIT), key=_delay, reverse=True),
-        recorded=trial.recorded,
-        baseline=trial.baseline,
-        changed=trial.changed,
-        findings=trial.findings,
-        assumptions=trial.assumptions,
+        changes=scenarios.changes,
+        hypothetical=scenarios.hypothetical,
+        inconclusive=bool(scenarios.changes and leading and leading.inconclusive),
+        differences=headline,
+        worse_off=list(filter(_is_worse, by_queue)),
+        spared=[job for job in jobs if job.baseline.preemptions and not job.changed.preemptions],
+        newly_hit=[job for job in jobs if job.changed.preemptions and not job.baseline.preemptions],
+        advanced=sorted((job for job in jobs if _delay(job) <= -_NOTICEABLE_WAIT), key=_delay),
+        delayed=sorted((job for job in jobs if _delay(job) >= _NOTICEABLE_WAIT), key=_delay, reverse=True),
+        recorded=scenarios.recorded,
+        baseline=baseline,
+        changed=changed,
+        findings=scenarios.findings,
+        assumptions=scenarios.assumptions,
         notes=cluster_notes(history, Period(start, end + 1)),
     )
-    return answer.with_summary(say("whatif.summary", answer, moved, leading))
+    noticeable = filter(_is_noticeable, headline)
+    mentioned = [difference for difference in noticeable if difference is leading or not difference.inconclusive]
+    return answer.with_summary(say("whatif.summary", answer, mentioned, leading))
 
 
-def figures_of(side: Tallied, queue: str | None) -> Figures:
-    found = side.total if queue is None else next((each for each in side.queues if each.queue == queue), None)
-    return found or Figures(queue=queue, admitted=0, not_admitted=0)
+def figures_of(totals: Totals, queue: str | None) -> Figures:
+    """Gives the figures of one queue, or with None those of all."""
+    if queue is None:
+        return totals.total
+    idle = Figures(queue=queue, admitted=0, not_admitted=0)
+    return next((figures for figures in totals.queues if figures.queue == queue), idle)
 
 
-def _queue_names(trial: Trial) -> list[str]:
-    return sorted({each.queue for side in (trial.baseline, trial.changed) for each in side.queues if each.queue})
+def _headline_differences(scenarios: Scenarios, by_queue: list[Difference]) -> list[Difference]:
+    """Gives the overall differences. The queue whose wait changes most stands in for the overall wait."""
+    overall = list(_differences(scenarios, None))
+    waits = [difference for difference in by_queue if difference.measure == "wait" and _is_noticeable(difference)]
+    if not waits:
+        return overall
+    # A wait that grows matters more than one that shrinks.
+    most_changed = max(waits, key=lambda wait: (not wait.inconclusive, _growth(wait) > 0, abs(_growth(wait))))
+    headline = [difference for difference in overall if difference.measure != "wait"]
+    headline.insert(2, most_changed)  # after the preemptions and what they lost
+    return headline
 
 
-def _differences(trial: Trial, queue: str | None) -> Iterator[Difference]:
-    sides = [figures_of(each, queue) for each in (trial.recorded, trial.baseline, trial.changed, trial.shaken)]
-    lost = (each.resource for side in (trial.baseline, trial.changed) for each in side.total.lost)
-    resource = min(lost, key=importance, default=None)
-    measures: dict[Measure, list[float]] = {}
-    if trial.method == "replayed":
-        measures["preemptions"] = [each.preemptions or 0 for each in sides]
-        if resource:
-            measures["lost"] = [sum(h.hours for h in each.lost if h.resource == resource) for each in sides]
-        measures["wait"] = [each.median_wait_seconds or 0 for each in sides]
+def _differences(scenarios: Scenarios, queue: str | None) -> Iterator[Difference]:
+    lost = [*scenarios.baseline.total.lost, *scenarios.changed.total.lost]
+    scarcest = min((hours.resource for hours in lost), key=importance, default=None)
+    measures: dict[Measure, Callable[[Figures], float]] = {}
+    if scenarios.method == "replayed":
+        measures["preemptions"] = lambda figures: figures.preemptions or 0
+        if scarcest:
+            measures["lost"] = lambda figures: sum(hours.hours for hours in figures.lost if hours.resource == scarcest)
+        measures["wait"] = lambda figures: figures.median_wait_seconds or 0
         if queue:
-            measures["p95-wait"] = [each.p95_wait_seconds or 0 for each in sides]
-    measures["admitted"] = [each.admitted for each in sides]
-    for measure, (recorded, baseline, changed, shaken) in measures.items():
-        error = round(max(abs(baseline - recorded), abs(baseline - shaken)), 6)
+            measures["p95-wait"] = lambda figures: figures.p95_wait_seconds or 0
+    measures["admitted"] = lambda figures: figures.admitted
+    for measure, value_in in measures.items():
+        recorded = value_in(figures_of(scenarios.recorded, queue))
+        baseline = value_in(figures_of(scenarios.baseline, queue))
+        changed = value_in(figures_of(scenarios.changed, queue))
+        retimed = value_in(figures_of(scenarios.retimed, queue))
+        error = round(max(abs(baseline - recorded), abs(baseline - retimed)), 6)
         yield Difference(
             measure=measure,
             queue=queue,
-            resource=resource if measure == "lost" else None,
+            resource=scarcest if measure == "lost" else None,
             recorded=recorded,
             baseline=baseline,
             changed=changed,
@@ -112,27 +123,46 @@ def _growth(difference: Difference) -> float:
     return difference.changed - difference.baseline
 
 
-def _moves(difference: Difference) -> bool:
+def _is_noticeable(difference: Difference) -> bool:
     size = abs(_growth(difference))
     if difference.measure == "lost":
         return size > _NOTICEABLE_LOSS * max(difference.baseline, difference.changed)
     return size >= 1
 
 
-def _job_changes(baseline: Course, changed: Course) -> Iterator[JobChange]:
-    sides = baseline, changed
-    workloads = {e.workload.uid: e.workload for side in sides for e in (*side.admissions, *side.evictions)}
-    firsts = [{each.workload.uid: each.time for each in reversed(side.admissions)} for side in sides]
-    counts = [Counter(each.workload.uid for each in side.evictions) for side in sides]
+def _may_lead(difference: Difference) -> bool:
+    """The count of preemptions leads even if it stays the same, since that too may be an error."""
+    return _is_noticeable(difference) or (difference.measure == "preemptions" and difference.error > 0)
+
+
+def _is_worse(difference: Difference) -> bool:
+    if not _is_noticeable(difference):
+        return False
+    return _growth(difference) < 0 if difference.measure == "admitted" else _growth(difference) > 0
+
+
+def _job_changes(baseline: Timeline, changed: Timeline) -> Iterator[JobChange]:
+    events = [*baseline.admissions, *baseline.evictions, *changed.admissions, *changed.evictions]
+    workloads = {event.workload.uid: event.workload for event in events}
+    before, after = _job_outcomes(baseline, workloads), _job_outcomes(changed, workloads)
     for uid, workload in workloads.items():
-        before, after = ((firsts[side].get(uid), counts[side][uid]) for side in (0, 1))
-        if before != after:
-            fates = [Fate(admitted_at=time, preemptions=count) for time, count in (before, after)]
-            yield JobChange(workload=workload, baseline=fates[0], changed=fates[1])
+        if before[uid] != after[uid]:
+            yield JobChange(workload=workload, baseline=before[uid], changed=after[uid])
+
+
+def _job_outcomes(timeline: Timeline, uids: Iterable[str]) -> dict[str, JobOutcome]:
+    first_admitted = {admission.workload.uid: admission.time for admission in reversed(timeline.admissions)}
+    preemptions = Counter(eviction.workload.uid for eviction in timeline.evictions)
+    return {uid: JobOutcome(admitted_at=first_admitted.get(uid), preemptions=preemptions[uid]) for uid in uids}
 
 
 def _delay(job: JobChange) -> timedelta:
+    """How much later the change admits a job. Never being admitted counts as infinitely late."""
     before, after = job.baseline.admitted_at, job.changed.admitted_at
-    if before and after:
-        return after - before
-    return timedelta(0) if before == after else timedelta.max if before else timedelta.min
+    if before == after:
+        return timedelta(0)
+    if after is None:
+        return timedelta.max
+    if before is None:
+        return timedelta.min
+    return after - before

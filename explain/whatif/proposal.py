@@ -15,29 +15,38 @@ Identity = tuple[str, str, str]
 
 class Proposal(NamedTuple):
     manifests: list[Configured]
-    told: SchedulerConfigured | None
+    override: SchedulerConfigured | None  # another version or configuration of the scheduler
     settings: list[str]
     recorded: Mapping[Identity, Configured] = {}  # each object, as it last was
 
     def against(self, recorded: Iterable[Configured]) -> "Proposal":
-        """A manifest that says what was recorded changes nothing."""
-        known = {spec.identity: spec for spec in recorded if not isinstance(spec, SchedulerConfigured)}
-        return self._replace(manifests=[m for m in self.manifests if known.get(m.identity) != m], recorded=known)
+        """Remembers what was recorded, and drops the manifests that say the same, since they change nothing."""
+        objects = _by_identity(recorded)
+        changing = [manifest for manifest in self.manifests if objects.get(manifest.identity) != manifest]
+        return self._replace(manifests=changing, recorded=objects)
 
     def replacing(self, specs: Iterable[Configured]) -> list[Configured]:
-        """An object is replaced for as long as it existed. A new one is there from the start."""
-        found = {spec.identity: spec for spec in specs if not isinstance(spec, SchedulerConfigured)}
-        edited = {m.identity: m for m in self.manifests if m.identity in found or m.identity not in self.recorded}
-        return list((found | edited).values())
+        """An object is replaced for as long as it existed. One that never did is there from the start."""
+        objects = _by_identity(specs)
+        for manifest in self.manifests:
+            if manifest.identity in objects or manifest.identity not in self.recorded:
+                objects[manifest.identity] = manifest
+        return list(objects.values())
 
     def described(self, scheduler: str) -> list[str]:
-        told = self.told
-        return [
-            *(f"{m.name} {'replaced' if m.identity in self.recorded else 'added'}" for m in self.manifests),
-            *([f"the rules of {scheduler} {told.version}"] if told and told.version else []),
-            *(["another configuration"] if told and told.options else []),
-            *self.settings,
+        changes = [
+            f"{manifest.name} {'replaced' if manifest.identity in self.recorded else 'added'}"
+            for manifest in self.manifests
         ]
+        if self.override and self.override.version:
+            changes.append(f"the rules of {scheduler} {self.override.version}")
+        if self.override and self.override.options:
+            changes.append("another configuration")
+        return [*changes, *self.settings]
+
+
+def _by_identity(specs: Iterable[Configured]) -> dict[Identity, Configured]:
+    return {spec.identity: spec for spec in specs if not isinstance(spec, SchedulerConfigured)}
 
 
 class Setting(NamedTuple):
@@ -51,18 +60,21 @@ class Setting(NamedTuple):
     value: str
 
     @classmethod
-    def read(cls, text: str, of_queues: Collection[str], of_scheduler: Collection[str]) -> "Setting":
+    def read(cls, text: str, queue_fields: Collection[str], scheduler_fields: Collection[str]) -> "Setting":
         """Names and resources hold dots too, so the known fields tell where each begins."""
-        key, is_whole, value = (each.strip() for each in text.partition("="))
-        if is_whole and key in of_scheduler:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if equals and key in scheduler_fields:
             return cls(text, None, key, None, None, value)
-        fields = "|".join(map(re.escape, sorted(of_queues, key=len, reverse=True)))
-        found = re.fullmatch(rf"(.+?)(?:\.spec)?(?:\.preemption)?\.({fields})(?:\.([^@]+))?(?:@(.+))?", key[:600])
-        if not (found and is_whole):
-            known = f"QUEUE.FIELD=VALUE, with a FIELD of {listing(of_queues, 99, 'or')}"
-            whole = f"FIELD=VALUE, with {listing(of_scheduler, 99, 'or')}"
-            raise QueuewhyError(f"{text[:80]!r} sets nothing. Write {known}. For the scheduler, write {whole}.")
-        return cls(text, found[1], found[2], found[3], found[4], value)
+        any_field = "|".join(map(re.escape, sorted(queue_fields, key=len, reverse=True)))
+        match = re.fullmatch(rf"(.+?)(?:\.spec)?(?:\.preemption)?\.({any_field})(?:\.([^@]+))?(?:@(.+))?", key[:600])
+        if not (match and equals):
+            for_queue = f"QUEUE.FIELD=VALUE, with a FIELD of {listing(queue_fields, 99, 'or')}"
+            for_scheduler = f"FIELD=VALUE, with {listing(scheduler_fields, 99, 'or')}"
+            raise QueuewhyError(
+                f"{text[:80]!r} sets nothing. Write {for_queue}. For the scheduler, write {for_scheduler}."
+            )
+        name, field, resource, flavor = match.groups()
+        return cls(text, name, field, resource, flavor, value)
 
     def refuse(self, why: str) -> QueuewhyError:
         return QueuewhyError(f"{self.text[:80]!r} cannot be set: {why}.")
@@ -72,9 +84,9 @@ class Setting(NamedTuple):
         return self.value.lower() in ("", "none", "null")
 
     def choice(self, *allowed: str) -> str:
-        for each in allowed:
-            if each.lower() == self.value.lower():
-                return each
+        for option in allowed:
+            if option.lower() == self.value.lower():
+                return option
         raise self.refuse(f"the value must be {listing(allowed, 99, 'or')}")
 
     def switch(self) -> bool:

@@ -3,17 +3,16 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
 from typing import BinaryIO
 
 from ...events.errors import QueuewhyError
-from ...events.facts.configuration import SchedulerConfigured
+from ...events.facts.configuration import Configured, SchedulerConfigured
 from ...projector.history import History
 from ...projector.ingestion import StrPath, open_input
 from ...rules.terms import Progress
 from ..answers.whatif import WhatIf
 from ..explainer import Explainer
-from ..files import manifests_in
+from ..files import manifests_in, schedulers_with_queues
 from ..notes import cluster_notes
 from ..periods import Period
 from .comparison import compare
@@ -24,33 +23,51 @@ def whatif(
     explainers: list[Explainer[History]],
     period: Period,
     files: Sequence[StrPath],
-    told: SchedulerConfigured | None,
+    override: SchedulerConfigured | None,
     settings: list[str],
     checkpoint: int | None,
     progress: Progress,
 ) -> WhatIf:
     manifests = manifests_in(_opened(files)) if files else {}
-    meant = {name for name, specs in manifests.items() if any(spec.is_queue for spec in specs)} or set(manifests)
-    meant = {told.name} if told else meant
-    fitting = [each for each in explainers if not meant or each.history.stream.scheduler in meant]
-    if not fitting:
+    meant = [override.name] if override else schedulers_with_queues(manifests) or list(manifests)
+    candidates = [explainer for explainer in explainers if not meant or explainer.scheduler in meant]
+    if not candidates:
         raise QueuewhyError(f"The change is for {min(meant).capitalize()}, of which nothing was recorded.")
-    history = fitting[-1].history
-    if (extent := period.within(history.extent)) is None:
+    explainer = candidates[-1]
+    start, end = _watched_part(explainer.history, period)
+    proposal = _proposal(manifests.get(explainer.scheduler, []), override, settings)
+    return compare(explainer.history, start, end, explainer.whatif(start, end, proposal, checkpoint, progress))
+
+
+def _watched_part(history: History, period: Period) -> tuple[int, int]:
+    """Gives the first and the last second of the period that can be tried again."""
+    recorded = period.within(history.extent)
+    if recorded is None:
         raise QueuewhyError(cluster_notes(history, period)[0].message)
+    first, last = recorded
+    _, until = period.bounds
+    end = min(last, until - 1)
     # What a first list shows of the time before it is too little to go by.
-    end = min(extent[1], period.bounds[1] - 1)
-    start = max(extent[0], min(end, history.log.watched_since(history.stream, history.workload_facts) or end))
-    specs = manifests.get(history.stream.scheduler, [])
-    if filed := next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None):
-        specs.remove(filed)
-        told = SchedulerConfigured(filed.name, told and told.version, (told and told.options) or filed.options)
-    return compare(
-        history, start, end, fitting[-1].whatif(start, end, Proposal(specs, told, settings), checkpoint, progress)
-    )
+    watched_since = history.log.watched_since(history.stream, history.workload_facts) or end
+    return max(first, min(end, watched_since)), end
+
+
+def _proposal(specs: list[Configured], override: SchedulerConfigured | None, settings: list[str]) -> Proposal:
+    """The scheduler's configuration may be among the manifests. One that was given apart takes precedence."""
+    in_manifests = next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None)
+    if in_manifests is None:
+        return Proposal(specs, override, settings)
+    version = override.version if override else None
+    options = (override.options if override else None) or in_manifests.options
+    objects = [spec for spec in specs if spec is not in_manifests]
+    return Proposal(objects, SchedulerConfigured(in_manifests.name, version, options), settings)
 
 
 def _opened(files: Sequence[StrPath]) -> Iterator[tuple[str, BinaryIO]]:
-    for name in (os.fspath(each) for each in files):
-        with nullcontext(sys.stdin.buffer) if name == "-" else open_input(name) as stream:
-            yield "standard input" if name == "-" else name, stream
+    for file in files:
+        name = os.fspath(file)
+        if name == "-":
+            yield "standard input", sys.stdin.buffer
+        else:
+            with open_input(name) as stream:
+                yield name, stream

@@ -1,5 +1,6 @@
 """Findings about queues that get less, or more, than their due."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from statistics import median
 
@@ -11,92 +12,116 @@ from ....projector.rows import NOW, SpanRow
 from ....projector.usage import QueueUsage
 from ....rules.kueue.scheduling.decision import decide
 from ....rules.kueue.snapshot import Snapshot
+from ....rules.kueue.workloads import Demand
 from ...answers.findings import Evidence, Finding
 from ...findings import MOST_EVIDENCE, finding
-from ...viewer import Viewer
+from ...viewer import AdminViewer
 
-_LONG_WAIT = 300
+_WORDING = "kueue/audit"
+_LONG_WAIT_SECONDS = 300
 _RESERVATIONS_CHECKED = 50
-_OUTRANKED = 0.8
+_HEADS_CHECKED = 5
+_OUTRANKED_FRACTION = 0.8
 
 
-def findings(viewer: Viewer[KueueHistory], start: int, end: int, measured: dict[str, QueueUsage]) -> Iterator[Finding]:
+def findings(
+    viewer: AdminViewer[KueueHistory], start: int, end: int, measured: dict[str, QueueUsage]
+) -> Iterator[Finding]:
     snapshot = viewer.history.present
-    yield from _under_nominal(viewer, snapshot, end, measured)
-    yield from _inflation(viewer, snapshot, start, end)
+    yield from _waiting_under_nominal(viewer, snapshot, end, measured)
+    yield from _priority_inflation(viewer, snapshot, start, end)
 
 
-def _under_nominal(
-    viewer: Viewer[KueueHistory], snapshot: Snapshot, end: int, measured: dict[str, QueueUsage]
+def _waiting_under_nominal(
+    viewer: AdminViewer[KueueHistory], snapshot: Snapshot, end: int, measured: dict[str, QueueUsage]
 ) -> Iterator[Finding]:
     """A short wait counts only if it goes on, and nothing that Kueue may do would end it."""
     history = viewer.history
     lines = RecordedLines(history, snapshot, NOW)
     for name, usage in sorted(measured.items()):
-        if (queue := snapshot.forest.queues.get(name)) is None or not snapshot.setup.is_active(name):
+        queue = snapshot.forest.queues.get(name)
+        if queue is None or not snapshot.setup.is_active(name):
             continue
         head = lines.head(queue) if end >= history.now else None
-        decision = decide(snapshot, head) if head else None
-        request = (
-            decision.assignment.request
-            if decision and decision.assignment.contested and not decision.succeeds
-            else None
-        )
-        is_stuck = request is not None and snapshot.ledger.holds(queue, request)
+        stuck = [head.uid] if head and _is_stuck_under_nominal(snapshot, head) else []
         length, since = usage.longest_under_nominal
-        if is_stuck or length >= _LONG_WAIT:
+        if stuck or length >= _LONG_WAIT_SECONDS:
             evidence = Evidence(
                 first=to_datetime(since) if length else None,
                 last=to_datetime(since + length) if length else None,
                 queues=[name],
-                workloads=viewer.workloads([head.uid], 1) if head and is_stuck else [],
+                workloads=viewer.workloads(stuck, 1),
             )
-            yield finding(
-                "kueue/audit", "waiting-under-nominal", "warning", 1, evidence, usage.under_nominal, queue.policy
-            )
+            yield finding(_WORDING, "waiting-under-nominal", "warning", 1, evidence, usage.under_nominal, queue.policy)
 
 
-def _inflation(viewer: Viewer[KueueHistory], snapshot: Snapshot, start: int, end: int) -> Iterator[Finding]:
-    """A queue whose typical priority is above that of most workloads in its tree, and which went first by it."""
+def _is_stuck_under_nominal(snapshot: Snapshot, head: Demand) -> bool:
+    decision = decide(snapshot, head)
+    if decision.succeeds or not decision.assignment.contested:
+        return False
+    return snapshot.ledger.holds(head.queue, decision.assignment.request)
+
+
+def _priority_inflation(
+    viewer: AdminViewer[KueueHistory], snapshot: Snapshot, start: int, end: int
+) -> Iterator[Finding]:
+    """Finds a queue whose median priority is above that of most workloads in its tree, and which went first by it."""
     history = viewer.history
     spans = list(history.spans("time", start - 1, end))
-    priorities: dict[str | None, dict[str, int]] = {}
-    for span in spans:
-        name = span.queue or snapshot.setup.queue_of(span.namespace, span.local_queue)
-        priorities.setdefault(name, {})[span.uid] = span.priority
+    priorities = _priorities_by_queue(snapshot, spans)
     for root in snapshot.forest.roots:
-        names = [node.name for node in root.walk() if node.is_queue and node.name in priorities]
-        ranked = sorted(((median(priorities[name].values()), name) for name in names), reverse=True)
-        if len(ranked) < 2 or ranked[0][0] == ranked[1][0]:
+        queues = [node.name for node in root.walk() if node.is_queue and node.name in priorities]
+        if len(queues) < 2:
             continue
-        (typical, name), others = ranked[0], {other for _, other in ranked[1:]}
-        rest = sorted(priority for other in others for priority in priorities[other].values())
-        if typical <= rest[int(len(rest) * _OUTRANKED)]:
+        medians = {queue: median(priorities[queue]) for queue in queues}
+        highest, runner_up, *_ = sorted(queues, key=lambda queue: medians[queue], reverse=True)
+        others = set(queues) - {highest}
+        other_priorities = sorted(priority for queue in others for priority in priorities[queue])
+        outranked = other_priorities[int(len(other_priorities) * _OUTRANKED_FRACTION)]
+        if medians[highest] <= max(medians[runner_up], outranked):
             continue
-        begun = [span for span in first_spans(iter(spans)) if span.queue == name and span.from_time >= start]
-        latest = sorted(begun, key=lambda span: span.from_version)[-_RESERVATIONS_CHECKED:]
-        if jumps := [jump for span in latest if (jump := _jump(history, snapshot, span, others))]:
-            uids = dict.fromkeys(uid for jump in jumps for uid in (jump.winner.uid, jump.loser_uid))
-            evidence = Evidence(
-                first=to_datetime(jumps[0].winner.from_time),
-                last=to_datetime(jumps[-1].winner.from_time),
-                queues=[name],
-                workloads=list(filter(None, map(viewer.workload, list(uids)[:MOST_EVIDENCE]))),
-            )
-            details = root.name, round(typical), round(ranked[1][0]), len(latest)
-            yield finding("kueue/audit", "priority-inflation", "warning", len(jumps), evidence, *details)
+        reservations = [span for span in first_spans(iter(spans)) if span.queue == highest and span.from_time >= start]
+        latest = sorted(reservations, key=lambda span: span.from_version)[-_RESERVATIONS_CHECKED:]
+        overtakings = list(filter(None, (_overtaking_by_priority(history, snapshot, span, others) for span in latest)))
+        if overtakings:
+            evidence = _overtaking_evidence(viewer, highest, overtakings)
+            details = root.name, round(medians[highest]), round(medians[runner_up]), len(latest)
+            yield finding(_WORDING, "priority-inflation", "warning", len(overtakings), evidence, *details)
 
 
-def _jump(history: KueueHistory, snapshot: Snapshot, winner: SpanRow, others: set[str]) -> Overtaking | None:
+def _priorities_by_queue(snapshot: Snapshot, spans: list[SpanRow]) -> dict[str | None, list[int]]:
+    """Each workload counts once in a queue, however many spans it has."""
+    by_queue_and_uid: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
+    for span in spans:
+        queue = span.queue or snapshot.setup.queue_of(span.namespace, span.local_queue)
+        by_queue_and_uid[queue][span.uid] = span.priority
+    return {queue: list(by_uid.values()) for queue, by_uid in by_queue_and_uid.items()}
+
+
+def _overtaking_by_priority(
+    history: KueueHistory, snapshot: Snapshot, winner: SpanRow, other_queues: set[str]
+) -> Overtaking | None:
+    """Looks for an older workload of another queue that this reservation passed by its priority alone."""
     version = winner.from_version - 1
     waiting = history.spans("version", version, version, "phase = 'waiting'")
-    passed = sorted(
-        (span for span in waiting if span.created < winner.created and span.priority < winner.priority),
-        key=lambda span: (-span.priority, span.created, span.uid),
+    passed = [span for span in waiting if span.created < winner.created and span.priority < winner.priority]
+    head_by_queue: dict[str, str] = {}
+    for span in sorted(passed, key=lambda span: (-span.priority, span.created, span.uid)):
+        queue = snapshot.setup.queue_of(span.namespace, span.local_queue)
+        if queue in other_queues:
+            head_by_queue.setdefault(queue, span.uid)
+    for queue, uid in list(head_by_queue.items())[:_HEADS_CHECKED]:
+        contest = overtaking(history, winner, uid, queue)
+        if contest and contest.rule == "priority" and not contest.had_preempted:
+            return contest
+    return None
+
+
+def _overtaking_evidence(viewer: AdminViewer[KueueHistory], queue: str, overtakings: list[Overtaking]) -> Evidence:
+    uids = list(dict.fromkeys(uid for contest in overtakings for uid in (contest.winner.uid, contest.loser_uid)))
+    return Evidence(
+        first=to_datetime(overtakings[0].winner.from_time),
+        last=to_datetime(overtakings[-1].winner.from_time),
+        queues=[queue],
+        workloads=list(filter(None, map(viewer.workload, uids[:MOST_EVIDENCE]))),
     )
-    heads: dict[str | None, str] = {}
-    for span in passed:
-        heads.setdefault(snapshot.setup.queue_of(span.namespace, span.local_queue), span.uid)
-    tried = [(uid, name) for name, uid in heads.items() if name in others and name][:5]
-    found = (overtaking(history, winner, uid, name) for uid, name in tried)
-    return next((each for each in found if each and each.rule == "priority" and not each.had_preempted), None)

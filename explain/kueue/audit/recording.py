@@ -1,4 +1,4 @@
-"""Findings about our own sums."""
+"""Finds the queues whose recorded workloads do not add up to the usage that Kueue reported."""
 
 from collections.abc import Iterator
 
@@ -11,12 +11,13 @@ from ...answers.findings import Evidence, Finding
 from ...findings import finding
 
 
-def usage(history: KueueHistory, end: int) -> Iterator[Finding]:
+def findings(history: KueueHistory, end: int) -> Iterator[Finding]:
+    if end < history.now:  # Only the present usage is compared.
+        return
     snapshot = history.present
-    for name, time, ours, theirs in mismatches(
-        history, snapshot, snapshot.forest.queues.values() if end >= history.now else ()
-    ):
-        key = next(key for key in in_order({*theirs, *ours}) if theirs.get(key) != ours.get(key))
-        amounts = (to_quantity(key[1], use.get(key, 0)) for use in (ours, theirs))
-        evidence = Evidence(last=to_datetime(time), queues=[name])
-        yield finding("kueue/audit", "usage-mismatch", "warning", 1, evidence, *key, *amounts)
+    for queue, time, summed, reported in mismatches(history, snapshot, snapshot.forest.queues.values()):
+        key = next(key for key in in_order({*reported, *summed}) if reported.get(key) != summed.get(key))
+        flavor, resource = key
+        quantities = to_quantity(resource, summed.get(key, 0)), to_quantity(resource, reported.get(key, 0))
+        evidence = Evidence(last=to_datetime(time), queues=[queue])
+        yield finding("kueue/audit", "usage-mismatch", "warning", 1, evidence, flavor, resource, *quantities)

@@ -10,71 +10,76 @@ from ....rules.kueue.setup import Setup
 from ....rules.terms import Progress
 from ...answers.base import Note
 from ...findings import from_flaws
-from ...whatif.comparison import Trial
+from ...whatif.comparison import Scenarios
 from ...whatif.proposal import Proposal
 from ...wording import say
 from .changes import Changes
-from .tally import Tally
+from .timelines import TimelineBuilder
 
 _STEPS = 4
 
 
-def trial(
+def scenarios(
     history: KueueHistory, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
-) -> Trial:
+) -> Scenarios:
     def step(number: int) -> Progress:
         return lambda done: progress((number + done) / _STEPS)
 
-    last = history.settings.at_time(end)
+    final_setup = history.settings.at_time(end)
     if history.log.watched_since(history.stream, history.workload_facts) is None:
         raise QueuewhyError("A replay needs a history, and a dump shows only a state. Record a watch or an audit log.")
-    if not last.queues or not last.local_queues:
+    if not final_setup.queues or not final_setup.local_queues:
         raise QueuewhyError("A replay needs the ClusterQueues and LocalQueues, and those were not recorded.")
     changes = Changes(proposal.against(history.settings.specs_until(end)))
-    script, recorded = script_of(history, start, end, step(0))
+    script, as_recorded = script_of(history, start, end, step(0))
     proposed = changes.applied(script)
-    tally = Tally(history, checkpoint)
-    baseline = tally.course(script, replay(script, step(1)))
-    changed = tally.course(proposed, replay(proposed, step(2))) if changes.described else baseline
-    as_recorded, shaken = tally.figures(script, recorded), baseline
-    if changes.described and baseline.total.by_reason != as_recorded.total.by_reason:
-        shaken = tally.figures(script, replay(script._replace(reaction=script.reaction / 2), step(3)))
-    known = set(flaws(last, (), script.hint))
-    setup = changes.of(last)
-    found = (each for each in flaws(setup, (), proposed.hint) if each not in known)
-    return Trial(
-        "replayed",
-        changes.described,
-        changes.is_hypothetical,
-        as_recorded,
-        baseline,
-        changed,
-        shaken,
-        from_flaws("kueue/lint", found, setup.version),
-        _assumptions(script, proposed),
+    builder = TimelineBuilder(history, checkpoint)
+    recorded = builder.totals(script, as_recorded)
+    baseline = builder.timeline(script, replay(script, step(1)))
+    changed = builder.timeline(proposed, replay(proposed, step(2))) if changes.described else baseline
+    retimed = baseline
+    # A baseline that has the recorded preemptions exactly needs no second opinion.
+    if changes.described and baseline.total.by_reason != recorded.total.by_reason:
+        quicker = script._replace(reaction=script.reaction / 2)
+        retimed = builder.totals(script, replay(quicker, step(3)))
+    changed_setup = changes.applied_to_setup(final_setup)
+    existing_flaws = set(flaws(final_setup, (), script.hint))
+    added_flaws = [flaw for flaw in flaws(changed_setup, (), proposed.hint) if flaw not in existing_flaws]
+    return Scenarios(
+        method="replayed",
+        changes=changes.described,
+        hypothetical=changes.is_hypothetical,
+        recorded=recorded,
+        baseline=baseline,
+        changed=changed,
+        retimed=retimed,
+        findings=from_flaws("kueue/lint", added_flaws, changed_setup.version),
+        assumptions=_assumptions(script, proposed),
     )
 
 
 def _assumptions(script: Script, proposed: Script) -> list[Note]:
-    setup, start = proposed.setups[-1][1], script.start
-    shown = [found for job in script.jobs if (found := job.has_resumed) is not None]
-    applying = {
+    _, recorded_setup = script.setups[-1]
+    _, setup = proposed.setups[-1]
+    start = script.start
+    runs = [run for job in script.jobs for run in job.recorded]
+    applies = {
         "resumes" if script.resumes else "starts-over": True,
         "never-finished": True,
         "as-recorded": True,
-        "carried-over": any(
-            (s.started or start) < start <= (s.ended or start) for j in script.jobs for s in j.recorded
-        ),
-        "same-requests": _counting(setup) != _counting(script.setups[-1][1]),
+        "carried-over": any((run.started or start) < start <= (run.ended or start) for run in runs),
+        "same-requests": _request_options(setup) != _request_options(recorded_setup),
         "no-topology": any(flavor.topology for flavor in setup.flavors.values()),
         "no-checks": any(queue.checks for queue in setup.queues.values()),
         "no-admission-order": setup.options.admission_fair_sharing or setup.options.block_admission,
-        "version-guessed": not script.setups[-1][1].version,
+        "version-guessed": not recorded_setup.version,
         "version-unsure": not setup.behaviours(proposed.hint)[0].well_known,
     }
-    codes = (code for code, applies in applying.items() if applies)
-    return [Note(code=code, message=say(f"kueue/whatif.{code}", sum(shown), len(shown))) for code in codes]
+    resumed = [job.has_resumed for job in script.jobs if job.has_resumed is not None]
+    codes = [code for code in applies if applies[code]]
+    return [Note(code=code, message=say(f"kueue/whatif.{code}", sum(resumed), len(resumed))) for code in codes]
 
 
-def _counting(setup: Setup) -> object:
+def _request_options(setup: Setup) -> object:
+    """The options that decide how Kueue counts a workload's requests."""
     return setup.options.excluded_prefixes, setup.options.transformations
