@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -47,6 +47,19 @@ def _checked(kind: str) -> Callable[[click.Context, click.Parameter, str | None]
     return check
 
 
+class _SchedulerName(click.Choice[str]):
+    """The schedulers are looked up only when the option is used, so that other commands need not load them."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @property
+    def choices(self) -> Sequence[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        from ..events.schedulers import SCHEDULERS
+
+        return tuple(SCHEDULERS)
+
+
 def output(*formats: str) -> Callable[[Command], Command]:
     choices = click.Choice(["text", "json", *formats])
     return click.option("-o", "--output", type=choices, default="text", help="The format of the answer.")
@@ -82,13 +95,13 @@ checkpoint = click.option(
 )
 scheduler = together(
     click.option("--scheduler-config", metavar="FILE", help="Its configuration, or the ConfigMap that holds it."),
-    click.option("--scheduler-version", metavar="VERSION", help="The scheduler's version, such as v0.19.2."),
+    click.option("--scheduler-version", metavar="VERSION", help="The scheduler's version: v0.19.2, or kueue=v0.19.2."),
 )
 kubeconfig = together(
     click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, a pod's own account, or ~/.kube/config."),
     click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
 )
-one_scheduler = click.option("--scheduler", type=click.Choice(["kueue", "volcano"]), help="Where both are run.")
+one_scheduler = click.option("--scheduler", type=_SchedulerName(), help="Which one, where several are run.")
 period = together(
     time("--since", "From this time on: 7d, yesterday, 2026-03-01 or RFC 3339."),
     time("--until", "Before this time."),

@@ -89,9 +89,6 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
     logging.getLogger("queuewhy").setLevel(logging.INFO)
     for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
         signal.signal(number, lambda _number, _frame: sys.exit(0))
-    told = read_scheduler(scheduler_config, scheduler_version)
-    run.serve(
-        run.Options(
-            log=options.shared_log(), host=listen[0], port=listen[1], schedulers=[told] if told else [], **given
-        )
-    )
+    host, port = listen
+    scheduler = read_scheduler(scheduler_config, scheduler_version)
+    run.serve(run.Options(log=options.shared_log(), host=host, port=port, given_scheduler=scheduler, **given))

@@ -7,19 +7,17 @@ from typing import Any, Literal, LiteralString, NamedTuple, cast
 from msgspec import DecodeError, convert, json
 
 from .errors import QueuewhyError
-from .facts import cluster, volcano
 from .facts.base import FACT_TYPES, Fact
-from .facts.kueue import queues, workloads
 from .facts.recording import Superseded
-
-FACT_MODULES = (cluster, queues, volcano, workloads)  # Importing them registers their types.
+from .facts.upgrades import current_version, lifted
+from .schedulers import descriptor_of
 
 # "inferred" is a lower bound: the latest time that the object is known to have existed.
 TimeSource = Literal["object", "arrival", "inferred"]
 
 
 class Stream(NamedTuple):
-    """The history of one scheduler in one cluster."""
+    """The history of one scheduler in one cluster, or that of the cluster's own objects."""
 
     cluster: str
     scheduler: str
@@ -77,33 +75,45 @@ def from_columns(columns: Sequence[Any]) -> Event:
 
 def write_fact(fact: Fact) -> tuple[str, int, str]:
     """Its type, the version of that, and its JSON."""
-    return fact.type, len(fact.upgrades) + 1, json.encode(fact).decode()
+    return fact.type, current_version(type(fact)), json.encode(fact).decode()
+
+
+def fact_type_named(type_name: str) -> type[Fact]:
+    if type_name not in FACT_TYPES:
+        raise QueuewhyError(f"The log holds {type_name}, which needs a newer queuewhy.")
+    return FACT_TYPES[type_name]
 
 
 def read_fact(type_name: str, version: int, data: str) -> Fact:
-    model = FACT_TYPES.get(type_name)
-    if model is None or version > len(model.upgrades) + 1:
+    fact_type = fact_type_named(type_name)
+    if version > (latest := current_version(fact_type)):
         raise QueuewhyError(f"The log holds {type_name} v{version}, which needs a newer queuewhy.")
     try:
-        for upgrade in model.upgrades[version - 1 :]:
-            data = json.encode(upgrade(json.decode(data))).decode()
-        return json.decode(data, type=model, dec_hook=_read_options)
-    except DecodeError:
+        if version < latest:
+            data = json.encode(lifted(json.decode(data), fact_type, version)).decode()
+        return json.decode(data, type=fact_type, dec_hook=_read_options)
+    except (DecodeError, LookupError, TypeError, AttributeError):  # An upgrade trusts the shape that it is given.
         raise QueuewhyError(f"A stored {type_name} event is damaged. Run `queuewhy log verify`.") from None
+
+
+def _read_options(_: type, data: Any) -> Any:
+    """Options are tagged with the name of their scheduler, whose descriptor has their type."""
+    return convert(data, descriptor_of(data["type"]).options)
+
+
+def standing(events: Iterable[Event]) -> list[Event]:
+    """The events of one object, less those that were superseded."""
+    return [event for write in writes(events) for event in write]
 
 
 def writes(events: Iterable[Event]) -> Iterator[list[Event]]:
     """Groups events in source order by the write that they came from, less those superseded."""
     for _, group in groupby(events, key=lambda event: (event.resource_version, event.uid)):
-        standing: list[Event] = []
+        write: list[Event] = []
         for event in group:
             if type(event.fact) is Superseded:
-                standing.clear()
+                write.clear()
             else:
-                standing.append(event)
-        if standing:
-            yield standing
-
-
-def _read_options(_: type, data: Any) -> Any:
-    return convert(data, queues.KueueOptions | volcano.VolcanoOptions)
+                write.append(event)
+        if write:
+            yield write

@@ -1,6 +1,7 @@
 """The append-only log, and what sources and projectors ask of it."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlite_utils import Database
@@ -8,15 +9,19 @@ from sqlite_utils import Database
 from .chain import link
 from .entry_store import EntryStore
 from .event import COLUMNS, Event, Stream, from_columns, to_stored
-from .facts.configuration import QueueReported
-from .facts.recording import Pruned
+from .facts.base import Announcement, Deleted, Fact, type_names
+from .facts.configuration import Configured, QueueReported, SchedulerConfigured
+from .facts.recording import Checkpoint, Pruned
+from .schedulers import sharing_a_clock_with
 
-_RECENT = 100
+_RECENT_REPORTS = 100
+_CLOCK_EVENTS = 20
+_NEVER = 2**62  # as a resourceVersion
 _IN_ORDER = "events INDEXED BY events_in_source_order WHERE cluster = ?1 AND scheduler = ?2"
 
 
 class Reach(NamedTuple):
-    """Of some events: the earliest in source order, and their times."""
+    """How far back some events reach in source order, and the times that they cover."""
 
     version: int
     backdated_to: int | None  # A listed configuration says since when it holds, which is before its own place.
@@ -32,7 +37,7 @@ class WatchPosition(NamedTuple):
 
 
 class EventLog(EntryStore):
-    """Appends join the caller's transaction."""
+    """Appends join the caller's transaction. A `position` counts events, and a `version` is a resourceVersion."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
@@ -41,10 +46,13 @@ class EventLog(EntryStore):
     def append(self, events: Iterable[Event]) -> None:
         rows: list[tuple[Any, ...]] = []
         for event in events:
-            row = to_stored(event)
-            digest = self._heads[event.cluster] = link(self._heads.get(event.cluster) or self.head(event.cluster), row)
-            rows.append((*row, digest))
-        self._connection.executemany(f"INSERT INTO events ({COLUMNS}, hash) VALUES ({'?, ' * 11}?)", rows)
+            stored = to_stored(event)
+            previous = self._heads.get(event.cluster) or self.head(event.cluster)
+            self._heads[event.cluster] = digest = link(previous, stored)
+            rows.append((*stored, digest))
+        if rows:
+            marks = ", ".join("?" * len(rows[0]))
+            self._connection.executemany(f"INSERT INTO events ({COLUMNS}, hash) VALUES ({marks})", rows)
 
     def count(self) -> int:
         return self._connection.execute("SELECT count(*) FROM events").fetchone()[0]
@@ -64,11 +72,11 @@ class EventLog(EntryStore):
         return any(self._select("cluster = ? AND uid = ? LIMIT 1", cluster, uid))
 
     def shaping(self, cluster: str, uid: str, version: int) -> list[Event]:
-        """All that shapes an object from `version` on. A queue's old reports are left out."""
+        """All the events that shape an object from `version` on. A queue's old reports are left out."""
         where = f"""
             cluster = ?1 AND uid = ?2 AND (type != '{QueueReported.type}' OR resource_version >= coalesce((
                 SELECT resource_version FROM events WHERE cluster = ?1 AND uid = ?2 AND resource_version < ?3
-                ORDER BY resource_version DESC LIMIT 1 OFFSET {_RECENT}), 0))
+                ORDER BY resource_version DESC LIMIT 1 OFFSET {_RECENT_REPORTS}), 0))
             ORDER BY resource_version, ordinal"""
         return list(self._select(where, cluster, uid, version))
 
@@ -91,56 +99,76 @@ class EventLog(EntryStore):
         """The latest time that the last few events up to `version` show to have passed."""
         query = f"""
             SELECT coalesce(max(time), 0) FROM (
-                SELECT time FROM {_IN_ORDER} AND resource_version <= ?3 ORDER BY resource_version DESC LIMIT 20)"""
-        return self._connection.execute(query, [*stream, version]).fetchone()[0]
+                SELECT time FROM {_IN_ORDER} AND resource_version <= ?3 ORDER BY resource_version DESC LIMIT ?4)"""
+        asked = ([*sharer, version, _CLOCK_EVENTS] for sharer in sharing_a_clock(stream))
+        return max(self._connection.execute(query, values).fetchone()[0] for values in asked)
 
-    def reach(self, stream: Stream, after: int) -> Reach:
-        query = """
+    def reach(self, stream: Stream, after: int) -> Reach | None:
+        """Of the events after a position. None if there are none."""
+        backdated = "reconstructed AND type IN (SELECT value FROM json_each(?4))"
+        query = f"""
             SELECT min(resource_version),
-                min(iif(reconstructed AND type LIKE '%.configured', iif(type LIKE 'scheduler.%', 0, time), NULL)),
+                min(iif({backdated}, iif(type = '{SchedulerConfigured.type}', 0, time), NULL)),
                 min(nullif(time, 0)), max(time)
-            FROM events NOT INDEXED WHERE cluster = ? AND scheduler = ? AND position > ?"""
-        return Reach._make(self._connection.execute(query, [*stream, after]).fetchone())
+            FROM events NOT INDEXED WHERE cluster = ?1 AND scheduler = ?2 AND position > ?3 GROUP BY cluster"""
+        row = self._connection.execute(query, [*stream, after, _as_json([Configured])]).fetchone()
+        return row and Reach._make(row)
 
     def at_version(self, stream: Stream, version: int) -> list[Event]:
         return list(self._select("cluster = ? AND scheduler = ? AND resource_version = ?", *stream, version))
 
     def version_at(self, stream: Stream, time: int) -> int:
         """The first resourceVersion that is known to be of that time or later."""
-        query = f"SELECT resource_version FROM {_IN_ORDER} AND time >= ?3 AND type != ?4 ORDER BY 1 LIMIT 1"
-        return next((version for (version,) in self._connection.execute(query, [*stream, time, Pruned.type])), 2**62)
+        query = f"""
+            SELECT resource_version FROM {_IN_ORDER} AND time >= ?3
+                AND type NOT IN (SELECT value FROM json_each(?4)) ORDER BY 1 LIMIT 1"""
+        row = self._connection.execute(query, [*stream, time, _as_json([Checkpoint])]).fetchone()
+        return row[0] if row else _NEVER
 
     def pruned_before(self, stream: Stream) -> int:
-        found = self._select(f"cluster = ? AND uid GLOB '{Pruned.type}:*' AND +scheduler = ?", *stream)
-        return max((event.fact.before for event in found if isinstance(event.fact, Pruned)), default=0)
+        checkpoints = self._select(f"cluster = ? AND uid GLOB '{Pruned.type}:*' AND +scheduler = ?", *stream)
+        return max((event.fact.before for event in checkpoints if isinstance(event.fact, Pruned)), default=0)
 
     def last_version(self, stream: Stream) -> int | None:
         return self._connection.execute(f"SELECT max(resource_version) FROM {_IN_ORDER}", stream).fetchone()[0]
 
-    def undeleted(self, stream: Stream, first_type: str, unchanged_since: int) -> list[str]:
-        """The objects that begin with an event of this type."""
+    def undeleted(self, cluster: str, first_fact: type[Fact], unchanged_since: int) -> list[str]:
+        """The UIDs of the objects that begin with such a fact, and have no event after a version."""
         query = """
             SELECT uid FROM events INDEXED BY events_by_key WHERE cluster = ? GROUP BY uid
-            HAVING max(type = ?) AND max(resource_version) <= ? AND NOT max(type = 'object.deleted')"""
-        return [uid for (uid,) in self._connection.execute(query, [stream.cluster, first_type, unchanged_since])]
+            HAVING max(type = ?) AND max(resource_version) <= ? AND NOT max(type = ?)"""
+        values = cluster, first_fact.type, unchanged_since, Deleted.type
+        return [uid for (uid,) in self._connection.execute(query, values)]
 
-    def end(self, stream: Stream, family: str = "") -> WatchPosition | None:
-        """Where the history of its objects ends, or of those whose event types begin with `family`."""
+    def end(self, stream: Stream, facts: Sequence[type[Fact]] = (Fact,)) -> WatchPosition | None:
+        """Where the history of the objects ends, or of those that have such facts."""
         query = f"""
-            SELECT resource_version FROM {_IN_ORDER} AND type LIKE ?3 || '%'
-                AND type NOT IN ('scheduler.configured', 'log.pruned') AND type NOT LIKE '%-announced'
+            SELECT resource_version FROM {_IN_ORDER}
+                AND type IN (SELECT value FROM json_each(?3) EXCEPT SELECT value FROM json_each(?4))
             ORDER BY resource_version DESC LIMIT 1"""
-        row = self._connection.execute(query, [*stream, family]).fetchone()
-        return WatchPosition(row[0], self.clock(stream, row[0])) if row else None
+        # These are no writes of a watched object, so their resourceVersions say nothing of how far a watch came.
+        types = _as_json(facts), _as_json([SchedulerConfigured, Checkpoint, Announcement])
+        rows = (row for sharer in sharing_a_clock(stream) for row in self._connection.execute(query, [*sharer, *types]))
+        version = max((version for (version,) in rows), default=None)
+        return None if version is None else WatchPosition(version, self.clock(stream, version))
 
-    def watched_since(self, stream: Stream, family: str) -> int | None:
-        """The time of the first such event that was seen as it happened."""
-        query = f"SELECT time FROM {_IN_ORDER} AND NOT reconstructed AND type LIKE ?3 || '%' ORDER BY resource_version"
-        return next((time for (time,) in self._connection.execute(f"{query} LIMIT 1", [*stream, family])), None)
+    def watched_since(self, stream: Stream, facts: Sequence[type[Fact]]) -> int | None:
+        """The time of the first such fact that was seen as it happened."""
+        query = f"""
+            SELECT resource_version, time FROM {_IN_ORDER}
+                AND NOT reconstructed AND type IN (SELECT value FROM json_each(?3))
+            ORDER BY resource_version LIMIT 1"""
+        asked = ([*sharer, _as_json(facts)] for sharer in sharing_a_clock(stream))
+        firsts = [row for values in asked for row in self._connection.execute(query, values)]
+        _, time = min(firsts, default=(None, None))
+        return time
 
     def positions(self, cluster: str) -> dict[str, WatchPosition]:
+        """Of each watch, by the name of its kind."""
         query = "SELECT kind, resource_version, time FROM watch_positions WHERE cluster = ?"
-        return {kind: WatchPosition(*rest) for kind, *rest in self._connection.execute(query, [cluster])}
+        return {
+            kind: WatchPosition(version, time) for kind, version, time in self._connection.execute(query, [cluster])
+        }
 
     def save_positions(self, cluster: str, positions: dict[str, WatchPosition]) -> None:
         rows = [(cluster, kind, *position) for kind, position in positions.items()]
@@ -151,3 +179,12 @@ class EventLog(EntryStore):
 
     def _select(self, where: str, *values: object) -> Iterator[Event]:
         return map(from_columns, self._connection.execute(f"SELECT {COLUMNS} FROM events WHERE {where}", values))
+
+
+def sharing_a_clock(stream: Stream) -> list[Stream]:
+    """The stream itself is among them."""
+    return [Stream(stream.cluster, name) for name in sharing_a_clock_with(stream.scheduler)]
+
+
+def _as_json(facts: Sequence[type[Fact]]) -> str:
+    return json.dumps(type_names(*facts))

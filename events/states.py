@@ -1,13 +1,20 @@
 """What is known of one object: the sum of its facts. Sources compare these, and projectors follow them."""
 
-from typing import Self
+from typing import Protocol, Self, TypeVar, cast
 
 from msgspec.structs import replace
 
 from .facts.base import Deleted, Facet, Fact, Value
 from .facts.configuration import Configured, QueueReported
-from .facts.kueue import workloads as facts
-from .facts.kueue.state import WorkloadState
+
+SomeFacet = TypeVar("SomeFacet", bound=Facet)
+
+
+class State(Protocol):
+    @property
+    def deleted(self) -> bool: ...
+
+    def apply(self, fact: Fact) -> Self: ...
 
 
 class SettingState(Value, frozen=True):
@@ -24,25 +31,24 @@ class SettingState(Value, frozen=True):
 
 
 class FacetState(Value, frozen=True):
-    """An object that is the latest of each of its facets, by their type."""
+    """An object that is the latest of each of its facets. The one that it began with comes first."""
 
-    facets: dict[str, Fact]
+    facets: dict[type[Fact], Fact]
     deleted: bool = False
+
+    @classmethod
+    def of(cls, *facets: Facet, deleted: bool = False) -> Self:
+        return cls({type(facet): facet for facet in facets}, deleted)
+
+    @property
+    def first(self) -> Fact:
+        return next(iter(self.facets.values()))
+
+    def get(self, facet_type: type[SomeFacet]) -> SomeFacet | None:
+        """None if it was never recorded, which also goes for one that was always blank."""
+        return cast(SomeFacet | None, self.facets.get(facet_type))
 
     def apply(self, fact: Fact) -> Self:
         if isinstance(fact, Deleted):
             return replace(self, deleted=True)
-        return replace(self, facets=self.facets | {fact.type: fact})
-
-
-State = WorkloadState | SettingState | FacetState
-
-
-def advance(state: State | None, fact: Fact) -> State | None:
-    if state is not None:
-        return state.apply(fact)
-    if isinstance(fact, facts.Submitted):
-        return WorkloadState.start(fact)
-    if isinstance(fact, Facet) and fact.begins:
-        return FacetState({fact.type: fact})
-    return SettingState(spec=fact) if isinstance(fact, Configured) else None
+        return replace(self, facets=self.facets | {type(fact): fact})

@@ -12,11 +12,14 @@ from sqlite_utils import Database
 from ..events.database import open_for_reading
 from ..events.errors import NotFound
 from ..events.event import Stream
+from ..events.schedulers import SCHEDULERS
 from ..events.times import to_datetime
-from ..projector.history import History, streams
+from ..projector.history import History
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler
 from ..projector.opening import ready_database
+from ..projector.queries.streams import recorded_streams
 from ..projector.rows import WorkloadRow
+from ..projector.tenancy import Tenancy
 from ..rules.terms import Progress
 from .answers.base import Note
 from .answers.evictions import Evictions, Stats
@@ -28,16 +31,16 @@ from .audit import audit
 from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
 from .findings import joined_lints, override_for
-from .lookup import clusters_with, find
+from .lookup import Viewers, clusters_with, find
 from .notes import note, with_notes
 from .periods import Length, Period, When, read_length, read_time
 from .reports.administrator import admin_report
 from .reports.tenant import tenant_report
-from .schedulers import NAMES, explainer_type
+from .schedulers import explainer_type
 from .selection import Selection
 from .state import state
 from .usage import usage
-from .viewer import AdminViewer, TenantViewer
+from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
 from .workloads import workload_page
 
 if TYPE_CHECKING:
@@ -96,10 +99,10 @@ class Records:
             self._db.conn.rollback()
 
     def _streams(self) -> list[Stream]:
-        recorded = [stream for stream in streams(self._db) if self._cluster in (None, stream.cluster)]
+        recorded = [stream for stream in recorded_streams(self._db) if self._cluster in (None, stream.cluster)]
         if self._cluster is not None and not recorded and self._now is None:
             raise NotFound(f"No cluster named {self._cluster!r} was recorded.")
-        schedulers = [name for name in NAMES if self._schedulers is None or name in self._schedulers]
+        schedulers = [name for name in SCHEDULERS if self._schedulers is None or name in self._schedulers]
         visible = [stream for stream in recorded if stream.scheduler in schedulers]
         # With nothing recorded there is still one stream, so that an answer can say so.
         return visible or [Stream(self._cluster or DEFAULT_CLUSTER, schedulers[0])]
@@ -120,15 +123,16 @@ class _Asker:
 
 
 class Tenant(_Asker):
-    """Answers for one namespace. They hold nothing of another."""
+    """Answers for one namespace. They hold nothing of another, nor of an earlier one that had its name."""
 
-    def __init__(self, records: Records, namespace: str) -> None:
+    def __init__(self, records: Records, namespace: str, *, _live: Tenancy | None = None) -> None:
+        """The service also says which namespace has that name now, since the log may not know."""
         super().__init__(records)
-        self._namespace = str(namespace)  # None would let a search cover every namespace.
+        self._namespace, self._live = str(namespace), _live
 
     def why(self, name: str) -> TenantExplanation:
         with self._explainers() as explainers:
-            explainer, row, period, notes = _look_up(explainers, name, self._namespace)
+            explainer, row, period, notes = _look_up(explainers, list(map(self._viewer, explainers)), name)
             return with_notes(explainer.why(self._viewer(explainer), row, self._checkpoint, period), notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
@@ -138,13 +142,16 @@ class Tenant(_Asker):
 
     def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
         with self._explainers() as explainers:
-            with_jobs = [explainer for explainer in explainers if explainer.history.job_names(self._namespace)]
+            with_jobs = [explainer for explainer in explainers if self._has_jobs(explainer)]
             explainer = (with_jobs or explainers)[-1]
             report = tenant_report(explainer, self._viewer(explainer), Period.read(since, until), self._checkpoint)
             return with_notes(report, _left_out(with_jobs or explainers, [explainer]))
 
     def _viewer(self, explainer: Explainer[History]) -> TenantViewer[History]:
-        return TenantViewer(explainer.history, self._namespace)
+        return tenant_viewer(explainer.history, self._namespace, self._live)
+
+    def _has_jobs(self, explainer: Explainer[History]) -> bool:
+        return bool(explainer.history.workloads.job_names(self._viewer(explainer).tenancy))
 
 
 class Administrator(_Asker):
@@ -152,7 +159,8 @@ class Administrator(_Asker):
 
     def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
         with self._explainers() as explainers:
-            explainer, row, period, notes = _look_up(explainers, name, namespace)
+            viewers = [searching(explainer.history, namespace) for explainer in explainers]
+            explainer, row, period, notes = _look_up(explainers, viewers, name)
             return with_notes(explainer.why(AdminViewer(explainer.history), row, self._checkpoint, period), notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
@@ -196,9 +204,10 @@ class Administrator(_Asker):
 
     def lint(self, *, scheduler_config: StrPath | None = None, scheduler_version: str | None = None) -> Lint:
         """Checks the recorded queues, under the recorded scheduler or another release or configuration of it."""
-        override = read_scheduler(scheduler_config, scheduler_version)
+        given = read_scheduler(scheduler_config, scheduler_version)
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
+            override = given.choose([explainer.scheduler for explainer in covered]) if given else None
             return joined_lints([explainer.lint(override_for(explainer.scheduler, override)) for explainer in covered])
 
     def whatif(
@@ -215,10 +224,11 @@ class Administrator(_Asker):
         """A manifest of `-` is standard input. `settings` are as for `--set`."""
         from .whatif.question import whatif
 
-        override = read_scheduler(scheduler_config, scheduler_version)
+        given = read_scheduler(scheduler_config, scheduler_version)
         with self._explainers() as explainers:
             period = Period.read(since, until)
             in_cluster = _of_last_cluster(explainers)
+            override = given.choose([explainer.scheduler for explainer in in_cluster]) if given else None
             answer = whatif(in_cluster, period, manifests, override, list(settings), self._checkpoint, progress)
             covered = [explainer for explainer in in_cluster if explainer.scheduler == answer.scheduler]
             return with_notes(answer, _left_out(explainers, covered))
@@ -237,7 +247,7 @@ def connect(
 
     With the address of a shared `log`, the database is its local copy, and is first brought up to date.
     """
-    if scheduler not in (None, *NAMES):
+    if scheduler not in (None, *SCHEDULERS):
         raise NotFound(f"queuewhy knows no scheduler named {scheduler!r}.")
     with ready_database(Path(os.fspath(db)), log) as path, closing(open_for_reading(path)) as database:
         yield Records(database, cluster, checkpoint_interval, _schedulers=[scheduler] if scheduler else None)
@@ -252,16 +262,15 @@ class _Subject(NamedTuple):
     notes: list[Note]
 
 
-def _look_up(explainers: Explainers, name: str, namespace: str | None) -> _Subject:
-    histories = _histories(explainers)
-    history, row = find(histories, name, namespace)
+def _look_up(explainers: Explainers, viewers: Viewers, name: str) -> _Subject:
+    history, row = find(viewers, name)
     # Only the last eviction is laid out in full, so one that is asked for by its id has to be the last.
-    asked_for = history.evictions("uid = ? AND id = ?", row.uid, name)
+    asked_for = [eviction for eviction in history.evictions.of(row.uid) if eviction.id == name]
     period = Period(until=asked_for[0].time + 1 if asked_for else None)
-    elsewhere = [other for other in histories if other.cluster != history.cluster]
-    other_clusters = sorted(clusters_with(elsewhere, name, namespace))
+    elsewhere = [viewer for viewer in viewers if viewer.history.cluster != history.cluster]
+    other_clusters = sorted(clusters_with(elsewhere, name))
     notes = [note("name-in-other-clusters", history.cluster, other_clusters)] if other_clusters else []
-    return _Subject(explainers[histories.index(history)], row, period, notes)
+    return _Subject(explainers[_histories(explainers).index(history)], row, period, notes)
 
 
 def _histories(explainers: Explainers) -> list[History]:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from ..projector.history import History, Judged
+from ..projector.history import History
+from ..projector.queries.evictions import Judged
 from ..projector.usage import QueueUsage, measure
 from ..rules.terms import Verdict
 from .amounts import maybe_time

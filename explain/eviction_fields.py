@@ -8,7 +8,8 @@ import json
 from typing import Literal, TypedDict, cast
 
 from ..events.times import to_datetime
-from ..projector.history import History, Judged
+from ..projector.history import History
+from ..projector.queries.evictions import Judged
 from ..projector.rows import Outcome, VerdictRow, unpack
 from ..rules.terms import Verdict
 from .amounts import amounts, lost_hours, maybe_time
@@ -123,7 +124,7 @@ def _preemptor(viewer: Viewer[History], judged: Judged) -> Workload | None:
     if recorded := viewer.workload(row.preemptor_uid, verdict.preemptor_queue, verdict.preemptor_priority):
         return recorded
     # A preemptor that was not recorded may still be named in the scheduler's message.
-    if not (row.said_namespace and row.said_name and viewer.sees(row.said_namespace)):
+    if not (row.said_namespace and row.said_name and viewer.namespace in (None, row.said_namespace)):
         return None
     return Workload(
         namespace=row.said_namespace,

@@ -6,7 +6,8 @@ from typing import TypedDict, TypeVar
 
 from ..events.errors import QueuewhyError
 from ..events.times import format_time
-from ..projector.history import History, Judged
+from ..projector.history import History
+from ..projector.queries.evictions import Judged
 from .amounts import lost_hours, maybe_time
 from .answers.base import Hours
 from .answers.evictions import AdminEviction, Evictions, Stats, StatsRow

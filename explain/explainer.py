@@ -9,8 +9,9 @@ from sqlite_utils import Database
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
 from ..events.facts.configuration import Configured, SchedulerConfigured
-from ..projector.history import Judged
-from ..projector.rows import FOREVER, WorkloadRow
+from ..projector.moment import FOREVER, LATEST, Moment
+from ..projector.queries.evictions import Judged
+from ..projector.rows import WorkloadRow
 from ..projector.usage import QueueUsage
 from ..rules.terms import Progress
 from .answers.evictions import AdminExplained, Explained, TenantExplained
@@ -98,7 +99,7 @@ class Explainer(ABC, Generic[OwnHistory]):
     def tenant_explanation(
         self, viewer: TenantViewer[OwnHistory], row: WorkloadRow, checkpoint: int | None, period: Period
     ) -> TenantExplanation:
-        evictions = self.history.judged("e.uid = ?", row.uid)
+        evictions = self.history.evictions.judged_of(row.uid)
         in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
         is_pending = public_state(row.phase) == "pending"
         return TenantExplanation(
@@ -112,7 +113,7 @@ class Explainer(ABC, Generic[OwnHistory]):
     def admin_explanation(
         self, viewer: AdminViewer[OwnHistory], row: WorkloadRow, checkpoint: int | None, period: Period
     ) -> AdminExplanation:
-        evictions = self.history.judged("e.uid = ?", row.uid)
+        evictions = self.history.evictions.judged_of(row.uid)
         in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
         is_pending = public_state(row.phase) == "pending"
         return AdminExplanation(
@@ -142,9 +143,9 @@ class Explainer(ABC, Generic[OwnHistory]):
         """Describes a scheduler of which only the name is known."""
         return Scheduler(name=self.scheduler, summary=self.scheduler, version=None, fair_sharing=False, inferred=True)
 
-    def state(self, at: int | None) -> tuple[Scheduler, list[QueueState]]:
-        """Gives the scheduler and its queues, depth first, at a time or else at present."""
-        layout = self.history.layout(FOREVER if at is None else at)
+    def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
+        """Gives the scheduler and its queues, depth first."""
+        layout = self.history.layout(FOREVER if moment == LATEST else moment.time)
         queues = [
             QueueState(name=name, scheduler=self.scheduler, kind="Queue", parent=queue.parent, resources=[])
             for name, queue in sorted(layout.queues.items())

@@ -6,7 +6,9 @@ from typing import TypedDict, TypeVar
 
 from ..events.times import to_datetime
 from ..projector.history import History
-from ..projector.rows import FOREVER, Phase, SpanRow, WorkloadRow
+from ..projector.moment import FOREVER
+from ..projector.rows import Phase, SpanRow, WorkloadRow
+from ..projector.tenancy import Tenancy
 from ..rules.terms import Outlook
 from .amounts import maybe_time
 from .answers.base import Note, Time, Workload
@@ -52,8 +54,8 @@ def explanation_fields(
         state=public_state(row.phase),
         since=maybe_time(row.since),
         as_of=maybe_time(history.now or None),
-        history=[stretch for workload in covered for stretch in _stretches(history.spans_of(workload.uid))],
-        namesakes=_namesakes(history, row, covered),
+        history=[stretch for workload in covered for stretch in _stretches(history.spans.of(workload.uid))],
+        namesakes=_namesakes(viewer, row, covered),
         notes=workload_notes(history, row),
     )
 
@@ -77,10 +79,10 @@ def _stretches(spans: list[SpanRow]) -> Iterator[Stretch]:
         yield Stretch(state=public_state(first.phase), since=to_datetime(first.from_time), until=until)
 
 
-def _namesakes(history: History, row: WorkloadRow, covered: list[WorkloadRow]) -> list[Namesake]:
-    same_name = history.workloads(
-        f"namespace = ? AND {'job' if row.job else 'name'} = ?", row.namespace, row.job or row.name
-    )
+def _namesakes(viewer: Viewer[History], row: WorkloadRow, covered: list[WorkloadRow]) -> list[Namesake]:
+    history = viewer.history
+    tenancy = viewer.tenancy or Tenancy(row.namespace)
+    same_name = history.workloads.named(tenancy, "job" if row.job else "name", row.job or row.name)
     others = [other for other in same_name if other not in covered]
     return [
         Namesake(
@@ -88,7 +90,7 @@ def _namesakes(history: History, row: WorkloadRow, covered: list[WorkloadRow]) -
             created=maybe_time(other.created),
             state=public_state(other.phase),
             same_job=bool(row.job_uid) and other.job_uid == row.job_uid,
-            evictions=len(history.evictions("uid = ?", other.uid)),
+            evictions=len(history.evictions.of(other.uid)),
         )
         for other in others[-_MOST_NAMESAKES:]
     ]

@@ -8,20 +8,23 @@ from typing import BinaryIO
 from ..events.database import open_in_memory
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
-from ..events.facts.configuration import Configured, SchedulerConfigured
-from ..events.sources.files import DUMP_COMMANDS
+from ..events.facts.configuration import Configured
+from ..events.schedulers import SCHEDULERS
+from ..events.sources.configuration import GivenScheduler
+from ..events.sources.files import dump_commands
 from ..events.sources.manifests import read_manifests
-from ..projector.history import streams
+from ..projector.history import History
 from ..projector.ingestion import DEFAULT_CLUSTER, record
+from ..projector.queries.streams import recorded_streams
 from ..projector.writing import Writing
 from .answers.explanations import Explanation
 from .answers.findings import Lint
 from .findings import joined_lints, override_for
-from .lookup import WORKLOAD_COMMAND, find, only_workload
+from .lookup import WORKLOAD_COMMAND, Match, find, only_workload
 from .notes import note, with_notes
 from .periods import Period
-from .schedulers import NAMES, explainer_type
-from .viewer import AdminViewer, TenantViewer
+from .schedulers import explainer_type
+from .viewer import AdminViewer, searching, tenant_viewer
 
 OpenFiles = Iterable[tuple[str, BinaryIO]]  # each with its name
 
@@ -32,14 +35,24 @@ def why_from(
     with closing(open_in_memory()) as db:
         ingested = record(Writing(db), files)
         if ingested.problems and not any(file.objects for file in ingested.files):
-            raise QueuewhyError("\n".join(ingested.problems).replace(DUMP_COMMANDS, WORKLOAD_COMMAND))
-        recorded = streams(db) or [Stream(DEFAULT_CLUSTER, NAMES[0])]
+            raise QueuewhyError("\n".join(ingested.problems).replace(dump_commands(), WORKLOAD_COMMAND))
+        recorded = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, next(iter(SCHEDULERS)))]
         explainers = [explainer_type(stream.scheduler)(db, stream) for stream in recorded]
         histories = [explainer.history for explainer in explainers]
-        history, row = find(histories, name, namespace) if name else only_workload(histories[-1], namespace)
-        viewer = AdminViewer(history) if admin else TenantViewer(history, row.namespace)
+        history, row = _look_up(histories, name, namespace, admin)
+        viewer = AdminViewer(history) if admin else tenant_viewer(history, row.namespace)
         answer = explainers[histories.index(history)].why(viewer, row, checkpoint, Period())
         return with_notes(answer, [note("unreadable-input")] if ingested.problems else [])
+
+
+def _look_up(histories: list[History], name: str | None, namespace: str | None, admin: bool) -> Match:
+    if not admin and namespace is None:
+        namespace = _look_up(histories, name, None, admin=True).row.namespace
+    viewers = [
+        searching(history, namespace) if admin or namespace is None else tenant_viewer(history, namespace)
+        for history in histories
+    ]
+    return find(viewers, name) if name else only_workload(viewers[-1])
 
 
 def manifests_in(files: OpenFiles) -> dict[str, list[Configured]]:
@@ -58,8 +71,9 @@ def schedulers_with_queues(manifests: dict[str, list[Configured]]) -> list[str]:
     return [scheduler for scheduler, specs in manifests.items() if any(spec.is_queue for spec in specs)]
 
 
-def lint_from(files: OpenFiles, override: SchedulerConfigured | None) -> Lint:
+def lint_from(files: OpenFiles, given: GivenScheduler | None) -> Lint:
     manifests = manifests_in(files)
     schedulers = schedulers_with_queues(manifests) or [next(iter(manifests))]
+    override = given.choose(schedulers) if given else None
     lints = [explainer_type(name).lint_manifests(manifests[name], override_for(name, override)) for name in schedulers]
     return joined_lints(lints)

@@ -1,6 +1,7 @@
 """Finds the workload that someone means. A tenant's search never leaves its namespace."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
@@ -9,12 +10,12 @@ from ..events.times import to_datetime
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from .formats import listing, moment
+from .viewer import Viewer
 
 WORKLOAD_COMMAND = "kubectl get workloads -n NAMESPACE -o yaml"
-_WORKLOAD_KINDS = ("workload", "kwl", "wl", "podgroup", "pg")
-_JOB_KIND_ALIASES = {"vcjob": "job", "vj": "job"}
 _LONGEST_NAME = 253
 _MOST_HINTS = 3
+Viewers = Sequence[Viewer[History]]  # one for each scheduler and cluster
 
 
 class Match(NamedTuple):
@@ -22,68 +23,83 @@ class Match(NamedTuple):
     row: WorkloadRow
 
 
-def find(histories: list[History], name: str, namespace: str | None) -> Match:
+def find(viewers: Viewers, name: str) -> Match:
     """Gives the latest of the workloads that have had the name."""
-    matches = [Match(history, row) for history in histories for row in _rows_named(history, name, namespace)]
+    matches = [Match(viewer.history, row) for viewer in viewers for row in _rows_named(viewer, name)]
     if not matches:
-        raise NotFound(_not_found(histories, name, namespace))
+        raise NotFound(_not_found(viewers, name))
     namespaces = sorted({match.row.namespace for match in matches})
     if len(namespaces) > 1:
         raise QueuewhyError(f"{name!r} is a name in {listing(namespaces)}. Choose one with -n.")
     return max(reversed(matches), key=lambda match: match.row.created or 0)
 
 
-def clusters_with(histories: list[History], name: str, namespace: str | None) -> set[str]:
-    return {history.cluster for history in histories if _rows_named(history, name, namespace)}
+def clusters_with(viewers: Viewers, name: str) -> set[str]:
+    return {viewer.history.cluster for viewer in viewers if _rows_named(viewer, name)}
 
 
-def only_workload(history: History, namespace: str | None) -> Match:
+def only_workload(viewer: Viewer[History]) -> Match:
     """Gives the workload of an input that holds just one, so that it need not be named."""
-    rows = history.workloads("coalesce(?, namespace) = namespace", namespace)
+    rows = viewer.history.workloads.all(viewer.tenancy)
     if not rows:
-        where = "" if namespace is None else f" of the namespace {namespace!r}"
+        where = "" if viewer.namespace is None else f" of the namespace {viewer.namespace!r}"
         raise NotFound(f"The input holds no Workload{where}. `{WORKLOAD_COMMAND}` prints them.")
     if len(rows) > 1:
         names = listing((row.job or row.name for row in rows), last="or")
         raise QueuewhyError(f"The input holds {len(rows):,} Workloads. Name one of them: {names}.")
-    return Match(history, rows[0])
+    return Match(viewer.history, rows[0])
 
 
-def _rows_named(history: History, reference: str, namespace: str | None) -> list[WorkloadRow]:
-    """`reference` is a name, KIND/NAME as kubectl takes it, a UID, or an eviction's id."""
+def _rows_named(viewer: Viewer[History], reference: str) -> list[WorkloadRow]:
+    """`reference` is a UID, a name, KIND/NAME as kubectl takes it, or an eviction's id."""
+    history, tenancy = viewer.history, viewer.tenancy
     prefix, _, name = reference.rpartition("/")
     kind = _singular(prefix.partition(".")[0])
-    scope, scope_values = ("1", ()) if namespace is None else ("namespace = ?", (namespace,))
-    by_eviction = "uid IN (SELECT uid FROM model_evictions WHERE stream = ?1 AND id = ?)"
-    searches = ["uid = ?", "job = ?", "name = ?", "job_uid = ?", by_eviction]
-    if kind:
-        searches = ["name = ?"] if kind in _WORKLOAD_KINDS else ["job = ?"]
-    for search in searches:
-        rows = history.workloads(f"{scope} AND {search}", *scope_values, name)
-        if kind and kind not in _WORKLOAD_KINDS:
-            rows = [row for row in rows if _singular(row.job_kind or "") == _JOB_KIND_ALIASES.get(kind, kind)]
-        if rows:
-            return rows
-    by_pod = "uid IN (SELECT group_uid FROM model_pods WHERE stream = ?1 AND (name = ? OR uid = ?))"
-    if kind in ("", "pod") and (rows := history.workloads(f"{scope} AND {by_pod}", *scope_values, name, name)):
-        return rows
-    # An Event names only the Workload, which Kueue calls KIND-JOB-HASH.
-    pattern = re.compile(rf"{re.escape(kind) or '[a-z]+'}-{re.escape(name)}-[0-9a-f]{{5}}")
-    without_job = history.workloads(f"{scope} AND job IS NULL", *scope_values)
-    return [row for row in without_job if pattern.fullmatch(row.name)]
+    return (
+        history.workloads.named(tenancy, "uid", reference)
+        or (_of_kind(viewer, kind, name) if kind else _of_any_kind(viewer, name))
+        or (history.workloads_of_pod(tenancy, name) if kind in ("", "pod") else [])
+        or _known_only_from_an_event(viewer, kind, name)
+    )
+
+
+def _of_any_kind(viewer: Viewer[History], name: str) -> list[WorkloadRow]:
+    workloads, tenancy = viewer.history.workloads, viewer.tenancy
+    return (
+        workloads.named(tenancy, "job", name)
+        or workloads.named(tenancy, "name", name)
+        or workloads.named(tenancy, "job_uid", name)
+        or workloads.evicted_as(tenancy, name)
+    )
+
+
+def _of_kind(viewer: Viewer[History], kind: str, name: str) -> list[WorkloadRow]:
+    history = viewer.history
+    if kind in ("workload", history.workload_kind.lower(), *history.workload_aliases):
+        return history.workloads.named(viewer.tenancy, "name", name)
+    job_kind = history.job_aliases.get(kind, kind)
+    of_jobs = history.workloads.named(viewer.tenancy, "job", name)
+    return [row for row in of_jobs if _singular(row.job_kind or "") == job_kind]
+
+
+def _known_only_from_an_event(viewer: Viewer[History], kind: str, job: str) -> list[WorkloadRow]:
+    """An Event names only the workload, which is usually called KIND-JOB-HASH."""
+    pattern = re.compile(rf"{re.escape(kind) or '[a-z]+'}-{re.escape(job)}-[0-9a-f]{{5}}")
+    return [row for row in viewer.history.workloads.without_job(viewer.tenancy) if pattern.fullmatch(row.name)]
 
 
 def _singular(kind: str) -> str:
     return kind.lower().removesuffix("s")
 
 
-def _not_found(histories: list[History], reference: str, namespace: str | None) -> str:
+def _not_found(viewers: Viewers, reference: str) -> str:
     name = reference.rpartition("/")[2]
-    jobs = sorted({job for history in histories for job in history.job_names(namespace)})
+    jobs = sorted({job for viewer in viewers for job in viewer.history.workloads.job_names(viewer.tenancy)})
     containing = [job for job in jobs if name and name in job]
     similar = containing[:_MOST_HINTS] or get_close_matches(name[:_LONGEST_NAME], jobs, _MOST_HINTS, cutoff=0.7)
+    namespace = viewers[0].namespace
     where = "" if namespace is None else f" in the namespace {namespace!r}"
     hint = f" Did you mean {listing(similar, last='or')}?" if similar else ""
-    if pruned_before := max(history.pruned_before for history in histories):
+    if pruned_before := max(viewer.history.pruned_before for viewer in viewers):
         hint += f" Those that had ended before {moment(to_datetime(pruned_before))} were pruned."
     return f"No job or Workload named {reference[:_LONGEST_NAME]!r} was recorded{where}.{hint}"

@@ -38,7 +38,7 @@ def distinct(note_lists: Iterable[Iterable[Note]]) -> list[Note]:
 
 def cluster_notes(history: History, period: Period, about_evictions: bool = True) -> list[Note]:
     """The notes for an administrator's answer about a period."""
-    unseen, reconstructed = history.incompleteness(*period.bounds)
+    unseen, reconstructed = history.workloads.incompleteness(*period.bounds)
     notes = _coverage_notes(history, period, unseen if about_evictions else 0, reconstructed)
     if period.within(history.extent):
         if not history.layout().queues:
@@ -59,7 +59,7 @@ def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
     ended = row.since if row.phase in ("finished", "deleted") else None
     notes = list(_gap_notes(history, *Period(row.created, ended).bounds))
     if row.unseen_evictions:
-        notes.append(note("unseen-own-evictions", row.unseen_evictions))
+        notes.append(note("unseen-own-evictions", history.scheduler_title, row.unseen_evictions))
     if row.reconstructed:
         notes.append(note("from-snapshot" if row.created else "from-event"))
     if row.uid in history.unlisted:
@@ -79,7 +79,7 @@ def _coverage_notes(history: History, period: Period, unseen: int, reconstructed
         return pruning_notes(history, start) or [note("outside-recording", *map(to_datetime, history.extent))]
     notes = list(_gap_notes(history, start, end))
     if unseen:
-        notes.append(note("unseen-evictions", unseen))
+        notes.append(note("unseen-evictions", history.scheduler_title, unseen))
     if reconstructed:
         notes.append(note("from-snapshots", reconstructed))
     return notes

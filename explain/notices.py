@@ -1,11 +1,13 @@
 """The sentence about each preemption that the service posts to the victim's namespace, as an Event."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
+from ..projector.tenancy import Tenancy
 from .explainer import Explainer
-from .viewer import TenantViewer
+from .viewer import tenant_viewer
 
 _RECENT_SECONDS = 1800  # Kubernetes drops an Event after an hour, and then it could be posted again.
 
@@ -19,20 +21,22 @@ class Notice(NamedTuple):
 
 def announced_until(history: History, now: int) -> int:
     """The resourceVersion up to which preemptions are too old to be announced."""
-    before_recent = [row.version - 1 for row in history.evictions("time >= ?", now - _RECENT_SECONDS)]
+    before_recent = [row.version - 1 for row in history.evictions.since(now - _RECENT_SECONDS)]
     return min(before_recent, default=history.log.last_version(history.stream) or 0)
 
 
-def notices(explainer: Explainer[History], after: int, until: int) -> list[Notice]:
-    """Gives one for each incident between two resourceVersions."""
+def notices(
+    explainer: Explainer[History], after: int, until: int, live: Callable[[str], Tenancy | None]
+) -> list[Notice]:
+    """Gives one for each incident between two resourceVersions. `live` says which namespace has a name now."""
     history = explainer.history
     by_incident: dict[str, Notice] = {}
-    for judged in history.judged("e.version > ? AND e.version <= ? AND e.reason = 'Preempted'", after, until):
+    for judged in history.evictions.preemptions_written(after, until):
         row, victim = judged.eviction, judged.victim
-        if row.time_is_bound:
+        viewer = tenant_viewer(history, victim.namespace, live(victim.namespace))
+        if row.time_is_bound or not viewer.sees(victim):
             continue
-        viewer = TenantViewer(history, victim.namespace)
-        (incident,) = explainer.explained(viewer, [judged], history.judged("e.uid = ?", row.uid), None)
+        (incident,) = explainer.explained(viewer, [judged], history.evictions.judged_of(row.uid), None)
         by_incident[incident.id] = Notice(incident.id, row.time, _subject(history, victim), incident.summary)
     return list(by_incident.values())
 

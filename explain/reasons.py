@@ -1,8 +1,7 @@
 """The names for the reason of an eviction."""
 
+from ..events.schedulers import reason_families
 from ..projector.rows import EvictionRow
-
-_FAMILIES = ("InClusterQueue", "InCohort", "preempt", "reclaim")
 
 
 def exact_reason(row: EvictionRow) -> str:
@@ -13,4 +12,4 @@ def exact_reason(row: EvictionRow) -> str:
 def family(row: EvictionRow) -> str:
     """The known prefix of the preemption reason, which groups even the reasons that queuewhy does not know."""
     preemption_reason = row.preemption_reason or ""
-    return next((prefix for prefix in _FAMILIES if preemption_reason.startswith(prefix)), row.reason)
+    return next((prefix for prefix in reason_families() if preemption_reason.startswith(prefix)), row.reason)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..projector.history import History, Judged
+from ..projector.history import History
+from ..projector.queries.evictions import Judged
 from ..projector.rows import EvictionRow
 from .periods import Period
 from .reasons import exact_reason, family
@@ -22,16 +23,14 @@ class Selection:
     id: str | None = None
 
     def evictions(self, history: History) -> list[Judged]:
-        filters = {
-            "w.namespace": self.namespace,
-            "e.queue": self.queue,
-            "v.preemptor_queue": self.preempting_queue,
-            "v.verdict": self.verdict,
-            "e.id": self.id,
-        }
-        given = {column: value for column, value in filters.items() if value is not None}
-        where = " AND ".join(["e.time >= ? AND e.time < ?", *(f"{column} = ?" for column in given)])
-        evictions = history.judged(where, *self.period.bounds, *given.values())
+        evictions = history.evictions.judged_during(
+            *self.period.bounds,
+            namespace=self.namespace,
+            queue=self.queue,
+            preempting_queue=self.preempting_queue,
+            verdict=self.verdict,
+            id=self.id,
+        )
         if self.cohort is not None:
             cohorts = history.layout().under(self.cohort)
             evictions = [judged for judged in evictions if judged.verdict.cohort in cohorts]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..projector.history import History
+from ..projector.moment import LATEST, Moment
 from .amounts import maybe_time
 from .answers.queues import QueueState, Scheduler, State
 from .explainer import Explainer
@@ -14,8 +15,8 @@ def state(explainers: Sequence[Explainer[History]], at: int | None) -> State:
     schedulers: list[Scheduler] = []
     queues: list[QueueState] = []
     for explainer in explainers:
-        is_present = at is None or at >= explainer.history.now
-        scheduler, its_queues = explainer.state(None if is_present else at)
+        moment = LATEST if at is None or at >= explainer.history.now else Moment.at(at)
+        scheduler, its_queues = explainer.state(moment)
         schedulers.append(scheduler)
         queues += its_queues
     period = Period() if at is None else Period(at, at + 1)
@@ -26,5 +27,6 @@ def state(explainers: Sequence[Explainer[History]], at: int | None) -> State:
         scheduler=schedulers[-1],
         schedulers=schedulers,
         queues=queues,
+        unrecorded_kinds=last_recorded.cluster_objects.unrecorded_kinds(),
         notes=distinct(cluster_notes(explainer.history, period, about_evictions=False) for explainer in explainers),
     )

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
+from ..projector.tenancy import Tenancy
 from .answers.base import Workload
 
 OwnHistory = TypeVar("OwnHistory", bound=History, covariant=True)
@@ -19,15 +20,19 @@ class Viewer(Generic[OwnHistory]):
     """
 
     history: OwnHistory
-    namespace: str | None
+    tenancy: Tenancy | None  # None covers every namespace.
 
-    def sees(self, namespace: str) -> bool:
-        return self.namespace in (None, namespace)
+    @property
+    def namespace(self) -> str | None:
+        return self.tenancy.namespace if self.tenancy else None
+
+    def sees(self, workload: WorkloadRow) -> bool:
+        return self.tenancy is None or self.tenancy.holds(workload)
 
     def workload(self, uid: str | None, queue: str | None = None, priority: int | None = None) -> Workload | None:
         """Gives None for a workload that is unknown or hidden. `queue` and `priority` replace its latest ones."""
-        row = self.history.workload(uid)
-        if row is None or not self.sees(row.namespace):
+        row = self.history.workloads.get(uid)
+        if row is None or not self.sees(row):
             return None
         return as_workload(row, queue or self.history.queue_of(row), priority)
 
@@ -39,16 +44,30 @@ class Viewer(Generic[OwnHistory]):
 
 @dataclass(frozen=True)
 class TenantViewer(Viewer[OwnHistory]):
-    """Sees the workloads of one namespace."""
+    """Sees the workloads of one namespace, and none of an earlier one that had its name."""
 
-    namespace: str
+    tenancy: Tenancy
+
+    @property
+    def namespace(self) -> str:
+        return self.tenancy.namespace
 
 
 @dataclass(frozen=True)
 class AdminViewer(Viewer[OwnHistory]):
     """Sees every workload."""
 
-    namespace: None = None
+    tenancy: None = None
+
+
+def tenant_viewer(history: OwnHistory, namespace: str, live: Tenancy | None = None) -> TenantViewer[OwnHistory]:
+    """For the namespace that has this name now. `live` is what the API server says of it, if it was asked."""
+    return TenantViewer(history, history.cluster_objects.tenancy(namespace, live))
+
+
+def searching(history: OwnHistory, namespace: str | None) -> Viewer[OwnHistory]:
+    """Where an administrator looks for a name: in all namespaces, or in each that was ever called `namespace`."""
+    return Viewer(history, None if namespace is None else Tenancy(namespace))
 
 
 def as_workload(row: WorkloadRow, queue: str | None, priority: int | None = None) -> Workload:

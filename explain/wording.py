@@ -9,6 +9,7 @@ from importlib.resources import files
 from jinja2 import BytecodeCache, Environment, FileSystemBytecodeCache, FunctionLoader, StrictUndefined
 from jinja2.bccache import Bucket
 
+from ..events.schedulers import descriptor_of
 from .formats import FILTERS, plain
 
 Rows = list[tuple[str, str]]
@@ -29,10 +30,14 @@ class _TemplateCache(BytecodeCache):
 
 
 def environment(folder: str, autoescape: bool) -> Environment:
-    root = files("queuewhy.templates") / folder
-    loader = FunctionLoader(lambda name: root.joinpath(*name.split("/")).read_text("utf-8"))
+    def read_template(name: str) -> str:
+        """SCHEDULER/FILE is in the folder that the scheduler's descriptor names."""
+        scheduler, _, file = name.rpartition("/")
+        parent = descriptor_of(scheduler).wording if scheduler else files("queuewhy.templates") / folder
+        return (parent / file).read_text("utf-8")
+
     jinja = Environment(
-        loader=loader,
+        loader=FunctionLoader(read_template),
         autoescape=autoescape,
         bytecode_cache=_TemplateCache(),
         undefined=StrictUndefined,

@@ -24,7 +24,7 @@ def workload_page(viewers: Sequence[Viewer[History]], search: str | None, limit:
     matches: list[Match] = []
     total = 0
     for viewer in viewers:
-        rows, count = viewer.history.search(viewer.namespace, name_part, end)
+        rows, count = viewer.history.workloads.search(viewer.tenancy, name_part, end)
         matches += [Match(viewer.history, row) for row in rows]
         total += count
     matches.sort(key=lambda match: -(match.row.created or 0))
@@ -34,7 +34,7 @@ def workload_page(viewers: Sequence[Viewer[History]], search: str | None, limit:
             workload=as_workload(row, history.queue_of(row)),
             state=public_state(row.phase),
             created=maybe_time(row.created),
-            evictions=len(history.evictions("uid = ?", row.uid)),
+            evictions=len(history.evictions.of(row.uid)),
         )
         for history, row in matches[offset:end]
     ]

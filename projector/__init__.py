@@ -1,7 +1,9 @@
-"""Folds the log into read models, which can be thrown away and rebuilt.
+"""Folds the log into read models, which can be thrown away and rebuilt. All SQL on them is in this folder.
 
-`projection` writes the rows of `rows` and `schema`, and `history` reads them back. Each scheduler has a folder with
-its own kind of both.
+To write, `ingestion` records files through `writing`, whose every commit has `project` run a `projection` for each
+stream. That makes the `rows` of the tables in `schema`.
+To read, a `history` gives one scheduler's rows back through the named `queries`, as of one `moment`.
+`cluster` does both for the objects that belong to no scheduler, and each scheduler has a folder of its own.
 """
 
 from .ingestion import Ingested, ingest

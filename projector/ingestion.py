@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from ..events.errors import QueuewhyError
-from ..events.facts.configuration import SchedulerConfigured
 from ..events.log import EventLog
 from .writing import Writing, open_writing
 
 if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to load.
+    from ..events.sources.configuration import GivenScheduler
     from ..events.sources.files import FileReport
 
 DEFAULT_CLUSTER = "default"
@@ -28,7 +28,8 @@ class Ingested:
     def problems(self) -> list[str]:
         """Among good files an empty one is no problem: a watch of a kind that has no objects writes one."""
         has_objects = any(report.objects for report in self.files)
-        return [problem for each in self.files if not (each.is_empty and has_objects) for problem in each.problems]
+        counted = (report for report in self.files if not (report.is_empty and has_objects))
+        return [problem for report in counted for problem in report.problems]
 
 
 def ingest(
@@ -43,27 +44,28 @@ def ingest(
 
     With the address of a shared `log`, they go there, and the database is its local copy.
     """
-    scheduler = read_scheduler(scheduler_config, scheduler_version)
+    given = read_scheduler(scheduler_config, scheduler_version)
     with open_writing(Path(db), log) as writing:
-        return record(writing, _opened(files), cluster, scheduler)
+        return record(writing, _opened(files), cluster, given)
 
 
-def read_scheduler(config: StrPath | None, version: str | None) -> SchedulerConfigured | None:
-    from ..events.sources.configuration import read_configuration, with_version
+def read_scheduler(config: StrPath | None, version: str | None) -> "GivenScheduler | None":
+    from ..events.sources.configuration import given_scheduler, read_configuration
 
     if config is None:
-        return with_version(None, version)
+        return given_scheduler(None, version)
     with open_input(config) as stream:
-        return with_version(read_configuration(stream, os.fspath(config)), version)
+        return given_scheduler(read_configuration(stream, os.fspath(config)), version)
 
 
 def record(
     writing: Writing,
     streams: Iterable[tuple[str, BinaryIO]],
     cluster: str = DEFAULT_CLUSTER,
-    scheduler: SchedulerConfigured | None = None,
+    given: "GivenScheduler | None" = None,
 ) -> Ingested:
     from ..events.sources.files import record_file
+    from ..events.sources.given import record_unclaimed
 
     log, result = EventLog(writing.db), Ingested()
     writing.take_lead(cluster)
@@ -71,7 +73,10 @@ def record(
     start = log.position()
     for name, stream in streams:
         with writing.changes():
-            result.files.append(record_file(log, stream, name, cluster, scheduler, writing.commit))
+            result.files.append(record_file(log, stream, name, cluster, given, writing.commit))
+    if given:
+        with writing.changes():
+            record_unclaimed(log, given, result.files)
     result.appended = log.position() - start
     return result
 

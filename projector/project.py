@@ -2,9 +2,13 @@
 
 from sqlite_utils import Database
 
-from ..events.log import EventLog
-from .schedulers import projection_type
-from .schema import create_afresh, projected_position
+from ..events.event import Stream
+from ..events.facts.cluster import CLUSTER_STREAM
+from ..events.log import EventLog, sharing_a_clock
+from ..events.schedulers import descriptor_of
+from .cluster.projection import ClusterProjection
+from .projection import Projection
+from .schema import create_afresh, projected_position, save_position
 
 
 def catch_up(db: Database) -> None:
@@ -12,11 +16,20 @@ def catch_up(db: Database) -> None:
     log, position = EventLog(db), projected_position(db)
     if position is None:
         create_afresh(db)
-    for stream in log.streams(after=position or 0):
-        projection_type(stream.scheduler)(db, stream).run(position or 0)
-    db.conn.execute("UPDATE model_progress SET position = ?1 WHERE position != ?1", [log.position()])
+    # New events of one stream can date those of another. The cluster's comes before those that read it.
+    affected = (sharer for stream in log.streams(after=position or 0) for sharer in sharing_a_clock(stream))
+    for stream in dict.fromkeys(affected):
+        projection_of(db, stream).run(position or 0)
+    save_position(db, log.position())
 
 
 def rebuild(db: Database) -> None:
     create_afresh(db)
     catch_up(db)
+
+
+def projection_of(db: Database, stream: Stream) -> Projection | ClusterProjection:
+    if stream.scheduler == CLUSTER_STREAM:
+        return ClusterProjection(db, stream)
+    projection_type: type[Projection] = descriptor_of(stream.scheduler).projection()
+    return projection_type(db, stream)

@@ -5,148 +5,188 @@ from its own events, so a rebuild is the same work from position zero.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache, partial
-from typing import Any
 
 from sqlite_utils import Database
 
-from ..events.entry_store import checkpoint_types
-from ..events.event import Event, Stream, read_fact
-from ..events.facts.base import Announcement, Deleted
-from ..events.facts.configuration import QueueReported
-from ..events.facts.recording import RecordingGap
-from ..events.log import EventLog
-from .rows import EvictionRow, GapRow, WorkloadRows, level
+from ..events.event import Event, Stream, fact_type_named, read_fact
+from ..events.facts.base import Announcement, Deleted, Fact
+from ..events.facts.cluster import CLUSTER_STREAM, Member
+from ..events.facts.configuration import Configured, QueueReported
+from ..events.facts.recording import Checkpoint, RecordingGap
+from ..events.log import EventLog, sharing_a_clock
+from ..events.schedulers import descriptor_of
+from .rows import AnnouncementRow, EvictionRow, GapRow, UnlistedRow, VerdictRow, WorkloadRows, level
+from .schema import ANNOUNCEMENTS, EVICTIONS, GAPS, SETTINGS, SPANS, UNLISTED, VERDICTS, WORKLOADS
 from .settings import setting_rows
+from .tables import StreamTables
 
-_LOOK_BACK_SECONDS = 7
+LOOK_BACK_SECONDS = 7  # how far before an eviction its verdict may look
 
 
 class Projection(ABC):
+    """Writes the rows of one scheduler in one cluster.
+
+    The objects that are folded together share a key. While `run` lasts, the temporary table `touched` has the keys
+    that new events bear on.
+    """
+
     def __init__(self, db: Database, stream: Stream) -> None:
         self.db, self.stream, self.log = db, stream, EventLog(db)
+        self.tables = StreamTables.for_writing(db, stream)
         self.clock = lru_cache(maxsize=64)(partial(self.log.clock, stream))
         self.has_new_settings = False
-        query = """
-            INSERT INTO model_streams (cluster, scheduler) VALUES (?, ?)
-            ON CONFLICT DO UPDATE SET cluster = cluster RETURNING stream"""
-        ((self._id,),) = db.conn.execute(query, stream).fetchall()
-
-    @abstractmethod
-    def key_of(self, uid: str) -> str | None:
-        """Of the story that this object is a part of."""
+        self._needs = descriptor_of(stream.scheduler).needs
 
     @abstractmethod
     def fold(self, key: str) -> None:
-        """Writes the rows of one story."""
+        """Writes the rows of the objects with this key, through `write`."""
 
-    @abstractmethod
+    def key_of(self, uid: str) -> str | None:
+        """None for an object that no workload is folded from."""
+        return uid
+
     def judge(self, since: int, version: int) -> None:
-        """Writes the verdicts that the events from this time and resourceVersion on may bear on."""
+        """Writes the verdicts that the events from this time and resourceVersion on may bear on.
+
+        Every eviction needs a row of verdict. This one gives those that have none an empty one.
+        """
+        unjudged = "AND uid IN touched AND id NOT IN (SELECT id FROM model_verdicts WHERE stream = :stream)"
+        self.tables.insert(VERDICTS, [VerdictRow(row.id) for row in self.tables.select(EVICTIONS, "e", unjudged)])
+
+    def objects_of(self, workload_uids: set[str]) -> set[str]:
+        """The UIDs of all that these workloads, and no others, are folded from."""
+        return workload_uids
 
     def run(self, position: int) -> None:
-        reach, execute = self.log.reach(self.stream, position), self.db.conn.execute
-        if reach.first_time is not None:
-            update = "first_time = min(coalesce(first_time, ?2), ?2), last_time = max(coalesce(last_time, ?3), ?3)"
-            self.execute(f"UPDATE model_streams SET {update} WHERE stream = ?1", reach.first_time, reach.last_time)
-        execute("CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID")
-        for uid, first_type in self.log.objects_since(self.stream, reach.version):
-            if first_type.endswith(".configured"):
-                self._setting(uid, reach.version)
-                self.has_new_settings = True
-            elif first_type in checkpoint_types():
-                self.execute(
-                    "UPDATE model_streams SET pruned_before = ?2 WHERE stream = ?1", self.log.pruned_before(self.stream)
-                )
-            elif first_type == RecordingGap.type or first_type.endswith("-announced"):
-                self._note(self.events_of(uid)[0])
-            else:
-                self._touch(uid)
-        for (key,) in execute("SELECT key FROM touched"):
+        """Takes in the events after a position."""
+        reaches = {stream: self.log.reach(stream, position) for stream in sharing_a_clock(self.stream)}
+        from_version = min(reach.version for reach in reaches.values() if reach)
+        if own := reaches[self.stream]:
+            self._cover([own.first_time or 0, own.last_time])
+        self.db.conn.execute("CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID")
+        for uid, first_type in self.log.objects_since(self.stream, from_version):
+            self._take(uid, fact_type_named(first_type), from_version)
+        if self._needs:
+            for uid, first_type in self.log.objects_since(Stream(self.stream.cluster, CLUSTER_STREAM), from_version):
+                self._take_if_needed(uid, fact_type_named(first_type), from_version)
+        for (key,) in self.db.conn.execute("SELECT key FROM touched"):
             self.fold(key)
-        since = self.clock(reach.version - 1)
-        self.judge(since if reach.backdated_to is None else min(since, reach.backdated_to), reach.version)
-        execute("DROP TABLE touched")
-
-    def needed_from(self, time: int) -> int:
-        """The verdicts from a time on look a few seconds further back."""
-        ((first,),) = self.execute("SELECT min(time) FROM model_evictions WHERE stream = ? AND time >= ?", time)
-        return time if first is None else min(time, first - _LOOK_BACK_SECONDS)
-
-    def spent(self, before: int) -> list[str]:
-        """The objects that had ended by then. Whoever may have evicted a workload that had not is part of its story."""
-        ended = "phase IN ('finished', 'deleted') AND since < ?2"
-        hearsay = "since ISNULL AND (SELECT max(time) FROM model_evictions WHERE stream = ?1 AND uid = w.uid) < ?2"
-        query = f"""
-            WITH over AS MATERIALIZED (SELECT uid FROM model_workloads w WHERE stream = ?1 AND ({ended} OR {hearsay}))
-            SELECT uid FROM over
-            EXCEPT SELECT preemptor_uid FROM model_evictions WHERE stream = ?1 AND uid NOT IN over
-            EXCEPT SELECT value FROM model_evictions CROSS JOIN model_verdicts USING (stream, id), json_each(candidates)
-                WHERE stream = ?1 AND uid NOT IN over"""
-        objects = self.objects_of({uid for (uid,) in self.execute(query, before)})
-        said = self.execute("SELECT victim_uid, uid FROM model_announcements WHERE stream = ?")
-        query = "SELECT uid FROM model_settings WHERE stream = ? AND type = ? AND time < ?"
-        deleted = (uid for (uid,) in self.execute(query, Deleted.type, before))
-        return [*objects, *(uid for victim, uid in said if victim in objects), *deleted]
-
-    def objects_of(self, workloads: set[str]) -> set[str]:
-        """All that the stories of these, and of no others, are folded from."""
-        return workloads
+        backdated = [reach.backdated_to for reach in reaches.values() if reach and reach.backdated_to is not None]
+        self.judge(min([self.clock(from_version - 1), *backdated]), from_version)
+        self.db.conn.execute("DROP TABLE touched")
 
     def events_of(self, uid: str) -> list[Event]:
+        """With those that were superseded."""
         return self.log.of_object(self.stream.cluster, uid)
 
     def announced(self, victim_uid: str) -> list[Event]:
-        found = self.execute("SELECT uid FROM model_announcements WHERE stream = ? AND victim_uid = ?", victim_uid)
-        return sorted((self.events_of(uid)[0] for (uid,) in found), key=lambda event: event.resource_version)
+        """The Kubernetes Events that name an object as a victim, in source order."""
+        rows = self.tables.select(ANNOUNCEMENTS, "a", "AND victim_uid = :uid", uid=victim_uid)
+        return sorted((self.events_of(row.uid)[0] for row in rows), key=lambda event: event.resource_version)
 
-    def forget(self, uid: str, standing: Iterable[EvictionRow] = ()) -> None:
-        """The verdict on an eviction that stands is kept."""
-        own = "WHERE stream = ?1 AND uid = ?2"
-        if self.execute(f"DELETE FROM model_workloads {own} RETURNING 1", uid):
-            gone = self.execute(f"DELETE FROM model_evictions {own} RETURNING {', '.join(EvictionRow._fields)}", uid)
-            for row in {EvictionRow._make(row).as_decided for row in gone} - {row.as_decided for row in standing}:
-                self.execute("DELETE FROM model_verdicts WHERE stream = ? AND id = ?", row.id)
-            self.execute(f"DELETE FROM model_spans {own}", uid)
+    def write(self, rows: WorkloadRows) -> None:
+        self.forget(rows.workload.uid, rows.evictions)
+        self.tables.insert(WORKLOADS, [rows.workload])
+        self.tables.insert(EVICTIONS, rows.evictions)
+        levelled = (
+            (*span, level(span.to_version - span.from_version), level(span.to_time - span.from_time))
+            for span in rows.spans
+        )
+        self.tables.insert(SPANS, levelled)
 
-    def write(self, story: WorkloadRows) -> None:
-        self.forget(story.workload.uid, story.evictions)
-        self.insert("workloads", [story.workload])
-        self.insert("evictions", story.evictions)
-        sized = [(*s, level(s.to_version - s.from_version), level(s.to_time - s.from_time)) for s in story.spans]
-        self.insert("spans", sized)
+    def forget(self, uid: str, kept: Iterable[EvictionRow] = ()) -> None:
+        """Removes a workload's rows. The verdicts on the `kept` evictions stay, since they are costly."""
+        of_workload = "WHERE stream = :stream AND uid = :uid"
+        if not self.tables.query(f"DELETE FROM model_workloads {of_workload} RETURNING 1", uid=uid):
+            return
+        stored = self.tables.select(EVICTIONS, "e", "AND uid = :uid", uid=uid)
+        for eviction in {row.as_decided for row in stored} - {row.as_decided for row in kept}:
+            self.tables.query("DELETE FROM model_verdicts WHERE stream = :stream AND id = :id", id=eviction.id)
+        self.tables.query(f"DELETE FROM model_evictions {of_workload}", uid=uid)
+        self.tables.query(f"DELETE FROM model_spans {of_workload}", uid=uid)
 
-    def execute(self, query: str, *values: object) -> list[Any]:
-        """The first parameter is the stream."""
-        return self.db.conn.execute(query, [self._id, *values]).fetchall()
+    def needed_from(self, time: int) -> int:
+        """For pruning: the verdicts from a time on look a few seconds further back."""
+        query = "SELECT min(time) FROM model_evictions WHERE stream = :stream AND time >= :time"
+        (first,) = self.tables.column(query, time=time)
+        return time if first is None else min(time, first - LOOK_BACK_SECONDS)
 
-    def insert(self, table: str, rows: Sequence[Iterable[object]]) -> None:
-        if rows:
-            values = [(self._id, *row) for row in rows]
-            marks = ", ".join("?" * len(values[0]))
-            self.db.conn.executemany(f"INSERT OR REPLACE INTO model_{table} VALUES ({marks})", values)
+    def spent(self, before: int) -> list[str]:
+        """For pruning: the objects that had ended by then, less whoever may have evicted a workload that had not."""
+        last_eviction = "SELECT max(time) FROM model_evictions WHERE stream = :stream AND uid = w.uid"
+        query = f"""
+            WITH over AS MATERIALIZED (
+                SELECT uid FROM model_workloads w WHERE stream = :stream AND (
+                    phase IN ('finished', 'deleted') AND since < :before
+                    OR since ISNULL AND ({last_eviction}) < :before))
+            SELECT uid FROM over
+            EXCEPT SELECT preemptor_uid FROM model_evictions WHERE stream = :stream AND uid NOT IN over
+            EXCEPT SELECT value FROM model_evictions CROSS JOIN model_verdicts USING (stream, id), json_each(candidates)
+                WHERE stream = :stream AND uid NOT IN over"""
+        objects = self.objects_of(set(self.tables.column(query, before=before)))
+        announcements = [row.uid for row in self.tables.select(ANNOUNCEMENTS, "a") if row.victim_uid in objects]
+        deleted = self.tables.select(SETTINGS, "s", "AND type = :type AND time < :time", type=Deleted.type, time=before)
+        return [*objects, *announcements, *(setting.uid for setting in deleted)]
+
+    def _take(self, uid: str, first_fact: type[Fact], from_version: int) -> None:
+        """The fact that an object begins with tells what it is."""
+        if issubclass(first_fact, Configured):
+            self._write_settings(uid, from_version)
+        elif issubclass(first_fact, Checkpoint):
+            update = "UPDATE model_streams SET pruned_before = :time WHERE stream = :stream"
+            self.tables.query(update, time=self.log.pruned_before(self.stream))
+        elif issubclass(first_fact, RecordingGap | Announcement):
+            self._write_note(self.events_of(uid)[0])
+        else:
+            self._touch(uid)
+
+    def _take_if_needed(self, uid: str, first_fact: type[Fact], from_version: int) -> None:
+        """For one of the cluster's objects, or a gap in their recording."""
+        if issubclass(first_fact, (RecordingGap, *self._needs)):
+            events = self.events_of(uid)
+            if any(self._is_needed(event.fact) for event in events):
+                self._cover(event.time for event in events)
+                self._take(uid, first_fact, from_version)
+
+    def _is_needed(self, fact: Fact) -> bool:
+        if isinstance(fact, RecordingGap):
+            return not fact.of_kind or any(needed.kind == fact.of_kind for needed in self._needs)
+        if isinstance(fact, Member):
+            return fact.membership_of(self.stream.scheduler) is not None
+        return isinstance(fact, Configured)
+
+    def _cover(self, times: Iterable[int]) -> None:
+        """Widens the time that the stream covers. A time of zero is unknown."""
+        if known := [time for time in times if time]:
+            update = """
+                UPDATE model_streams SET first_time = min(coalesce(first_time, :first), :first),
+                    last_time = max(coalesce(last_time, :last), :last)
+                WHERE stream = :stream"""
+            self.tables.query(update, first=min(known), last=max(known))
 
     def _touch(self, uid: str) -> None:
         if key := self.key_of(uid):
             self.db.conn.execute("INSERT OR IGNORE INTO touched VALUES (?)", [key])
 
-    def _note(self, event: Event) -> None:
+    def _write_note(self, event: Event) -> None:
         fact = event.fact
         if isinstance(fact, Announcement):
-            self.insert("announcements", [(fact.victim_uid, event.uid)])
+            self.tables.insert(ANNOUNCEMENTS, [AnnouncementRow(fact.victim_uid, event.uid)])
             self._touch(fact.victim_uid)
         elif isinstance(fact, RecordingGap) and fact.uids:
-            self.insert("unlisted", [(uid, event.resource_version) for uid in fact.uids])
+            self.tables.insert(UNLISTED, [UnlistedRow(uid, event.resource_version) for uid in fact.uids])
         elif isinstance(fact, RecordingGap):
-            extent = event.resource_version, fact.last_version, event.time, fact.until
-            self.insert("gaps", [GapRow(event.uid, fact.kind, *extent)])
+            gap = GapRow(event.uid, fact.kind, event.resource_version, fact.last_version, event.time, fact.until)
+            self.tables.insert(GAPS, [gap])
 
-    def _setting(self, uid: str, start: int) -> None:
-        self.execute("DELETE FROM model_settings WHERE stream = ? AND uid = ? AND version >= ?", uid, start)
-        query = """
-            SELECT type, type_version, data FROM model_settings WHERE stream = ? AND uid = ? AND type = ?
-            ORDER BY version DESC LIMIT 1"""
-        report = next((read_fact(*row) for row in self.execute(query, uid, QueueReported.type)), None)
-        events = self.log.of_object(self.stream.cluster, uid, start)
-        self.insert("settings", list(setting_rows(events, report, self.clock)))
+    def _write_settings(self, uid: str, from_version: int) -> None:
+        self.has_new_settings = True
+        outdated = "DELETE FROM model_settings WHERE stream = :stream AND uid = :uid AND version >= :version"
+        self.tables.query(outdated, uid=uid, version=from_version)
+        latest = "AND uid = :uid AND type = :type ORDER BY version DESC LIMIT 1"
+        reports = self.tables.select(SETTINGS, "s", latest, uid=uid, type=QueueReported.type)
+        last_report = next((read_fact(row.type, row.type_version, row.data) for row in reports), None)
+        events = self.log.of_object(self.stream.cluster, uid, from_version)
+        self.tables.insert(SETTINGS, setting_rows(events, last_report, self.clock))

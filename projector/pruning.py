@@ -11,10 +11,10 @@ from ..events.errors import NotFound, QueuewhyError
 from ..events.event import Stream
 from ..events.facts.configuration import QueueReported
 from ..events.facts.recording import Pruned
-from ..events.log import EventLog
+from ..events.log import EventLog, sharing_a_clock
 from ..events.removal import PlannedCheckpoint, Removal
 from ..events.times import to_datetime
-from .schedulers import projection_type
+from .project import projection_of
 from .writing import Writing
 
 
@@ -31,7 +31,7 @@ def prune(writing: Writing, before: int, archive: Path, cluster: str | None = No
         raise QueuewhyError("The chain is broken, so nothing was pruned. Run `queuewhy log verify`.")
 
     # Time that has yet to be recorded is not pruned.
-    cutoffs = {stream: min(before, log.reach(stream, 0).last_time + 1) for stream in streams}
+    cutoffs = {stream: min(before, _last_time(log, stream) + 1) for stream in streams}
     removal = Removal(writing.db)
     with transaction(writing.db):
         for stream, cutoff in cutoffs.items():
@@ -73,8 +73,13 @@ def _take_streams(writing: Writing, cluster: str | None) -> list[Stream]:
 
 def _mark_ended(db: Database, removal: Removal, stream: Stream, cutoff: int) -> None:
     """Marks the objects that had ended by a time, and each queue's status reports but the last before that time."""
-    projection = projection_type(stream.scheduler)(db, stream)
+    projection = projection_of(db, stream)
     needed_from = projection.needed_from(cutoff)
     removal.mark_objects(stream.cluster, projection.spent(needed_from))
     first_needed_version = EventLog(db).version_at(stream, needed_from)
     removal.mark_outdated(stream, QueueReported.type, first_needed_version)
+
+
+def _last_time(log: EventLog, stream: Stream) -> int:
+    reaches = (log.reach(sharer, after=0) for sharer in sharing_a_clock(stream))
+    return max(reach.last_time for reach in reaches if reach)

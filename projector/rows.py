@@ -1,4 +1,4 @@
-"""The rows of the read models. Each field is a column of the table of the same name in `schema`."""
+"""The rows of the read models. Each field is a column, and `schema` makes the tables from them."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 from msgspec import json
 
+from ..events.facts.values import Identity
 from ..rules.terms import Use
-
-FOREVER = 2**60  # as a time and as a resourceVersion
-NOW = FOREVER - 1
+from .moment import FOREVER
 
 # "held" is out of line: deactivated, or backing off. "unknown" is a stretch that only a snapshot covers.
 Phase = Literal["waiting", "held", "reserved", "running", "draining", "unknown", "finished", "deleted"]
@@ -32,6 +31,16 @@ class WorkloadRow(NamedTuple):
     since: int | None = None
     unseen_evictions: int = 0
     reconstructed: bool = False  # Some of its history is known only from a later state.
+    # These two tell to which of the namespaces of that name it belongs.
+    known_since: int = 0  # its creation, or else the first Event about it
+    deleted_version: int = FOREVER
+
+    @classmethod
+    def of(cls, uid: str, identity: Identity) -> "WorkloadRow":
+        """With nothing filled in but who it is."""
+        row = cls(uid, identity.namespace, identity.name, identity.created, known_since=identity.created)
+        owner = identity.owner
+        return row._replace(job_kind=owner.kind, job=owner.name, job_uid=owner.uid) if owner else row
 
 
 class SpanRow(NamedTuple):
@@ -128,7 +137,21 @@ class GapRow(NamedTuple):
     to_time: int
 
 
+class AnnouncementRow(NamedTuple):
+    victim_uid: str
+    uid: str  # of the Kubernetes Event
+
+
+class UnlistedRow(NamedTuple):
+    """A workload that the list of this resourceVersion left out."""
+
+    uid: str
+    version: int
+
+
 class WorkloadRows(NamedTuple):
+    """All that one workload's own events give."""
+
     workload: WorkloadRow
     spans: list[SpanRow]
     evictions: list[EvictionRow]
@@ -141,6 +164,7 @@ def eviction_id(uid: str, time: int, earlier: Iterable[EvictionRow]) -> str:
 
 
 def pack(use: Use) -> str:
+    """As the JSON of a `held` column: a flavor, a resource and an amount for each."""
     return json.encode([(*key, amount) for key, amount in sorted(use.items())]).decode()
 
 

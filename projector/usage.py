@@ -58,7 +58,7 @@ class QueueUsage:
 
 
 def measure(history: History, start: int, end: int) -> dict[str, QueueUsage]:
-    spans = list(history.spans("time", start - 1, end))
+    spans = history.spans.during("time", start - 1, end)
     edits = {time for time, _ in history.edits() if start < time <= end}
     changes: list[tuple[int, int, SpanRow | None]] = [(time, 0, None) for time in (start, *edits)]
     for span in spans:

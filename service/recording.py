@@ -12,7 +12,8 @@ from ..events.event import Stream
 from ..events.facts.configuration import SchedulerConfigured
 from ..events.log import EventLog, WatchPosition
 from ..events.sources.recorder import Recorder
-from ..events.sources.schedulers import SOURCES
+from ..events.sources.routing import Router
+from ..events.sources.source import Source
 from ..projector.writing import Writing
 from .cluster.supervisor import Identified, Recorded, listing
 from .cluster.watch import Listed, News, Seen
@@ -35,6 +36,7 @@ class Writer:
         self._cluster, self._health = cluster, health
         self._inbox: queue.Queue[tuple[float, Item]] = queue.Queue(_WAITING)
         self._batch: list[tuple[float, Item]] = []
+        self._router = Router()
         self._recorders: dict[str, Recorder] = {}
         self._recorded: Recorded | None = None
         self._followed = 0.0
@@ -83,7 +85,8 @@ class Writer:
     def _work(self, writing: Writing, cluster: str, stop: Event, watch: Callable[[Recorded], None]) -> None:
         if self._recorded is None:
             log = EventLog(writing.db)
-            recorded = Recorded(log.positions(cluster), {each: log.end(Stream(cluster, each)) for each in SOURCES})
+            ends = {source: log.end(Stream(cluster, source)) for source in self._router.sources}
+            recorded = Recorded(log.positions(cluster), ends)
             watch(recorded)
             self._recorded = recorded
         self._batch = self._batch or self._gather(stop)
@@ -103,7 +106,7 @@ class Writer:
         return [first, *(self._inbox.get() for _ in range(min(_BATCH, self._inbox.qsize())))]
 
     def _write(self, log: EventLog, cluster: str, recorded: Recorded) -> None:
-        recorders = self._recorders = self._recorders or {n: Recorder(log, cluster, s) for n, s in SOURCES.items()}
+        recorders = self._recorders = self._recorders or self._router.recorders(log, cluster)
         positions = log.positions(cluster)
         for _, item in self._batch:
             if isinstance(item, SchedulerConfigured):
@@ -111,10 +114,11 @@ class Writer:
             elif isinstance(item, Identified):
                 positions[item.key] = WatchPosition(0, 0)
             elif isinstance(item, Listed):
-                _settle(recorders[item.scheduler], item, positions.get(item.kind.name, recorded.ends[item.scheduler]))
+                known_until = positions.get(item.kind.name, recorded.known_until(item.source))
+                _settle(recorders[item.source], item, known_until)
                 positions[item.kind.name] = item.position
             else:
-                _record(recorders[item.scheduler], item)
+                _record(self._router.sources[item.source], recorders[item.source], item)
                 if item.version is not None:
                     positions[item.kind.name] = WatchPosition(item.version, item.time)
         for recorder in recorders.values():
@@ -122,24 +126,25 @@ class Writer:
         log.save_positions(cluster, positions)
 
 
-def _record(recorder: Recorder, seen: Seen) -> None:
+def _record(source: Source, recorder: Recorder, seen: Seen) -> None:
     try:
         if seen.problem:
             raise ValueError(seen.problem)
         if seen.sighting:
-            recorder.record(seen.sighting)
+            source.record(seen.sighting, recorder)
     except ValueError as error:
         metadata = seen.sighting.object.metadata if seen.sighting else None
         name = f"{metadata.namespace}/{metadata.name}" if metadata else "one"
         _log.warning("Of the %s, %s cannot be read: %s", seen.kind.name, name, error)
-        here = WatchPosition(seen.version or recorder.last_version, seen.time)
-        recorder.note_gap("unreadable-records", seen.kind.name, here, here)
+        here = WatchPosition(seen.version or recorder.extent.last_version, seen.time)
+        recorder.note_gap("unreadable-records", seen.kind.name, here, here, seen.kind.kind)
 
 
 def _settle(recorder: Recorder, listed: Listed, known: WatchPosition | None) -> None:
+    """What a list leaves out is gone, and the time since the kind was last `known` went unwatched."""
     version, now = listed.position
     for uid in recorder.undeleted(listed.kind.first_fact, version):
         if uid not in listed.uids:
             recorder.record_absence(uid, version, (now, "inferred"))
     if known and known.version < version:
-        recorder.note_gap("not-watched", listed.kind.name, known, listed.position)
+        recorder.note_gap("not-watched", listed.kind.name, known, listed.position, listed.kind.kind)

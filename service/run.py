@@ -14,13 +14,14 @@ from threading import Event, Thread
 import uvicorn
 
 from ..events.errors import QueuewhyError
-from ..events.facts.configuration import SchedulerConfigured
+from ..events.sources.configuration import GivenScheduler
 from ..projector.history import BEHIND
 from ..projector.ingestion import DEFAULT_CLUSTER
 from ..projector.opening import ready_database
 from ..projector.writing import open_writing
 from .cluster.announcer import Announcer
 from .cluster.client import Client
+from .cluster.namespaces import Namespaces
 from .cluster.reviews import ACCESS, Reviewer
 from .cluster.supervisor import DISCOVERY, Recorded, Supervisor
 from .health import STARTING, Health
@@ -45,7 +46,7 @@ class Options:
     kubeconfig: str | None
     context: str | None
     peers: dict[str, str]  # the kubeconfig of each other cluster
-    schedulers: list[SchedulerConfigured]
+    given_scheduler: GivenScheduler | None
     scheduler_namespace: str | None
     post_events: bool
     tls_cert: str | None
@@ -65,7 +66,8 @@ def _serve(options: Options) -> None:
     health, cluster = Health(), options.cluster or DEFAULT_CLUSTER
     client = Client(options.kubeconfig, options.context) if options.watch or options.auth else None
     clients = {name: Client(path) for name, path in options.peers.items()} | ({cluster: client} if client else {})
-    reviewers = {name: Reviewer(each, options.access_cache) for name, each in clients.items()}
+    reviewers = {name: Reviewer(clients[name], options.access_cache) for name in clients}
+    namespaces = {name: Namespaces(clients[name], health, name) for name in clients}
     writer = Writer(cluster if options.watch else None, health) if options.watch or options.log else None
 
     def watched_until(name: str | None) -> int | None:
@@ -80,6 +82,7 @@ def _serve(options: Options) -> None:
         options.db,
         cluster if options.auth or options.watch else options.cluster,
         reviewers if options.auth else None,
+        namespaces,
         options.checkpoint_interval,
         watched_until,
     )
@@ -132,10 +135,10 @@ def _recording(options: Options, client: Client | None, writer: Writer, health: 
 
     def watch(recorded: Recorded) -> None:
         assert client is not None
-        given = options.schedulers, options.scheduler_namespace
+        given = options.given_scheduler, options.scheduler_namespace
         supervisor = Supervisor(client, recorded, writer.tell, health, options.watch_timeout, *given)
         if options.post_events:
-            announcer = Announcer(client, options.db, cluster)
+            announcer = Announcer(client, Namespaces(client, health, cluster), options.db, cluster)
             health.started(Thread(target=announcer.run, args=[stop], name="events", daemon=True))
         health.started(Thread(target=supervisor.run, args=[stop], name=DISCOVERY, daemon=True))
 

@@ -14,7 +14,7 @@ import pytest
 from queuewhy.cli import main
 from queuewhy.events.facts.base import FACT_TYPES
 from queuewhy.explain.evictions import GROUPINGS
-from queuewhy.projector.schema import VIEWS
+from queuewhy.projector.views import VIEWS
 from queuewhy.rules.kueue.waiting.barriers import BarrierKind
 from queuewhy.rules.kueue.waiting.diagnosis import Cause
 from queuewhy.rules.volcano import enqueue, waiting

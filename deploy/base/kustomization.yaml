@@ -4,4 +4,5 @@ namespace: queuewhy
 resources:
   - rbac.yaml
   - service.yaml
+  - pods-and-nodes.yaml # Optional for Kueue.
   - volcano.yaml # Only for a cluster with Volcano.

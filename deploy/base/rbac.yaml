@@ -16,7 +16,7 @@ metadata:
   name: queuewhy
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [workloads, clusterqueues, localqueues, cohorts, resourceflavors, workloadpriorityclasses]
+    resources: [workloads, clusterqueues, localqueues, cohorts, resourceflavors, workloadpriorityclasses, topologies]
     verbs: [list, watch]
   # The scheduler's version and configuration. Flags can stand in for these two.
   - apiGroups: [apps]
@@ -27,11 +27,10 @@ rules:
     resources: [configmaps]
     resourceNames: [kueue-manager-config]
     verbs: [get]
-  # Its UID tells one cluster from another.
+  # A namespace's UID tells one tenant from an earlier one of the same name, and kube-system's one cluster from another.
   - apiGroups: [""]
     resources: [namespaces]
-    resourceNames: [kube-system]
-    verbs: [get]
+    verbs: [get, list, watch]
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]

@@ -1,4 +1,4 @@
-# Pods hold secrets in their environment, so leave this out of a cluster without Volcano.
+# Volcano also needs pods-and-nodes.yaml.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -6,12 +6,6 @@ metadata:
 rules:
   - apiGroups: [scheduling.volcano.sh]
     resources: [podgroups, queues]
-    verbs: [list, watch]
-  - apiGroups: [""]
-    resources: [pods, nodes]
-    verbs: [list, watch]
-  - apiGroups: [scheduling.k8s.io]
-    resources: [priorityclasses]
     verbs: [list, watch]
   - apiGroups: [apps]
     resources: [deployments]

@@ -1,36 +1,52 @@
-"""What every fact has in common, and the facts that are about the recording itself."""
+"""What every fact has in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import ModuleType
 from typing import Any, ClassVar
 
 from msgspec import Struct
 
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
-FACT_TYPES: dict[str, type["Fact"]] = {}
+FACT_TYPES: dict[str, type["Fact"]] = {}  # by the name under which each is stored
 
 
 class Value(Struct, frozen=True, omit_defaults=True, gc=False):
-    """Defaults are left out when a value is stored, so changing one is a change of version."""
+    """A part of a fact. Defaults are left out when it is stored, so changing one takes an upgrade."""
+
+    # Each lifts stored data to the version that is its key. See `upgrades.py`.
+    upgrades: ClassVar[Mapping[int, Upgrade]] = {}
 
 
 class Fact(Value, frozen=True):
     """Something that happened, in the domain's words."""
 
     type: ClassVar[str]
-    # upgrades[n] lifts stored data from version n + 1 to the next.
-    upgrades: ClassVar[tuple[Upgrade, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if "type" in vars(cls):
-            FACT_TYPES[cls.type] = cls
+        if "type" in vars(cls) and FACT_TYPES.setdefault(cls.type, cls) is not cls:
+            raise TypeError(f"two facts are stored as {cls.type}")
+
+    @property
+    def stated_time(self) -> int | None:
+        """When it happened, if the object itself says so."""
+        return None
+
+    @property
+    def is_hindsight(self) -> bool:
+        """Whether it is known only from a trace that it left on a later state."""
+        return False
 
 
 class DatedFact(Fact, frozen=True):
     """A fact whose time the object itself states."""
 
     at: int
+
+    @property
+    def stated_time(self) -> int:
+        return self.at
 
 
 class Announcement(DatedFact, frozen=True):
@@ -53,3 +69,14 @@ class Facet(Fact, frozen=True):
 
 class Deleted(Fact, frozen=True):
     type = "object.deleted"
+
+
+def facts_in(*modules: ModuleType) -> tuple[type[Fact], ...]:
+    """The fact types that these modules define."""
+    names = {module.__name__ for module in modules}
+    return tuple(fact_type for fact_type in FACT_TYPES.values() if fact_type.__module__ in names)
+
+
+def type_names(*classes: type[Fact]) -> list[str]:
+    """The stored names of these fact types, and of all that extend them."""
+    return [name for name, fact_type in FACT_TYPES.items() if issubclass(fact_type, classes)]

@@ -1,15 +1,190 @@
-"""The cluster's own facts."""
+"""The cluster's own facts. They belong to no scheduler: each is recorded once, and any scheduler may read it."""
 
+from typing import Any, ClassVar
+
+from .base import DatedFact, Facet, Value
 from .configuration import Configured
-from .values import Amounts
+from .values import Amounts, Namespaced
+
+CLUSTER_STREAM = "kubernetes"  # It stands where the events of a scheduler have that scheduler's name.
 
 
-class NodeConfigured(Configured, frozen=True):
-    type = "node.configured"
-    allocatable: Amounts = {}
+class ClusterObject(Facet, frozen=True):
+    """The fact with which the history of one of the cluster's objects begins."""
+
+    kind: ClassVar[str]
+    begins = True
 
 
-class PodPriorityConfigured(Configured, frozen=True):
-    type = "pod-priority-class.configured"
+class Membership(Value, frozen=True):
+    """What a scheduler's labels and annotations on a pod or a Job say. What they leave open is empty."""
+
+    scheduler: str
+    workload: str = ""  # its name, in the same namespace
+    queue: str = ""
+    pod_set: str = ""
+    priority_class: str = ""
+    by_topology: bool = False  # Its place on a node is part of its workload's topology assignment.
+
+
+class Member(ClusterObject, Namespaced, frozen=True):
+    """An object that a scheduler may manage. This is recorded again when its owner or its marks change."""
+
+    memberships: tuple[Membership, ...] = ()
+
+    def membership_of(self, scheduler: str) -> Membership | None:
+        return next((membership for membership in self.memberships if membership.scheduler == scheduler), None)
+
+
+class NamespaceConfigured(ClusterObject, Configured, frozen=True):
+    type, kind = "namespace.configured", "Namespace"
+    created: int
+    labels: dict[str, str] = {}
+
+
+class TopologyConfigured(ClusterObject, Configured, frozen=True):
+    type, kind = "topology.configured", "Topology"
+    levels: tuple[str, ...] = ()  # node labels, the widest domain first
+
+
+class PodPriorityConfigured(ClusterObject, Configured, frozen=True):
+    type, kind = "pod-priority-class.configured", "PriorityClass"
     value: int = 0
     is_default: bool = False
+
+
+class NodeConfigured(ClusterObject, Configured, frozen=True):
+    type, kind = "node.configured", "Node"
+    allocatable: Amounts = {}
+    labels: dict[str, str] | None = None  # Format 1 did not record them.
+
+
+class Taint(Value, frozen=True):
+    key: str
+    effect: str
+    value: str = ""
+    added: int | None = None
+
+
+class NodeRestricted(Facet, frozen=True):
+    """What keeps pods off a node."""
+
+    type = "node.restricted"
+    taints: tuple[Taint, ...] = ()
+    cordoned: bool = False
+
+
+class NodeHealthChanged(Facet, frozen=True):
+    type = "node.health-changed"
+    ready: str = "True"  # "False" is its kubelet's word, and "Unknown" means that the kubelet is silent.
+    pressures: tuple[str, ...] = ()  # such as MemoryPressure
+
+
+def _with_memberships(pod: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 was recorded only for the pods of Volcano's PodGroups."""
+    identity = {key: pod[key] for key in ("namespace", "name", "created")}
+    membership = {"scheduler": "volcano", "workload": pod["group"], "queue": pod.get("queue", "")}
+    return {"identity": identity, "memberships": [membership]}
+
+
+class PodJoined(Member, frozen=True):
+    type, kind = "pod.joined", "Pod"
+    upgrades = {2: _with_memberships}
+
+
+class PodSpecified(Facet, frozen=True):
+    type = "pod.specified"
+    requests: Amounts
+    priority: int = 0
+    never_preempts: bool = False
+    gated: bool = False
+    scheduler_name: str = ""
+    priority_class: str = ""
+
+
+class PodNominated(Facet, frozen=True):
+    """It has had pods evicted from this node."""
+
+    type = "pod.nominated"
+    node: str = ""
+
+
+class PodBound(Facet, DatedFact, frozen=True):
+    type = "pod.bound"
+    once = True
+    node: str
+
+
+class PodStarted(Facet, DatedFact, frozen=True):
+    """Its phase became Running."""
+
+    type = "pod.started"
+    once = True
+
+
+class PodTargeted(Facet, frozen=True):
+    """Its DisruptionTarget condition. With no reason, that has been withdrawn."""
+
+    type = "pod.disruption-targeted"
+    reason: str = ""
+    since: int | None = None
+
+    @property
+    def stated_time(self) -> int | None:
+        return self.since
+
+
+class PodTerminating(Facet, DatedFact, frozen=True):
+    type = "pod.terminating"
+    once = True
+
+
+class ContainerExit(Value, frozen=True):
+    """What the container wrote as its last message is never kept."""
+
+    container: str
+    exit_code: int
+    reason: str = ""
+    at: int | None = None
+    restarts: int = 0  # before the run that ended
+
+
+class ContainersEnded(Facet, frozen=True):
+    """How each container's latest run ended, for those that have ended at least once."""
+
+    type = "pod.containers-ended"
+    exits: tuple[ContainerExit, ...] = ()
+
+
+class PodEnded(Facet, frozen=True):
+    """Its phase became Succeeded or Failed."""
+
+    type = "pod.ended"
+    once = True
+    succeeded: bool
+    reason: str = ""  # the kubelet's, such as Evicted
+
+
+class JobJoined(Member, frozen=True):
+    type, kind = "job.joined", "Job"
+
+
+class JobSpecified(Facet, frozen=True):
+    type = "job.specified"
+    suspended: bool = False
+    deadline_seconds: int | None = None
+    backoff_limit: int | None = None
+    has_failure_policy: bool = False
+
+
+class JobCondition(Value, frozen=True):
+    type: str
+    reason: str = ""
+    since: int | None = None
+
+
+class JobConditionsChanged(Facet, frozen=True):
+    """The conditions that are true."""
+
+    type = "job.conditions-changed"
+    conditions: tuple[JobCondition, ...] = ()

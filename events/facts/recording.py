@@ -43,3 +43,4 @@ class RecordingGap(Fact, frozen=True):
     until: int
     last_version: int
     uids: tuple[str, ...] = ()  # Where it concerns only these objects.
+    of_kind: str = ""  # Where it concerns only one kind of object, such as Pod.

@@ -1,6 +1,6 @@
 """The values that facts of several kinds are made of."""
 
-from .base import Value
+from .base import Facet, Value
 
 Amounts = dict[str, int]  # by resource: millicores for cpu, and else whole units
 
@@ -17,6 +17,13 @@ class Identity(Value, frozen=True):
     created: int
     owner: Owner | None = None
     api_version: str = ""
+
+
+class Namespaced(Facet, frozen=True):
+    """The facet with which the history of an object in a namespace begins."""
+
+    begins = True
+    identity: Identity
 
 
 class Requirement(Value, frozen=True):

@@ -1,14 +1,13 @@
-"""What happens to Volcano's PodGroups and their pods, and to its queues, nodes and configuration."""
+"""Volcano's facts: PodGroups, what it says of their pods, its queues and its configuration."""
 
 from .base import Announcement, DatedFact, Facet, Value
 from .configuration import Configured, Options
-from .values import Amounts, Identity
+from .values import Amounts, Namespaced
 
 
-class GroupSubmitted(Facet, frozen=True):
+class GroupSubmitted(Namespaced, frozen=True):
     type = "pod-group.submitted"
-    begins, once = True, True
-    identity: Identity
+    once = True
 
 
 class GroupSpecified(Facet, frozen=True):
@@ -24,24 +23,6 @@ class GroupPhaseChanged(Facet, frozen=True):
     phase: str = "Pending"
 
 
-class PodJoined(Facet, frozen=True):
-    type = "pod.joined"
-    begins, once = True, True
-    namespace: str
-    name: str
-    created: int
-    group: str
-    queue: str = ""
-
-
-class PodSpecified(Facet, frozen=True):
-    type = "pod.specified"
-    requests: Amounts
-    priority: int = 0
-    never_preempts: bool = False
-    gated: bool = False
-
-
 class PodLeftPending(Facet, frozen=True):
     """The gist of the scheduler's last word. The word itself names nodes, and changes all the time."""
 
@@ -49,19 +30,6 @@ class PodLeftPending(Facet, frozen=True):
     insufficient: tuple[str, ...] = ()
     waits_for_release: bool = False
     other_obstacle: bool = False  # such as a selector, a taint or a volume
-
-
-class PodNominated(Facet, frozen=True):
-    """It has had pods evicted from this node."""
-
-    type = "pod.nominated"
-    node: str = ""
-
-
-class PodBound(Facet, DatedFact, frozen=True):
-    type = "pod.bound"
-    once = True
-    node: str
 
 
 class PodEvicted(Facet, DatedFact, frozen=True):
@@ -72,22 +40,12 @@ class PodEvicted(Facet, DatedFact, frozen=True):
     action: str | None = None
 
 
-class PodTerminating(Facet, DatedFact, frozen=True):
-    type = "pod.terminating"
-    once = True
-
-
-class PodEnded(Facet, frozen=True):
-    type = "pod.ended"
-    once = True
-    succeeded: bool
-
-
 class EvictionAnnounced(Announcement, frozen=True):
     """It is sent before the eviction, which may then fail."""
 
     type = "pod.eviction-announced"
     action: str
+    namespace: str | None = None  # of the Event. Format 1 did not record it.
 
 
 class QueueSpecified(Configured, frozen=True):

@@ -1,137 +1,50 @@
 """Compares two states of an object, and says what happened between them."""
 
-from operator import attrgetter
-
-from msgspec.structs import replace
-
 from ..facts.base import Deleted, Facet, Fact
-from ..facts.kueue import workloads as facts
-from ..facts.kueue.state import WorkloadState
+from ..facts.configuration import Configured
 from ..states import FacetState, SettingState, State
 
-# A late write of the same reservation can carry a slightly different time.
-_REWRITE_SECONDS = 5
-# Within one write, these are recorded before and after any reservation or eviction.
-_CAUSES = attrgetter("terms", "priority", "size", "activation", "computed", "checks")
-_EFFECTS = attrgetter("tally", "reclaimed", "readiness", "requeue")
+ANOTHER_KIND = "its uid belongs to an object of another kind"
 
 
-def changes(before: State | None, after: State, listed: bool) -> list[Fact]:
-    if before is not None and before.deleted:
-        return []
-    if isinstance(after, WorkloadState) and isinstance(before, WorkloadState | None):
-        found = _workload_changes(before, after, listed)
-    elif isinstance(after, SettingState) and isinstance(before, SettingState | None):
-        found = _setting_changes(before, after)
-    elif isinstance(after, FacetState) and isinstance(before, FacetState | None):
-        found = [fact for name, fact in after.facets.items() if _is_news(before and before.facets.get(name), fact)]
-    else:
-        raise ValueError("its uid belongs to an object of another kind")
-    return [*found, Deleted()] if after.deleted else found
+class Comparer:
+    """It knows settings and facets. A source with a richer state of its own extends it."""
+
+    def begin(self, fact: Fact) -> State | None:
+        """The state of an object whose history begins with this fact. None if none does."""
+        if isinstance(fact, Facet) and fact.begins:
+            return FacetState.of(fact)
+        return SettingState(fact) if isinstance(fact, Configured) else None
+
+    def changes(self, before: State | None, after: State, listed: bool) -> list[Fact]:
+        """`listed` means that writes between the two may have been missed."""
+        if before is not None and before.deleted:
+            return []
+        differences = self.differences(before, after, listed)
+        return [*differences, Deleted()] if after.deleted else differences
+
+    def differences(self, before: State | None, after: State, listed: bool) -> list[Fact]:
+        if isinstance(after, SettingState) and isinstance(before, SettingState | None):
+            return _setting_changes(before, after)
+        if isinstance(after, FacetState) and isinstance(before, FacetState | None):
+            return _facet_changes(before, after)
+        raise ValueError(ANOTHER_KIND)
+
+
+def _setting_changes(before: SettingState | None, after: SettingState) -> list[Fact]:
+    changes: list[Fact] = [] if before and before.spec == after.spec else [after.spec]
+    if after.report and not (before and before.report == after.report):
+        changes.append(after.report)
+    return changes
+
+
+def _facet_changes(before: FacetState | None, after: FacetState) -> list[Fact]:
+    if before and type(before.first) is not type(after.first):
+        raise ValueError(ANOTHER_KIND)
+    known = before.facets if before else {}
+    return [facet for facet_type, facet in after.facets.items() if _is_news(known.get(facet_type), facet)]
 
 
 def _is_news(old: Fact | None, new: Fact) -> bool:
     assert isinstance(new, Facet)
     return not new.is_blank if old is None else not new.once and new != old
-
-
-def _setting_changes(before: SettingState | None, after: SettingState) -> list[Fact]:
-    found: list[Fact] = [] if before and before.spec == after.spec else [after.spec]
-    if after.report and not (before and before.report == after.report):
-        found.append(after.report)
-    return found
-
-
-def _workload_changes(before: WorkloadState | None, after: WorkloadState, listed: bool) -> list[Fact]:
-    found: list[Fact] = []
-    if before is None:
-        submitted = facts.Submitted(
-            identity=after.identity, terms=after.terms, priority=after.priority, size=after.size
-        )
-        found.append(submitted)
-        before, listed = WorkloadState.start(submitted), True
-    found += _replaced(_CAUSES(before), _CAUSES(after))
-    found += _lifecycle(before, after, listed)
-    found += _replaced(_EFFECTS(before), _EFFECTS(after))
-    if after.reservation is None and after.pending != before.pending:
-        found.append(after.pending)
-    if after.finished and not before.finished:
-        found.append(after.finished)
-    elif before.finished and not after.finished:
-        found.append(facts.FinishErased())
-    return found
-
-
-def _replaced(before: tuple[Fact | None, ...], after: tuple[Fact | None, ...]) -> list[Fact]:
-    if before == after:
-        return []
-    return [new for old, new in zip(before, after, strict=True) if new is not None and new != old]
-
-
-def _lifecycle(before: WorkloadState, after: WorkloadState, listed: bool) -> list[Fact]:
-    """Reservations and evictions, in the order in which they must have happened."""
-    found: list[Fact] = []
-    eviction = _new_eviction(before, after, listed)
-    kept = _keeps_reservation(before, after, listed, eviction)
-    if eviction and eviction.past:
-        found.append(eviction)
-    if before.reservation and not kept:
-        # An eviction with no reservation after it ended the one that we knew, unless that had ended already.
-        if eviction and not eviction.past and not after.reservation and not before.evicted:
-            found.append(eviction)
-        found.append(facts.QuotaReleased())
-    if before.evicted and not after.evicted:
-        found.append(facts.EvictionCleared(erased=kept))
-    if after.reservation and not kept:
-        found.append(after.reservation)
-    if after.admitted and not (kept and before.admitted):
-        found.append(after.admitted)
-    elif kept and before.admitted and not after.admitted:
-        found.append(facts.AdmissionWithdrawn())
-    if eviction and not any(fact is eviction for fact in found):
-        found.append(eviction)
-    return found
-
-
-def _tally_rise(before: WorkloadState, after: WorkloadState) -> int:
-    return sum(after.tally.counts.values()) - sum(before.tally.counts.values())
-
-
-def _new_eviction(before: WorkloadState, after: WorkloadState, listed: bool) -> facts.Evicted | None:
-    old, new = before.eviction, after.eviction
-    if new is None:
-        return None
-    counted = _tally_rise(before, after) > 0
-    if after.evicted:
-        differs = old is None or (old.at, old.reason, old.message) != (new.at, new.reason, new.message)
-        # Without Kueue's tally, a repeat within one second shows only as the condition turning true again.
-        is_new = differs or counted or (not before.evicted and not after.tally.counts)
-        return new if is_new else None
-    if after.tally.counts:
-        is_new = counted
-    else:
-        reserved_anew = not before.evicted and before.reservation and not _is_rewrite(before, after)
-        is_new = old is None or (listed and (old.message != new.message or bool(reserved_anew)))
-    return replace(new, past=True) if is_new else None
-
-
-def _is_rewrite(before: WorkloadState, after: WorkloadState) -> bool:
-    old, new = before.reservation, after.reservation
-    if old is None or new is None:
-        return False
-    return old is new or (_holding(old) == _holding(new) and abs(new.at - old.at) <= _REWRITE_SECONDS)
-
-
-def _holding(reservation: facts.QuotaReserved) -> object:
-    return reservation.queue, [(each.flavors, each.usage) for each in reservation.assignments]
-
-
-def _keeps_reservation(
-    before: WorkloadState, after: WorkloadState, listed: bool, eviction: facts.Evicted | None
-) -> bool:
-    if not _is_rewrite(before, after) or (eviction and (eviction.past or before.evicted)):
-        return False
-    if before.evicted and not after.evicted:
-        # A release is a write of its own. If we cannot have missed it, the eviction was overwritten.
-        return _tally_rise(before, after) < 0 or not (listed or after.tally.counts)
-    return True

@@ -2,29 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import chain, count, islice
+from itertools import chain
 from time import monotonic
 from typing import BinaryIO
 
-from ..event import Event, Stream
-from ..facts.base import Deleted
-from ..facts.configuration import SchedulerConfigured
-from ..facts.recording import Checkpoint, RecordingGap, Superseded
-from ..log import EventLog, WatchPosition
+from ..log import EventLog
+from .configuration import GivenScheduler
 from .lines import ListEnd, Unreadable
+from .listings import ListContents
 from .objects import Sighting
-from .recorder import Recorder
+from .origin import choose_cluster
 from .records import WrongSort, read_records
-from .schedulers import SOURCES
-from .sightings import Unwrapper
+from .routing import Router
+from .schedulers import scheduler_sources
+from .sightings import Item, Unwrapper
 
-DUMP_COMMANDS = "\n  ".join(source.dump_command for source in SOURCES.values())
 _PROBLEMS_KEPT = 20
+_PROBLEMS_BESIDE_WRONG_SORT = 3
 _COMMIT_EVERY = 200_000  # objects. A workload is folded again in each commit that it has an event in.
 _COMMIT_SECONDS = 2
-
-Item = Sighting | Unreadable | ListEnd
 
 
 @dataclass
@@ -37,6 +33,8 @@ class FileReport:
     is_empty: bool = False
     problems: list[str] = field(default_factory=list[str])  # the first few, each with its file and line
     warnings: list[str] = field(default_factory=list[str])
+    sources: set[str] = field(default_factory=set[str])  # the names of those that it held objects of
+    is_of_right_sort: bool = False  # It held objects, or at least an empty list.
 
     def refuse(self, line: int, why: str) -> None:
         self.unreadable += 1
@@ -49,116 +47,118 @@ def record_file(
     stream: BinaryIO,
     name: str,
     cluster: str,
-    scheduler: SchedulerConfigured | None = None,
+    given: GivenScheduler | None = None,
     commit: Callable[[], None] = lambda: None,
 ) -> FileReport:
-    unwrapper, report, is_live = Unwrapper(), FileReport(name, cluster), not stream.seekable()
+    """`commit` is called now and then, between two lists or watch lines."""
+    router, report = Router(), FileReport(name, cluster)
+    unwrapper = Unwrapper(router)
     try:
         items = chain.from_iterable(map(unwrapper.unwrap, read_records(stream)))
-        report.cluster, items = _choose_cluster(log, cluster, items)
-        recorders = {each: Recorder(log, report.cluster, source) for each, source in SOURCES.items()}
-        _record_items(items, recorders, report, partial(_commit, recorders, scheduler, commit), is_live)
+        report.cluster, items = choose_cluster(log, cluster, router.sources, items)
+        recording = _FileRecording(log, router, report, given)
+        recording.record(items, commit, is_pipe=not stream.seekable())
     except WrongSort as sort:
         report.problems.append(_wrong_sort(name, f"is {sort}, which leaves out what is needed"))
         return report
-    for recorder in recorders.values():
-        recorder.close()
-        _record_gaps(recorder, report, unwrapper)
-        if scheduler and scheduler.name == recorder.source.name and (report.objects or unwrapper.empty_lists):
-            recorder.configure(scheduler)
-        recorder.flush()
-    if not report.objects and not unwrapper.empty_lists:
-        kinds = ", ".join(kind for kind, _ in unwrapper.foreign_kinds.most_common(3))
-        holds = f"holds only {kinds}" if kinds else "holds no object of a scheduler"
-        report.problems[3:] = [_wrong_sort(name, holds)]
-        report.is_empty = not kinds and not report.unreadable
-    if report.cluster != cluster:
-        report.warnings.append(
-            f"{name} is not from the cluster recorded as {cluster!r}, so it is kept apart as "
-            f"{report.cluster!r}. Give each cluster a name with --cluster."
-        )
-    if unwrapper.blind_to_deletions:
-        report.warnings.append(f"{name} cannot show deletions. Add --output-watch-events to `kubectl get -w`.")
+    recording.close(unwrapper.blind_to_deletions)
+    _report_on_the_whole(report, unwrapper, cluster)
     return report
 
 
-def _record_items(
-    items: Iterator[Item], recorders: dict[str, Recorder], report: FileReport, commit: Callable[[], None], is_live: bool
-) -> None:
-    listings = {name: recorder.source.listings(recorder) for name, recorder in recorders.items()}
-    committed, is_list_whole, is_in_list = monotonic(), True, False
-    for item in items:
-        if isinstance(item, ListEnd):
-            for each in listings.values():
-                each.end_list(is_list_whole)
-            is_list_whole, is_in_list = True, False
-            continue
+def dump_commands() -> str:
+    return "\n  ".join(source.dump_command for source in scheduler_sources().values())
+
+
+class _FileRecording:
+    """Hands each sighting to its source, with that source's recorder and listings."""
+
+    def __init__(self, log: EventLog, router: Router, report: FileReport, given: GivenScheduler | None) -> None:
+        self._sources, self._report, self._given = router.sources, report, given
+        self._recorders = router.recorders(log, report.cluster)
+        self._listings = {name: source.listings(self._recorders[name]) for name, source in self._sources.items()}
+        self._list = ListContents()
+        self._is_in_list = False
+
+    def record(self, items: Iterator[Item], commit: Callable[[], None], is_pipe: bool) -> None:
+        committed_at = monotonic()
+        for item in items:
+            if isinstance(item, ListEnd):
+                self._end_list()
+            elif isinstance(item, Unreadable):
+                self._refuse(item.line, item.why)
+            elif self._record(item) and not self._is_in_list:  # Half a list would pass for an earlier dump.
+                is_overdue = is_pipe and monotonic() - committed_at > _COMMIT_SECONDS
+                if is_overdue or self._report.objects % _COMMIT_EVERY == 0:
+                    self._flush()
+                    commit()
+                    committed_at = monotonic()
+        for listings in self._listings.values():
+            listings.end_file()
+
+    def close(self, is_blind_to_deletions: bool) -> None:
+        for recorder in self._recorders.values():
+            recorder.close()
+            first, last = recorder.extent.first, recorder.extent.last
+            if first and recorder.appended and is_blind_to_deletions:
+                recorder.note_gap("deletions-unseen", "file", first, last)
+            if first and recorder.appended and self._report.has_gap:
+                recorder.note_gap("unreadable-records", "file", first, last)
+        self._flush()
+
+    def _record(self, sighting: Sighting) -> bool:
+        """Whether it could be understood."""
+        name, report = sighting.source, self._report
         try:
-            if isinstance(item, Unreadable):
-                raise ValueError(item.why)
-            listings[item.scheduler].record(item)
+            self._listings[name].before(sighting)
+            if seen := self._sources[name].record(sighting, self._recorders[name]):
+                self._listings[name].after(sighting, seen)
+                if sighting.in_list:
+                    self._list.add(sighting, seen)
         except ValueError as error:
-            report.refuse(item.line, str(error))
-            # A watch whose last line is cut has merely ended a line earlier.
-            report.has_gap, is_list_whole = report.has_gap or is_in_list or report.unreadable > 1, False
-            continue
-        report.objects, report.has_gap, is_in_list = report.objects + 1, report.unreadable > 0, item.in_list
-        is_due = report.objects % _COMMIT_EVERY == 0 or (is_live and monotonic() - committed > _COMMIT_SECONDS)
-        if is_due and not is_in_list:  # Half a list would pass for an earlier dump.
-            commit()
-            committed = monotonic()
-    for each in listings.values():
-        each.end_file()
+            self._refuse(sighting.line, str(error))
+            return False
+        report.objects += 1
+        report.sources.add(name)
+        report.has_gap = report.unreadable > 0
+        self._is_in_list = sighting.in_list
+        return True
+
+    def _refuse(self, line: int, why: str) -> None:
+        self._report.refuse(line, why)
+        self._list.is_whole = False
+        # A watch whose last line is cut has merely ended a line earlier. It has a gap only if more follows.
+        if self._is_in_list or self._report.unreadable > 1:
+            self._report.has_gap = True
+
+    def _end_list(self) -> None:
+        for listings in self._listings.values():
+            listings.end_list(self._list)
+        self._list, self._is_in_list = ListContents(), False
+
+    def _flush(self) -> None:
+        """The scheduler is recorded before each commit, or every verdict so far would have to be reached twice."""
+        if self._given and len(meant := self._given.candidates_among(self._report.sources)) == 1:
+            self._recorders[meant[0]].configure(self._given.about(meant[0]))
+        for recorder in self._recorders.values():
+            recorder.flush()
 
 
-def _commit(recorders: dict[str, Recorder], scheduler: SchedulerConfigured | None, commit: Callable[[], None]) -> None:
-    """The scheduler is recorded at once, or every verdict so far would have to be reached twice."""
-    for name, recorder in recorders.items():
-        if scheduler and scheduler.name == name and recorder.first_version is not None:
-            recorder.configure(scheduler)
-        recorder.flush()
-    commit()
-
-
-def _record_gaps(recorder: Recorder, report: FileReport, unwrapper: Unwrapper) -> None:
-    if recorder.first_version is None or recorder.first_time is None or not recorder.appended:
-        return
-    extent = (
-        WatchPosition(recorder.first_version, recorder.first_time),
-        WatchPosition(recorder.last_version, recorder.last_time),
-    )
+def _report_on_the_whole(report: FileReport, unwrapper: Unwrapper, named_cluster: str) -> None:
+    report.is_of_right_sort = bool(report.objects or unwrapper.empty_lists)
+    if not report.is_of_right_sort:
+        kinds = ", ".join(kind for kind, _ in unwrapper.foreign_kinds.most_common(3))
+        holds = f"holds only {kinds}" if kinds else "holds no object of a scheduler"
+        report.problems[_PROBLEMS_BESIDE_WRONG_SORT:] = [_wrong_sort(report.name, holds)]
+        report.is_empty = not kinds and not report.unreadable
+    if report.cluster != named_cluster:
+        report.warnings.append(
+            f"{report.name} is not from the cluster recorded as {named_cluster!r}, so it is kept apart as "
+            f"{report.cluster!r}. Give each cluster a name with --cluster."
+        )
     if unwrapper.blind_to_deletions:
-        recorder.note_gap("deletions-unseen", "file", *extent)
-    if report.has_gap:
-        recorder.note_gap("unreadable-records", "file", *extent)
-
-
-def _choose_cluster(log: EventLog, name: str, items: Iterator[Item]) -> tuple[str, Iterator[Item]]:
-    """Within a cluster a resourceVersion belongs to one object, so a clash proves another cluster."""
-    opening = list(islice(items, 1))
-    for candidate in chain([name], (f"{name}-{number}" for number in count(2))):
-        last = max(log.last_version(Stream(candidate, each)) or -1 for each in SOURCES)
-        marks = _marks(opening)
-        if last < 0 or (marks and (marks[0][2] > last or log.knows(candidate, marks[0][1]))):
-            return candidate, chain(opening, items)
-        opening += islice(items, max(0, 50 - len(opening)))
-        marks = _marks(opening)
-        rivals = (e for scheduler, _, version in marks for e in log.at_version(Stream(candidate, scheduler), version))
-        if any(log.knows(candidate, uid) for _, uid, _ in marks) or not any(map(_is_a_write, rivals)):
-            return candidate, chain(opening, items)
-    raise AssertionError("the names never run out")
-
-
-def _is_a_write(event: Event) -> bool:
-    """The others borrow a neighbour's resourceVersion for their place."""
-    return not isinstance(event.fact, Deleted | Checkpoint | RecordingGap | SchedulerConfigured | Superseded)
-
-
-def _marks(items: list[Item]) -> list[tuple[str, str, int]]:
-    sightings = (item for item in items if isinstance(item, Sighting) and item.object.spec)
-    marks = ((s.scheduler, s.object.metadata.uid, str(s.object.metadata.resource_version)) for s in sightings)
-    return [(name, uid, int(text)) for name, uid, text in marks if text.isdecimal() and len(text) < 19]
+        report.warnings.append(f"{report.name} cannot show deletions. Add --output-watch-events to `kubectl get -w`.")
 
 
 def _wrong_sort(name: str, problem: str) -> str:
-    return f"{name} {problem}. One of these commands writes a file that queuewhy can read:\n  {DUMP_COMMANDS}"
+    return f"{name} {problem}. One of these commands writes a file that queuewhy can read:\n  {dump_commands()}"

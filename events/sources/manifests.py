@@ -7,13 +7,13 @@ import msgspec
 
 from ..errors import QueuewhyError
 from ..facts.configuration import Configured
+from ..schedulers import SCHEDULERS
+from . import cluster
 from .configuration import find_configuration
 from .lines import Record, Unreadable
-from .objects import Shape, decode_object
+from .objects import Object, Shape, decode_object
 from .records import WrongSort, read_records
-from .schedulers import SOURCES
-
-_KINDS = {kind.kind for source in SOURCES.values() for kind in source.kinds}
+from .schedulers import scheduler_sources
 
 
 class _Head(Shape, frozen=True):
@@ -38,15 +38,24 @@ def read_manifests(stream: BinaryIO, name: str) -> Iterator[tuple[str, Configure
 
 def _read(json: str, name: str) -> Iterator[tuple[str, Configured]]:
     kind = msgspec.json.decode(json, type=_Head).kind
-    if kind in ("", "ConfigMap", "Configuration") and (told := find_configuration(json, name)):
-        yield told.name, told
-    elif not kind or kind.endswith("List") or kind in _KINDS:
-        found = decode_object(json)
-        found = found.object or found
-        for item in found.items or ():
+    known_kinds = {known.kind for source in (cluster.SOURCE, *scheduler_sources().values()) for known in source.kinds}
+    if kind in ("", "ConfigMap", "Configuration") and (configured := find_configuration(json, name)):
+        yield configured.name, configured
+    elif not kind or kind.endswith("List") or kind in known_kinds:
+        record = decode_object(json)
+        obj = record.object or record
+        for item in obj.items or ():
             yield from _read(bytes(item).decode(), name)
-        for source in SOURCES.values():
-            if spec := source.read_manifest(found):
-                if not spec.name:
-                    raise ValueError(f"this {found.kind} has no name")
-                yield source.name, spec
+        for scheduler, spec in _specs(obj):
+            if not spec.name:
+                raise ValueError(f"this {obj.kind} has no name")
+            yield scheduler, spec
+
+
+def _specs(obj: Object) -> Iterator[tuple[str, Configured]]:
+    """One of the cluster's objects goes to each scheduler that needs it."""
+    of_cluster = cluster.SOURCE.read_manifest(obj)
+    for scheduler, source in scheduler_sources().items():
+        is_needed = isinstance(of_cluster, SCHEDULERS[scheduler].needs)
+        if spec := of_cluster if is_needed else source.read_manifest(obj):
+            yield scheduler, spec

@@ -1,6 +1,6 @@
 """The outside of every Kubernetes record. A field that is not declared here or by a source is never read."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from msgspec import Raw, Struct, field, json
 
@@ -10,7 +10,11 @@ Quantities = dict[str, str | int | float]
 
 
 class Shape(Struct, rename="camel", frozen=True, gc=False):
-    pass
+    """The fields that are read of some part of an object."""
+
+
+SomeShape = TypeVar("SomeShape", bound=Shape)
+_TypeOf = type[SomeShape]  # In `Object`, `type` is a field.
 
 
 class Reference(Shape, frozen=True):
@@ -49,6 +53,20 @@ class Metadata(Shape, frozen=True):
         owners = self.owner_references or ()
         return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
 
+    def label(self, *keys: str) -> str:
+        """The value of the first of these labels that it has, or else nothing."""
+        return _first_value(self.labels, keys)
+
+    def annotation(self, *keys: str) -> str:
+        return _first_value(self.annotations, keys)
+
+    def all_labels(self) -> dict[str, str]:
+        return {key: self.label(key) for key in sorted(self.labels or ())}
+
+
+def _first_value(values: dict[str, Raw] | None, keys: tuple[str, ...]) -> str:
+    return next((str(json.decode(values[key])) for key in keys if key in values), "") if values else ""
+
 
 class Condition(Shape, frozen=True):
     type: str
@@ -60,6 +78,10 @@ class Condition(Shape, frozen=True):
     @property
     def holds(self) -> bool:
         return self.status in ("True", True)
+
+    @property
+    def since(self) -> int | None:
+        return parse_time(self.last_transition_time) if self.last_transition_time else None
 
 
 class Object(Shape, frozen=True):
@@ -96,6 +118,17 @@ class Object(Shape, frozen=True):
     details: Reference | None = None
 
     @property
+    def subject(self) -> Reference | None:
+        """What an Event is about. None for anything but an Event."""
+        return self.involved_object or self.regarding
+
+    def spec_as(self, shape: _TypeOf[SomeShape]) -> SomeShape:
+        return _decode_part(self.spec, shape)
+
+    def status_as(self, shape: _TypeOf[SomeShape]) -> SomeShape:
+        return _decode_part(self.status, shape)
+
+    @property
     def happened(self) -> int:
         """When what an Event tells of first happened."""
         time = self.event_time or self.first_timestamp or self.deprecated_first_timestamp
@@ -108,9 +141,16 @@ class Object(Shape, frozen=True):
 decode_object = json.Decoder(Object).decode
 
 
+def _decode_part(part: Raw, shape: _TypeOf[SomeShape]) -> SomeShape:
+    """A part that is missing is like an empty one."""
+    return json.decode(b"{}" if bytes(part) in (b"", b"null") else part, type=shape)
+
+
 class Sighting(NamedTuple):
+    """One object, as a watch line, a list or an audit entry showed it."""
+
     line: int
-    scheduler: str
+    source: str  # the name of the one that reads it
     object: Object
     listed: bool  # a state, with no promise that the write before it was seen
     in_list: bool = False

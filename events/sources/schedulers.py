@@ -1,5 +1,8 @@
 """The source of each scheduler."""
 
-from . import kueue, volcano
+from ..schedulers import SCHEDULERS
+from .source import SchedulerSource
 
-SOURCES = {source.name: source for source in (kueue.SOURCE, volcano.SOURCE)}
+
+def scheduler_sources() -> dict[str, SchedulerSource]:
+    return {name: descriptor.source() for name, descriptor in SCHEDULERS.items()}

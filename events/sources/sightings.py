@@ -8,22 +8,24 @@ import msgspec
 from ..times import parse_time
 from .lines import ListEnd, Piece, Record, Unreadable
 from .objects import Object, Sighting, decode_object
-from .schedulers import SOURCES
+from .routing import Router
 
-_SCHEDULER_OF = {(kind.group, kind.plural): name for name, source in SOURCES.items() for kind in source.kinds}
 _REMEMBERED = 200_000
+
+Item = Sighting | Unreadable | ListEnd
 
 
 class Unwrapper:
     """Reads the records of one file, and notes what sort of file it turned out to be."""
 
-    def __init__(self) -> None:
+    def __init__(self, router: Router) -> None:
+        self._router = router
         self.foreign_kinds: Counter[str] = Counter()
         self.empty_lists = 0
         self.blind_to_deletions = False
         self._bare_uids: set[str] = set()
 
-    def unwrap(self, piece: Piece) -> Iterator[Sighting | Unreadable | ListEnd]:
+    def unwrap(self, piece: Piece) -> Iterator[Item]:
         if not isinstance(piece, Record):
             yield piece
             return
@@ -34,7 +36,7 @@ class Unwrapper:
         except ValueError as error:
             yield Unreadable(piece.line, f"the record is cut short or damaged: {error}")
 
-    def _record(self, record: Object, piece: Record) -> Iterator[Sighting | Unreadable | ListEnd]:
+    def _record(self, record: Object, piece: Record) -> Iterator[Item]:
         line = piece.line
         if record.object is not None:
             yield from self._watch_line(record.type, record.object, line)
@@ -47,26 +49,30 @@ class Unwrapper:
             yield ListEnd(line)
         elif not record.kind and not record.metadata.name:
             yield Unreadable(line, "this is not a Kubernetes object: it has no kind")
-        elif ours := self._scheduler(record):
-            yield Sighting(line, ours, record, piece.in_list or self._is_first_bare(record), piece.in_list)
+        elif source := self._source_of(record):
+            listed = piece.in_list or self._is_first_bare(record)
+            yield Sighting(line, source, record, listed, in_list=piece.in_list)
 
     def _watch_line(self, change: str | None, changed: Object, line: int) -> Iterator[Sighting | Unreadable]:
         if change in ("ADDED", "MODIFIED", "DELETED"):
             if changed.items is not None:  # Older kubectl opens a watch with the whole list.
-                items = (decode_object(item) for item in changed.items)
-                yield from (Sighting(line, s, item, True, added=True) for item in items if (s := self._scheduler(item)))
-            elif ours := self._scheduler(changed):
+                for item in map(decode_object, changed.items):
+                    if source := self._source_of(item):
+                        yield Sighting(line, source, item, listed=True, added=True)
+            elif source := self._source_of(changed):
                 # A watch opens with an ADDED line for each object that exists already.
                 listed = change == "ADDED" and bool(changed.status)
-                yield Sighting(line, ours, changed, listed, deleted=change == "DELETED", added=change == "ADDED")
+                yield Sighting(line, source, changed, listed, deleted=change == "DELETED", added=change == "ADDED")
         elif change == "ERROR":
             yield Unreadable(line, f"the watch ended with an error, so changes may be missing: {changed.message}")
         elif change != "BOOKMARK":
             yield Unreadable(line, "the watch line is cut short or has an unknown type")
 
     def _audit_entry(self, entry: Object, line: int) -> Iterator[Sighting]:
-        ours = entry.object_ref and _SCHEDULER_OF.get((entry.object_ref.api_group, entry.object_ref.resource))
-        if not ours:
+        source = entry.object_ref and self._router.source_of_resource(
+            entry.object_ref.api_group, entry.object_ref.resource
+        )
+        if not source:
             self.foreign_kinds["audit entries of other API groups"] += 1
             return
         if bytes(entry.response_object) in (b"", b"null"):
@@ -79,30 +85,29 @@ class Unwrapper:
         deleting = entry.verb.startswith("delete")
         if response.kind == "Status":
             if deleting and bytes(response.status) == b'"Success"' and response.details:
-                yield Sighting(line, ours, response, listed=False, deleted=True, exact=False, arrival=arrival)
+                yield Sighting(line, source, response, listed=False, deleted=True, exact=False, arrival=arrival)
             return
         is_read = entry.verb in ("get", "list")
-        for found in [response] if response.items is None else map(decode_object, response.items):
-            if self._scheduler(found):
-                yield Sighting(line, ours, found, listed=is_read, arrival=None if is_read else arrival)
-                if (deleting or found.metadata.deletion_timestamp) and not _lingers(found):
-                    yield Sighting(line, ours, found, listed=False, deleted=True, exact=False, arrival=arrival)
+        for obj in [response] if response.items is None else map(decode_object, response.items):
+            if self._source_of(obj) == source:  # A subresource, such as a pod's binding, answers with another kind.
+                yield Sighting(line, source, obj, listed=is_read, arrival=None if is_read else arrival)
+                if (deleting or obj.metadata.deletion_timestamp) and not _lingers(obj):
+                    yield Sighting(line, source, obj, listed=False, deleted=True, exact=False, arrival=arrival)
 
-    def _scheduler(self, found: Object) -> str | None:
-        for name, source in SOURCES.items():
-            if source.claims(found):
-                return name
-        self.foreign_kinds[f"{found.kind[:60] or 'other'} objects"] += 1
+    def _source_of(self, obj: Object) -> str | None:
+        if name := self._router.source_of(obj):
+            return name
+        self.foreign_kinds[f"{obj.kind[:60] or 'other'} objects"] += 1
         return None
 
-    def _is_first_bare(self, found: Object) -> bool:
+    def _is_first_bare(self, obj: Object) -> bool:
         """Plain `kubectl get -w` prints each change as a bare object, and a deletion just the same."""
-        if found.metadata.uid in self._bare_uids:
+        if obj.metadata.uid in self._bare_uids:
             self.blind_to_deletions = True
             return False
         if len(self._bare_uids) < _REMEMBERED:
-            self._bare_uids.add(found.metadata.uid)
-        return bool(found.status)
+            self._bare_uids.add(obj.metadata.uid)
+        return bool(obj.status)
 
 
 def _lingers(deleted: Object) -> bool:

@@ -1,52 +1,81 @@
-"""What a scheduler's source gives the code that all schedulers share."""
+"""A source reads some kinds of object. The cluster has one, and so has each scheduler."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..facts.base import Announcement
+import msgspec
+
+from ..facts.base import Announcement, Facet
+from ..facts.cluster import Membership
 from ..facts.configuration import Configured, Options
+from .changes import Comparer
+from .kinds import Kind
+from .listings import Listings
 from .objects import Object, Sighting
-from .timeline import Observation
-
-if TYPE_CHECKING:
-    from .recorder import Recorder
+from .observation import Observation, Stamp, version_of
+from .recorder import Recorder
 
 
-class Kind(NamedTuple):
-    kind: str
-    plural: str
-    group: str
-    versions: tuple[str, ...]  # the one to prefer first
-    first_fact: str  # the type of the event that each such object begins with
-    is_tenants: bool = False  # A tenant's shorter answer is made from these.
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    kinds: tuple[Kind, ...]
+    observe: Callable[[Sighting], Observation]  # It is given objects of its `kinds` alone.
+    comparer: Comparer = field(default_factory=Comparer)
+    listings: Callable[[Recorder], Listings] = Listings
+    read_manifest: Callable[[Object], Configured | None] = lambda _: None
+    # Which Kubernetes Events it wants, and what each announces.
+    wants_event: Callable[[Object], bool] = lambda _: False
+    read_announcement: Callable[[Object], Announcement | None] = lambda _: None
 
-    @property
-    def name(self) -> str:
-        return f"{self.plural}.{self.group}".rstrip(".")
+    def record(self, sighting: Sighting, recorder: Recorder) -> Observation | None:
+        """Raises ValueError for an object that cannot be understood, and then appends nothing of it."""
+        obj = sighting.object
+        if not sighting.exact:
+            uid = obj.details.uid if obj.details else obj.metadata.uid
+            when: Stamp = (sighting.arrival, "arrival") if sighting.arrival else (recorder.extent.last_time, "inferred")
+            recorder.record_absence(uid, recorder.extent.last_version + 1, when)
+            return None
+        if obj.subject:
+            self._record_event(obj, recorder)
+            return None
+        if not any(kind.matches(obj) for kind in self.kinds):
+            return None
+        try:
+            seen = self.observe(sighting)
+        except msgspec.MsgspecError as error:
+            raise ValueError(f"{obj.kind} {obj.metadata.name[:253]} is cut short or malformed: {error}") from None
+        recorder.record(seen)
+        return seen
+
+    def _record_event(self, event: Object, recorder: Recorder) -> None:
+        # Whoever may create Events in one namespace can name any object in them.
+        is_about_its_namespace = event.subject and event.subject.namespace == event.metadata.namespace
+        if is_about_its_namespace and (announced := self.read_announcement(event)):
+            recorder.note(event.metadata.uid, version_of(event), (announced.at, "object"), announced)
 
 
-class Listings(Protocol):
-    """Records the sightings of a file, and what its lists and restarted watches leave out."""
+class Deployment(NamedTuple):
+    """Where a scheduler is usually deployed."""
 
-    def record(self, sighting: Sighting) -> None: ...
-    def end_list(self, is_whole: bool) -> None: ...
-    def end_file(self) -> None: ...
-
-
-class Source(NamedTuple):
-    name: str
-    major_version: int
-    kinds: tuple[Kind, ...]  # The first is its workload, and access follows the rights to that.
-    claims: Callable[[Object], bool]
-    observe: Callable[[Sighting], Observation | None]  # None for what explains nothing
-    read_announcement: Callable[[Object], Announcement | None]  # from a Kubernetes Event
-    read_manifest: Callable[[Object], Configured | None]
-    listings: "Callable[[Recorder], Listings]"
-    read_options: Callable[[str], Options | None]  # from the JSON of its configuration
-    with_flags: Callable[[Options, str], Options]  # those of its command line
-    dump_command: str
-    # Where it is usually deployed.
     namespace: str
-    deployment: str
+    name: str
     config_map: str
     config_key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchedulerSource(Source):
+    """The first of its `kinds` is its workload, and access to answers follows the rights to that."""
+
+    dump_command: str
+    deployment: Deployment | None = None
+    read_options: Callable[[str], Options | None] = lambda _: None  # from the JSON of its configuration
+    with_flags: Callable[[Options, str], Options] = lambda options, _: options  # those of its command line
+    # What its marks on one of the cluster's pods or Jobs say, and what else only it can read off such a pod.
+    read_membership: Callable[[Object], Membership | None] = lambda _: None
+    read_pod: Callable[[Object], Sequence[Facet]] = lambda _: ()
+
+    @property
+    def workload_kind(self) -> Kind:
+        return self.kinds[0]

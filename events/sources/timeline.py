@@ -7,32 +7,23 @@ Either order of loading then projects the same.
 
 from collections import deque
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from ..event import Event, TimeSource, writes
-from ..facts.base import DatedFact, Deleted, Fact
-from ..facts.configuration import Configured
-from ..facts.kueue.workloads import Evicted, QuotaReleased, Submitted
+from ..event import Event, Stream, writes
+from ..facts.base import Deleted, Fact
 from ..facts.recording import Superseded
-from ..states import State, advance
-from .changes import changes
+from ..states import State
+from .changes import ANOTHER_KIND, Comparer
+from .observation import Observation, Stamp
 
-Stamp = tuple[int, TimeSource]
-
-
-class Observation(NamedTuple):
-    uid: str
-    version: int
-    state: State
-    listed: bool
-    written: Stamp  # when this version was written, as well as can be told
-    spec_written: Stamp
-    released: int | None = None
+_FACTS_AT_BIRTH = 2
 
 
-class _Write(NamedTuple):
+class _StoredWrite(NamedTuple):
+    """The events of one resourceVersion, and the state that they lead to."""
+
     events: list[Event]
     state: State
 
@@ -45,37 +36,37 @@ class _Write(NamedTuple):
         return self.events[0].reconstructed
 
     def as_observation(self) -> Observation:
-        events = self.events
-        stamps: list[Stamp] = [(event.time, event.time_source) for event in events]
-        latest = max(stamps)
-        spec = next((stamp for stamp, e in zip(stamps, events, strict=True) if isinstance(e.fact, Configured)), latest)
-        released = next((e.time for e in events if isinstance(e.fact, QuotaReleased)), None)
-        return Observation(events[0].uid, self.version, self.state, self.reconstructed, latest, spec, released)
+        stamps: dict[type[Fact], Stamp] = {type(event.fact): (event.time, event.time_source) for event in self.events}
+        written = max(stamps.values())
+        return Observation(self.events[0].uid, self.version, self.state, self.reconstructed, written, stamps)
 
 
 class Timeline:
-    """Moves forward only. Each method returns the events to append."""
+    """It moves forward only. Each method returns the events to append."""
 
-    def __init__(self, cluster: str, scheduler: str, uid: str, stored: list[Event]) -> None:
-        self._origin = cluster, scheduler, uid
+    def __init__(self, stream: Stream, uid: str, stored: list[Event], comparer: Comparer) -> None:
+        self._stream, self._uid, self._comparer = stream, uid, comparer
         self._next_ordinal = {event.resource_version: event.ordinal + 1 for event in stored}
-        self._ahead: deque[_Write] = deque()
+        self._ahead: deque[_StoredWrite] = deque()  # those that it has not passed yet
         state = None
         for events in writes(stored):
-            if state := _after(state, (event.fact for event in events)):
-                self._ahead.append(_Write(events, state))
-        self._learned = False  # something new, since the last stored write
+            if state := self._after(state, (event.fact for event in events)):
+                self._ahead.append(_StoredWrite(events, state))
+        self._is_of_another_kind = bool(stored) and state is None
+        self._has_learned = False  # something new, since the last stored write
         self.state: State | None = None
         self.version = -1
 
     def observe(self, seen: Observation) -> list[Event]:
+        if self._is_of_another_kind:
+            raise ValueError(ANOTHER_KIND)
         events: list[Event] = []
         while self._ahead and self._ahead[0].version < seen.version:
             events += self._pass(self._ahead.popleft(), still_exists=True)
         if not self._ahead or self._ahead[0].version > seen.version:
             return events + self._record(seen, None)
         stored = self._ahead.popleft()
-        if self._learned or (stored.reconstructed and not seen.listed):
+        if self._has_learned or self._tells_more(seen, stored):
             return events + self._record(seen._replace(listed=seen.listed and stored.reconstructed), stored)
         return events + self._pass(stored)
 
@@ -84,9 +75,8 @@ class Timeline:
         events = self.close()
         if self.state is None or self.state.deleted:
             return events
-        gone = self.state.apply(Deleted())
-        version = max(version, self.version + 1)
-        return events + self._record(Observation(self._origin[2], version, gone, True, when, when), None)
+        gone = Observation(self._uid, max(version, self.version + 1), self.state.apply(Deleted()), True, when)
+        return events + self._record(gone, None)
 
     def close(self) -> list[Event]:
         events: list[Event] = []
@@ -94,49 +84,41 @@ class Timeline:
             events += self._pass(self._ahead.popleft())
         return events
 
-    def _pass(self, stored: _Write, still_exists: bool = False) -> list[Event]:
-        if still_exists and stored.reconstructed and stored.state.deleted:  # Its place was a guess.
-            seen = stored.as_observation()
-            return self._record(seen._replace(state=replace(seen.state, deleted=False)), stored)
-        if self._learned:
+    def _tells_more(self, seen: Observation, stored: _StoredWrite) -> bool:
+        """Whether a write that is stored already should be compared again."""
+        # Format 1 kept a part of each pod and node, in a scheduler's stream.
+        is_partial = stored.events[0].scheduler != self._stream.scheduler
+        return is_partial or (stored.reconstructed and not seen.listed)
+
+    def _pass(self, stored: _StoredWrite, still_exists: bool = False) -> list[Event]:
+        if still_exists and stored.reconstructed and stored.state.deleted:  # The deletion's place was a guess.
+            alive = replace(cast(Any, stored.state), deleted=False)
+            return self._record(stored.as_observation()._replace(state=alive), stored)
+        if self._has_learned:
             return self._record(stored.as_observation(), stored)
-        self.state = _after(self.state, (event.fact for event in stored.events))
+        self.state = self._after(self.state, (event.fact for event in stored.events))
         self.version = stored.version
         return []
 
-    def _record(self, seen: Observation, stored: _Write | None) -> list[Event]:
-        facts = changes(self.state, seen.state, seen.listed)
+    def _record(self, seen: Observation, stored: _StoredWrite | None) -> list[Event]:
+        """`stored` is what the log holds of the same write."""
+        facts = self._comparer.changes(self.state, seen.state, seen.listed)
         # Whatever the source promised, a jump proves that writes were missed.
-        jumped = self.state is None and len(facts) > 2
-        reconstructed = seen.listed or jumped or any(isinstance(f, Evicted) and f.past for f in facts)
-        self.state, self.version = _after(self.state, facts), seen.version
-        self._learned = stored is None and (self._learned or bool(facts))
+        has_jumped = self.state is None and len(facts) > _FACTS_AT_BIRTH
+        reconstructed = seen.listed or has_jumped or any(fact.is_hindsight for fact in facts)
+        self.state, self.version = self._after(self.state, facts), seen.version
+        self._has_learned = stored is None and (self._has_learned or bool(facts))
         if stored:
             if facts == [event.fact for event in stored.events] and reconstructed == stored.reconstructed:
                 return []
             facts.insert(0, Superseded())
-        first = self._next_ordinal.get(seen.version, 0)
+        first_ordinal = self._next_ordinal.get(seen.version, 0)
         return [
-            Event(*self._origin, seen.version, ordinal, *_stamp(fact, seen), reconstructed, fact)
-            for ordinal, fact in enumerate(facts, first)
+            Event(*self._stream, self._uid, seen.version, ordinal, *seen.stamp_of(fact), reconstructed, fact)
+            for ordinal, fact in enumerate(facts, first_ordinal)
         ]
 
-
-def _after(state: State | None, facts: Iterable[Fact]) -> State | None:
-    for fact in facts:
-        state = advance(state, fact)
-    return state
-
-
-def _stamp(fact: Fact, seen: Observation) -> Stamp:
-    match fact:
-        case DatedFact():
-            return fact.at, "inferred" if isinstance(fact, Evicted) and fact.past else "object"
-        case Submitted():
-            return fact.identity.created, "object"
-        case Configured():
-            return seen.spec_written
-        case QuotaReleased() if seen.released is not None:
-            return seen.released, "object"
-        case _:
-            return seen.written
+    def _after(self, state: State | None, facts: Iterable[Fact]) -> State | None:
+        for fact in facts:
+            state = self._comparer.begin(fact) if state is None else state.apply(fact)
+        return state

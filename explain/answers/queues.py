@@ -80,6 +80,7 @@ class State(Answer):
     scheduler: Scheduler
     schedulers: list[Scheduler]
     queues: list[QueueState]
+    unrecorded_kinds: list[str] = []  # of the cluster's own objects, such as Node
     notes: list[Note]
 
 

@@ -3,10 +3,10 @@
 from functools import cached_property
 from typing import NamedTuple
 
-from ...projector.history import Judged
 from ...projector.kueue.contests import Sequel, sequel
 from ...projector.kueue.evidence import Evidence
 from ...projector.kueue.history import KueueHistory
+from ...projector.queries.evictions import Judged
 from ...projector.rows import unpack
 from ...rules.kueue.preemption.reasons import FAIR_SHARING, IN_QUEUE, REASONS, RECLAMATION, WHILE_BORROWING
 from ...rules.kueue.quota.tree import ResourceNode

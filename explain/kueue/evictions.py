@@ -2,9 +2,9 @@
 
 from typing import TypedDict
 
-from ...projector.history import Judged
 from ...projector.kueue.contests import loops
 from ...projector.kueue.history import KueueHistory
+from ...projector.queries.evictions import Judged
 from ...rules.kueue.preemption import fair
 from ...rules.kueue.verification.choice import Ground, grounds, spared
 from ...rules.kueue.verification.reruns import Rerun

@@ -7,8 +7,9 @@ from sqlite_utils import Database
 
 from ...events.event import Stream
 from ...events.facts.configuration import Configured, SchedulerConfigured
-from ...projector.history import Judged
 from ...projector.kueue.history import KueueHistory
+from ...projector.moment import Moment
+from ...projector.queries.evictions import Judged
 from ...projector.rows import WorkloadRow
 from ...projector.usage import QueueUsage
 from ...rules.kueue.setup import Setup
@@ -64,8 +65,8 @@ class KueueExplainer(Explainer[KueueHistory]):
         lengths = loop_lengths(among)
         return [admin_eviction(viewer, judged, checkpoint, lengths.get(judged.eviction.id, 0)) for judged in chosen]
 
-    def state(self, at: int | None) -> tuple[Scheduler, list[QueueState]]:
-        return state(self.history, at)
+    def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
+        return state(self.history.as_of(moment))
 
     def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
         return eviction_audit.findings(AdminViewer(self.history), evictions)
@@ -77,7 +78,7 @@ class KueueExplainer(Explainer[KueueHistory]):
         ]
 
     def lint(self, override: SchedulerConfigured | None) -> Lint:
-        return lint(self.history.settings.at(), override, self.history.priorities(), self.history.hint)
+        return lint(self.history.setup, override, self.history.workloads.priorities(), self.history.hint)
 
     def whatif(
         self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
@@ -89,6 +90,3 @@ class KueueExplainer(Explainer[KueueHistory]):
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:
         return lint(Setup(specs), override)
-
-
-EXPLAINER = KueueExplainer

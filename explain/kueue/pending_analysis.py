@@ -1,10 +1,12 @@
 """Works out why a workload waits, from the present state."""
 
+from collections.abc import Mapping
+
 from ...events.facts.kueue.state import WorkloadState
 from ...projector.kueue.contests import Overtaking
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.lines import RecordedLines
-from ...projector.rows import NOW, EvictionRow
+from ...projector.rows import EvictionRow, WorkloadRow
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.scheduling.decision import decide
 from ...rules.kueue.scheduling.flavors import Mode
@@ -15,6 +17,7 @@ from ...rules.kueue.waiting.in_line import diagnose
 from ...rules.kueue.waiting.messages import from_message
 from ...rules.kueue.workloads import Demand, demand_of
 from ...rules.terms import FlavorResource
+from ..viewer import Viewer
 
 
 class PendingAnalysis:
@@ -25,22 +28,23 @@ class PendingAnalysis:
 
     def __init__(
         self,
-        history: KueueHistory,
-        uid: str,
+        viewer: Viewer[KueueHistory],
+        row: WorkloadRow,
         state: WorkloadState,
         queue: ResourceNode | None,
         overtaking: Overtaking | None,
     ) -> None:
+        history, uid = viewer.history, row.uid
         self.state = state
-        self.snapshot = snapshot = history.present
-        self.lines = RecordedLines(history, snapshot, NOW)
+        self.snapshot = snapshot = history.snapshot
+        self.lines = RecordedLines(history, snapshot, history.moment)
         self.demand: Demand | None = None  # set only while the workload is in line in its queue
         self.evictions_for_it: list[EvictionRow] = []
         visible_setup = snapshot.setup if queue else Setup(snapshot.setup.local_queues.values())
-        diagnosis = why_not_in_line(visible_setup, state)
+        diagnosis = why_not_in_line(visible_setup, state, _namespace_labels(viewer, row))
         if diagnosis is None and queue:
             self.demand = demand_of(uid, state, queue, snapshot.behaviour, snapshot.setup.options)
-            self.evictions_for_it = history.evictions("preemptor_uid = ?", uid)
+            self.evictions_for_it = history.evictions.made_for(uid)
             diagnosis = self._diagnose_in_line(self.demand, overtaking)
         self.diagnosis = diagnosis or from_message(state)
 
@@ -57,3 +61,10 @@ class PendingAnalysis:
         if winner and decide(self.snapshot.without([winner]), demand).mode == Mode.FIT:
             return diagnosis._replace(cause="another-went-first")
         return diagnosis
+
+
+def _namespace_labels(viewer: Viewer[KueueHistory], row: WorkloadRow) -> Mapping[str, str] | None:
+    """A tenant's may come from the API server, and so be known without being recorded."""
+    if viewer.tenancy:
+        return viewer.tenancy.labels
+    return viewer.history.cluster_objects.namespace_labels(row.namespace, viewer.history.moment)

@@ -6,7 +6,6 @@ from typing import TypedDict
 
 from ...events.quantity import to_quantity
 from ...projector.kueue.history import KueueHistory
-from ...projector.rows import NOW
 from ...rules.kueue.preemption import fair
 from ...rules.kueue.quota.shares import Share
 from ...rules.kueue.quota.tree import ResourceNode
@@ -31,13 +30,14 @@ class _QuotaFields(TypedDict):
     lending_limit: Quantity | None
 
 
-def state(history: KueueHistory, at: int | None) -> tuple[Scheduler, list[QueueState]]:
-    axis, point = ("version", NOW) if at is None else ("time", at)
-    snapshot = history.present if at is None else history.snapshot_at(point)
-    waiting = history.spans(axis, point, point, "phase = 'waiting'")
+def state(history: KueueHistory) -> tuple[Scheduler, list[QueueState]]:
+    snapshot = history.snapshot
+    waiting = history.spans.at(history.moment, "waiting")
     pending = Counter(snapshot.setup.queue_of(span.namespace, span.local_queue) for span in waiting)
     queues = [_queue_state(snapshot, node, None, pending) for root in snapshot.forest.roots for node in root.walk()]
-    unplaced = [holding for holding in history.holders(axis, point) if holding.queue not in snapshot.forest.queues]
+    unplaced = [
+        holding for holding in history.holdings_at(history.moment) if holding.queue not in snapshot.forest.queues
+    ]
     for name in sorted({holding.queue for holding in unplaced}):
         queues.append(_unrecorded_queue(name, [holding for holding in unplaced if holding.queue == name]))
     return scheduler(snapshot.setup), queues

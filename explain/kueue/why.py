@@ -3,11 +3,12 @@
 from functools import cached_property
 
 from ...events.times import to_datetime
-from ...projector.history import Judged
 from ...projector.kueue.contests import Overtaking, last_overtaking
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.mismatches import mismatches
-from ...projector.rows import NOW, WorkloadRow
+from ...projector.moment import FOREVER
+from ...projector.queries.evictions import Judged
+from ...projector.rows import WorkloadRow
 from ...rules.kueue.preemption.exposure import risks
 from ...rules.kueue.quota.tree import ResourceNode
 from ..amounts import in_order
@@ -37,7 +38,7 @@ def tenant_explanation(
     viewer: TenantViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
 ) -> TenantExplanation:
     queue = viewer.history.queue_of(row)
-    is_own_queue = queue is not None and viewer.history.is_open_to(queue, row.namespace)
+    is_own_queue = queue is not None and viewer.history.is_open_to(queue, viewer.tenancy)
     analysis = _WorkloadAnalysis(viewer, row, queue if is_own_queue else None, period)
     return TenantExplanation(
         **analysis.fields(),
@@ -71,10 +72,10 @@ class _WorkloadAnalysis:
         self._viewer = viewer
         self._history = history = viewer.history
         self._row = row
-        self._state = history.state_of(row.uid, NOW)
-        self._snapshot = history.present
+        self._state = history.state_of(row.uid)
+        self._snapshot = history.snapshot
         self._queue = None if queue is None else self._snapshot.forest.queues.get(queue)
-        self._evictions = history.judged("e.uid = ?", row.uid)
+        self._evictions = history.evictions.judged_of(row.uid)
         self._loop_lengths = loop_lengths(self._evictions)
         self.evictions_in_period = [judged for judged in self._evictions if period.includes(judged.eviction.time)]
 
@@ -85,7 +86,7 @@ class _WorkloadAnalysis:
     def pending(self) -> PendingAnalysis | None:
         if self._state is None or self._row.phase not in ("waiting", "held", "reserved"):
             return None
-        return PendingAnalysis(self._history, self._row.uid, self._state, self._queue, self._overtaking)
+        return PendingAnalysis(self._viewer, self._row, self._state, self._queue, self._overtaking)
 
     def fields(self) -> _KueueFields:
         state = self._state
@@ -117,7 +118,7 @@ class _WorkloadAnalysis:
         if self.pending and self.pending.diagnosis.cause.startswith(("missing-", "namespace-")):
             return False
         # The queue in which it ran may have been recorded, and deleted since.
-        return self._row.queue is None or self._history.settings.uid_of(self._row.queue, NOW) is None
+        return self._row.queue is None or self._history.settings.uid_of(self._row.queue, FOREVER) is None
 
     def _is_usage_in_doubt(self, queues: list[ResourceNode]) -> bool:
         history, snapshot = self._history, self._snapshot
@@ -137,7 +138,7 @@ class _WorkloadAnalysis:
 
     @cached_property
     def _overtaking(self) -> Overtaking | None:
-        waits = [span for span in self._history.spans_of(self._row.uid) if span.phase == "waiting"]
+        waits = [span for span in self._history.spans.of(self._row.uid) if span.phase == "waiting"]
         if not waits or self._queue is None or self._queue.parent is None:
             return None
         cohort = {node.name for node in self._queue.root.walk() if node.is_queue}

@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment
 from markupsafe import Markup
 
+from ...events.schedulers import all_reasons
 from ..answers.base import Answer
 from ..answers.explanations import Explanation
 from ..answers.reports import AdminReport, TenantReport
@@ -37,6 +38,7 @@ def _environment() -> Environment:
     jinja.finalize = _printable
     shared: dict[str, Any] = jinja.globals  # pyright: ignore[reportUnknownMemberType]
     shared.update(charts=charts, tables=tables, whatif=whatif, explainer=explainer_type, word=word, rows=rows, say=say)
+    shared.update(all_reasons=all_reasons)
     return jinja
 
 

@@ -6,12 +6,13 @@ from typing import Any, Union
 
 from pydantic import TypeAdapter
 
+from ...events.schedulers import SCHEDULERS
 from ..answers.base import Answer
 from ..answers.evictions import Evictions, Stats
 from ..answers.findings import Audit, Lint
 from ..answers.queues import State, Usage
 from ..answers.whatif import WhatIf
-from ..schedulers import NAMES, explainer_type
+from ..schedulers import explainer_type
 
 _ANSWER_TYPES: dict[str, type[Answer]] = {
     "evictions": Evictions,
@@ -26,12 +27,12 @@ _ANSWER_TYPES: dict[str, type[Answer]] = {
 
 def any_tenant_explanation() -> Any:
     """The union of the types with which the schedulers answer a tenant's `why`."""
-    return _union(explainer_type(name).tenant_explanation_type for name in NAMES)
+    return _union(explainer_type(name).tenant_explanation_type for name in SCHEDULERS)
 
 
 def any_admin_explanation() -> Any:
     """The union of the types with which the schedulers answer an administrator's `why`."""
-    return _union(explainer_type(name).admin_explanation_type for name in NAMES)
+    return _union(explainer_type(name).admin_explanation_type for name in SCHEDULERS)
 
 
 def schema(command: str) -> str:

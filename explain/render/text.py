@@ -89,6 +89,8 @@ def _state(answer: State) -> Iterator[str]:
         queues = [queue for queue in answer.queues if queue.scheduler == scheduler.name]
         yield _table(explainer_type(scheduler.name).tree_table(queues))
     yield _notes(answer.notes)
+    if answer.queues and answer.unrecorded_kinds:
+        yield _paragraph(f"The recording holds no object of these kinds: {', '.join(answer.unrecorded_kinds)}.")
 
 
 def _audit(answer: Audit) -> Iterator[str]:

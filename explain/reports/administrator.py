@@ -7,8 +7,9 @@ from math import inf
 
 from ...events.errors import NotFound
 from ...events.times import to_datetime
-from ...projector.history import History, Judged
-from ...projector.rows import FOREVER
+from ...projector.history import History
+from ...projector.moment import FOREVER
+from ...projector.queries.evictions import Judged
 from ...projector.usage import measure
 from ..amounts import lost_hours, scarcity
 from ..answers.base import Note
@@ -108,7 +109,7 @@ def _shortened(full: Audit, omitted: Omissions) -> Audit:
 
 def _silence_notes(history: History, start: int, end: int) -> list[Note]:
     """Files do not show when a watch was down, so a long time with no change at all is worth a note."""
-    changes = {time for span in history.spans("time", start, end) for time in (span.from_time, span.to_time)}
+    changes = {time for span in history.spans.during("time", start, end) for time in (span.from_time, span.to_time)}
     times = sorted({start, end, *(time for time in changes if start < time < end)})
     silences = [(until - since, since) for since, until in pairwise(times)]
     length, since = max(silences, key=lambda silence: silence[0], default=(0, 0))
@@ -126,7 +127,7 @@ def _period_before(history: History, selection: Selection, checkpoint: int | Non
     start, end = recorded
     length = end - start
     earlier_start = start - length
-    watched_since = history.log.watched_since(history.stream, history.workload_facts)
+    watched_since = history.watched_since
     if length == 0 or watched_since is None or earlier_start < watched_since:
         return None
     if unwatched_seconds(history, earlier_start, end) > _TOLERATED_GAP * length:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import TypedDict, TypeVar
 
 from ...events.times import to_datetime
-from ...projector.history import History, Judged
+from ...projector.history import History
+from ...projector.queries.evictions import Judged
 from ..amounts import maybe_time
 from ..answers.base import Time
 from ..answers.reports import Bucket, Interval, Omission, ReasonRow, Tally

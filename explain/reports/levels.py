@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ...events.facts.values import Quota
 from ...events.quantity import to_units
 from ...events.times import to_datetime
-from ...projector.history import History, Judged
+from ...projector.history import History
+from ...projector.queries.evictions import Judged
 from ...projector.rows import unpack
 from ...projector.usage import QueueUsage
 from ...rules.terms import FlavorResource

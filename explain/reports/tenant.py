@@ -1,7 +1,8 @@
 """One namespace's jobs over a period."""
 
 from ...projector.history import History
-from ...projector.rows import FOREVER, WorkloadRow
+from ...projector.moment import FOREVER
+from ...projector.rows import WorkloadRow
 from ..answers.reports import TenantReport
 from ..explainer import Explainer
 from ..notes import tenant_notes
@@ -17,7 +18,8 @@ def tenant_report(
     explainer: Explainer[History], viewer: TenantViewer[History], period: Period, checkpoint: int | None
 ) -> TenantReport:
     history = viewer.history
-    evictions = Selection(period, namespace=viewer.namespace).evictions(history)
+    of_that_name = Selection(period, namespace=viewer.namespace).evictions(history)
+    evictions = [judged for judged in of_that_name if viewer.sees(judged.victim)]
     rows = _workloads_during(viewer, period)
     evicted = {judged.victim.uid for judged in evictions}
     waiting_since = {row.uid: row.since or 0 for row in rows if row.phase in ("waiting", "held", "reserved")}
@@ -42,6 +44,4 @@ def tenant_report(
 def _workloads_during(viewer: TenantViewer[History], period: Period) -> list[WorkloadRow]:
     if not period.within(viewer.history.extent):
         return []
-    start, end = period.bounds
-    lived = "namespace = ? AND coalesce(created, 0) < ? AND (phase NOT IN ('finished', 'deleted') OR since >= ?)"
-    return viewer.history.workloads(lived, viewer.namespace, end, start)
+    return viewer.history.workloads.alive(viewer.tenancy, *period.bounds)

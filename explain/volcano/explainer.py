@@ -7,7 +7,8 @@ from sqlite_utils import Database
 
 from ...events.event import Stream
 from ...events.facts.configuration import Configured, SchedulerConfigured
-from ...projector.history import Judged
+from ...projector.moment import Moment
+from ...projector.queries.evictions import Judged
 from ...projector.rows import WorkloadRow
 from ...projector.usage import QueueUsage
 from ...projector.volcano.history import VolcanoHistory
@@ -59,8 +60,8 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
     ) -> list[AdminPodExplained]:
         return [admin_incident(viewer, pods, checkpoint) for pods in incidents_of(chosen, among)]
 
-    def state(self, at: int | None) -> tuple[Scheduler, list[QueueState]]:
-        snapshot = self.history.present if at is None else self.history.snapshot_at(at)
+    def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
+        snapshot = self.history.snapshot_at(moment)
         return queues.scheduler(snapshot.setup), queues.tree(snapshot) if snapshot.setup.queues else []
 
     def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
@@ -70,7 +71,7 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
         return findings.on_queues(AdminViewer(self.history), end)
 
     def lint(self, override: SchedulerConfigured | None) -> Lint:
-        return findings.lint(self.history.settings.at(), override)
+        return findings.lint(self.history.setup, override)
 
     def whatif(
         self, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
@@ -82,6 +83,3 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:
         return findings.lint(Setup(specs), override)
-
-
-EXPLAINER = VolcanoExplainer

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from ...events.facts.configuration import SchedulerConfigured
 from ...events.facts.volcano import QueueSpecified
 from ...events.times import to_datetime
-from ...projector.history import Judged
+from ...projector.moment import Moment
+from ...projector.queries.evictions import Judged
 from ...projector.volcano.evidence import Evidence as EvictionEvidence
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
@@ -63,7 +64,7 @@ def on_queues(viewer: AdminViewer[VolcanoHistory], end: int) -> Iterator[Finding
     if history.lacks_pods:
         return
     is_present = end >= history.now
-    snapshot = history.present if is_present else history.snapshot_at(end)
+    snapshot = history.snapshot if is_present else history.snapshot_at(Moment.at(end))
     for account in snapshot.accounts.values():
         yield from _unhonoured_guarantee(viewer, snapshot, account)
         if is_present:
@@ -108,12 +109,12 @@ def _blocked_by(snapshot: Snapshot, stuck: list[str]) -> int:
 
 def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
     """Pods take a moment to be created, so their lack counts only when it lasts."""
-    snapshot = history.present
+    snapshot = history.snapshot
     group = snapshot.groups[uid]
     if group.phase != "Inqueue" or group.allocated or not comparable(group.inqueue):
         return False
     cause = diagnose(snapshot, group, history.unbound(uid), []).cause
-    has_lasted = history.now - history.spans_of(uid)[-1].from_time >= _STUCK_SECONDS
+    has_lasted = history.now - history.spans.of(uid)[-1].from_time >= _STUCK_SECONDS
     return cause == "gang-cannot-fit" or (cause == "too-few-pods" and has_lasted)
 
 

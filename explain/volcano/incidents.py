@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...projector.history import Judged
+from ...projector.queries.evictions import Judged
 from ..reasons import exact_reason
 
 _CYCLE_SECONDS = 1

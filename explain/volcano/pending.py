@@ -36,14 +36,14 @@ class _PendingFields(TypedDict):
     lacking: list[str]
     entitled_by: enqueue.Entitlement | None
     others_overuse: bool
-    quota: list[QueueAccount]
     blockers: list[Workload]
     cannot_preempt: list[Barrier]
 
 
 def tenant_pending(viewer: TenantViewer[VolcanoHistory], uid: str, group: PodGroup) -> TenantGroupPending:
     analysis = _PendingAnalysis(viewer.history, uid, group)
-    return TenantGroupPending(**_pending_fields(viewer, analysis))
+    is_own_queue = viewer.history.is_open_to(group.queue, viewer.tenancy)
+    return TenantGroupPending(**_pending_fields(viewer, analysis), quota=analysis.quota() if is_own_queue else [])
 
 
 def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup) -> AdminGroupPending:
@@ -53,6 +53,7 @@ def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup
     is_refused = group.phase == "Pending" and diagnosis.cause in ("insufficient-quota", "too-large")
     return AdminGroupPending(
         **_pending_fields(viewer, analysis),
+        quota=analysis.quota(),
         rules=[_rule_verdict(analysis, queue, rule) for rule in enqueue.RULES] if queue and is_refused else [],
         overusers=[account.name for account in overusers],
         queues=tree(analysis.snapshot, [queue, *overusers], diagnosis.short) if queue and diagnosis.short else [],
@@ -65,13 +66,17 @@ class _PendingAnalysis:
     def __init__(self, history: VolcanoHistory, uid: str, group: PodGroup) -> None:
         self._uid = uid
         self.group = group
-        self.snapshot = history.present
+        self.snapshot = history.snapshot
         self.unbound_pods = history.unbound(uid)
         self.diagnosis = diagnose(self.snapshot, group, self.unbound_pods, history.rooms if self.unbound_pods else [])
         if history.lacks_pods and self.diagnosis.cause not in _KNOWN_WITHOUT_PODS:
             self.diagnosis = Diagnosis("unknown")
         self.queue = self.snapshot.accounts.get(group.queue)
         self._refusing_queue = self.snapshot.accounts.get(self.diagnosis.level or "")
+
+    def quota(self) -> list[QueueAccount]:
+        """The numbers of the PodGroup's queue, for what is short."""
+        return accounts(self.queue, self.diagnosis.short) if self.queue else []
 
     def overusers(self) -> list[Account]:
         """The other leaves below the refusing queue that hold more than they deserve of what is short."""
@@ -116,7 +121,6 @@ def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: _PendingAnalysis) 
         lacking=sorted(diagnosis.resources, key=importance),
         entitled_by=enqueue.entitlement(queue, group) if queue and lacks_quota else None,
         others_overuse=bool(analysis.overusers()),
-        quota=accounts(queue, diagnosis.short) if queue else [],
         blockers=viewer.workloads(analysis.blockers(), _MOST_NAMED),
         cannot_preempt=list(barriers(analysis.snapshot, group, analysis.unbound_pods)) if waits_for_room else [],
     )

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from ...events.facts.volcano import QueueSpecified
 from ...events.times import to_datetime
-from ...projector.rows import FOREVER
-from ...projector.volcano.history import VolcanoHistory, read_group
+from ...projector.moment import FOREVER, Moment
+from ...projector.volcano.history import VolcanoHistory, group_in
 from ...rules.terms import Progress
 from ...rules.volcano import enqueue
 from ...rules.volcano.lint import flaws
@@ -43,7 +43,7 @@ class _Decision(NamedTuple):
 def scenarios(history: VolcanoHistory, start: int, end: int, proposal: Proposal, progress: Progress) -> Scenarios:
     proposal = proposal.against(history.settings.specs_until(end))
     rule, edits = _read_settings(history, end, proposal)
-    final_setup = history.settings.at_time(end)
+    final_setup = history.settings.at(Moment.at(end))
     existing_flaws = set(flaws(final_setup))
     added_flaws = [flaw for flaw in flaws(_changed(final_setup, proposal, edits)) if flaw not in existing_flaws]
 
@@ -55,8 +55,8 @@ def scenarios(history: VolcanoHistory, start: int, end: int, proposal: Proposal,
     decisions = sorted(_decisions(history, start, end))
     for done, (time, version, uid) in enumerate(decisions):
         was_admitted = version != FOREVER
-        snapshot = history.snapshot(version, time) if was_admitted else history.snapshot_at(time)
-        row, group = history.workload(uid), snapshot.groups.get(uid)
+        snapshot = history.snapshot_at(Moment.after(version, time) if was_admitted else Moment.at(time))
+        row, group = history.workloads.get(uid), snapshot.groups.get(uid)
         if row and group:
             workload = as_workload(row, group.queue)
             changed_snapshot = Snapshot(with_changes(snapshot.setup), snapshot.groups)
@@ -83,7 +83,7 @@ def _read_settings(history: VolcanoHistory, end: int, proposal: Proposal) -> tup
     rules = [setting.choice(*enqueue.RULES) for setting in settings if setting.name is None]
     edits = [setting for setting in settings if setting.name is not None]
     if edits:
-        all_queues = Snapshot(Setup(proposal.replacing(proposal.recorded.values())), history.groups("time", end))
+        all_queues = Snapshot(Setup(proposal.replacing(proposal.recorded.values())), history.groups_at(Moment.at(end)))
         for edit in edits:
             _check(edit, all_queues)
     return cast(enqueue.Rule, rules[-1] if rules else "shipped"), edits
@@ -130,9 +130,9 @@ class _TimelineBuilder:
 
 def _decisions(history: VolcanoHistory, start: int, end: int) -> Iterator[_Decision]:
     """Volcano decides in every cycle. Of a long wait, the first refusal and the last are taken."""
-    for uid in {span.uid for span in history.spans("time", start - 1, end, "phase = 'waiting'")}:
-        spans = history.spans_of(uid)
-        for is_pending, group in groupby(spans, key=lambda span: read_group(span.asked or "").phase == "Pending"):
+    for uid in {span.uid for span in history.spans.during("time", start - 1, end, "waiting")}:
+        spans = history.spans.of(uid)
+        for is_pending, group in groupby(spans, key=lambda span: group_in(span).phase == "Pending"):
             wait = list(group)
             first, last = wait[0], wait[-1]
             since = max(start, first.from_time)

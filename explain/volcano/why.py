@@ -1,6 +1,7 @@
 """Builds the answer about one PodGroup, with the earlier ones of its job, for a tenant or for an administrator."""
 
 from ...projector.rows import WorkloadRow
+from ...projector.tenancy import Tenancy
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano.groups import PodGroup
 from ..answers.base import Note
@@ -54,13 +55,13 @@ class _GroupAnalysis:
         history = viewer.history
         self._viewer = viewer
         self._row = row
-        self._predecessors = _predecessors(history, row)
+        self._predecessors = _predecessors(viewer, row)
         covered = [*self._predecessors, row]
-        evictions = [judged for workload in covered for judged in history.judged("e.uid = ?", workload.uid)]
+        evictions = [judged for workload in covered for judged in history.evictions.judged_of(workload.uid)]
         in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
         self.incidents = incidents(in_period)
         self.evictions_outside_period = len(evictions) - len(in_period)
-        self._group = history.present.groups.get(row.uid)
+        self._group = history.snapshot.groups.get(row.uid)
         # With no pod recorded, only the PodGroup's phase shows that it runs.
         self._runs_unseen = self._group is not None and self._group.phase == "Running" and history.lacks_pods
 
@@ -82,14 +83,15 @@ class _GroupAnalysis:
         return fields
 
 
-def _predecessors(history: VolcanoHistory, row: WorkloadRow) -> list[WorkloadRow]:
+def _predecessors(viewer: Viewer[VolcanoHistory], row: WorkloadRow) -> list[WorkloadRow]:
     """The earlier PodGroups that the same job had under the same name."""
-    of_job = history.workloads("namespace = ? AND name = ? AND job_uid = ?", row.namespace, row.name, row.job_uid)
+    namesakes = viewer.history.workloads.named(viewer.tenancy or Tenancy(row.namespace), "name", row.name)
+    of_job = [namesake for namesake in namesakes if row.job_uid and namesake.job_uid == row.job_uid]
     return of_job[: of_job.index(row)] if row in of_job else []
 
 
 def _setup_notes(history: VolcanoHistory) -> list[Note]:
-    setup = history.present.setup
+    setup = history.setup
     if not setup.queues:
         return [note("queues-not-recorded")]
     notes: list[Note] = []

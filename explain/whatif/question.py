@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from ...events.errors import QueuewhyError
 from ...events.facts.configuration import Configured, SchedulerConfigured
+from ...events.schedulers import descriptor_of
 from ...projector.history import History
 from ...projector.ingestion import StrPath, open_input
 from ...rules.terms import Progress
@@ -32,7 +33,7 @@ def whatif(
     meant = [override.name] if override else schedulers_with_queues(manifests) or list(manifests)
     candidates = [explainer for explainer in explainers if not meant or explainer.scheduler in meant]
     if not candidates:
-        raise QueuewhyError(f"The change is for {min(meant).capitalize()}, of which nothing was recorded.")
+        raise QueuewhyError(f"The change is for {descriptor_of(min(meant)).title}, of which nothing was recorded.")
     explainer = candidates[-1]
     start, end = _watched_part(explainer.history, period)
     proposal = _proposal(manifests.get(explainer.scheduler, []), override, settings)
@@ -48,7 +49,7 @@ def _watched_part(history: History, period: Period) -> tuple[int, int]:
     _, until = period.bounds
     end = min(last, until - 1)
     # What a first list shows of the time before it is too little to go by.
-    watched_since = history.log.watched_since(history.stream, history.workload_facts) or end
+    watched_since = history.watched_since or end
     return max(first, min(end, watched_since)), end
 
 

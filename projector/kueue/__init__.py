@@ -1,4 +1,6 @@
 """Projects Kueue's history.
 
-`story` folds one workload, `evidence` gathers what a verdict rests on, and `history` reads the rows back as scenes.
+To write, `projection` has `fold` and `evictions` make one workload's rows, and `evidence` gather what a verdict rests
+on. To read, `history` gives the rows back as snapshots, and the other modules compare workloads or make a replay's
+script.
 """

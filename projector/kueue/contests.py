@@ -1,11 +1,12 @@
 """What a workload's history shows beside another's: who went first, and what an eviction bought."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...rules.kueue.scheduling.heads import Rule
 from ...rules.kueue.waiting.in_line import overtook
 from ...rules.loops import repeats
+from ..moment import Moment
 from ..rows import EvictionRow, SpanRow, unpack
 from .history import KueueHistory
 from .lines import RecordedLines
@@ -22,27 +23,29 @@ class Overtaking(NamedTuple):
 
 def overtaking(history: KueueHistory, winner: SpanRow, loser_uid: str, loser_queue: str) -> Overtaking | None:
     """Whether the reservation that began `winner` took the room that another queue's head could have had."""
-    version = winner.from_version - 1
-    snapshot = history.snapshot(version, winner.from_time, around=loser_queue)
-    lines, queues = RecordedLines(history, snapshot, version), snapshot.forest.queues
+    just_before = Moment.after(winner.from_version - 1, winner.from_time)
+    snapshot = history.snapshot_at(just_before, around=loser_queue)
+    lines, queues = RecordedLines(history, snapshot, just_before), snapshot.forest.queues
     if winner.queue not in queues or loser_queue not in queues or not snapshot.setup.is_active(loser_queue):
         return None
     first, second = lines.demand(winner.uid, queues[winner.queue]), lines.head(queues[loser_queue])
     rule = overtook(snapshot, first, second) if first and second and second.uid == loser_uid else None
     if rule is None:
         return None
-    made_room = history.evictions("uid = ? AND preemptor_uid = ? AND version <= ?", loser_uid, winner.uid, version)
-    return Overtaking(winner, loser_uid, rule, bool(made_room))
+    earlier = (eviction for eviction in history.evictions.of(loser_uid) if eviction.version < winner.from_version)
+    return Overtaking(winner, loser_uid, rule, any(eviction.preemptor_uid == winner.uid for eviction in earlier))
 
 
 def last_overtaking(history: KueueHistory, wait: SpanRow, queue: str, cohort: set[str]) -> Overtaking | None:
-    during = history.spans("version", wait.from_version, wait.to_version - 1, "held IS NOT NULL")
-    rivals = [s for s in first_spans(during) if s.from_version > wait.from_version and s.queue in cohort - {queue}]
+    """The latest time during a wait that a workload of another queue in the cohort went first."""
+    holding = history.spans.during("version", wait.from_version, wait.to_version - 1, "holding")
+    begun_meanwhile = (span for span in first_spans(holding) if span.from_version > wait.from_version)
+    rivals = [span for span in begun_meanwhile if span.queue != queue and span.queue in cohort]
     latest = sorted(rivals, key=lambda span: -span.from_version)[:_RECENT_RESERVATIONS]
     return next(filter(None, (overtaking(history, span, wait.uid, queue) for span in latest)), None)
 
 
-def first_spans(spans: Iterator[SpanRow]) -> list[SpanRow]:
+def first_spans(spans: Iterable[SpanRow]) -> list[SpanRow]:
     """The span with which each reservation began."""
     ordered = sorted((span for span in spans if span.from_time == span.reserved_at), key=lambda span: -span.number)
     return list({(span.uid, span.run): span for span in ordered}.values())
@@ -55,16 +58,21 @@ class Sequel(NamedTuple):
 
 def sequel(history: KueueHistory, eviction: EvictionRow) -> Sequel | None:
     """What came of a preemption. None if the preemptor's history is not known."""
-    spans = history.spans_of(eviction.preemptor_uid or "")
-    if not spans or eviction.reconstructed or eviction.outcome == "erased":
+    of_preemptor = history.spans.of(eviction.preemptor_uid or "")
+    if not of_preemptor or eviction.reconstructed or eviction.outcome == "erased":
         return None
-    start = next((span for span in spans if span.queue and span.from_version > eviction.version), None)
-    own = history.spans_of(eviction.uid)
-    back = next((span for span in own if span.held and span.from_version == eviction.reserved_again_version), None)
-    # Coming back on another flavor takes nothing from the preemptor.
-    is_back = back and eviction.held and unpack(back.held).keys() == unpack(eviction.held).keys()
-    came_first = bool(back and is_back and (start is None or back.from_version < start.from_version))
+    start = next((span for span in of_preemptor if span.queue and span.from_version > eviction.version), None)
+    comeback = _comeback(history, eviction)
+    came_first = comeback is not None and (start is None or comeback.from_version < start.from_version)
     return Sequel(start.from_time if start else None, came_first)
+
+
+def _comeback(history: KueueHistory, eviction: EvictionRow) -> SpanRow | None:
+    """The victim's next reservation, unless it is on another flavor, which takes nothing from the preemptor."""
+    for span in history.spans.of(eviction.uid):
+        if span.held and span.from_version == eviction.reserved_again_version:
+            return span if eviction.held and unpack(span.held).keys() == unpack(eviction.held).keys() else None
+    return None
 
 
 def loops(evictions: list[EvictionRow]) -> list[list[EvictionRow]]:

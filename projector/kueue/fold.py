@@ -1,6 +1,7 @@
 """Folds one workload's events into its row, its spans and its evictions."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import json
 
@@ -9,7 +10,8 @@ from ...events.facts.base import Deleted
 from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.workloads import counts_against_quota, use_of
-from ..rows import FOREVER, Phase, SpanRow, WorkloadRow, WorkloadRows, pack
+from ..moment import FOREVER
+from ..rows import Phase, SpanRow, WorkloadRow, WorkloadRows, pack
 from ..settings import Clock
 from .evictions import Evictions
 
@@ -20,15 +22,16 @@ _REMARKS = {
     facts.ChecksChanged,
     facts.ReadinessChanged,
     facts.EvictionsTallied,
+    facts.TopologyAssigned,
 }
 
 
-def tell(events: list[Event], clock: Clock) -> WorkloadRows:
-    """The first standing event is the submission."""
+def fold_workload(events: list[Event], clock: Clock) -> WorkloadRows:
+    """The first event that stands is the submission."""
     uid = events[0].uid
     state: WorkloadState | None = None
     spans, evictions = _Spans(uid), Evictions(uid)
-    reconstructed = False
+    reconstructed, deleted_version = False, FOREVER
     for write in writes(events):
         reconstructed = reconstructed or write[0].reconstructed
         for event, time in _timed(write, clock):
@@ -41,14 +44,10 @@ def tell(events: list[Event], clock: Clock) -> WorkloadRows:
                 evictions.follow(event, time, before, state)
             if time is not None:
                 spans.follow(event, time, before, state)
+            if type(fact) is Deleted:
+                deleted_version = event.resource_version
     assert state is not None
-    identity, owner = state.identity, state.identity.owner
-    row = WorkloadRow(
-        uid,
-        identity.namespace,
-        identity.name,
-        identity.created,
-        *((owner.kind, owner.name, owner.uid) if owner else (None, None, None)),
+    row = WorkloadRow.of(uid, state.identity)._replace(
         local_queue=state.terms.local_queue,
         queue=spans.last_queue,
         priority=state.priority.priority,
@@ -56,6 +55,7 @@ def tell(events: list[Event], clock: Clock) -> WorkloadRows:
         since=spans.since,
         unseen_evictions=max(0, sum(state.tally.counts.values()) - len(evictions.rows)),
         reconstructed=reconstructed,
+        deleted_version=deleted_version,
     )
     return WorkloadRows(row, spans.close(), evictions.rows)
 
@@ -71,7 +71,7 @@ def phase_of(state: WorkloadState) -> Phase:
 
 
 def _timed(write: list[Event], clock: Clock) -> Iterator[tuple[Event, int | None]]:
-    """When each event took effect, or None for a remark. None can be later than one that follows it."""
+    """When each event took effect, or None for a remark. No event can be later than one that follows it."""
     times: list[int | None] = []
     latest = FOREVER
     for event in reversed(write):
@@ -84,11 +84,29 @@ def _timed(write: list[Event], clock: Clock) -> Iterator[tuple[Event, int | None
     return zip(write, reversed(times), strict=True)
 
 
+class _Standing(NamedTuple):
+    """What stays the same within a span: the last fields of a `SpanRow`, in their order."""
+
+    phase: Phase
+    namespace: str
+    local_queue: str
+    created: int
+    priority: int
+    boost: int
+    run: int
+    queue: str | None
+    reserved_at: int | None
+    held: str | None
+    asked: str | None
+
+
 class _Spans:
+    """Begins a new span whenever the workload's standing changes."""
+
     def __init__(self, uid: str) -> None:
         self._uid = uid
         self._closed: list[SpanRow] = []
-        self._standing: tuple[object, ...] = ()
+        self._standing: _Standing | None = None
         self._from_version = self._run = 0
         self._from_time: int = 0
         self._held: str | None = None
@@ -97,41 +115,46 @@ class _Spans:
         self.last_queue: str | None = None
 
     def follow(self, event: Event, time: int, before: WorkloadState | None, state: WorkloadState) -> None:
-        fact, reservation, phase = event.fact, state.reservation, phase_of(state)
+        fact = event.fact
         if isinstance(fact, facts.QuotaReserved):
             self._run, self.last_queue = self._run + 1, fact.queue
         if isinstance(fact, facts.QuotaReserved | facts.PodsReclaimed | facts.Resized):
             self._held = pack(use_of(state))
-        standing = (
-            phase,
-            state.identity.namespace,
-            state.terms.local_queue,
-            state.identity.created,
-            state.priority.priority,
-            state.priority.boost,
-            self._run,
-            reservation and reservation.queue,
-            reservation and reservation.at,
-            self._held if counts_against_quota(state) else None,
-            json.encode(state.size).decode() if phase == "waiting" else None,
-        )
         # An eviction from a run that nobody saw shows that the workload was not waiting all that time.
         hid_a_run = isinstance(fact, facts.Evicted) and event.reconstructed and before and not before.reservation
-        if hid_a_run:
-            self._standing, self.phase = ("unknown", *self._standing[1:]), "unknown"
+        if hid_a_run and self._standing:
+            self._standing, self.phase = self._standing._replace(phase="unknown"), "unknown"
+        standing = self._standing_in(state)
         if standing != self._standing:
             time = max(time, self._from_time)
             self._end(event.resource_version, time)
             self._standing, self._from_version, self._from_time = standing, event.resource_version, time
-            if phase != self.phase:
-                self.phase, self.since = phase, time
+            if standing.phase != self.phase:
+                self.phase, self.since = standing.phase, time
 
     def close(self) -> list[SpanRow]:
         self._end(FOREVER, FOREVER)
         return self._closed
 
+    def _standing_in(self, state: WorkloadState) -> _Standing:
+        phase, reservation = phase_of(state), state.reservation
+        return _Standing(
+            phase=phase,
+            namespace=state.identity.namespace,
+            local_queue=state.terms.local_queue,
+            created=state.identity.created,
+            priority=state.priority.priority,
+            boost=state.priority.boost,
+            run=self._run,
+            queue=reservation.queue if reservation else None,
+            reserved_at=reservation.at if reservation else None,
+            held=self._held if counts_against_quota(state) else None,
+            asked=json.encode(state.size).decode() if phase == "waiting" else None,
+        )
+
     def _end(self, version: int, time: int) -> None:
-        lasted = version > self._from_version or time > self._from_time
-        if lasted and self._standing and self._standing[0] not in ("finished", "deleted"):
-            extent = self._from_version, version, self._from_time, time
-            self._closed.append(SpanRow._make((self._uid, len(self._closed), *extent, *self._standing)))
+        has_lasted = version > self._from_version or time > self._from_time
+        if has_lasted and self._standing and self._standing.phase not in ("finished", "deleted"):
+            number = len(self._closed)
+            span = SpanRow(self._uid, number, self._from_version, version, self._from_time, time, *self._standing)
+            self._closed.append(span)

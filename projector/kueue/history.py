@@ -1,99 +1,99 @@
-"""Reads Kueue's rows back as what its rules take: setups, scenes and the states of workloads."""
+"""Reads Kueue's rows back as what its rules take: setups, snapshots and the states of workloads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from msgspec import json
 from msgspec.structs import replace
 
 from ...events.event import Event
+from ...events.facts.base import facts_in
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
 from ...rules.kueue.workloads import RecordedHolding
-from ..history import Axis, History
+from ..history import History
 from ..layout import Layout
-from ..rows import FOREVER, NOW, SpanRow, WorkloadRow, unpack
-from ..settings import Settings
+from ..moment import FOREVER, LATEST, Moment
+from ..rows import SpanRow, WorkloadRow, unpack
+from ..settings import Edit, Settings
+from ..tenancy import Tenancy
 from .layout import layout_of
 
 
 class KueueHistory(History):
-    workload_kind, workload_facts = "Workload", "workload."
+    workload_kind, workload_aliases = "Workload", ("kwl", "wl")
+    watched_facts = facts_in(facts)
 
     @cached_property
     def settings(self) -> Settings[Setup]:
         return Settings(self.setting_rows, Setup)
 
+    @property
+    def setup(self) -> Setup:
+        return self.settings.at(self.moment)
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return self.snapshot_at(self.moment)
+
     @cached_property
     def hint(self) -> str | None:
         """What the objects tell of Kueue's version, if nobody else did: its latest wording, or its API."""
-        if self.settings.at().version:
+        if self.settings.at(LATEST).version:
             return None
-        query = "SELECT wording FROM model_evictions WHERE stream = ? AND wording NOT NULL ORDER BY time DESC LIMIT 1"
-        if row := self.select(query).fetchone():
-            return row[0]
-        state = self.state_of(self.select("SELECT max(uid) FROM model_spans WHERE stream = ?").fetchone()[0] or "")
+        query = """
+            SELECT wording FROM model_evictions WHERE stream = :stream AND wording NOT NULL
+            ORDER BY time DESC LIMIT 1"""
+        if wordings := self._tables.column(query):
+            return wordings[0]
+        state = self.state_of(self.spans.any_uid() or "")
         return state.identity.api_version if state else None
 
-    @cached_property
-    def present(self) -> Snapshot:
-        return self.snapshot(NOW, 0)
-
     def layout(self, time: int = FOREVER) -> Layout:
-        return layout_of(self.settings.at_time(time))
+        return layout_of(self.settings.at(Moment.at(time)))
 
-    def edits(self) -> list[tuple[int, str]]:
+    def edits(self) -> list[Edit]:
         return self.settings.edits
 
-    def queue_of(self, row: WorkloadRow) -> str | None:
-        routed = self.settings.at().queue_of(row.namespace, row.local_queue or "")
-        return routed or row.queue if row.phase in ("waiting", "held") else row.queue or routed
+    def queue_of(self, workload: WorkloadRow) -> str | None:
+        """The one that it waits in, or else the one that it last ran in."""
+        routed = self.setup.queue_of(workload.namespace, workload.local_queue or "")
+        return (routed or workload.queue) if workload.phase in ("waiting", "held") else (workload.queue or routed)
 
-    def is_open_to(self, queue: str, namespace: str) -> bool:
-        """Kueue's message on a workload proves nothing here: it may be from before the workload changed queues."""
-        query = "SELECT 1 FROM model_workloads WHERE stream = ? AND namespace = ? AND queue = ? LIMIT 1"
-        return bool(self.settings.at().selects(queue, namespace) or self.select(query, namespace, queue).fetchone())
+    def is_open_to(self, queue: str, tenancy: Tenancy) -> bool:
+        """Whether the queue is the tenant's own: it selects the namespace, or has reserved quota for it.
 
-    def priorities(self) -> set[int]:
-        query = "SELECT DISTINCT priority FROM model_workloads WHERE stream = ? AND priority NOT NULL"
-        return {priority for (priority,) in self.select(query)}
+        Kueue's message on a workload proves nothing here: it may be from before the workload changed queues.
+        """
+        is_selected = self.setup.selects(queue, tenancy.namespace, tenancy.labels)
+        return bool(is_selected) or self.workloads.last_held_quota_in(tenancy, queue)
 
-    def holders(self, axis: Axis = "version", point: int = NOW) -> list[RecordedHolding]:
-        return [held for held, _ in self.holdings(axis, point)]
+    def namespace_labels(
+        self, setup: Setup, namespace: str, queue: str | None, moment: Moment
+    ) -> Mapping[str, str] | None:
+        """They are read only if the queue's selector depends on them."""
+        if queue is None or queue not in setup.queues or setup.selects(queue, namespace) is not None:
+            return None
+        return self.cluster_objects.namespace_labels(namespace, moment)
 
-    def holdings(self, axis: Axis, point: int, after: int | None = None) -> list[tuple[RecordedHolding, int]]:
-        """Each with its end. `after` leaves out those that had begun by then."""
-        columns = f"uid, queue, priority, boost, held, reserved_at, created, phase = 'draining', to_{axis}"
-        rows = self.in_force(columns, axis, point, point, "held IS NOT NULL", after=after)
-        return [
-            (RecordedHolding(uid, queue, priority, boost, unpack(held), reserved_at, created, bool(evicted)), end)
-            for uid, queue, priority, boost, held, reserved_at, created, evicted, end in rows
-        ]
+    def holdings_at(self, moment: Moment) -> list[RecordedHolding]:
+        return list(map(as_holding, self.spans.at(moment, "holding")))
 
-    def held_in(self, queues: Iterable[str], axis: Axis, start: int, end: int) -> Iterator[SpanRow]:
-        where = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(?6))"
-        return self.spans(axis, start, end, where, json.encode(list(queues)).decode())
+    def holdings_in(self, queues: Iterable[str], moment: Moment) -> list[RecordedHolding]:
+        return list(map(as_holding, self.spans.holding_in(queues, moment.axis, moment.point, moment.point)))
 
-    def holders_in(self, queues: Iterable[str], version: int) -> list[RecordedHolding]:
-        return list(map(as_held, self.held_in(queues, "version", version, version)))
-
-    def snapshot(self, version: int, time: int, around: str | None = None) -> Snapshot:
-        """Of all trees, or of that of one queue."""
-        setup = self.settings.at(version, time)
+    def snapshot_at(self, moment: Moment, around: str | None = None) -> Snapshot:
+        """Of all cohort trees, or of that of one queue."""
+        setup = self.settings.at(moment)
         behaviour = setup.behaviours(self.hint)[0]
         if queue := setup.forest(behaviour).queues.get(around or ""):
-            return snapshot_of(setup, behaviour, self.holders_in((node.name for node in queue.root.walk()), version))
-        return snapshot_of(setup, behaviour, self.holders("version", version))
-
-    def snapshot_at(self, time: int) -> Snapshot:
-        setup = self.settings.at_time(time)
-        return snapshot_of(setup, setup.behaviours(self.hint)[0], self.holders("time", time))
+            return snapshot_of(setup, behaviour, self.holdings_in((node.name for node in queue.root.walk()), moment))
+        return snapshot_of(setup, behaviour, self.holdings_at(moment))
 
     def reports(self, queue: str, version: int, count: int) -> list[Event]:
-        """A queue's status, as written just before and just after `version`."""
+        """A queue's status, as written just before and just after a resourceVersion."""
         uid = self.settings.uid_of(queue, version) or ""
         return self.log.around(self.cluster, uid, QueueReported.type, version, count)
 
@@ -101,7 +101,7 @@ class KueueHistory(History):
         return state_at(self.events_of(uid), version)
 
 
-def as_held(span: SpanRow) -> RecordedHolding:
+def as_holding(span: SpanRow) -> RecordedHolding:
     assert span.queue is not None and span.held is not None and span.reserved_at is not None
     use, evicted = unpack(span.held), span.phase == "draining"
     return RecordedHolding(
@@ -134,6 +134,8 @@ def state_at(events: list[Event], version: int) -> WorkloadState | None:
 
 
 def _as_reserved(state: WorkloadState, reservation: facts.QuotaReserved) -> facts.RequestsComputed:
-    counts = {each.name: each.count - state.reclaimed.counts.get(each.name, 0) for each in state.size.pod_sets}
-    whole = (each for each in reservation.assignments if each.count in (None, counts.get(each.name)))
-    return facts.RequestsComputed(totals={each.name: each.usage for each in whole})
+    """A reservation shows the totals of the pod sets that it admitted whole."""
+    finished = state.reclaimed.counts
+    counts = {pod_set.name: pod_set.count - finished.get(pod_set.name, 0) for pod_set in state.size.pod_sets}
+    whole = (pod_set for pod_set in reservation.assignments if pod_set.count in (None, counts.get(pod_set.name)))
+    return facts.RequestsComputed(totals={pod_set.name: pod_set.usage for pod_set in whole})

@@ -8,7 +8,7 @@ from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import reported_use
 from ...rules.terms import Use
-from ..rows import NOW
+from ..moment import FOREVER
 from .history import KueueHistory
 
 _SETTLE_SECONDS = 30
@@ -23,14 +23,22 @@ class Mismatch(NamedTuple):
 
 def mismatches(history: KueueHistory, snapshot: Snapshot, queues: Iterable[ResourceNode]) -> Iterator[Mismatch]:
     """Status lags, so a queue is compared only once its status is newer than its workloads' last change."""
-    now, changed = history.now, dict[str | None, int]()
-    for span in history.spans("time", now - _SETTLE_SECONDS, now, "queue IS NOT NULL"):
-        edges = (span.from_time, span.from_version), (span.to_time, span.to_version)
-        recent = [version for time, version in edges if now - _SETTLE_SECONDS <= time <= now]
-        changed[span.queue] = max([changed.get(span.queue, 0), *recent])
+    last_changes = _recent_changes(history)
     for queue in queues:
-        for event in history.reports(queue.name, NOW, 1):
+        for event in history.reports(queue.name, FOREVER, 1):
             assert isinstance(event.fact, QueueReported)
             ours = {key: amount for key, amount in snapshot.ledger.use(queue).items() if amount}
-            if ours != (theirs := reported_use(event.fact)) and event.resource_version > changed.get(queue.name, 0):
+            theirs = reported_use(event.fact)
+            if ours != theirs and event.resource_version > last_changes.get(queue.name, 0):
                 yield Mismatch(queue.name, event.time, ours, theirs)
+
+
+def _recent_changes(history: KueueHistory) -> dict[str | None, int]:
+    """For each queue whose status may not have settled, the resourceVersion of its workloads' last change."""
+    start, end = history.now - _SETTLE_SECONDS, history.now
+    last_changes: dict[str | None, int] = {}
+    for span in history.spans.during("time", start, end, "reserving"):
+        for time, version in (span.from_time, span.from_version), (span.to_time, span.to_version):
+            if start <= time <= end:
+                last_changes[span.queue] = max(last_changes.get(span.queue, 0), version)
+    return last_changes

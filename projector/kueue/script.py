@@ -1,7 +1,8 @@
 """Reads a period's arrivals, sizes, priorities and run times as a script for a replay."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from itertools import groupby
 from statistics import fmean
 
@@ -14,10 +15,11 @@ from ...rules.kueue.replay.script import JobSpec, PreemptedRun, QueuedRun, Repla
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.workloads import PodSetRequest, pod_set_requests
 from ...rules.terms import Progress
-from ..rows import FOREVER, EvictionRow, SpanRow, unpack
+from ..moment import FOREVER, LATEST, Moment
+from ..rows import EvictionRow, SpanRow, unpack
 from .history import KueueHistory, state_at
 
-Moment = Callable[[int, int], float]
+_Write = tuple[int, int]  # its time and resourceVersion
 _Changes = list[tuple[float, JobSpec | None]]
 _USUAL_DRAIN = 1.0
 _FEWEST_RESUMED = 5
@@ -25,60 +27,90 @@ _FEWEST_RESUMED = 5
 
 def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -> tuple[Script, ReplayResult]:
     """From the beginning of the second `start` to the end of the second `end`, with what really came of it."""
-    spans = [history.spans_of(uid) for uid in sorted({span.uid for span in history.spans("time", start - 1, end)})]
+    uids = sorted({span.uid for span in history.spans.during("time", start - 1, end)})
+    lives = [history.spans.of(uid) for uid in uids]
     edits = [(row.time, row.version) for row, _ in history.settings.changes if start <= row.time <= end]
-    marks = {(s.from_time, s.from_version) for own in spans for s in own}
-    marks |= {(own[-1].to_time, own[-1].to_version) for own in spans}
-    moment = _moments(marks | set(edits))
-    reader, jobs = _Reader(history, moment, start), list[ReplayJob]()
-    for done, own in enumerate(spans):
-        jobs += filter(None, [reader.job(own)])
-        progress(done / len(spans))
+    writes = {(span.from_time, span.from_version) for spans in lives for span in spans}
+    writes |= {(spans[-1].to_time, spans[-1].to_version) for spans in lives}
+    clock = _FineClock(writes | set(edits))
+
+    reader = _JobReader(history, clock, start)
+    jobs: list[ReplayJob] = []
+    for done, spans in enumerate(lives):
+        if job := reader.job(spans):
+            jobs.append(job)
+        progress(done / len(lives))
     jobs.sort(key=lambda job: (job.created, job.uid))
+
     drains = [ended - began for job in jobs for began, ended in job.drains]
-    shown = [found for job in jobs if (found := job.has_resumed) is not None]
-    later = _setups(history, edits, moment, sorted(moment(*mark) for mark in marks))
     script = Script(
-        start,
-        end + 1,
-        [(start, history.settings.at_time(start - 1)), *later],
-        jobs,
-        fmean(drains) if drains else _USUAL_DRAIN,
-        sum(shown) >= max(_FEWEST_RESUMED, len(shown) / 4),
-        history.hint,
+        start=start,
+        end=end + 1,
+        setups=[(start, history.settings.at(Moment.at(start - 1))), *_edited_setups(history, edits, clock, writes)],
+        jobs=jobs,
+        usual_drain=fmean(drains) if drains else _USUAL_DRAIN,
+        resumes=_jobs_resume(jobs),
+        hint=history.hint,
         sees_through=end >= history.now,
     )
-    queued_runs = [
-        each for job in jobs for each in job.recorded if each.queued < end + 1 and (each.ended or start) >= start
-    ]
-    admissions = sorted((s for s in queued_runs if start <= (s.started or 0) < end + 1), key=lambda s: s.started or 0)
-    preemptions = sorted((each for each in reader.preemptions if start <= each.time < end + 1), key=lambda p: p.time)
-    return script, ReplayResult(queued_runs, admissions, preemptions)
+    return script, _as_recorded(script, reader.preemptions)
 
 
-def _setups(
-    history: KueueHistory, edits: list[tuple[int, int]], moment: Moment, busy: list[float]
+class _FineClock:
+    """Times have whole seconds, so the writes within one are spread over it, in the order of their resourceVersions."""
+
+    def __init__(self, writes: Collection[_Write]) -> None:
+        self._fractions: dict[_Write, float] = {}
+        for _, group in groupby(sorted(writes), key=lambda write: write[0]):
+            of_one_second = list(group)
+            for place, write in enumerate(of_one_second):
+                self._fractions[write] = (place + 0.5) / len(of_one_second)
+
+    def at(self, time: int, version: int) -> float:
+        return time + self._fractions.get((time, version), 0)
+
+    def start_of(self, span: SpanRow) -> float:
+        return self.at(span.from_time, span.from_version)
+
+    def end_of(self, span: SpanRow) -> float:
+        return self.at(span.to_time, span.to_version)
+
+
+def _edited_setups(
+    history: KueueHistory, edits: list[_Write], clock: _FineClock, workload_writes: Collection[_Write]
 ) -> Iterator[tuple[float, Setup]]:
-    """Edits with nothing between them are one."""
-    ordered = sorted((moment(time, version), time, version) for time, version in edits)
-    for _, run in groupby(ordered, key=lambda edit: bisect_right(busy, edit[0])):
-        *_, (at, time, version) = run
-        yield at, history.settings.at(version, time)
+    """Edits with no workload's write between them count as one."""
+    busy_times = sorted(clock.at(*write) for write in workload_writes)
+    for _, together in groupby(sorted(edits), key=lambda edit: bisect_right(busy_times, clock.at(*edit))):
+        time, version = max(together)
+        yield clock.at(time, version), history.settings.at(Moment.after(version, time))
 
 
-def _moments(marks: set[tuple[int, int]]) -> Moment:
-    """Times have whole seconds, so what happened within one is spread over it, by resourceVersion."""
-    seconds = ([*run] for _, run in groupby(sorted(marks), key=lambda mark: mark[0]))
-    fraction = {mark: (n + 0.5) / len(run) for run in seconds for n, mark in enumerate(run)}
-    return lambda time, version: time + fraction.get((time, version), 0)
+def _jobs_resume(jobs: list[ReplayJob]) -> bool:
+    """Whether enough preempted jobs show that they went on where they had stopped."""
+    evidence = [job.has_resumed for job in jobs if job.has_resumed is not None]
+    return sum(evidence) >= max(_FEWEST_RESUMED, len(evidence) / 4)
 
 
-class _Reader:
-    def __init__(self, history: KueueHistory, moment: Moment, start: int) -> None:
-        self._history, self._moment, self._start = history, moment, start
-        self._setup = history.settings.at()
+def _as_recorded(script: Script, preemptions: list[PreemptedRun]) -> ReplayResult:
+    start, end = script.start, script.end
+    runs = [run for job in script.jobs for run in job.recorded if run.queued < end and (run.ended or start) >= start]
+    admitted = [run for run in runs if start <= (run.started or 0) < end]
+    preempted = [preemption for preemption in preemptions if start <= preemption.time < end]
+    return ReplayResult(
+        runs,
+        admissions=sorted(admitted, key=lambda run: run.started or 0),
+        preemptions=sorted(preempted, key=lambda preemption: preemption.time),
+    )
+
+
+class _JobReader:
+    def __init__(self, history: KueueHistory, clock: _FineClock, start: int) -> None:
+        self._history, self._clock, self._start = history, clock, start
+        self._setup = history.settings.at(LATEST)
+        self._requests: dict[bytes, tuple[PodSetRequest, ...]] = {}  # Jobs of one size share theirs.
+        self._namespaces_named = cache(history.cluster_objects.namespaces_named)
         self.preemptions: list[PreemptedRun] = []
-        self._parts: dict[bytes, tuple[PodSetRequest, ...]] = {}
 
     def job(self, spans: list[SpanRow]) -> ReplayJob | None:
         uid, last = spans[0].uid, spans[-1]
@@ -86,72 +118,86 @@ class _Reader:
         final = state_at(events, FOREVER)
         if final is None or "variant-parent" in final.terms.features:
             return None
-        evictions = self._history.evictions("uid = ?", uid) if any(s.phase == "draining" for s in spans) else []
-        preempted = {row.version: row for row in evictions if row.reason == "Preempted"}
-        changes = self._changes(spans, events, preempted.keys())
-        is_complete = bool(final.finished and last.held and last.to_version != FOREVER)
-        if last.to_version != FOREVER and not is_complete:
-            changes.append((self._to(last), None))
-        earlier = [terms for time, terms in changes if time < self._start]
+        was_evicted = any(span.phase == "draining" for span in spans)
+        evictions = self._history.evictions.of(uid) if was_evicted else []
+        preemptions = {row.version: row for row in evictions if row.reason == "Preempted"}
+        changes = self._changes(spans, events, preemptions.keys())
+        has_ended = last.to_version != FOREVER
+        is_complete = bool(final.finished and last.held and has_ended)
+        if has_ended and not is_complete:
+            changes.append((self._clock.end_of(last), None))
         return ReplayJob(
             uid,
             last.namespace,
             last.created,
-            [*((self._start, terms) for terms in earlier[-1:]), *changes[len(earlier) :]],
-            self._queued_runs(spans, preempted),
+            self._from_the_start(changes),
+            self._queued_runs(spans, preemptions),
             is_complete,
             tuple(self._stages(spans, events)),
         )
 
-    def _changes(self, spans: list[SpanRow], events: list[Event], preempted: Collection[int]) -> _Changes:
+    def _from_the_start(self, changes: _Changes) -> _Changes:
+        """Of the changes before the period, the last one holds when it begins."""
+        earlier = [spec for time, spec in changes if time < self._start]
+        return [*((self._start, spec) for spec in earlier[-1:]), *changes[len(earlier) :]]
+
+    def _changes(self, spans: list[SpanRow], events: list[Event], preempted_versions: Collection[int]) -> _Changes:
+        evicted_runs = {span.run for span in spans if span.phase == "draining"}
+        # No policy changes an eviction that was no preemption, so it is replayed as it happened.
+        ousted_runs = evicted_runs - {span.run for span in spans if span.from_version in preempted_versions}
         changes: _Changes = []
-        ousted = {s.run for s in spans if s.phase == "draining"} - {s.run for s in spans if s.from_version in preempted}
         for span in spans:
-            if span.run in ousted and not span.held:  # It was evicted for a cause that no policy changes.
-                ousted.remove(span.run)
-                changes.append((self._from(span), None))
+            if span.run in ousted_runs and not span.held:
+                ousted_runs.remove(span.run)
+                changes.append((self._clock.start_of(span), None))
             state = state_at(events, span.from_version) if span.held or span.phase == "waiting" else None
-            terms = self._terms(state) if state else None
-            if not changes or terms != changes[-1][1]:
-                changes.append((self._from(span), terms))
+            spec = self._spec(state, span) if state else None
+            if not changes or spec != changes[-1][1]:
+                changes.append((self._clock.start_of(span), spec))
         return changes
 
-    def _queued_runs(self, spans: list[SpanRow], preempted: Mapping[int, EvictionRow]) -> list[QueuedRun]:
-        queued_runs: list[QueuedRun] = []
-        lined_up = (span for span in spans if span.held or span.phase == "waiting")
-        for _, group in groupby(lined_up, key=lambda span: span.run + (not span.held)):
-            own = list(group)
-            first, last = own[0], own[-1]
+    def _queued_runs(self, spans: list[SpanRow], preemptions: Mapping[int, EvictionRow]) -> list[QueuedRun]:
+        """`preemptions` are by their resourceVersions."""
+        runs: list[QueuedRun] = []
+        in_queue = (span for span in spans if span.held or span.phase == "waiting")
+        # A wait belongs to the run that follows it.
+        for _, group in groupby(in_queue, key=lambda span: span.run if span.held else span.run + 1):
+            of_run = list(group)
+            first, last = of_run[0], of_run[-1]
             queue = last.queue or self._setup.queue_of(last.namespace, last.local_queue) or ""
-            queued_run = QueuedRun(first.uid, queue, self._from(first))
-            queued_run.uses = [(self._from(span), unpack(span.held)) for span in own if span.held]
-            queued_run.started = queued_run.uses[0][0] if queued_run.uses else None
-            queued_run.ended = None if last.to_version == FOREVER else self._to(last)
-            for span in own:
-                if row := preempted.get(span.from_version):
-                    reason = row.preemption_reason or row.reason
-                    self.preemptions.append(PreemptedRun(self._from(span), queued_run, row.preemptor_uid, reason))
-                    queued_run.stopped = None if row.outcome == "erased" else self._from(span)
-            queued_runs.append(queued_run)
-        return queued_runs
+            run = QueuedRun(first.uid, queue, self._clock.start_of(first))
+            run.uses = [(self._clock.start_of(span), unpack(span.held)) for span in of_run if span.held]
+            run.started = run.uses[0][0] if run.uses else None
+            run.ended = None if last.to_version == FOREVER else self._clock.end_of(last)
+            for span in of_run:
+                if row := preemptions.get(span.from_version):
+                    time, reason = self._clock.start_of(span), row.preemption_reason or row.reason
+                    self.preemptions.append(PreemptedRun(time, run, row.preemptor_uid, reason))
+                    run.stopped = None if row.outcome == "erased" else time
+            runs.append(run)
+        return runs
 
-    def _terms(self, state: WorkloadState) -> JobSpec:
+    def _spec(self, state: WorkloadState, span: SpanRow) -> JobSpec:
         """The size is that of all its pods, since a replay lets them finish in its own time."""
         computed = {} if state.reclaimed.counts else state.computed.totals
-        if (key := json.encode((state.size, computed))) not in self._parts:
-            self._parts[key] = pod_set_requests(state.size, {}, computed, self._setup.options)
-        return JobSpec(state.terms.local_queue, state.priority, self._parts[key], state.terms.allowed_flavors)
+        size = json.encode((state.size, computed))
+        if size not in self._requests:
+            self._requests[size] = pod_set_requests(state.size, {}, computed, self._setup.options)
+        labels = None
+        if self._namespaces_named(span.namespace):
+            moment = Moment.after(span.from_version, span.from_time)
+            labels = self._history.cluster_objects.namespace_labels(span.namespace, moment)
+        terms = state.terms
+        return JobSpec(terms.local_queue, state.priority, self._requests[size], terms.allowed_flavors, labels)
 
     def _stages(self, spans: list[SpanRow], events: list[Event]) -> Iterator[tuple[float, dict[str, int]]]:
-        reclaimed = {e.resource_version: e.fact.counts for e in events if isinstance(e.fact, PodsReclaimed)}
+        """After how much work how many pods of each set were done."""
+        finished_pods = {
+            event.resource_version: event.fact.counts for event in events if isinstance(event.fact, PodsReclaimed)
+        }
         worked = 0.0
-        for span in spans if reclaimed else ():
-            if span.from_version in reclaimed:
-                yield worked, reclaimed[span.from_version]
-            worked += self._to(span) - self._from(span) if span.held and span.phase != "draining" else 0
-
-    def _from(self, span: SpanRow) -> float:
-        return self._moment(span.from_time, span.from_version)
-
-    def _to(self, span: SpanRow) -> float:
-        return self._moment(span.to_time, span.to_version)
+        for span in spans if finished_pods else ():
+            if span.from_version in finished_pods:
+                yield worked, finished_pods[span.from_version]
+            if span.held and span.phase != "draining":
+                worked += self._clock.end_of(span) - self._clock.start_of(span)

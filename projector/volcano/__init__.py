@@ -1,4 +1,5 @@
 """Projects Volcano's history.
 
-`story` folds a PodGroup with its pods, `evidence` gathers the clues to an eviction, and `history` reads the rows back.
+To write, `projection` has `fold` follow a PodGroup with its `pods`, and `evidence` gather the clues to each eviction.
+To read, `history` gives the rows back as snapshots.
 """

@@ -1,93 +1,143 @@
-"""Reads Volcano's rows back as what its rules take: the queues' books, and pods."""
+"""Reads Volcano's rows back as what its rules take: snapshots of the queues, and pods."""
 
 from collections import Counter
 from functools import cached_property, lru_cache
 
 from msgspec import json
 
-from ...events.facts.volcano import PodLeftPending, PodSpecified
+from ...events.facts import cluster, volcano
 from ...rules.volcano.groups import PODS, PodGroup
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
 from ...rules.volcano.waiting import Room, UnboundPod
-from ..history import Axis, History
+from ..history import History
 from ..layout import Layout
-from ..rows import FOREVER, NOW, WorkloadRow
-from ..settings import Settings
+from ..moment import FOREVER, Moment
+from ..rows import SpanRow, WorkloadRow
+from ..settings import Edit, Settings
+from ..tenancy import Tenancy
 from .layout import layout_of
+from .tables import POD_ROWS
+
+
+def group_in(span: SpanRow) -> PodGroup:
+    return _read_group(span.asked or "")
 
 
 @lru_cache(maxsize=8192)
-def read_group(asked: str) -> PodGroup:
+def _read_group(asked: str) -> PodGroup:
     return json.decode(asked, type=PodGroup)
 
 
 class VolcanoHistory(History):
-    workload_kind, workload_facts = "PodGroup", "pod"
-    _last_snapshot: tuple[tuple[int, Setup], Snapshot] | None = None
+    workload_kind, workload_aliases = "PodGroup", ("pg",)
+    job_aliases = {"vcjob": "job", "vj": "job"}
+    watched_facts = (
+        volcano.GroupSubmitted,
+        volcano.GroupSpecified,
+        volcano.GroupPhaseChanged,
+        volcano.PodLeftPending,
+        volcano.PodEvicted,
+        cluster.PodJoined,
+        cluster.PodBound,
+        cluster.PodTerminating,
+        cluster.PodPriorityConfigured,
+    )
+    _last_snapshot: tuple[Moment, Snapshot] | None = None
 
     @cached_property
     def settings(self) -> Settings[Setup]:
         return Settings(self.setting_rows, Setup)
 
+    @property
+    def setup(self) -> Setup:
+        return self.settings.at(self.moment)
+
     @cached_property
-    def present(self) -> Snapshot:
-        return self.snapshot(NOW, 0)
+    def snapshot(self) -> Snapshot:
+        return self.snapshot_at(self.moment)
 
     @cached_property
     def lacks_pods(self) -> bool:
         """A group that Volcano calls Running has pods, so none on record means that they were left out."""
-        has_pods = self.select("SELECT 1 FROM model_pods WHERE stream = ? LIMIT 1").fetchone()
-        return not has_pods and any(group.phase == "Running" for group in self.present.groups.values())
+        has_pods = self._tables.select(POD_ROWS, "p", "LIMIT 1")
+        return not has_pods and any(group.phase == "Running" for group in self.snapshot.groups.values())
 
     def blind_spots(self) -> list[str]:
-        return ["pods-not-recorded"] * self.lacks_pods
+        return ["pods-not-recorded"] if self.lacks_pods else []
 
     def layout(self, time: int = FOREVER) -> Layout:
-        return layout_of(self.settings.at_time(time))
+        return layout_of(self.settings.at(Moment.at(time)))
 
-    def edits(self) -> list[tuple[int, str]]:
+    def edits(self) -> list[Edit]:
         return self.settings.edits
 
-    def queue_of(self, row: WorkloadRow) -> str | None:
-        return row.queue
+    def is_open_to(self, queue: str, tenancy: Tenancy) -> bool:
+        """Any namespace can submit to any queue, so a queue is a tenant's own only once it has run its pods."""
+        return self.workloads.ever_held_quota_in(tenancy, queue)
 
-    def groups(self, axis: Axis, point: int) -> dict[str, PodGroup]:
-        return {uid: read_group(asked) for uid, asked in self.in_force("uid, asked", axis, point, point, "1")}
+    def workloads_of_pod(self, tenancy: Tenancy | None, name_or_uid: str) -> list[WorkloadRow]:
+        pods = self._tables.select(POD_ROWS, "p", "AND (name = :pod OR uid = :pod)", pod=name_or_uid)
+        return self.workloads.among(tenancy, [pod.group_uid for pod in pods])
+
+    def groups_at(self, moment: Moment) -> dict[str, PodGroup]:
+        return {span.uid: group_in(span) for span in self.spans.at(moment)}
 
     def group_at(self, uid: str, version: int) -> PodGroup | None:
-        """As it was after `version`, or as first seen if that is later."""
-        query = "SELECT asked FROM model_spans WHERE stream = ? AND uid = ? AND to_version > ? ORDER BY number LIMIT 1"
-        return next((read_group(asked) for (asked,) in self.select(query, uid, version)), None)
+        """As it was after a resourceVersion, or as first seen if that is later."""
+        span = self.spans.first_after(uid, version)
+        return group_in(span) if span else None
 
-    def snapshot(self, version: int, time: int) -> Snapshot:
-        """The victims of one cycle ask for the same in a row."""
-        setup = self.settings.at(version, time)
-        if self._last_snapshot is None or self._last_snapshot[0] != (version, setup):
-            self._last_snapshot = (version, setup), Snapshot(setup, self.groups("version", version))
+    def snapshot_at(self, moment: Moment) -> Snapshot:
+        """The last one is kept, since the victims of one cycle ask for the same in a row."""
+        if self._last_snapshot is None or self._last_snapshot[0] != moment:
+            self._last_snapshot = moment, Snapshot(self.settings.at(moment), self.groups_at(moment))
         return self._last_snapshot[1]
 
-    def snapshot_at(self, time: int) -> Snapshot:
-        return Snapshot(self.settings.at_time(time), self.groups("time", time))
+    def first_eviction_of_cycle(self, time: int) -> int:
+        """The resourceVersion of the first that was seen in this second or the one before."""
+        query = """
+            SELECT version FROM model_evictions INDEXED BY model_evictions_by_time
+            WHERE stream = :stream AND time = :time AND NOT reconstructed ORDER BY version LIMIT 1"""
+        return min(version for second in (time - 1, time) for version in self._tables.column(query, time=second))
+
+    def nominated_for(self, node: str | None, version: int, start: int, end: int) -> list[tuple[str, int]]:
+        """The group and time of each nomination of a node that held at some time from `start` to `end`.
+
+        Only the pods that were waiting at the resourceVersion count.
+        """
+        query = """
+            SELECT group_uid, n.time FROM model_volcano_nominations n CROSS JOIN model_volcano_pods USING (stream, uid)
+            WHERE n.stream = :stream AND n.node = :node AND n.time <= :end
+                AND waited_from < :version AND waited_until > :version
+                AND NOT EXISTS (
+                    SELECT 1 FROM model_volcano_nominations later WHERE later.stream = :stream AND later.uid = n.uid
+                        AND later.version > n.version AND later.time < :start)
+            ORDER BY n.version"""
+        return self._tables.query(query, node=node, version=version, start=start, end=end)
 
     def unbound(self, group_uid: str) -> list[UnboundPod]:
-        query = (
-            "SELECT spec, said FROM model_pods WHERE stream = ? AND group_uid = ? AND waited_until = ? ORDER BY name"
-        )
+        """The group's pods that wait at the end of the recording."""
+        clauses = "AND group_uid = :group AND waited_until = :forever ORDER BY name"
         return [
-            UnboundPod(json.decode(spec, type=PodSpecified), json.decode(said, type=PodLeftPending))
-            for spec, said in self.select(query, group_uid, FOREVER)
+            UnboundPod(_read_spec(pod.spec), json.decode(pod.left_pending, type=volcano.PodLeftPending))
+            for pod in self._tables.select(POD_ROWS, "p", clauses, group=group_uid, forever=FOREVER)
         ]
 
     @cached_property
     def rooms(self) -> list[Room]:
-        """On each node, now."""
-        nodes = self.present.setup.nodes
-        now, soon = ({name: Counter(each) for name, each in nodes.items()} for _ in range(2))
-        query = "SELECT node, spec, is_leaving FROM model_pods WHERE stream = ? AND node NOT NULL"
-        for node, spec, is_leaving in self.select(query):
-            if node in nodes:
-                taken = json.decode(spec, type=PodSpecified).requests | {PODS: 1}
-                now[node].subtract(taken)
-                soon[node].subtract({} if is_leaving else taken)
-        return [Room(now[name], soon[name]) for name in nodes]
+        """On each node, at the end of the recording."""
+        nodes = self.setup.nodes
+        free_now = {name: Counter(allocatable) for name, allocatable in nodes.items()}
+        free_soon = {name: Counter(allocatable) for name, allocatable in nodes.items()}
+        for pod in self._tables.select(POD_ROWS, "p", "AND node NOT NULL"):
+            if pod.node is not None and pod.node in nodes:
+                taken = _read_spec(pod.spec).requests | {PODS: 1}
+                free_now[pod.node].subtract(taken)
+                if not pod.is_leaving:
+                    free_soon[pod.node].subtract(taken)
+        return [Room(free_now[name], free_soon[name]) for name in nodes]
+
+
+def _read_spec(spec: str) -> cluster.PodSpecified:
+    return json.decode(spec, type=cluster.PodSpecified)

@@ -2,103 +2,83 @@
 
 from functools import cached_property
 
-from msgspec import json
-
-from ...events.facts.volcano import EvictionAnnounced, GroupSubmitted, PodJoined
-from ...rules.volcano.evicting import PodGroupRef, claimants, derived_action, judge
+from ...events.event import standing
+from ...events.facts.cluster import PodJoined
+from ...events.facts.volcano import EvictionAnnounced, GroupSubmitted
+from ..moment import Moment
 from ..projection import Projection
-from ..rows import EvictionRow, VerdictRow
-from .evidence import SECONDS_AFTER, Evidence
+from ..queries.evictions import source_order
+from ..schema import EVICTIONS, VERDICTS, WORKLOADS
+from .evidence import SECONDS_AFTER
 from .fold import Fold
 from .history import VolcanoHistory
-
-_MEMBERS = "SELECT uid FROM model_members WHERE stream = ?1 AND key"
+from .pods import Pod
+from .steps import membership_in, steps_of
+from .tables import MEMBERS, NOMINATIONS, POD_ROWS, MemberRow
+from .verdicts import infer
 
 
 class VolcanoProjection(Projection):
-    """A story is that of a PodGroup's namespace and name, by which pods refer to it."""
+    """The key is a PodGroup's namespace and name, by which pods refer to it."""
 
     @cached_property
     def _history(self) -> VolcanoHistory:
         return VolcanoHistory(self.db, self.stream)
 
     def key_of(self, uid: str) -> str | None:
-        match next((event.fact for event in self.events_of(uid)), None):
-            case GroupSubmitted(identity=identity):
-                key = f"{identity.namespace}/{identity.name}"
-            case PodJoined() as pod:
-                key = f"{pod.namespace}/{pod.group}"
-            case _:
-                return None
-        self.insert("members", [(key, uid)])
-        return key
+        for event in standing(self.events_of(uid)):
+            fact, membership = event.fact, membership_in(event)
+            if isinstance(fact, GroupSubmitted):
+                key = f"{fact.identity.namespace}/{fact.identity.name}"
+            elif isinstance(fact, PodJoined) and membership:
+                key = f"{fact.identity.namespace}/{membership.workload}"
+            else:
+                continue
+            self.tables.insert(MEMBERS, [MemberRow(key, uid)])
+            return key
+        return None
 
     def fold(self, key: str) -> None:
-        objects = [self.events_of(uid) for (uid,) in self.execute(f"{_MEMBERS} = ?2", key)]
-        fold = Fold(key, objects, self.clock, self._action)
-        last = max((events[-1] for events in objects), key=lambda event: event.resource_version)
-        self.forget(key)  # That stood in for a PodGroup that had not been seen yet.
-        self.execute(f"DELETE FROM model_nominations WHERE stream = ?1 AND uid IN ({_MEMBERS} = ?2)", key)
-        for story in fold.stories(self._history.settings.at(last.resource_version, last.time).priority):
-            self.write(story)
-        self.insert("pods", list(fold.pods()))
-        self.insert("nominations", fold.nominations)
+        members = self._members(key)
+        objects = [self.events_of(uid) for uid in members]
+        namespaces = self._history.cluster_objects.namespaces_named(key.partition("/")[0])
+        steps = steps_of(objects, self.clock)
+        fold = Fold(key, steps, self._announced_action, [namespace.from_time for namespace in namespaces])
 
-    def objects_of(self, workloads: set[str]) -> set[str]:
-        stories = self.execute("SELECT uid, namespace || '/' || name FROM model_workloads WHERE stream = ?")
-        over = {key for uid, key in stories if uid in workloads} - {key for uid, key in stories if uid not in workloads}
-        return {uid for key in over for (uid,) in self.execute(f"{_MEMBERS} = ?2", key)}
+        last = max((step.event for step in steps), key=lambda event: (event.resource_version, event.ordinal))
+        setup = self._history.settings.at(Moment.after(last.resource_version, last.time))
+        self.forget(key)  # That stood in for a PodGroup that had not been seen yet.
+        for rows in fold.workloads(setup.priority):
+            self.write(rows)
+        self.tables.insert(POD_ROWS, (pod.as_row() for pod in fold.pods.values()))
+        for uid in members:
+            self.tables.query(f"DELETE FROM {NOMINATIONS.name} WHERE stream = :stream AND uid = :uid", uid=uid)
+        self.tables.insert(NOMINATIONS, fold.nominations)
+
+    def objects_of(self, workload_uids: set[str]) -> set[str]:
+        """The PodGroups of one name go together or not at all."""
+        keys = {row.uid: f"{row.namespace}/{row.name}" for row in self.tables.select(WORKLOADS, "w")}
+        kept = {key for uid, key in keys.items() if uid not in workload_uids}
+        return {member for key in set(keys.values()) - kept for member in self._members(key)}
 
     def judge(self, since: int, version: int) -> None:
         """The clue to a claimant usually arrives after its victim."""
-        where = f"uid IN touched OR uid IN ({_MEMBERS} IN touched) OR time >= ?2"
-        for row in self._history.evictions(where, since - 2 * SECONDS_AFTER):
-            self._judge(row)
+        touched_members = f"SELECT uid FROM {MEMBERS.name} WHERE stream = :stream AND key IN touched"
+        due = f"AND (uid IN touched OR uid IN ({touched_members}) OR time >= :since)"
+        update = """
+            UPDATE model_evictions SET preemptor_uid = :preemptor_uid, priority = :priority
+            WHERE stream = :stream AND uid = :uid AND id = :id"""
+        for row in sorted(self.tables.select(EVICTIONS, "e", due, since=since - 2 * SECONDS_AFTER), key=source_order):
+            verdict, preemptor_uid, priority = infer(self._history, row)
+            self.tables.insert(VERDICTS, [verdict])
+            self.tables.query(update, uid=row.uid, id=row.id, preemptor_uid=preemptor_uid, priority=priority)
 
-    def _judge(self, row: EvictionRow) -> None:
-        evidence = Evidence(self._history, row)
-        snapshot, victim, action = evidence.snapshot, evidence.victim, row.preemption_reason
-        account = snapshot.accounts.get(victim.queue)
-        verdict, preemptor = VerdictRow(row.id, account.parent.name if account and account.parent else None), None
-        if row.reason == "Preempted":
-            is_pruned = row.time < self._history.pruned_before
-            named, sides = ([], []) if is_pruned and not self._lived_on(row.uid) else self._suspects(row, evidence)
-            preemptor = named[0] if len(named) == len(sides) == 1 else None
-            queues = {victim.queue} if action == "preempt" else {side.queue for side in sides if named}
-            found, obstacle, derived = "unverifiable", "pruned" if is_pruned else "seen-afterwards", None
-            if not is_pruned:
-                derived = derived_action(victim, claimants(None, victim, evidence.clues))
-                if evidence.group and not row.reconstructed:
-                    found, obstacle = judge(snapshot, action, evidence.group, evidence.held, bool(sides))
-            verdict = verdict._replace(
-                preemptor_queue=queues.pop() if len(queues) == 1 else None,
-                preemptor_priority=preemptor and preemptor.priority,
-                verdict=found,
-                obstacle=obstacle,
-                derived_reason=derived,
-                candidates=None if preemptor else json.encode([side.uid for side in sides]).decode(),
-            )
-        self.insert("verdicts", [verdict])
-        query = (
-            "UPDATE model_evictions SET preemptor_uid = ?4, priority = ?5 WHERE stream = ?1 AND uid = ?2 AND id = ?3"
-        )
-        self.execute(query, row.uid, row.id, preemptor and preemptor.uid, victim.priority)
+    def _members(self, key: str) -> list[str]:
+        return [member.uid for member in self.tables.select(MEMBERS, "m", "AND key = :key", key=key)]
 
-    def _suspects(self, row: EvictionRow, evidence: Evidence) -> tuple[list[PodGroupRef], list[PodGroupRef]]:
-        """Those that a clue names, and all that it may have been for."""
-        named = claimants(row.preemption_reason, evidence.victim, evidence.clues)
-        # An old nomination proves little while a fresh one may still come.
-        is_fresh = any(clue.is_fresh for clue in evidence.clues if clue.group in named)
-        is_settled = named and (is_fresh or self._history.now > row.time + SECONDS_AFTER)
-        return named, named if is_settled else list(dict.fromkeys([*named, *evidence.starving()]))
-
-    def _lived_on(self, uid: str) -> bool:
-        """Pruning keeps the suspects only of these."""
-        return any(span.to_time >= self._history.pruned_before for span in self._history.spans_of(uid))
-
-    def _action(self, pod_uid: str) -> str | None:
-        said = (event.fact for event in self.announced(pod_uid))
-        return next((fact.action for fact in said if isinstance(fact, EvictionAnnounced)), None)
-
-
-PROJECTION = VolcanoProjection
+    def _announced_action(self, pod: Pod) -> str | None:
+        """An Event in another namespace says nothing about this pod, whatever it names."""
+        for event in self.announced(pod.uid):
+            if isinstance(event.fact, EvictionAnnounced) and event.fact.namespace in (None, pod.identity.namespace):
+                return event.fact.action
+        return None

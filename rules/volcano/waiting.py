@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
+from ...events.facts.cluster import PodSpecified
 from ...events.facts.values import Amounts
-from ...events.facts.volcano import PodLeftPending, PodSpecified
+from ...events.facts.volcano import PodLeftPending
 from ..terms import Outlook
 from .enqueue import barred, refusal
 from .groups import PODS, PodGroup, comparable

@@ -10,10 +10,12 @@ from threading import Event
 from ...events.database import open_for_reading
 from ...events.errors import QueuewhyError
 from ...events.event import Stream
+from ...events.schedulers import SCHEDULERS
 from ...events.times import format_time
 from ...explain.notices import Notice, announced_until, notices
-from ...explain.schedulers import NAMES, explainer_type
+from ...explain.schedulers import explainer_type
 from .client import Client, ClusterError
+from .namespaces import Namespaces
 
 _PAUSE_SECONDS = 2
 _RETRY_SECONDS = 15
@@ -21,11 +23,11 @@ _log = logging.getLogger("queuewhy")
 
 
 class Announcer:
-    def __init__(self, client: Client, db: Path, cluster: str) -> None:
-        self._client, self._db = client, db
+    def __init__(self, client: Client, namespaces: Namespaces, db: Path, cluster: str) -> None:
+        self._client, self._namespaces, self._db = client, namespaces, db
         with closing(open_for_reading(db)) as database:
-            histories = (explainer_type(name)(database, Stream(cluster, name)).history for name in NAMES)
-            self._done = {each.stream: announced_until(each, int(time.time())) for each in histories}
+            histories = (explainer_type(name)(database, Stream(cluster, name)).history for name in SCHEDULERS)
+            self._done = {history.stream: announced_until(history, int(time.time())) for history in histories}
         self._settled = self._done.copy()
 
     def run(self, stop: Event) -> None:
@@ -42,20 +44,20 @@ class Announcer:
         with closing(open_for_reading(self._db)) as database:
             database.conn.execute("BEGIN")
             explainer = explainer_type(stream.scheduler)(database, stream)
-            due = notices(explainer, self._done[stream], self._settled[stream])
+            due = notices(explainer, self._done[stream], self._settled[stream], self._namespaces.tenancy)
             latest = explainer.history.log.last_version(stream) or 0
-        for each in due:
-            self._post(each)
+        for notice in due:
+            self._post(notice)
         self._done[stream], self._settled[stream] = self._settled[stream], latest
 
-    def _post(self, said: Notice) -> None:
-        subject, when = said.subject, format_time(said.time)
+    def _post(self, notice: Notice) -> None:
+        subject, when = notice.subject, format_time(notice.time)
         event = {
             # With this name the API server refuses a second one, also after a restart.
-            "metadata": {"name": f"queuewhy.{said.id}"},
+            "metadata": {"name": f"queuewhy.{notice.id}"},
             "involvedObject": subject,
             "reason": "PreemptionExplained",
-            "message": said.sentence[:1000],
+            "message": notice.sentence[:1000],
             "type": "Normal",
             "source": {"component": "queuewhy"},
             "firstTimestamp": when,

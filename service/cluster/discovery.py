@@ -7,8 +7,9 @@ import msgspec
 
 from ...events.facts.configuration import SchedulerConfigured
 from ...events.sources.configuration import read_configuration
+from ...events.sources.kinds import Kind
 from ...events.sources.objects import Shape, decode_object
-from ...events.sources.source import Kind, Source
+from ...events.sources.source import SchedulerSource
 from .client import Client, ClusterError
 
 _VERSION_TAG = re.compile(r":(v?\d+\.\d+\.\d+)[^/]*$")
@@ -64,19 +65,28 @@ def identity(client: Client) -> str | None:
     return decode_object(namespace).metadata.uid if namespace else None
 
 
-def deployed(client: Client, source: Source, namespace: str | None) -> tuple[SchedulerConfigured, list[str]]:
+def deployed(
+    client: Client, scheduler: str, source: SchedulerSource, namespace: str | None
+) -> tuple[SchedulerConfigured, list[str]]:
     """What its Deployment and ConfigMap say of a scheduler, and which of the two cannot be read."""
-    namespace = namespace or source.namespace
-    deployment = _unless(client, f"/apis/apps/v1/namespaces/{namespace}/deployments/{source.deployment}", 403, 404)
-    config_map = _unless(client, f"/api/v1/namespaces/{namespace}/configmaps/{source.config_map}", 403, 404)
-    first = msgspec.json.decode(deployment, type=_Deployment).spec.template.spec.containers[0] if deployment else None
-    tag = _VERSION_TAG.search(first.image.partition("@")[0]) if first else None
-    name = f"The ConfigMap {source.config_map}"
-    options = read_configuration(io.BytesIO(config_map), name).options if config_map else None
-    options = source.with_flags(options, " ".join(first.args)) if options and first else options
-    unread = {f"the Deployment {source.deployment}": deployment, f"the ConfigMap {source.config_map}": config_map}
-    told = SchedulerConfigured(name=source.name, version="v" + tag[1].lstrip("v") if tag else None, options=options)
-    return told, [f"{name} in {namespace}" for name, found in unread.items() if not found]
+    if (usual := source.deployment) is None:
+        return SchedulerConfigured(scheduler), []
+    namespace = namespace or usual.namespace
+    deployment = _unless(client, f"/apis/apps/v1/namespaces/{namespace}/deployments/{usual.name}", 403, 404)
+    config_map = _unless(client, f"/api/v1/namespaces/{namespace}/configmaps/{usual.config_map}", 403, 404)
+    version, options, unread = None, None, list[str]()
+    if config_map:
+        options = read_configuration(io.BytesIO(config_map), f"The ConfigMap {usual.config_map}").options
+    if deployment:
+        container = msgspec.json.decode(deployment, type=_Deployment).spec.template.spec.containers[0]
+        tag = _VERSION_TAG.search(container.image.partition("@")[0])
+        version = "v" + tag[1].lstrip("v") if tag else None
+        options = options and source.with_flags(options, " ".join(container.args))
+    else:
+        unread.append(f"the Deployment {usual.name} in {namespace}")
+    if not config_map:
+        unread.append(f"the ConfigMap {usual.config_map} in {namespace}")
+    return SchedulerConfigured(scheduler, version, options), unread
 
 
 def _unless(client: Client, path: str, *statuses: int) -> bytes | None:

@@ -6,8 +6,9 @@ from urllib.parse import quote
 import msgspec
 
 from ...events.errors import NotFound, QueuewhyError
-from ...events.sources.schedulers import SOURCES
-from ...events.sources.source import Kind
+from ...events.sources.kinds import Kind
+from ...events.sources.routing import needed_kinds
+from ...events.sources.schedulers import scheduler_sources
 from .client import Client, ClusterError
 from .discovery import served
 from .watch import pages
@@ -17,8 +18,10 @@ def own_objects(client: Client, namespace: str, name: str) -> list[bytes]:
     """Each as a line of JSON. Who may not list can still name a workload."""
     found: list[bytes] = []
     refusals: list[ClusterError] = []
-    present = [source for source in SOURCES.values() if served(client, source.kinds[:1])]
-    kinds = served(client, tuple(kind for source in present for kind in source.kinds if kind.is_tenants))
+    sources = scheduler_sources()
+    present = [scheduler for scheduler, source in sources.items() if served(client, (source.workload_kind,))]
+    bearing = (kind for scheduler in present for kind in (*sources[scheduler].kinds, *needed_kinds(scheduler)))
+    kinds = served(client, tuple(kind for kind in bearing if kind.is_tenants))
     if not present:
         raise QueuewhyError("This cluster has no scheduler that queuewhy knows.")
     for kind, root in kinds.items():

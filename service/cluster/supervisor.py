@@ -2,17 +2,22 @@
 
 import logging
 import random
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from threading import Event, Thread
 from typing import NamedTuple
 
 import msgspec
 
 from ...events.errors import QueuewhyError
+from ...events.facts.cluster import CLUSTER_STREAM
 from ...events.facts.configuration import SchedulerConfigured
 from ...events.log import WatchPosition
-from ...events.sources.schedulers import SOURCES
-from ...events.sources.source import Kind, Source
+from ...events.sources import cluster
+from ...events.sources.configuration import GivenScheduler
+from ...events.sources.kinds import Kind
+from ...events.sources.routing import needed_kinds
+from ...events.sources.schedulers import scheduler_sources
+from ...events.sources.source import SchedulerSource
 from ..health import STARTING, Health
 from .client import Client
 from .discovery import deployed, identity, served
@@ -26,14 +31,24 @@ _log = logging.getLogger("queuewhy")
 
 
 class Identified(NamedTuple):
-    """It is kept like a watch's position."""
+    """Which cluster this is. It is kept like a watch's position."""
 
     key: str
 
 
 class Recorded(NamedTuple):
-    positions: Mapping[str, WatchPosition]
-    ends: Mapping[str, WatchPosition | None]  # of each scheduler's history
+    """How far the log had come when the watches began."""
+
+    positions: Mapping[str, WatchPosition]  # by the name of a kind
+    ends: Mapping[str, WatchPosition | None]  # of each stream's history
+
+    def known_until(self, source: str) -> WatchPosition | None:
+        """Where a source's history ends, for a kind of it that has no position."""
+        if source != CLUSTER_STREAM:
+            return self.ends[source]
+        # The cluster's own kinds may be new to a log that other watches have filled.
+        reached = (*self.ends.values(), *self.positions.values())
+        return max((position for position in reached if position and position.version), default=None)
 
 
 def listing(kind: Kind) -> str:
@@ -49,27 +64,42 @@ class Supervisor:
         tell: Callable[[News | SchedulerConfigured | Identified], None],
         health: Health,
         watch_seconds: int,
-        given: list[SchedulerConfigured],
+        given: GivenScheduler | None,
         namespace: str | None,
     ) -> None:
         """What is `given` of a scheduler overrides what is deployed in `namespace`."""
         self._client, self._recorded, self._tell, self._health = client, recorded, tell, health
         self._watch_seconds, self._given, self._namespace = watch_seconds, given, namespace
         self._watches: dict[Kind, Watch] = {}
-        self._said: set[str] = set()
+        self._warnings: set[str] = set()
         health.report(DISCOVERY, STARTING)
 
     def run(self, stop: Event) -> None:
         while not stop.is_set():
             try:
-                self._identify()
-                present = [source for source in SOURCES.values() if self._follow(source, stop)]
-                needed = " or ".join(source.kinds[0].name for source in SOURCES.values())
-                problem = None if present else f"No scheduler is installed: there is no CRD named {needed}."
+                problem = self._look(stop)
             except (QueuewhyError, msgspec.MsgspecError) as error:
                 problem = str(error)
             self._health.report(DISCOVERY, problem)
             stop.wait(random.uniform(0.5, 1) * (_RETRY_SECONDS if self._health.problems else _LOOK_SECONDS))
+
+    def _look(self, stop: Event) -> str | None:
+        """Gives the problem, if there is one."""
+        self._identify()
+        sources = scheduler_sources()
+        installed = [name for name, source in sources.items() if served(self._client, (source.workload_kind,))]
+        given = self._given.choose(installed) if self._given and installed else None
+        for name, source in sources.items():
+            roots = served(self._client, source.kinds) if name in installed else {}
+            if roots and ANOTHER_CLUSTER not in self._health.problems.values():
+                self._configure(source, given if given and given.name == name else SchedulerConfigured(name))
+            self._follow(name, source.kinds, roots, stop)
+            for kind in source.kinds:
+                if roots and kind not in roots:
+                    self._warn_once(f"The CRD {kind.name} is not installed, so that kind is not recorded.")
+        self._follow_cluster(installed, stop)
+        workloads = " or ".join(source.workload_kind.name for source in sources.values())
+        return None if installed else f"No scheduler is installed: there is no CRD named {workloads}."
 
     def _identify(self) -> None:
         if not self._watches and (uid := identity(self._client)):
@@ -78,25 +108,27 @@ class Supervisor:
                 raise QueuewhyError(ANOTHER_CLUSTER)
             self._tell(Identified(_IDENTITY + uid))
 
-    def _follow(self, source: Source, stop: Event) -> bool:
-        roots = served(self._client, source.kinds) if served(self._client, source.kinds[:1]) else {}
-        if roots and ANOTHER_CLUSTER not in self._health.problems.values():
-            self._configure(source)
-        for kind in source.kinds:
+    def _follow_cluster(self, installed: Collection[str], stop: Event) -> None:
+        """The cluster's own kinds are watched where that is allowed. Only those that a scheduler needs have to be."""
+        kinds = cluster.SOURCE.kinds
+        needed = {kind for scheduler in installed for kind in needed_kinds(scheduler)}
+        for kind in kinds:
+            for part in kind.name, listing(kind):
+                self._health.set_optional(part, kind not in needed)
+        self._follow(CLUSTER_STREAM, kinds, served(self._client, kinds) if installed else {}, stop)
+
+    def _follow(self, source: str, kinds: Collection[Kind], roots: Mapping[Kind, str], stop: Event) -> None:
+        """`roots` has those of the kinds that are served."""
+        for kind in kinds:
             path = f"{roots[kind]}/{kind.plural}" if kind in roots else None
             if kind in self._watches:
                 self._watches[kind].path = path
             elif path:
                 self._start(source, kind, path, stop)
-            if roots and not path:
-                self._say_once(f"The CRD {kind.name} is not installed, so that kind is not recorded.")
-        return bool(roots)
 
-    def _start(self, source: Source, kind: Kind, path: str, stop: Event) -> None:
-        watch = self._watches[kind] = Watch(
-            self._client, source.name, kind, self._tell, self._health, self._watch_seconds
-        )
-        end = self._recorded.ends[source.name]
+    def _start(self, source: str, kind: Kind, path: str, stop: Event) -> None:
+        watch = self._watches[kind] = Watch(self._client, source, kind, self._tell, self._health, self._watch_seconds)
+        end = self._recorded.known_until(source)
         # A deletion whose place was guessed stands just after the latest real write.
         watch.recorded_until = end.version - 1 if end else 0
         watch.path, watch.position = path, self._recorded.positions.get(kind.name)
@@ -104,21 +136,20 @@ class Supervisor:
         self._health.report(listing(kind), None if watch.position else STARTING)
         self._health.started(Thread(target=watch.run, args=[stop], name=kind.name, daemon=True))
 
-    def _configure(self, source: Source) -> None:
-        given = next((each for each in self._given if each.name == source.name), SchedulerConfigured(source.name))
-        found = given
-        if not (given.version and given.options):
+    def _configure(self, source: SchedulerSource, configured: SchedulerConfigured) -> None:
+        """What the flags leave open is taken from the scheduler's deployment."""
+        if not (configured.version and configured.options):
             try:
-                found, unread = deployed(self._client, source, self._namespace)
+                as_deployed, unread = deployed(self._client, configured.name, source, self._namespace)
+                configured = configured.or_else(as_deployed.version, as_deployed.options)
             except QueuewhyError as error:
                 unread = [f"the scheduler's configuration ({error})"]
             for name in unread:
-                self._say_once(f"Cannot get {name}. Allow that, or pass --scheduler-version and --scheduler-config.")
-        told = given.or_else(found.version, found.options)
-        if told.version or told.options:
-            self._tell(told)
+                self._warn_once(f"Cannot get {name}. Allow that, or pass --scheduler-version and --scheduler-config.")
+        if configured.version or configured.options:
+            self._tell(configured)
 
-    def _say_once(self, message: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
             _log.warning(message)

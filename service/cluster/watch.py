@@ -11,8 +11,8 @@ from msgspec import Raw
 from msgspec.structs import replace
 
 from ...events.log import WatchPosition
+from ...events.sources.kinds import Kind
 from ...events.sources.objects import Shape, Sighting, decode_object
-from ...events.sources.source import Kind
 from ..health import Health
 from .client import Client, ClusterError, Stalled, Status
 
@@ -28,7 +28,7 @@ ANOTHER_CLUSTER = (
 class Listed(NamedTuple):
     """A list has ended, and these were all of its objects."""
 
-    scheduler: str
+    source: str
     kind: Kind
     position: WatchPosition
     uids: set[str]
@@ -37,7 +37,7 @@ class Listed(NamedTuple):
 class Seen(NamedTuple):
     """A sighting of None is a bookmark, or with a `problem` an object that could not be read."""
 
-    scheduler: str
+    source: str
     kind: Kind
     sighting: Sighting | None
     version: int | None  # None within a list, which cannot be resumed.
@@ -80,10 +80,10 @@ def pages(client: Client, path: str) -> Iterator[tuple[int, str, list[Raw]]]:
 
 class Watch:
     def __init__(
-        self, client: Client, scheduler: str, kind: Kind, tell: Callable[[News], None], health: Health, seconds: int
+        self, client: Client, source: str, kind: Kind, tell: Callable[[News], None], health: Health, seconds: int
     ) -> None:
         """The server is asked to end each request after about `seconds`."""
-        self._client, self._scheduler, self._kind = client, scheduler, kind
+        self._client, self._source, self._kind = client, source, kind
         self._tell, self._health, self._seconds = tell, health, seconds
         self._is_stalled = self._is_in_touch = False
         self.position: WatchPosition | None = None  # It resumes from here.
@@ -134,11 +134,11 @@ class Watch:
                 try:  # A list of a built-in kind leaves the kind out of its items.
                     found = replace(decode_object(item), kind=kind.kind, api_version=api_version)
                 except msgspec.MsgspecError as error:
-                    self._tell(Seen(self._scheduler, kind, None, None, now, str(error)))
+                    self._tell(Seen(self._source, kind, None, None, now, str(error)))
                 else:
-                    self._tell(Seen(self._scheduler, kind, Sighting(0, self._scheduler, found, listed=True), None, now))
+                    self._tell(Seen(self._source, kind, Sighting(0, self._source, found, listed=True), None, now))
         self.position, self._is_in_touch = WatchPosition(version, int(time.time())), True
-        self._tell(Listed(self._scheduler, kind, self.position, uids))
+        self._tell(Listed(self._source, kind, self.position, uids))
         return self.position
 
     def _watch(self, path: str, start: WatchPosition, stop: Event) -> None:
@@ -166,11 +166,11 @@ class Watch:
             try:
                 found = decode_object(line.object)
                 sighting = Sighting(
-                    0, self._scheduler, found, False, deleted=deleted, arrival=arrival, not_before=not_before
+                    0, self._source, found, False, deleted=deleted, arrival=arrival, not_before=not_before
                 )
             except msgspec.MsgspecError as error:
                 problem = str(error)
-        self._tell(Seen(self._scheduler, self._kind, sighting, version, now, problem))
+        self._tell(Seen(self._source, self._kind, sighting, version, now, problem))
         self.position = WatchPosition(version, now)
         self._health.report(self._kind.name, None)
 

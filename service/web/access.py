@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Generator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +11,11 @@ from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPBearer
 
 from ...events.database import open_for_reading
-from ...events.sources.schedulers import SOURCES
+from ...events.sources.schedulers import scheduler_sources
 from ...explain.api import Administrator, Records, Tenant
+from ...projector.tenancy import Tenancy
 from ..cluster.client import ClusterError
+from ..cluster.namespaces import Namespaces
 from ..cluster.reviews import Permission, Reviewer, User
 
 COOKIE = "queuewhy-token"
@@ -26,6 +28,7 @@ class Gate:
     db: Path
     cluster: str | None  # the one that a request means if it names none
     reviewers: Mapping[str, Reviewer] | None  # None lets everyone in.
+    namespaces: Mapping[str, Namespaces]  # of each cluster whose API server can be asked
     checkpoint_interval: str | None
     watched_until: Callable[[str | None], int | None]  # None for a cluster that this service does not watch
 
@@ -51,13 +54,14 @@ class Visitor:
     def schedulers(self, namespace: str | None) -> list[str]:
         """Those whose workloads it may get in a namespace, or with None may list in all."""
         verb = "list" if namespace is None else "get"
-        kinds = {name: source.kinds[0] for name, source in SOURCES.items()}
-        return [n for n, k in kinds.items() if self._may(Permission(verb, k.plural, k.group, namespace or ""))]
+        kinds = {name: source.workload_kind for name, source in scheduler_sources().items()}
+        needed = {name: Permission(verb, kind.plural, kind.group, namespace or "") for name, kind in kinds.items()}
+        return [name for name, permission in needed.items() if self._may(permission)]
 
     @contextmanager
     def tenant(self, namespace: str) -> Generator[Tenant]:
         with self._records(self.schedulers(namespace), "get the workloads of this namespace") as records:
-            yield records.tenant(namespace)
+            yield Tenant(records, namespace, _live=self._present_namespace(namespace))
 
     @contextmanager
     def administrator(self) -> Generator[Administrator]:
@@ -67,6 +71,12 @@ class Visitor:
     def check_scraper(self) -> None:
         if not self._may(Permission("get", "/metrics")):
             raise HTTPException(403, "You may not get the path /metrics.")
+
+    def _present_namespace(self, name: str) -> Tenancy | None:
+        namespaces = self._gate.namespaces.get(self._cluster or "")
+        # Where everyone is an administrator there is nothing to hide, so an outage need not stop the answer.
+        with suppress(ClusterError) if self._gate.reviewers is None else _failing_closed():
+            return namespaces.tenancy(name) if namespaces else None
 
     def _may(self, permission: Permission) -> bool:
         user, reviewers = self.user(), self._gate.reviewers

@@ -49,9 +49,9 @@ def make_app(gate: Gate, health: Health, writer: Writer | None) -> FastAPI:
     def readyz() -> Response:
         try:
             with closing(open_for_reading(gate.db)):
-                return _probe(health.problems)
+                return _probe(health.problems, lacks=health.lacks)
         except (QueuewhyError, sqlite3.Error):
-            return _probe(health.problems | {"database": "It cannot be read."})
+            return _probe(health.problems | {"database": "It cannot be read."}, lacks=health.lacks)
 
     def scrape(asker: Asker) -> Response:
         asker.check_scraper()
@@ -67,8 +67,8 @@ def make_app(gate: Gate, health: Health, writer: Writer | None) -> FastAPI:
     return app
 
 
-def _probe(problems: dict[str, str]) -> Response:
-    return JSONResponse({"ok": not problems, "problems": problems}, 503 if problems else 200)
+def _probe(problems: dict[str, str], **more: dict[str, str]) -> Response:
+    return JSONResponse({"ok": not problems, "problems": problems, **more}, 503 if problems else 200)
 
 
 async def _guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -3,6 +3,7 @@ from typing import get_args
 import pytest
 from pydantic import BaseModel, ValidationError
 from queuewhy.events import NotFound
+from queuewhy.events.schedulers import SCHEDULERS
 from queuewhy.explain import connect
 from queuewhy.explain.answers.evictions import StatsRow
 from queuewhy.explain.answers.explanations import TenantWorkloads
@@ -13,7 +14,7 @@ from queuewhy.explain.kueue.answers import TenantExplanation
 from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
-from queuewhy.explain.schedulers import NAMES, explainer_type
+from queuewhy.explain.schedulers import explainer_type
 from support.commands import ask, read, run
 from support.recordings import ALL, VOLCANO, new, volcano
 from support.renaming import jobs, leaked, renamed, secrets
@@ -266,6 +267,6 @@ def reachable_fields(annotation):
 
 
 def test_a_tenants_types_have_only_the_allowed_fields():
-    explanations = [explainer_type(name).tenant_explanation_type for name in NAMES]
+    explanations = [explainer_type(name).tenant_explanation_type for name in SCHEDULERS]
     reachable = {field for root in (TenantReport, TenantWorkloads, *explanations) for field in reachable_fields(root)}
     assert reachable == {(model, name) for model, names in ALLOWED.items() for name in names.split()}

@@ -16,10 +16,10 @@ from queuewhy.explain.periods import Period
 from queuewhy.explain.reports.administrator import admin_report
 from queuewhy.explain.reports.tenant import tenant_report
 from queuewhy.explain.selection import Selection
-from queuewhy.explain.viewer import AdminViewer, TenantViewer
+from queuewhy.explain.viewer import AdminViewer, tenant_viewer
 from queuewhy.explain.whatif.proposal import Proposal
-from queuewhy.projector.history import streams
 from queuewhy.projector.kueue.history import KueueHistory
+from queuewhy.projector.queries.streams import recorded_streams
 from support.recordings import new
 
 ROOT = Path(__file__).parents[2]
@@ -50,7 +50,7 @@ class MinimalExplainer(Explainer):
 @pytest.fixture
 def explainer(recorded):
     with closing(open_for_reading(recorded(RECORDING))) as db:
-        yield MinimalExplainer(db, streams(db)[0])
+        yield MinimalExplainer(db, recorded_streams(db)[0])
 
 
 def test_a_type_checker_sees_an_explanations_fields(tmp_path):
@@ -64,8 +64,8 @@ def test_a_type_checker_sees_an_explanations_fields(tmp_path):
 
 
 def test_a_minimal_scheduler_explains_a_workload_to_each_viewer(explainer):
-    history, row = find([explainer.history], PREEMPTION["victim"]["uid"], None)
-    tenant = explainer.why(TenantViewer(history, row.namespace), row, None, Period())
+    history, row = find([AdminViewer(explainer.history)], PREEMPTION["victim"]["uid"])
+    tenant = explainer.why(tenant_viewer(history, row.namespace), row, None, Period())
     admin = explainer.why(AdminViewer(history), row, None, Period())
     assert (type(tenant), type(admin)) == (TenantExplanation, AdminExplanation)
     assert tenant.summary.startswith(f"{PREEMPTION['victim']['job']} was preempted at ")
@@ -77,16 +77,16 @@ def test_a_minimal_scheduler_explains_a_workload_to_each_viewer(explainer):
 
 def test_a_minimal_scheduler_admits_that_it_does_not_know_why_a_job_waits(recorded):
     with closing(open_for_reading(recorded(new("pending-misconfigured")))) as db:
-        explainer = MinimalExplainer(db, streams(db)[0])
-        history, row = find([explainer.history], "bitext-distill-xl", None)
-        answer = explainer.why(TenantViewer(history, "translate-nmt"), row, None, Period())
+        explainer = MinimalExplainer(db, recorded_streams(db)[0])
+        history, row = find([AdminViewer(explainer.history)], "bitext-distill-xl")
+        answer = explainer.why(tenant_viewer(history, "translate-nmt"), row, None, Period())
     section, *_ = explainer.sections(answer)
     assert (section.lead, dict(section.rows)["cause"]) == ("bitext-distill-xl is waiting.", "unknown (derived)")
 
 
 def test_a_minimal_scheduler_gets_reports_and_a_clear_refusal_of_the_rest(explainer):
     victim = PREEMPTION["victim"]
-    own = tenant_report(explainer, TenantViewer(explainer.history, victim["namespace"]), Period(), None)
+    own = tenant_report(explainer, tenant_viewer(explainer.history, victim["namespace"]), Period(), None)
     assert victim["uid"] in [job.workload.uid for job in own.jobs if job.evictions]
     report = admin_report(explainer, Selection(), None)
     assert len(report.incidents) == len(RECORDING.expected["preemptions"])

@@ -6,7 +6,7 @@ from threading import Thread
 from urllib.parse import parse_qs, urlsplit
 
 from queuewhy.events.log import WatchPosition
-from queuewhy.events.sources.schedulers import SOURCES
+from queuewhy.events.sources.schedulers import scheduler_sources
 from queuewhy.service.cluster.client import Client
 from queuewhy.service.cluster.watch import Watch
 from queuewhy.service.health import Health
@@ -51,7 +51,9 @@ def watched(tmp_path, *answers):
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         write_kubeconfig("first")
-        watch = Watch(Client(str(kubeconfig)), "kueue", SOURCES["kueue"].kinds[0], news.append, Health(), 60)
+        watch = Watch(
+            Client(str(kubeconfig)), "kueue", scheduler_sources()["kueue"].kinds[0], news.append, Health(), 60
+        )
         watch.path, watch.position = "/workloads", WatchPosition(1, 0)
         watch.run(pauses)
         server.shutdown()

@@ -19,13 +19,14 @@ class Recording:
     version: str
     name: str
     scheduler: str = "kueue"
+    within: str = "."
 
     def __str__(self):
         return f"{self.version}/{self.name}"
 
     @property
     def folder(self):
-        return ROOT / f"{self.scheduler}-{self.version}" / self.name
+        return ROOT / self.within / f"{self.scheduler}-{self.version}" / self.name
 
     @property
     def is_soak(self):
@@ -63,6 +64,16 @@ ALL = [Recording(path.parent.name.removeprefix("kueue-"), path.name) for path in
 SMALL = [each for each in ALL if not each.is_soak]
 SOAKS = [each for each in ALL if each.is_soak]
 VOLCANO = [Recording("v1.15.1", path.name, "volcano") for path in sorted(ROOT.glob("volcano-*/*"))]
+WITH_PODS = [Recording("v0.19.2", path.name, within="with-pods") for path in sorted(ROOT.glob("with-pods/*/*"))]
+
+
+def with_pods(name):
+    return next(each for each in WITH_PODS if each.name == name)
+
+
+def fault(name):
+    """An input that an earlier release got wrong."""
+    return ROOT.parent / "faults" / f"{name}.jsonl.xz"
 
 
 def volcano(start):

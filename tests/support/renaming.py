@@ -26,7 +26,7 @@ def _of_volcano(recording):
 
 def jobs(recording, namespace):
     if recording.scheduler == "kueue":
-        return recording.expected["tenants"][namespace]["jobs"]
+        return recording.expected["tenants"].get(namespace, {"jobs": []})["jobs"]
     objects = (json.loads(line)["object"] for line in recording.lines() if '"PodGroup"' in line)
     return sorted(
         {
@@ -42,8 +42,13 @@ def _of_kueue(recording):
     for namespace, tenant in recording.expected["tenants"].items():
         words[namespace] |= {*tenant["local_queues"], *tenant["local_queues"].values(), *tenant["jobs"]}
         words[namespace] |= {*tenant["priority_classes"], *map(str, tenant["priority_classes"].values())}
+    for namespace, outsider in recording.expected.get("outsiders", {}).items():
+        classes = outsider["priority_classes"]
+        words[namespace] = {namespace, *outsider["apps"], *classes, *map(str, classes.values())}
     for line in recording.lines():
         found = json.loads(line)["object"]
+        if found["kind"] == "Pod" and found["metadata"]["namespace"] in words:
+            words[found["metadata"]["namespace"]] |= {found["metadata"]["name"], found["metadata"]["uid"]}
         if found["kind"] == "Workload":
             metadata = found["metadata"]
             owners = [owner["uid"] for owner in metadata.get("ownerReferences", [])]

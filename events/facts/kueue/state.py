@@ -22,6 +22,7 @@ class WorkloadState(Value, frozen=True):
     tally: facts.EvictionsTallied = facts.EvictionsTallied()
     requeue: facts.RequeueChanged = facts.RequeueChanged()
     reservation: facts.QuotaReserved | None = None
+    topology: facts.TopologyAssigned = facts.TopologyAssigned()
     admitted: facts.Admitted | None = None
     readiness: facts.ReadinessChanged | None = None
     eviction: facts.Evicted | None = None  # the latest, even if it is over
@@ -57,12 +58,13 @@ FIELD_OF: dict[type[Fact], str] = {
     facts.EvictionsTallied: "tally",
     facts.RequeueChanged: "requeue",
     facts.QuotaReserved: "reservation",
+    facts.TopologyAssigned: "topology",
     facts.Admitted: "admitted",
     facts.ReadinessChanged: "readiness",
     facts.Finished: "finished",
 }
 _EFFECT_OF: dict[type[Fact], dict[str, object]] = {
-    facts.QuotaReleased: {"reservation": None, "admitted": None},
+    facts.QuotaReleased: {"reservation": None, "admitted": None, "topology": facts.TopologyAssigned()},
     facts.AdmissionWithdrawn: {"admitted": None},
     facts.EvictionCleared: {"evicted": False},
     facts.FinishErased: {"finished": None},

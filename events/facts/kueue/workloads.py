@@ -1,6 +1,6 @@
 """What happens to a workload."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from ..base import Announcement, DatedFact, Fact, Value
 from ..values import Amounts, Identity, Requirement, Toleration
@@ -10,7 +10,33 @@ Feature = Literal["elastic", "variant", "variant-parent", "admission-gate", "pre
 Wording = Literal["bare", "scope", "reason", "job-uid", "paths"]
 
 
+class PodSlices(Value, frozen=True):
+    """Each group of `size` pods has to lie within one domain of this level."""
+
+    level: str
+    size: int
+
+
+class TopologyRequest(Value, frozen=True):
+    """A level is named by its node label."""
+
+    required: str | None = None
+    preferred: str | None = None
+    unconstrained: bool = False
+    slices: tuple[PodSlices, ...] = ()  # the outermost first
+    group: str | None = None  # Pod sets with one podSetGroupName are placed together.
+
+
+def _with_topology_request(pod_set: dict[str, Any]) -> dict[str, Any]:
+    """Earlier versions have text, such as "required kubernetes.io/hostname" or "unconstrained"."""
+    if not pod_set.get("topology"):
+        return pod_set
+    mode, _, level = pod_set["topology"].partition(" ")
+    return pod_set | {"topology": {mode: level or True}}
+
+
 class PodSet(Value, frozen=True):
+    upgrades = {3: _with_topology_request}
     name: str
     count: int
     requests: Amounts  # of one pod
@@ -18,7 +44,7 @@ class PodSet(Value, frozen=True):
     node_selector: dict[str, str] = {}
     affinity: tuple[tuple[Requirement, ...], ...] = ()  # any one term must hold, in full
     tolerations: tuple[Toleration, ...] = ()
-    topology: str | None = None  # such as "required kubernetes.io/hostname"
+    topology: TopologyRequest | None = None
     has_claims: bool = False
 
 
@@ -27,7 +53,7 @@ class PodSetAssignment(Value, frozen=True):
     flavors: dict[str, str]
     usage: Amounts  # of the whole pod set
     count: int | None = None
-    placed: bool = False  # by topology-aware scheduling
+    placed: bool = False  # by topology-aware scheduling. `TopologyAssigned` says where.
 
 
 class Preemption(Value, frozen=True):
@@ -38,6 +64,14 @@ class Preemption(Value, frozen=True):
     preemptor_path: tuple[str, ...] = ()
     victim_path: tuple[str, ...] = ()
     wording: Wording | None = None
+
+    @property
+    def preemptor_queue(self) -> str | None:
+        return self.preemptor_path[-1] if self.preemptor_path else None
+
+    @property
+    def victim_queue(self) -> str | None:
+        return self.victim_path[-1] if self.victim_path else None
 
 
 class TermsChanged(Fact, frozen=True):
@@ -69,6 +103,10 @@ class Submitted(Fact, frozen=True):
     priority: PriorityChanged
     size: Resized
 
+    @property
+    def stated_time(self) -> int:
+        return self.identity.created
+
 
 class ActivationChanged(Fact, frozen=True):
     type = "workload.activation-changed"
@@ -94,6 +132,24 @@ class QuotaReserved(DatedFact, frozen=True):
     type = "workload.quota-reserved"
     queue: str
     assignments: tuple[PodSetAssignment, ...]
+
+
+class Domain(Value, frozen=True):
+    values: tuple[str, ...]  # one for each level
+    count: int  # of pods
+
+
+class TopologyAssignment(Value, frozen=True):
+    levels: tuple[str, ...]  # only the hostname, if that is the topology's lowest level
+    domains: tuple[Domain, ...]
+
+
+class TopologyAssigned(Fact, frozen=True):
+    """Where the pods of a reservation go. Kueue may replace a failed node in it, with no eviction."""
+
+    type = "workload.topology-assigned"
+    pod_sets: dict[str, TopologyAssignment] = {}
+    unhealthy_nodes: tuple[str, ...] = ()
 
 
 class ChecksChanged(Fact, frozen=True):
@@ -130,6 +186,10 @@ class Evicted(DatedFact, frozen=True):
     # Known only from the trace that it left on a workload admitted since. Then `at` is an upper bound.
     past: bool = False
     preemption: Preemption | None = None
+
+    @property
+    def is_hindsight(self) -> bool:
+        return self.past
 
 
 class Preempted(Evicted, frozen=True):
@@ -172,6 +232,8 @@ class FinishErased(Fact, frozen=True):
 
 
 class PreemptionAnnounced(Announcement, frozen=True):
+    """Kueue posts one Event on the victim and one on the preemptor. Only the latter has `preemptor_namespace`."""
+
     type = "workload.preemption-announced"
     victim_namespace: str
     victim_name: str
@@ -182,3 +244,8 @@ class PreemptionAnnounced(Announcement, frozen=True):
     preemptor_priority: int | None = None
     preemptor_namespace: str | None = None
     preemptor_name: str | None = None
+
+    @property
+    def posted_in(self) -> str:
+        """The namespace of the Event. Anyone who may create Events there could have written it."""
+        return self.victim_namespace if self.preemptor_namespace is None else self.preemptor_namespace

@@ -14,8 +14,12 @@ _PRIORITIES = re.compile(
 )
 
 
+def is_about_a_workload(event: Object) -> bool:
+    return event.subject is not None and event.subject.kind == "Workload"
+
+
 def read_announcement(event: Object) -> PreemptionAnnounced | None:
-    subject = event.involved_object or event.regarding
+    subject = event.subject
     if event.reason not in ("Preempted", "PreemptedWorkload") or subject is None or not subject.uid:
         return None
     message = event.message or event.note or ""

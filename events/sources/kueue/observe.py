@@ -1,44 +1,40 @@
-"""Reads a sighting into the state that it shows."""
+"""Reads a sighting of one of Kueue's objects into the state that it shows."""
 
-import msgspec
-
-from ...facts.configuration import Configured
-from ...facts.kueue.state import WorkloadState
-from ...states import SettingState
+from ...facts.base import Fact, facts_in
+from ...facts.configuration import Configured, QueueReported
+from ...facts.kueue import queues, workloads
+from ..kinds import Kind
 from ..objects import Object, Sighting
-from ..stamps import created_at, malformed, stamps, version_of
-from ..timeline import Observation
+from ..observation import Observation, Stamp, created_at, observed_setting, version_of, written_at
 from .queues import READERS, read_report
 from .workloads import read_workload
 
-GROUP = "kueue.x-k8s.io"
+_API = "kueue.x-k8s.io", ("v1beta2", "v1beta1", "v1alpha1")
+
+WORKLOADS = Kind("Workload", "workloads", *_API, (workloads.Submitted, *facts_in(workloads)), is_tenants=True)
+KINDS = (
+    WORKLOADS,
+    Kind("ClusterQueue", "clusterqueues", *_API, (queues.QueueConfigured, QueueReported)),
+    Kind("LocalQueue", "localqueues", *_API, (queues.LocalQueueConfigured,), is_tenants=True),
+    Kind("Cohort", "cohorts", *_API, (queues.CohortConfigured,)),
+    Kind("ResourceFlavor", "resourceflavors", *_API, (queues.FlavorConfigured,)),
+    Kind("WorkloadPriorityClass", "workloadpriorityclasses", *_API, (queues.PriorityClassConfigured,)),
+)
 
 
-def claims(found: Object) -> bool:
-    subject = found.involved_object or found.regarding
-    return subject.kind == "Workload" if subject else found.api_version.startswith(GROUP + "/")
+def observe(sighting: Sighting) -> Observation:
+    obj = sighting.object
+    if obj.kind != WORKLOADS.kind:
+        report = read_report(obj) if obj.kind == "ClusterQueue" else None
+        return observed_setting(sighting, READERS[obj.kind](obj), report)
+    state, latest_mentioned, released_at = read_workload(obj, created_at(obj), sighting.deleted)
+    stamps: dict[type[Fact], Stamp] = {} if released_at is None else {workloads.QuotaReleased: (released_at, "object")}
+    written = written_at(sighting, latest_mentioned)
+    return Observation(obj.metadata.uid, version_of(obj), state, sighting.listed, written, stamps)
 
 
-def observe(sighting: Sighting) -> Observation | None:
-    found = sighting.object
-    if found.kind != "Workload" and found.kind not in READERS:
-        return None
-    created = created_at(found)
-    state: WorkloadState | SettingState
-    try:
-        if found.kind == "Workload":
-            state, latest, released = read_workload(found, created, sighting.deleted)
-        else:
-            report = read_report(found) if found.kind == "ClusterQueue" else None
-            state = SettingState(spec=READERS[found.kind](found), report=report, deleted=sighting.deleted)
-            latest, released = created, None
-    except msgspec.MsgspecError as error:
-        raise malformed(found, error) from None
-    written, spec_written = stamps(sighting, created, latest)
-    return Observation(found.metadata.uid, version_of(found), state, sighting.listed, written, spec_written, released)
-
-
-def read_manifest(found: Object) -> Configured | None:
-    if found.kind == "PriorityClass":  # A job may take its priority from its pods.
-        return READERS["WorkloadPriorityClass"](found)
-    return READERS[found.kind](found) if found.kind in READERS and claims(found) else None
+def read_manifest(obj: Object) -> Configured | None:
+    if obj.kind == "PriorityClass":  # A job may take its priority from its pods.
+        return READERS["WorkloadPriorityClass"](obj)
+    is_setting = obj.kind in READERS and any(kind.matches(obj) for kind in KINDS)
+    return READERS[obj.kind](obj) if is_setting else None

@@ -3,21 +3,11 @@
 from ...facts.kueue.workloads import PodSet
 from ..objects import Shape
 from ..pod_specs import Count, PodSpec, pod_requests
+from .topology import TopologyRequestShape
 
 
 class _Template(Shape, frozen=True):
     spec: PodSpec = PodSpec()
-
-
-class _TopologyRequest(Shape, frozen=True):
-    required: str | None = None
-    preferred: str | None = None
-    unconstrained: bool = False
-
-    def read(self) -> str | None:
-        if self.required or self.preferred:
-            return f"required {self.required}" if self.required else f"preferred {self.preferred}"
-        return "unconstrained" if self.unconstrained else None
 
 
 class PodSetShape(Shape, frozen=True):
@@ -25,7 +15,7 @@ class PodSetShape(Shape, frozen=True):
     count: Count = 1
     min_count: Count | None = None
     template: _Template = _Template()
-    topology_request: _TopologyRequest = _TopologyRequest()
+    topology_request: TopologyRequestShape = TopologyRequestShape()
 
     def read(self) -> PodSet:
         pod = self.template.spec

@@ -18,9 +18,11 @@ from ..objects import Condition, Metadata, Object, Quantities, Reference, Shape
 from ..pod_specs import Count, Int32, read_amounts
 from .messages import PAST, read_preemption, reason_from_message, split_reason
 from .pod_sets import PodSetShape
+from .topology import TopologyAssignmentShape
 
 cached = lru_cache(maxsize=2048)
 _PREFIX = "kueue.x-k8s.io/"
+_NO_TOPOLOGY = facts.TopologyAssigned()
 
 
 class _Spec(Shape, frozen=True):
@@ -40,7 +42,7 @@ class _Assignment(Shape, frozen=True):
     flavors: dict[str, str] | None = None
     resource_usage: Quantities | None = None
     count: Count | None = None
-    topology_assignment: Raw = Raw()
+    topology_assignment: TopologyAssignmentShape | None = None
 
 
 class _Admission(Shape, frozen=True):
@@ -82,6 +84,7 @@ class _Status(Shape, frozen=True):
     reclaimable_pods: tuple[_Named, ...] | None = None
     scheduling_stats: _Stats | None = None
     requeue_state: _RequeueState | None = None
+    unhealthy_nodes: tuple[_Named, ...] | None = None
 
 
 _decode_status = msgspec.json.Decoder(_Status | None).decode
@@ -115,6 +118,7 @@ def read_workload(found: Object, created: int, deleted: bool) -> tuple[WorkloadS
         tally=tally,
         requeue=_requeue(conditions.get("Requeued"), status.requeue_state),
         reservation=reservation,
+        topology=_topology(bytes(status.admission), status.unhealthy_nodes) if reservation else _NO_TOPOLOGY,
         admitted=_admitted(times["Admitted"]) if reservation and "Admitted" in true else None,
         readiness=_readiness(conditions["PodsReady"], times["PodsReady"]) if "PodsReady" in conditions else None,
         eviction=_eviction(conditions, times, tally) if "Evicted" in conditions else None,
@@ -206,11 +210,20 @@ def _reservation(raw: bytes, at: int) -> facts.QuotaReserved | None:
             flavors=each.flavors or {},
             usage=read_amounts(each.resource_usage),
             count=each.count,
-            placed=bool(each.topology_assignment),
+            placed=each.topology_assignment is not None,
         )
         for each in admission.pod_set_assignments
     )
     return facts.QuotaReserved(at=at, queue=admission.cluster_queue, assignments=assignments)
+
+
+@cached
+def _topology(admission: bytes, unhealthy_nodes: tuple[_Named, ...] | None) -> facts.TopologyAssigned:
+    pod_sets = decode(admission, type=_Admission).pod_set_assignments
+    return facts.TopologyAssigned(
+        {pod_set.name: pod_set.topology_assignment.read() for pod_set in pod_sets if pod_set.topology_assignment},
+        tuple(node.name for node in unhealthy_nodes or ()),
+    )
 
 
 def _eviction(

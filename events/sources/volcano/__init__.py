@@ -1,33 +1,29 @@
-"""Reads Volcano's objects, and the pods and nodes that it schedules, through an allow-list of fields."""
+"""Reads Volcano's objects, and its marks on pods, through an allow-list of fields."""
 
-from ..source import Kind, Source
-from .configuration import read_options, with_flags
-from .listings import Listings
-from .observe import GROUP, claims, observe, read_manifest
-from .pods import read_announcement
+from functools import partial
 
-_API = GROUP, ("v1beta1",)
+from ..cluster.kinds import PODS
+from ..listings import DumpListings
+from ..source import Deployment, SchedulerSource
+from .configuration import read_options
+from .observe import GROUP, POD_GROUPS, QUEUES, observe, read_manifest
+from .pods import is_about_an_eviction, read_announcement, read_membership, read_pod
 
-SOURCE = Source(
-    name="volcano",
-    major_version=1,
-    kinds=(
-        Kind("PodGroup", "podgroups", *_API, "pod-group.submitted", is_tenants=True),
-        Kind("Queue", "queues", *_API, "queue.configured"),
-        Kind("Pod", "pods", "", ("v1",), "pod.joined", is_tenants=True),
-        Kind("Node", "nodes", "", ("v1",), "node.configured"),
-        Kind("PriorityClass", "priorityclasses", "scheduling.k8s.io", ("v1",), "pod-priority-class.configured"),
-    ),
-    claims=claims,
+SOURCE = SchedulerSource(
+    kinds=(POD_GROUPS, QUEUES),
     observe=observe,
-    read_announcement=read_announcement,
+    listings=partial(DumpListings, kinds=(POD_GROUPS, QUEUES), busy=(POD_GROUPS,), beside=(PODS,)),
     read_manifest=read_manifest,
-    listings=Listings,
+    wants_event=is_about_an_eviction,
+    read_announcement=read_announcement,
+    read_membership=read_membership,
+    read_pod=read_pod,
     read_options=read_options,
-    with_flags=with_flags,
     dump_command=f"kubectl get nodes,priorityclasses,queues.{GROUP},podgroups.{GROUP},pods -A -o json > volcano.json",
-    namespace="volcano-system",
-    deployment="volcano-scheduler",
-    config_map="volcano-scheduler-configmap",
-    config_key="volcano-scheduler.conf",
+    deployment=Deployment(
+        namespace="volcano-system",
+        name="volcano-scheduler",
+        config_map="volcano-scheduler-configmap",
+        config_key="volcano-scheduler.conf",
+    ),
 )

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ...facts.configuration import Options
 from ...facts.volcano import Plugin, VolcanoOptions
 from ..objects import Shape
 
@@ -29,11 +28,6 @@ def read_options(json: str) -> VolcanoOptions | None:
         actions=tuple(re.findall(r"[^,\s]+", document.actions)),
         tiers=tuple(tuple(map(_plugin, tier.plugins)) for tier in document.tiers),
     )
-
-
-def with_flags(options: Options, flags: str) -> Options:
-    """None of its flags is read."""
-    return options
 
 
 def _plugin(fields: dict[str, Any]) -> Plugin:

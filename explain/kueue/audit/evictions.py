@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from ....events.times import to_datetime
-from ....projector.history import Judged
 from ....projector.kueue.contests import loops, sequel
 from ....projector.kueue.history import KueueHistory
+from ....projector.moment import Moment
+from ....projector.queries.evictions import Judged
 from ....projector.rows import EvictionRow
 from ....rules.loops import LOOP_PAUSE
 from ....rules.terms import Severity
@@ -69,9 +70,9 @@ def _loop_finding(viewer: AdminViewer[KueueHistory], loop: list[Judged]) -> Find
     last = loop[-1].eviction
     reasons = list(dict.fromkeys(exact_reason(judged.eviction) for judged in loop))
     wasted = sum(_waste(history, judged.eviction) is not None for judged in loop)
-    fair_sharing = history.settings.at(last.version, last.time).options.fair_sharing
+    fair_sharing = history.settings.at(Moment.after(last.version, last.time)).options.fair_sharing
     overrides_shares = fair_sharing and "InCohortReclaimWhileBorrowing" in reasons
-    participants = map(history.workload, _participants(loop))
+    participants = map(history.workloads.get, _participants(loop))
     one_has_ended = any(row and row.phase in ("finished", "deleted") for row in participants)
     is_over = one_has_ended or history.now - last.time > LOOP_PAUSE
     details = reasons, wasted, overrides_shares, is_over
@@ -95,11 +96,11 @@ def _waste(history: KueueHistory, row: EvictionRow) -> _Waste | None:
         return "victim-came-back-first"
     if outcome.preemptor_started is not None or row.released_at is None:
         return None
-    for_same_preemptor = history.evictions("preemptor_uid = ?", row.preemptor_uid)
+    for_same_preemptor = history.evictions.made_for(row.preemptor_uid)
     if any(other.outcome == "draining" for other in for_same_preemptor):
         return None
     freed_at = max(other.released_at or 0 for other in for_same_preemptor)
-    later_spans = history.spans("time", freed_at, history.now, "held IS NOT NULL")
+    later_spans = history.spans.during("time", freed_at, history.now, "holding")
     has_had_its_chance = history.now - freed_at >= _START_SECONDS or any(
         span.from_version > row.version and span.reserved_at == span.from_time and span.queue == row.queue
         for span in later_spans

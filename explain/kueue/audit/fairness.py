@@ -8,7 +8,8 @@ from ....events.times import to_datetime
 from ....projector.kueue.contests import Overtaking, first_spans, overtaking
 from ....projector.kueue.history import KueueHistory
 from ....projector.kueue.lines import RecordedLines
-from ....projector.rows import NOW, SpanRow
+from ....projector.moment import Moment
+from ....projector.rows import SpanRow
 from ....projector.usage import QueueUsage
 from ....rules.kueue.scheduling.decision import decide
 from ....rules.kueue.snapshot import Snapshot
@@ -27,7 +28,7 @@ _OUTRANKED_FRACTION = 0.8
 def findings(
     viewer: AdminViewer[KueueHistory], start: int, end: int, measured: dict[str, QueueUsage]
 ) -> Iterator[Finding]:
-    snapshot = viewer.history.present
+    snapshot = viewer.history.snapshot
     yield from _waiting_under_nominal(viewer, snapshot, end, measured)
     yield from _priority_inflation(viewer, snapshot, start, end)
 
@@ -37,7 +38,7 @@ def _waiting_under_nominal(
 ) -> Iterator[Finding]:
     """A short wait counts only if it goes on, and nothing that Kueue may do would end it."""
     history = viewer.history
-    lines = RecordedLines(history, snapshot, NOW)
+    lines = RecordedLines(history, snapshot, history.moment)
     for name, usage in sorted(measured.items()):
         queue = snapshot.forest.queues.get(name)
         if queue is None or not snapshot.setup.is_active(name):
@@ -67,7 +68,7 @@ def _priority_inflation(
 ) -> Iterator[Finding]:
     """Finds a queue whose median priority is above that of most workloads in its tree, and which went first by it."""
     history = viewer.history
-    spans = list(history.spans("time", start - 1, end))
+    spans = history.spans.during("time", start - 1, end)
     priorities = _priorities_by_queue(snapshot, spans)
     for root in snapshot.forest.roots:
         queues = [node.name for node in root.walk() if node.is_queue and node.name in priorities]
@@ -102,8 +103,7 @@ def _overtaking_by_priority(
     history: KueueHistory, snapshot: Snapshot, winner: SpanRow, other_queues: set[str]
 ) -> Overtaking | None:
     """Looks for an older workload of another queue that this reservation passed by its priority alone."""
-    version = winner.from_version - 1
-    waiting = history.spans("version", version, version, "phase = 'waiting'")
+    waiting = history.spans.at(Moment.after(winner.from_version - 1), "waiting")
     passed = [span for span in waiting if span.created < winner.created and span.priority < winner.priority]
     head_by_queue: dict[str, str] = {}
     for span in sorted(passed, key=lambda span: (-span.priority, span.created, span.uid)):

@@ -14,7 +14,7 @@ from ...findings import finding
 def findings(history: KueueHistory, end: int) -> Iterator[Finding]:
     if end < history.now:  # Only the present usage is compared.
         return
-    snapshot = history.present
+    snapshot = history.snapshot
     for queue, time, summed, reported in mismatches(history, snapshot, snapshot.forest.queues.values()):
         key = next(key for key in in_order({*reported, *summed}) if reported.get(key) != summed.get(key))
         flavor, resource = key

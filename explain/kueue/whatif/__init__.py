@@ -3,6 +3,7 @@
 from ....events.errors import QueuewhyError
 from ....projector.kueue.history import KueueHistory
 from ....projector.kueue.script import script_of
+from ....projector.moment import Moment
 from ....rules.kueue.lint import flaws
 from ....rules.kueue.replay.script import Script
 from ....rules.kueue.replay.simulation import replay
@@ -25,8 +26,8 @@ def scenarios(
     def step(number: int) -> Progress:
         return lambda done: progress((number + done) / _STEPS)
 
-    final_setup = history.settings.at_time(end)
-    if history.log.watched_since(history.stream, history.workload_facts) is None:
+    final_setup = history.settings.at(Moment.at(end))
+    if history.watched_since is None:
         raise QueuewhyError("A replay needs a history, and a dump shows only a state. Record a watch or an audit log.")
     if not final_setup.queues or not final_setup.local_queues:
         raise QueuewhyError("A replay needs the ClusterQueues and LocalQueues, and those were not recorded.")

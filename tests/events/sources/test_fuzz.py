@@ -96,16 +96,14 @@ def test_odd_records_leave_a_log_that_verifies_and_answers(db, recording, seed):
         workloads = [item.workload for item in records.administrator().workloads().items]
     assert workloads
     for workload in workloads:
-        # A PodGroup that only its pods name has NAMESPACE/NAME for a UID, which `why` would read as KIND/NAME.
-        name = workload.name if "/" in workload.uid else workload.uid
         for viewer, flags in (("administrator", ["--admin"]), ("tenant", [])):
             question = ["why", "-n", workload.namespace, *flags]
-            explanation = json.loads(answers(db, *question, "-o", "json", "--", name))
+            explanation = json.loads(answers(db, *question, "-o", "json", "--", workload.uid))
             assert (explanation["viewer"], explanation["scheduler"]) == (viewer, recording.scheduler)
             assert explanation["workload"]["name"] == workload.name
             assert explanation["summary"]
             for output in ("text", "html"):
-                answers(db, *question, "-o", output, "--", name)
+                answers(db, *question, "-o", output, "--", workload.uid)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -5,25 +5,27 @@ from collections.abc import Iterable
 from heapq import heappop, heappush
 
 from ...rules.kueue.workloads import RecordedHolding
-from .history import KueueHistory
+from ..moment import Moment
+from .history import KueueHistory, as_holding
 
 
-class Holders:
+class HoldingsSweep:
     def __init__(self, history: KueueHistory) -> None:
         self._history = history
         self._version: int | None = None
         self._by_queue: defaultdict[str, dict[str, RecordedHolding]] = defaultdict(dict)
-        self._ends: list[tuple[int, str, str]] = []
+        self._ends: list[tuple[int, str, str]] = []  # a heap of each holding's last version, queue and UID
 
     def at(self, version: int, queues: Iterable[str]) -> list[RecordedHolding]:
         # The victims of one decision are judged at its start, which may lie a little before the last.
         if self._version is not None and version < self._version:
-            return self._history.holders_in(queues, version)
+            return self._history.holdings_in(queues, Moment.after(version))
         while self._ends and self._ends[0][0] <= version:
             _, queue, uid = heappop(self._ends)
             del self._by_queue[queue][uid]
-        for held, end in self._history.holdings("version", version, after=self._version):
-            self._by_queue[held.queue][held.uid] = held
-            heappush(self._ends, (end, held.queue, held.uid))
+        for span in self._history.spans.holding_since(self._version, version):
+            holding = as_holding(span)
+            self._by_queue[holding.queue][holding.uid] = holding
+            heappush(self._ends, (span.to_version, holding.queue, holding.uid))
         self._version = version
-        return [held for queue in queues for held in self._by_queue[queue].values()]
+        return [holding for queue in queues for holding in self._by_queue[queue].values()]

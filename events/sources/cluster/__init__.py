@@ -1,0 +1,15 @@
+"""Reads the cluster's own objects, which belong to no scheduler, through an allow-list of fields."""
+
+from functools import partial
+
+from ..listings import DumpListings
+from ..source import Source
+from .kinds import JOBS, KINDS, PODS
+from .observe import observe, read_manifest
+
+SOURCE = Source(
+    kinds=KINDS,
+    observe=observe,
+    read_manifest=read_manifest,
+    listings=partial(DumpListings, kinds=KINDS, busy=(PODS, JOBS)),
+)

@@ -1,0 +1,40 @@
+"""Reads a batch/v1 Job: its queue, whether it is suspended, its limits, and its conditions."""
+
+from msgspec import Raw
+
+from ...facts import cluster as facts
+from ..objects import Condition, Shape, Sighting
+from ..observation import Observation, identity_of, observed_facets
+from ..pod_specs import Int32
+from ..schedulers import scheduler_sources
+
+
+class _Spec(Shape, frozen=True):
+    suspend: bool | None = None
+    active_deadline_seconds: int | None = None
+    backoff_limit: Int32 | None = None
+    pod_failure_policy: dict[str, Raw] | None = None
+
+
+class _Status(Shape, frozen=True):
+    conditions: tuple[Condition, ...] | None = None
+
+
+def observe_job(sighting: Sighting) -> Observation:
+    job = sighting.object
+    spec, conditions = job.spec_as(_Spec), job.status_as(_Status).conditions or ()
+    memberships = filter(None, (source.read_membership(job) for source in scheduler_sources().values()))
+    holding = (condition for condition in conditions if condition.holds)
+    facets = [
+        facts.JobJoined(identity_of(job), tuple(memberships)),
+        facts.JobSpecified(
+            suspended=bool(spec.suspend),
+            deadline_seconds=spec.active_deadline_seconds,
+            backoff_limit=spec.backoff_limit,
+            has_failure_policy=bool(spec.pod_failure_policy),
+        ),
+        facts.JobConditionsChanged(
+            tuple(facts.JobCondition(condition.type, condition.reason, condition.since) for condition in holding)
+        ),
+    ]
+    return observed_facets(sighting, facets, max((condition.since or 0 for condition in conditions), default=0))

@@ -1,0 +1,107 @@
+"""Notices what a later list, or a watch that was started again, leaves out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ..facts.values import Namespaced
+from ..log import WatchPosition
+from ..states import FacetState, SettingState
+from .kinds import Kind
+from .objects import Sighting
+from .observation import Observation
+from .recorder import Recorder
+
+
+@dataclass
+class ListContents:
+    """What one list held, of all sources."""
+
+    uids: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by kind
+    namespaces: set[str] = field(default_factory=set[str])
+    has_queues: bool = False
+    is_whole: bool = True  # Every item could be read.
+
+    def add(self, sighting: Sighting, seen: Observation) -> None:
+        obj = sighting.object
+        self.uids[obj.kind].add(seen.uid)
+        if obj.metadata.namespace:
+            self.namespaces.add(obj.metadata.namespace)
+        if isinstance(seen.state, SettingState) and seen.state.spec.is_queue:
+            self.has_queues = True
+
+    @property
+    def is_a_dump(self) -> bool:
+        """A list does not say what was asked for. This much is taken as proof that no selector narrowed it."""
+        return self.is_whole and self.has_queues and bool(self.uids["Node"] or len(self.namespaces) > 1)
+
+    def covers(self, namespace: str | None) -> bool:
+        """One that shows a single namespace may have been asked for that alone."""
+        return namespace is None or namespace in self.namespaces or len(self.namespaces) > 1
+
+
+class Listings:
+    """It is told of each sighting of its source in a file. This one concludes nothing from them."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+
+    def before(self, sighting: Sighting) -> None:
+        """The sighting is about to be recorded."""
+
+    def after(self, sighting: Sighting, seen: Observation) -> None:
+        """The sighting was recorded."""
+
+    def end_list(self, contents: ListContents) -> None: ...
+
+    def end_file(self) -> None: ...
+
+
+class DumpListings(Listings):
+    """Takes a dump to hold all objects of its kinds, so that what it leaves out counts as deleted."""
+
+    def __init__(self, recorder: Recorder, kinds: Sequence[Kind], busy: Sequence[Kind], beside: Sequence[Kind] = ()):
+        """The `busy` kinds come and go between two dumps, which leaves a gap. They are of no use without `beside`."""
+        super().__init__(recorder)
+        self._kinds, self._beside = kinds, beside
+        self._busy = {kind.kind: kind for kind in busy}
+        self._known_until = {kind: recorder.end(kind.facts) for kind in busy}
+        self._missed_since: dict[Kind, WatchPosition] = {}
+
+    def after(self, sighting: Sighting, seen: Observation) -> None:
+        if seen.listed and (kind := self._busy.get(sighting.object.kind)):
+            known_until = self._known_until[kind]
+            if known_until and seen.version > known_until.version:
+                self._missed_since[kind] = known_until
+
+    def end_list(self, contents: ListContents) -> None:
+        if contents.is_a_dump:
+            settled = [kind for kind in self._kinds if contents.uids[kind.kind] and self._settle(kind, contents)]
+            is_complete = all(contents.uids[kind.kind] for kind in self._beside)
+            self._note_gaps(settled if is_complete else [])
+
+    def end_file(self) -> None:
+        self._note_gaps(settled=[])
+
+    def _settle(self, kind: Kind, contents: ListContents) -> bool:
+        """Records the deletions that the list proves, and says whether it accounts for every object of the kind."""
+        recorder, (version, time) = self._recorder, self._recorder.extent.last
+        absent = [uid for uid in recorder.undeleted(kind.first_fact, version) if uid not in contents.uids[kind.kind]]
+        deleted = [uid for uid in absent if contents.covers(self._namespace_of(uid))]
+        for uid in deleted:
+            recorder.record_absence(uid, version, (time, "inferred"))
+        return len(deleted) == len(absent)
+
+    def _namespace_of(self, uid: str) -> str | None:
+        state = self._recorder.state_of(uid)
+        first = state.first if isinstance(state, FacetState) else None
+        return first.identity.namespace if isinstance(first, Namespaced) else None
+
+    def _note_gaps(self, settled: Sequence[Kind]) -> None:
+        missed, self._missed_since = self._missed_since, {}
+        for kind, start in missed.items():
+            end = self._recorder.end(kind.facts)
+            if end and end.version > start.version:
+                self._recorder.note_gap("not-watched", kind.plural, start, end, kind.kind)
+                if kind not in settled:
+                    self._recorder.note_gap("deletions-unseen", kind.plural, start, end, kind.kind)

@@ -1,0 +1,105 @@
+"""Reads the cluster's own objects as they were at a moment. Any scheduler may."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from sqlite_utils import Database
+
+from ...events.event import Event, Stream, standing
+from ...events.facts import cluster as facts
+from ...events.facts.base import FACT_TYPES, Deleted
+from ...events.log import EventLog
+from ...events.states import FacetState
+from ..moment import FOREVER, LATEST, Moment
+from ..tables import StreamTables
+from ..tenancy import Tenancy
+from .rows import OBJECTS, ObjectRow
+
+# A list shows objects that existed before their resourceVersion, so their creation time counts too.
+_EXISTED = {
+    "version": "(from_version <= :version OR from_time <= :time) AND to_version > :version",
+    "time": "from_time <= :time AND to_time > :time",
+}
+
+
+class RecordedObject(NamedTuple):
+    row: ObjectRow
+    state: FacetState  # `state.get(PodBound)` gives that facet.
+
+
+class ClusterHistory:
+    def __init__(self, db: Database, cluster: str) -> None:
+        self._log, self._stream = EventLog(db), Stream(cluster, facts.CLUSTER_STREAM)
+        self._tables = StreamTables(db, self._stream)
+
+    def unrecorded_kinds(self) -> list[str]:
+        """Those of which the log has no object."""
+        kinds = [fact_type.kind for fact_type in FACT_TYPES.values() if issubclass(fact_type, facts.ClusterObject)]
+        query = "SELECT 1 FROM model_cluster_objects WHERE stream = :stream AND kind = :kind LIMIT 1"
+        return sorted(kind for kind in kinds if not self._tables.query(query, kind=kind))
+
+    def objects(
+        self,
+        first_fact: type[facts.ClusterObject],
+        moment: Moment,
+        *,
+        namespace: str | None = None,
+        name: str | None = None,
+        owner_uid: str | None = None,
+        node: str | None = None,
+    ) -> list[RecordedObject]:
+        """Those of one kind that existed then, the oldest first. Each other argument narrows them, unless None."""
+        wanted = {"kind": first_fact.kind, "namespace": namespace, "name": name, "owner_uid": owner_uid, "node": node}
+        narrowed = " AND ".join(f"{column} = :{column}" for column, value in wanted.items() if value is not None)
+        clauses = f"AND {narrowed} AND {_EXISTED[moment.axis]} ORDER BY from_time, from_version"
+        rows = self._tables.select(OBJECTS, "o", clauses, version=moment.version, time=moment.time, **wanted)
+        return [RecordedObject(row, self._state(row.uid, moment)) for row in rows]
+
+    def namespace_labels(self, name: str, moment: Moment) -> Mapping[str, str] | None:
+        """None if no namespace of that name was recorded by then. A later sighting may show other labels."""
+        existing = self.objects(facts.NamespaceConfigured, moment, namespace="", name=name)
+        if not existing or existing[-1].row.from_version > (FOREVER if moment.version is None else moment.version):
+            return None
+        return _labels(existing[-1].state)
+
+    def namespaces_named(self, name: str) -> list[ObjectRow]:
+        """All that have had the name, the oldest first."""
+        clauses = "AND kind = :kind AND namespace = '' AND name = :name ORDER BY from_time, from_version"
+        return self._tables.select(OBJECTS, "o", clauses, kind=facts.NamespaceConfigured.kind, name=name)
+
+    def tenancy(self, name: str, live: Tenancy | None = None) -> Tenancy:
+        """The namespace that has this name, or had it last. `live` is what the API server says of it now."""
+        namespaces = self.namespaces_named(name)
+        if live:
+            same = next((row for row in namespaces if row.uid == live.uid), None)
+            return live._replace(version=min(live.version, same.from_version)) if same else live
+        if not namespaces:
+            return Tenancy(name)
+        latest = namespaces[-1]
+        # One that was first seen as it was deleted had existed for some time before that write.
+        version = 0 if latest.from_version == latest.to_version else latest.from_version
+        return Tenancy(name, latest.uid, latest.from_time, version, _labels(self._state(latest.uid, LATEST)))
+
+    def _state(self, uid: str, moment: Moment) -> FacetState:
+        events = standing(self._log.of_object(self._stream.cluster, uid))
+        state = FacetState({})
+        for event in events:
+            # What it is and what it asks for are taken from its first sighting, however late that was.
+            is_first_write = event.resource_version == events[0].resource_version
+            is_from_birth = is_first_write and isinstance(event.fact, facts.ClusterObject | facts.PodSpecified)
+            if is_from_birth or (not isinstance(event.fact, Deleted) and self._had_happened(event, moment)):
+                state = state.apply(event.fact)
+        return state
+
+    def _had_happened(self, event: Event, moment: Moment) -> bool:
+        if moment.version is not None and (event.resource_version <= moment.version or not event.reconstructed):
+            return event.resource_version <= moment.version
+        if event.time > moment.time:
+            return False
+        # An inferred time is only a lower bound, and the events around it may show that it was later.
+        return event.time_source != "inferred" or self._log.clock(self._stream, event.resource_version) <= moment.time
+
+
+def _labels(state: FacetState) -> Mapping[str, str] | None:
+    namespace = state.get(facts.NamespaceConfigured)
+    return namespace.labels if namespace else None

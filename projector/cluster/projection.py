@@ -1,0 +1,87 @@
+"""Keeps one row for each of the cluster's objects."""
+
+import json
+
+from sqlite_utils import Database
+
+from ...events.event import Event, Stream, fact_type_named, standing
+from ...events.facts.base import Deleted
+from ...events.facts.cluster import ClusterObject, Member, NamespaceConfigured, PodBound
+from ...events.facts.configuration import Configured
+from ...events.log import EventLog, sharing_a_clock
+from ...events.schedulers import SCHEDULERS
+from ..projection import LOOK_BACK_SECONDS
+from ..tables import StreamTables
+from .rows import OBJECTS, ObjectRow
+
+
+class ClusterProjection:
+    def __init__(self, db: Database, stream: Stream) -> None:
+        self._log, self._stream = EventLog(db), stream
+        self._tables = StreamTables.for_writing(db, stream)
+
+    def run(self, position: int) -> None:
+        """Takes in the events after a position. Format 1 has pods and nodes in a scheduler's stream."""
+        streams = sharing_a_clock(self._stream)
+        from_version = min(reach.version for stream in streams if (reach := self._log.reach(stream, position)))
+        for stream in streams:
+            changed = self._log.objects_since(stream, from_version)
+            uids = [uid for uid, first_type in changed if issubclass(fact_type_named(first_type), ClusterObject)]
+            self._tables.insert(OBJECTS, map(self._row_of, uids))
+
+    def needed_from(self, time: int) -> int:
+        return time - LOOK_BACK_SECONDS
+
+    def spent(self, before: int) -> list[str]:
+        """For pruning: the objects that were deleted by then, less the pods and Jobs of workloads that lived on.
+
+        A scheduler that needs its pods prunes those itself, together with their workloads.
+        """
+        query = """
+            WITH lived_on AS MATERIALIZED (
+                SELECT namespace, name, job_uid FROM model_workloads JOIN model_streams USING (stream)
+                WHERE cluster = :cluster AND NOT (phase IN ('finished', 'deleted') AND since < :before))
+            SELECT uid FROM model_cluster_objects WHERE stream = :stream AND to_time < :before
+                AND (scheduler ISNULL OR scheduler NOT IN (SELECT value FROM json_each(:pruning_their_own)))
+                AND (workload ISNULL OR (namespace, workload) NOT IN (SELECT namespace, name FROM lived_on))
+                AND uid NOT IN (SELECT job_uid FROM lived_on WHERE job_uid NOT NULL)
+                AND coalesce(owner_uid, '') NOT IN (SELECT job_uid FROM lived_on WHERE job_uid != '')"""
+        pruning_their_own = json.dumps([name for name in SCHEDULERS if _needs_members(name)])
+        cluster = self._stream.cluster
+        return self._tables.column(query, cluster=cluster, before=before, pruning_their_own=pruning_their_own)
+
+    def _row_of(self, uid: str) -> ObjectRow:
+        events = standing(self._log.of_object(self._stream.cluster, uid))
+        row = _as_first_seen(events[0])
+        for event in events:
+            match event.fact:
+                case Member(identity=identity, memberships=memberships):
+                    row = row._replace(owner_uid=identity.owner.uid if identity.owner else row.owner_uid)
+                    # Of several, the one that folds it counts, since pruning has to leave it to that one.
+                    if marks := max(memberships, key=lambda marks: _needs_members(marks.scheduler), default=None):
+                        row = row._replace(scheduler=marks.scheduler, workload=marks.workload or None)
+                case PodBound(node=node):
+                    row = row._replace(node=node)
+                case Deleted():
+                    row = row._replace(to_version=event.resource_version, to_time=self._time_of(event))
+                case _:
+                    pass
+        return row
+
+    def _time_of(self, event: Event) -> int:
+        is_vague = event.time_source == "inferred"
+        return max(event.time, self._log.clock(self._stream, event.resource_version)) if is_vague else event.time
+
+
+def _as_first_seen(event: Event) -> ObjectRow:
+    fact, version = event.fact, event.resource_version
+    if isinstance(fact, Member):
+        identity = fact.identity
+        return ObjectRow(event.uid, fact.kind, identity.namespace, identity.name, version, identity.created)
+    assert isinstance(fact, ClusterObject) and isinstance(fact, Configured)
+    created = fact.created if isinstance(fact, NamespaceConfigured) else event.time
+    return ObjectRow(event.uid, fact.kind, "", fact.name, version, created)
+
+
+def _needs_members(scheduler: str) -> bool:
+    return scheduler in SCHEDULERS and any(issubclass(needed, Member) for needed in SCHEDULERS[scheduler].needs)

@@ -1,0 +1,34 @@
+"""What is needed to find one of the cluster's objects. The rest is in its events."""
+
+from typing import NamedTuple
+
+from ..moment import FOREVER
+from ..tables import Index, Table
+
+
+class ObjectRow(NamedTuple):
+    uid: str
+    kind: str
+    namespace: str  # empty for an object of the whole cluster
+    name: str
+    from_version: int  # of its first sighting
+    from_time: int  # its creation, where that is known
+    to_version: int = FOREVER  # of its deletion
+    to_time: int = FOREVER
+    owner_uid: str | None = None
+    node: str | None = None
+    scheduler: str | None = None  # one that marked it, and the name of its workload there
+    workload: str | None = None
+
+
+OBJECTS = Table(
+    "model_cluster_objects",
+    ObjectRow,
+    key=("uid",),
+    indexes=(
+        Index("by_name", ("kind", "namespace", "name")),
+        Index("by_end", ("kind", "to_time")),
+        Index("by_owner", ("owner_uid",), where="owner_uid NOT NULL"),
+        Index("by_node", ("node", "to_time"), where="node NOT NULL"),
+    ),
+)

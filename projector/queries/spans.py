@@ -1,0 +1,71 @@
+"""Finds the spans that were in force at a moment or during a period, without reading those of other times.
+
+Spans are indexed by their `level` of length and then by their start. One of level n that is in force at a point began
+less than 8**n before it, so a query is one short range of the index for each level.
+"""
+
+import json
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from ..moment import FOREVER, Axis, Moment
+from ..rows import SpanRow, level
+from ..schema import SPANS
+from ..tables import StreamTables
+
+Standing = Literal["any", "waiting", "holding", "reserving"]
+_CONDITIONS: dict[Standing, str] = {
+    "any": "1",
+    "waiting": "phase = 'waiting'",
+    "holding": "held IS NOT NULL",  # It counts against quota.
+    "reserving": "queue IS NOT NULL",  # It has a reservation, whether or not that counts.
+}
+# How far back each level reaches. The last two are those of spans that have not ended.
+_REACHES = json.dumps([8**exponent for exponent in range(level(FOREVER) - 1)] + [FOREVER, FOREVER])
+_COLUMNS = SPANS.columns("s")
+
+
+class SpanQueries:
+    """Only `of` gives them in order. Both ends of a period are included."""
+
+    def __init__(self, tables: StreamTables) -> None:
+        self._tables = tables
+
+    def of(self, uid: str) -> list[SpanRow]:
+        return self._tables.select(SPANS, "s", "AND uid = :uid ORDER BY number", uid=uid)
+
+    def first_after(self, uid: str, version: int) -> SpanRow | None:
+        """The one in force after a resourceVersion, or else the next to begin."""
+        clauses = "AND uid = :uid AND to_version > :version ORDER BY number LIMIT 1"
+        return next(iter(self._tables.select(SPANS, "s", clauses, uid=uid, version=version)), None)
+
+    def at(self, moment: Moment, standing: Standing = "any") -> list[SpanRow]:
+        return self.during(moment.axis, moment.point, moment.point, standing)
+
+    def during(self, axis: Axis, start: int, end: int, standing: Standing = "any") -> list[SpanRow]:
+        return self._in_force(axis, start, end, _CONDITIONS[standing])
+
+    def holding_in(self, queues: Iterable[str], axis: Axis, start: int, end: int) -> list[SpanRow]:
+        condition = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(:queues))"
+        return self._in_force(axis, start, end, condition, queues=json.dumps(list(queues)))
+
+    def holding_since(self, earlier_version: int | None, version: int) -> list[SpanRow]:
+        """Those that hold quota after a resourceVersion, and had not begun by an earlier one."""
+        earliest = 0 if earlier_version is None else earlier_version + 1
+        return self._in_force("version", version, version, _CONDITIONS["holding"], earliest)
+
+    def any_uid(self) -> str | None:
+        """That of some workload whose own history was recorded."""
+        (uid,) = self._tables.column("SELECT max(uid) FROM model_spans WHERE stream = :stream")
+        return uid
+
+    def _in_force(
+        self, axis: Axis, start: int, end: int, condition: str, earliest: int = 0, **values: Any
+    ) -> list[SpanRow]:
+        query = f"""
+            SELECT {_COLUMNS} FROM json_each(:reaches) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
+            WHERE stream = :stream AND {axis}_level = reach.key
+                AND from_{axis} BETWEEN max(:start - reach.value, :earliest) AND :end AND to_{axis} > :start
+                AND {condition}"""
+        rows = self._tables.query(query, reaches=_REACHES, start=start, end=end, earliest=earliest, **values)
+        return list(map(SpanRow._make, rows))

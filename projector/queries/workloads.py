@@ -1,0 +1,108 @@
+"""Finds workloads. With a tenancy a query stays within it, and with None it covers every namespace."""
+
+import json
+from typing import Literal, NamedTuple
+
+from ..rows import WorkloadRow
+from ..schema import WORKLOADS
+from ..tables import StreamTables
+from ..tenancy import HELD_BY_TENANCY, Tenancy
+
+NameColumn = Literal["uid", "name", "job", "job_uid"]
+_MOST_JOB_NAMES = 5000
+_HAS_NOT_ENDED = "phase NOT IN ('finished', 'deleted')"
+
+
+class Incompleteness(NamedTuple):
+    unseen_evictions: int
+    seen_afterwards: int  # workloads
+
+
+class WorkloadQueries:
+    """Unless said otherwise, the oldest comes first."""
+
+    def __init__(self, tables: StreamTables) -> None:
+        self._tables = tables
+
+    def get(self, uid: str | None) -> WorkloadRow | None:
+        return next(iter(self._tables.select(WORKLOADS, "w", "AND uid = :uid", uid=uid)), None)
+
+    def all(self, tenancy: Tenancy | None) -> list[WorkloadRow]:
+        return self._where(tenancy, "1")
+
+    def named(self, tenancy: Tenancy | None, column: NameColumn, name: str) -> list[WorkloadRow]:
+        return self._where(tenancy, f"{column} = :name", name=name)
+
+    def among(self, tenancy: Tenancy | None, uids: list[str]) -> list[WorkloadRow]:
+        return self._where(tenancy, "uid IN (SELECT value FROM json_each(:uids))", uids=json.dumps(uids))
+
+    def evicted_as(self, tenancy: Tenancy | None, eviction_id: str) -> list[WorkloadRow]:
+        victims = "SELECT uid FROM model_evictions WHERE stream = :stream AND id = :id"
+        return self._where(tenancy, f"uid IN ({victims})", id=eviction_id)
+
+    def without_job(self, tenancy: Tenancy | None) -> list[WorkloadRow]:
+        return self._where(tenancy, "job IS NULL")
+
+    def alive(self, tenancy: Tenancy | None, start: int, end: int) -> list[WorkloadRow]:
+        """At any time from `start` until before `end`."""
+        condition = f"coalesce(created, 0) < :end AND ({_HAS_NOT_ENDED} OR since >= :start)"
+        return self._where(tenancy, condition, start=start, end=end)
+
+    def search(self, tenancy: Tenancy | None, words: str, limit: int) -> tuple[list[WorkloadRow], int]:
+        """The newest that have these words in a name, and how many do."""
+        within, values = _within(tenancy)
+        condition = f"{within} AND (instr(coalesce(job, name), :words) OR :words IN (name, uid))"
+        count = f"SELECT count(*) FROM model_workloads w WHERE stream = :stream {condition}"
+        (total,) = self._tables.column(count, words=words, **values)
+        newest = f"{condition} ORDER BY created DESC, name, uid LIMIT :limit"
+        return self._tables.select(WORKLOADS, "w", newest, words=words, limit=limit, **values), total
+
+    def job_names(self, tenancy: Tenancy | None) -> list[str]:
+        """The latest few thousand."""
+        within, values = _within(tenancy)
+        query = f"""
+            SELECT coalesce(job, name) FROM model_workloads w WHERE stream = :stream {within}
+            ORDER BY created DESC, name LIMIT {_MOST_JOB_NAMES}"""
+        return self._tables.column(query, **values)
+
+    def last_held_quota_in(self, tenancy: Tenancy, queue: str) -> bool:
+        """Whether the latest reservation of any of the tenant's workloads was in this queue."""
+        query = f"SELECT 1 FROM model_workloads w WHERE stream = :stream AND {HELD_BY_TENANCY} AND queue = :queue"
+        return bool(self._tables.query(f"{query} LIMIT 1", queue=queue, **tenancy.parameters))
+
+    def ever_held_quota_in(self, tenancy: Tenancy, queue: str) -> bool:
+        query = f"""
+            SELECT 1 FROM model_workloads w CROSS JOIN model_spans s USING (stream, uid)
+            WHERE w.stream = :stream AND {HELD_BY_TENANCY} AND s.queue = :queue AND s.held NOT NULL LIMIT 1"""
+        return bool(self._tables.query(query, queue=queue, **tenancy.parameters))
+
+    def priorities(self) -> set[int]:
+        query = "SELECT DISTINCT priority FROM model_workloads WHERE stream = :stream AND priority NOT NULL"
+        return set(self._tables.column(query))
+
+    def unlisted(self) -> set[str]:
+        """The UIDs of those that a list left out, and that have not been heard of since."""
+        query = f"""
+            SELECT uid FROM model_unlisted u CROSS JOIN model_workloads USING (stream, uid)
+            WHERE stream = :stream AND {_HAS_NOT_ENDED} AND NOT EXISTS (
+                SELECT 1 FROM events WHERE cluster = :cluster AND uid = u.uid AND resource_version > u.version)"""
+        return set(self._tables.column(query, cluster=self._tables.stream.cluster))
+
+    def incompleteness(self, start: int, end: int) -> Incompleteness:
+        """Among the workloads that were alive then."""
+        query = f"""
+            SELECT coalesce(sum(unseen_evictions), 0), coalesce(sum(reconstructed), 0) FROM model_workloads
+            WHERE stream = :stream AND (unseen_evictions OR reconstructed) AND coalesce(created, 0) < :end
+                AND ({_HAS_NOT_ENDED} OR since >= :start)"""
+        (sums,) = self._tables.query(query, start=start, end=end)
+        return Incompleteness._make(sums)
+
+    def _where(self, tenancy: Tenancy | None, condition: str, **values: object) -> list[WorkloadRow]:
+        within, of_tenancy = _within(tenancy)
+        rows = self._tables.select(WORKLOADS, "w", f"{within} AND ({condition})", **values, **of_tenancy)
+        # Of two from one second, the one that is gone came first.
+        return sorted(rows, key=lambda row: (row.created or 0, row.phase != "deleted", row.name, row.uid))
+
+
+def _within(tenancy: Tenancy | None) -> tuple[str, dict[str, object]]:
+    return ("", {}) if tenancy is None else (f"AND {HELD_BY_TENANCY}", tenancy.parameters)

@@ -1,0 +1,93 @@
+"""Follows the pods of one PodGroup, and adds them up as the scheduler does."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from msgspec import json
+
+from ...events.facts import cluster
+from ...events.facts.base import Deleted, Fact
+from ...events.facts.values import Amounts, Identity
+from ...events.facts.volcano import PodLeftPending
+from ...rules.volcano.groups import PODS, comparable
+from ..moment import FOREVER
+from .tables import PodRow
+
+
+@dataclass
+class Pod:
+    uid: str
+    identity: Identity
+    group_uid: str
+    waited_from: int  # resourceVersions
+    waited_until: int = FOREVER
+    spec: cluster.PodSpecified = field(default_factory=lambda: cluster.PodSpecified({}))
+    left_pending: PodLeftPending = field(default_factory=PodLeftPending)
+    bound: cluster.PodBound | None = None
+    is_leaving: bool = False
+    is_gone: bool = False
+    has_succeeded: bool = False
+
+    @property
+    def has_stopped(self) -> bool:
+        return self.is_leaving or self.is_gone
+
+    def apply(self, fact: Fact, version: int) -> None:
+        match fact:
+            case cluster.PodSpecified():
+                self.spec = fact
+            case PodLeftPending():
+                self.left_pending = fact
+            case cluster.PodBound():
+                self.bound = fact
+            case cluster.PodTerminating():
+                self.is_leaving = True
+            case cluster.PodEnded():
+                self.is_gone, self.has_succeeded = True, fact.succeeded
+            case Deleted():  # It no longer counts towards its gang, even if it had succeeded.
+                self.is_gone, self.has_succeeded = True, False
+            case _:
+                pass
+        if self.bound or self.has_stopped:
+            self.waited_until = min(self.waited_until, version)
+
+    def as_row(self) -> PodRow:
+        return PodRow(
+            uid=self.uid,
+            group_uid=self.group_uid,
+            name=self.identity.name,
+            spec=json.encode(self.spec).decode(),
+            left_pending=json.encode(self.left_pending).decode(),
+            waited_from=self.waited_from,
+            waited_until=self.waited_until,
+            node=self.bound.node if self.bound and not self.is_gone else None,
+            is_leaving=self.is_leaving,
+        )
+
+
+class PodTotals:
+    """The requests of a group's pods, by where they stand. Each pod also counts as one of `PODS`."""
+
+    def __init__(self) -> None:
+        self.allocated, self.unbound, self.gated = Counter[str](), Counter[str](), Counter[str]()
+        self.succeeded = 0
+
+    def add(self, pod: Pod, sign: int = 1) -> None:
+        amounts = {resource: sign * amount for resource, amount in comparable(pod.spec.requests).items()}
+        amounts[PODS] = sign
+        if pod.has_stopped:
+            self.succeeded += sign * pod.has_succeeded
+        elif pod.bound:
+            self.allocated.update(amounts)
+        else:
+            self.unbound.update(amounts)
+            if pod.spec.gated:
+                self.gated.update(amounts)
+
+    def remove(self, pod: Pod) -> None:
+        self.add(pod, sign=-1)
+
+
+def positive(total: Counter[str]) -> Amounts:
+    """In a fixed order, so that equal totals give equal JSON."""
+    return {resource: amount for resource, amount in sorted(total.items()) if amount > 0}
