@@ -41,7 +41,8 @@ class PendingAnalysis:
         self.demand: Demand | None = None  # set only while the workload is in line in its queue
         self.evictions_for_it: list[EvictionRow] = []
         visible_setup = snapshot.setup if queue else Setup(snapshot.setup.local_queues.values())
-        diagnosis = why_not_in_line(visible_setup, state, _namespace_labels(viewer, row))
+        labels = _namespace_labels(viewer, row)
+        diagnosis = why_not_in_line(visible_setup, state, labels) or _refused_by_selector(snapshot.setup, state, labels)
         if diagnosis is None and queue:
             self.demand = demand_of(uid, state, queue, snapshot.behaviour, snapshot.setup.options)
             self.evictions_for_it = history.evictions.made_for(uid)
@@ -61,6 +62,15 @@ class PendingAnalysis:
         if winner and decide(self.snapshot.without([winner]), demand).mode == Mode.FIT:
             return diagnosis._replace(cause="another-went-first")
         return diagnosis
+
+
+def _refused_by_selector(setup: Setup, state: WorkloadState, labels: Mapping[str, str] | None) -> Diagnosis | None:
+    """Of a stranger's queue a tenant may learn this much, which Kueue's own message would tell it too."""
+    namespace = state.identity.namespace
+    queue = setup.queue_of(namespace, state.terms.local_queue)
+    if queue and setup.selects(queue, namespace, labels) is False:
+        return Diagnosis("namespace-not-selected", (queue,))
+    return None
 
 
 def _namespace_labels(viewer: Viewer[KueueHistory], row: WorkloadRow) -> Mapping[str, str] | None:

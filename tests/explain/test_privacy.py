@@ -16,7 +16,7 @@ from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
 from queuewhy.explain.schedulers import explainer_type
 from support.commands import ask, read, run
-from support.recordings import ALL, VOLCANO, new, volcano
+from support.recordings import ALL, VOLCANO, WITH_PODS, new, volcano
 from support.renaming import jobs, leaked, renamed, secrets
 
 
@@ -33,7 +33,7 @@ def all_that_a_tenant_can_get(db, recording, namespace):
         yield from (as_json(report), as_html(report))
 
 
-@pytest.mark.parametrize("recording", ALL + VOLCANO, ids=str)
+@pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
 def test_no_answer_holds_another_tenants_name_uid_queue_or_priority(recording, recorded):
     for namespace, hidden in secrets(recording).items():
         for text in all_that_a_tenant_can_get(recorded(recording), recording, namespace):
@@ -46,7 +46,7 @@ def test_the_search_for_leaks_finds_them_in_the_administrators_view(recorded):
     assert {"genomics-lab", "genomics-cq", "113719"} <= leaked(text, secrets(recording)["fraud-detection"])
 
 
-@pytest.mark.parametrize("recording", ALL + VOLCANO, ids=str)
+@pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
 def test_renaming_the_others_changes_no_byte(recording, recorded, tmp_path):
     tenants = list(secrets(recording).items())
     for namespace, hidden in tenants[::7] if recording.is_soak else tenants:

@@ -1,13 +1,21 @@
 """A tenant is a namespace's UID. Nothing that another namespace does makes facts about it, or opens a queue to it."""
 
 import json
+from contextlib import closing
 
 import pytest
 from queuewhy.events import NotFound
+from queuewhy.events.database import open_for_reading
+from queuewhy.events.event import Stream
+from queuewhy.events.times import parse_time
 from queuewhy.explain import connect
+from queuewhy.explain.kueue.explainer import KueueExplainer
+from queuewhy.explain.notices import notices
 from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
 from queuewhy.projector import ingest
+from queuewhy.projector.moment import FOREVER
+from queuewhy.projector.tenancy import Tenancy
 from support.cluster import HOUR, Cluster, at, manifest, queue_manifest, reclaimed
 from support.commands import ask, read, run
 from support.recordings import fault
@@ -222,4 +230,15 @@ def test_a_volcano_queue_shows_its_numbers_to_a_namespace_whose_pods_it_has_run(
 def test_labels_that_were_first_seen_later_keep_nothing_from_a_replay(db):
     ingest(db, fault("ns-reused"))
     answer = ask(db, "whatif", "--set", "genomics-cq.weight=1")
-    assert (answer["baseline"]["total"]["admitted"], answer["baseline"]["total"]["preemptions"]) == (4, 1)
+    # The former team's two jobs and the preemptor ran. The new team's namespace lacks the label.
+    assert (answer["baseline"]["total"]["admitted"], answer["baseline"]["total"]["preemptions"]) == (3, 1)
+
+
+@pytest.mark.parametrize(("created", "posted"), [(0, 1), (31 * HOUR, 0)], ids=["the same", "made again"])
+def test_a_preemption_is_announced_only_to_the_namespace_that_it_hit(db, created, posted):
+    def present_namespace(name):
+        return Tenancy(name, "uid", parse_time(at(created)))
+
+    with closing(open_for_reading(reclaimed().ingest(db))) as database:
+        explainer = KueueExplainer(database, Stream("default", "kueue"))
+        assert len(notices(explainer, 0, FOREVER, present_namespace)) == posted
