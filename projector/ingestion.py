@@ -64,7 +64,7 @@ def record(
     cluster: str = DEFAULT_CLUSTER,
     given: "GivenScheduler | None" = None,
 ) -> Ingested:
-    from ..events.sources.files import record_file
+    from ..events.sources.files import record_file, warn_if_no_scheduler
     from ..events.sources.given import record_unclaimed
 
     log, result = EventLog(writing.db), Ingested()
@@ -77,6 +77,7 @@ def record(
     if given:
         with writing.changes():
             record_unclaimed(log, given, result.files)
+    warn_if_no_scheduler(log, result.files)
     result.appended = log.position() - start
     return result
 

@@ -1,12 +1,15 @@
 """Records one file, and accounts for whatever in it could not be recorded."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from time import monotonic
 from typing import BinaryIO
 
+from ..event import Stream
+from ..facts.cluster import CLUSTER_STREAM
 from ..log import EventLog
+from ..schedulers import SCHEDULERS
 from .configuration import GivenScheduler
 from .lines import ListEnd, Unreadable
 from .listings import ListContents
@@ -52,18 +55,28 @@ def record_file(
 ) -> FileReport:
     """`commit` is called now and then, between two lists or watch lines."""
     router, report = Router(), FileReport(name, cluster)
-    unwrapper = Unwrapper(router)
+    unwrapper, is_pipe = Unwrapper(router), not stream.seekable()
     try:
         items = chain.from_iterable(map(unwrapper.unwrap, read_records(stream)))
         report.cluster, items = choose_cluster(log, cluster, router.sources, items)
         recording = _FileRecording(log, router, report, given)
-        recording.record(items, commit, is_pipe=not stream.seekable())
+        recording.record(items, commit, is_pipe)
     except WrongSort as sort:
         report.problems.append(_wrong_sort(name, f"is {sort}, which leaves out what is needed"))
         return report
     recording.close(unwrapper.blind_to_deletions)
     _report_on_the_whole(report, unwrapper, cluster)
     return report
+
+
+def warn_if_no_scheduler(log: EventLog, reports: Sequence[FileReport]) -> None:
+    """Pods and nodes are kept for the scheduler's objects that may follow, but explain nothing by themselves."""
+    if {source for report in reports for source in report.sources} != {CLUSTER_STREAM}:
+        return
+    last = reports[-1]
+    if all(log.last_version(Stream(last.cluster, scheduler)) is None for scheduler in SCHEDULERS):
+        problem = "No scheduler's workloads or queues are recorded yet, so nothing can be explained"
+        last.warnings.append(f"{problem}. One of these commands writes them to a file:\n  {dump_commands()}")
 
 
 def dump_commands() -> str:

@@ -10,7 +10,7 @@ from ..states import FacetState, SettingState
 from .kinds import Kind
 from .objects import Sighting
 from .observation import Observation
-from .recorder import Recorder
+from .recorder import Extent, Recorder
 
 
 @dataclass
@@ -19,12 +19,14 @@ class ListContents:
 
     uids: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by kind
     namespaces: set[str] = field(default_factory=set[str])
+    extent: Extent = field(default_factory=Extent)
     has_queues: bool = False
     is_whole: bool = True  # Every item could be read.
 
     def add(self, sighting: Sighting, seen: Observation) -> None:
         obj = sighting.object
         self.uids[obj.kind].add(seen.uid)
+        self.extent.include(seen.version, seen.written[0])
         if obj.metadata.namespace:
             self.namespaces.add(obj.metadata.namespace)
         if isinstance(seen.state, SettingState) and seen.state.spec.is_queue:
@@ -85,7 +87,9 @@ class DumpListings(Listings):
 
     def _settle(self, kind: Kind, contents: ListContents) -> bool:
         """Records the deletions that the list proves, and says whether it accounts for every object of the kind."""
-        recorder, (version, time) = self._recorder, self._recorder.extent.last
+        recorder = self._recorder
+        # An object of any source in the list shows that the list was made after that object's last write.
+        version, time = max(recorder.extent.last, contents.extent.last)
         absent = [uid for uid in recorder.undeleted(kind.first_fact, version) if uid not in contents.uids[kind.kind]]
         deleted = [uid for uid in absent if contents.covers(self._namespace_of(uid))]
         for uid in deleted:

@@ -219,3 +219,11 @@ def test_a_file_of_pods_alone_can_come_before_the_rest(db, tmp_path, recorded):
     assert ingest(db, pods).problems == []
     recording.ingest(db, [line for line in is_pod if not is_pod[line]])
     assert ask(db, "evictions")["items"] == ask(recorded(recording), "evictions")["items"] != []
+
+
+def test_pods_alone_are_kept_with_a_warning_until_a_scheduler_is_recorded(db):
+    lines = with_pods("node-drained").lines()
+    pods = "\n".join(line for line in lines if json.loads(line)["object"]["kind"] == "Pod")
+    assert "localqueues,workloads -A -o json" in run("ingest", "--db", db, stdin=pods).stderr
+    assert "Pod" not in ask(reclaimed().ingest(db), "state")["unrecordedKinds"]
+    assert run("ingest", "--db", db, stdin=pods).stderr == ""

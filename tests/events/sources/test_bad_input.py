@@ -46,14 +46,14 @@ def test_a_bad_quantity_costs_only_its_record(db):
 
 
 def test_a_file_of_the_wrong_sort_gets_the_right_command(db):
-    pods = {
+    services = {
         "apiVersion": "v1",
         "kind": "List",
-        "items": [{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}}],
+        "items": [{"apiVersion": "v1", "kind": "Service", "metadata": {"name": "p"}}],
     }
     described = sample("describe-victim-preempted.txt").read_bytes()
     for content, cause in (
-        (json.dumps(pods), "only Pod"),
+        (json.dumps(services), "only Service"),
         (described, "kubectl describe"),
         ("", "no object of a scheduler"),
     ):
