@@ -13,6 +13,7 @@ import pytest
 import urllib3
 from queuewhy.service.web import api, pages
 from support.apiserver import DEPLOY, Player, certificate
+from support.commands import run
 from support.processes import WEB, eventually
 from support.recordings import new
 from support.renaming import leaked, secrets
@@ -137,11 +138,12 @@ def test_kubectl_why_with_no_service_uses_the_users_own_rights(live):
     assert "forbidden" in kubectl_why(live, "variant-calling-chr7", "-n", OTHER, code=1)
 
 
-def test_tls(live, db, recorded):
+def test_tls(live, db):
+    run("log", "backup", db, "--db", live.service.db)
     made, key = certificate(db.parent)
     web = urllib3.PoolManager(ca_certs=str(made), retries=False)
     flags = "--no-watch", "--kubeconfig", live.server.root, "--tls-cert", made, "--tls-key", key
-    with Service(recorded(RECORDING), *flags, scheme="https", web=web) as service:
+    with Service(db, *flags, scheme="https", web=web) as service:
         service.ready()
         assert "reproduced" in kubectl_why(live, JOB, "--service", service.url, "--service-ca", made)
         assert "certificate verify failed" in kubectl_why(live, JOB, "--service", service.url, code=1)

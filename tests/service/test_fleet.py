@@ -74,17 +74,9 @@ def test_access_is_checked_against_the_cluster_that_the_data_came_from(server, s
     (tmp_path / "west").mkdir()
     with ApiServer(tmp_path / "west") as west:
         configs, tokens = {}, {}
+        lines = "\n".join(reclaimed().lines).replace("2026-03-", "2099-03-")  # Jobs are younger than their namespace.
         for name, each in (("east", server), ("west", west)):
-            run(
-                "ingest",
-                "--cluster",
-                name,
-                "--log",
-                shared,
-                "--db",
-                tmp_path / "in.db",
-                stdin="\n".join(reclaimed().lines),
-            )
+            run("ingest", "--cluster", name, "--log", shared, "--db", tmp_path / "in.db", stdin=lines)
             configs[name], tokens[name] = each.deploy(), each.account("team-a", "reader")
             each.grant("team-a", "reader", apiGroups=[KUEUE], resources=["workloads"], verbs=["get"])
         flags = "--cluster", "east", "--kubeconfig", configs["east"], "--peer", f"west={configs['west']}"

@@ -142,6 +142,13 @@ class ApiServer:
         self.kubectl("apply", "-k", folder)
         return self.kubeconfig("queuewhy", self.account("queuewhy", "queuewhy"))
 
+    def delete_namespace(self, name):
+        """Does what the namespace controller would, for the kinds that tests put in one."""
+        self.kubectl("delete", "workloads,localqueues,roles,rolebindings,serviceaccounts", "--all", "-n", name)
+        terminating = self.call("DELETE", f"/api/v1/namespaces/{name}")
+        self.call("PUT", f"/api/v1/namespaces/{name}/finalize", terminating | {"spec": {"finalizers": []}})
+        eventually(lambda: self.request("GET", f"/api/v1/namespaces/{name}").status == 404)
+
     def account(self, namespace, name):
         """The token of a ServiceAccount, which is made if need be."""
         self.request("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
