@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 import sqlite3
+import sys
 from contextlib import closing
 from datetime import datetime
 from functools import partial
@@ -23,13 +25,22 @@ from support.commands import run
 from support.recordings import new, sample, unpacked
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 DOCS = "\n".join(page.read_text("utf-8") for page in PAGES)
 SOAK = new("soak-classical")
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", DOCS, re.DOTALL)
+def text_of(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def blocks(language, text=DOCS):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def own_fact_types():
+    """A test registers a scheduler of its own, whose facts are no part of the product."""
+    return [name for name, fact_type in FACT_TYPES.items() if fact_type.__module__.startswith("queuewhy.")]
 
 
 def finding_codes():
@@ -40,7 +51,7 @@ def finding_codes():
 @pytest.mark.parametrize(
     "names",
     [
-        FACT_TYPES,
+        own_fact_types(),
         GROUPINGS,
         get_args(Cause),
         get_args(BarrierKind),
@@ -66,16 +77,87 @@ def test_every_route_and_metric_is_documented():
     assert [name for name in names if f"`{name}`" not in DOCS] == []
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text("utf-8"))
-        assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_sample_output_is_real(recorded):
-    (block,) = [each for each in blocks("text") if each.startswith("$ queuewhy")]
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def test_the_files_that_are_named_exist():
+    folders = "benchmarks|cli|deploy|docs|events|explain|projector|rules|service|templates|tests"
+    paths = re.findall(rf"`((?:{folders})/[\w./-]*)`", DOCS)
+    assert paths
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = PAGES
+    assert [page.name for page in others if f"]({page.relative_to(ROOT)})" not in readme.read_text("utf-8")] == []
+
+
+def test_the_readmes_sample_is_real(recorded):
+    (block,) = blocks("text", text_of("README.md"))
     command, _, shown = block.partition("\n")
     assert run(*command.split()[2:], "--db", recorded(SOAK)).stdout == shown
+
+
+def is_excerpt(shown, printed):
+    """A line of `...` stands for lines that are left out."""
+    parts = re.split(r"^\.\.\.\n", shown, flags=re.MULTILINE)
+    return re.fullmatch(r"(?:.*\n)+".join(map(re.escape, parts)), printed) is not None
+
+
+def test_the_tutorial_runs_from_top_to_bottom(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # What the last step has kubectl save from the reader's own cluster.
+    Path("kueue.json").write_bytes(unpacked(sample("snapshot-preempted.json")))
+    Path("config.yaml").write_bytes((new("in-clusterqueue").folder / "config.yaml").read_bytes())
+
+    def follow(line):
+        match shlex.split(line):
+            case ["queuewhy", *words]:
+                return run(*words, code=3 if words == ["audit"] else 0).stdout
+            case ["export", assignment]:
+                monkeypatch.setenv(*assignment.split("="))
+            case ["unset", name]:
+                monkeypatch.delenv(name)
+            case [program, *_]:
+                assert program in ("python3", ".", "pip", "kubectl")
+
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", text_of("docs/tutorial.md"), re.DOTALL):
+        if language == "sh":
+            for line in block.splitlines():
+                follow(line)
+        else:
+            command, _, shown = block.partition("\n")
+            printed = follow(command.removeprefix("$ "))
+            assert is_excerpt(shown, printed), f"{command}\n{printed}"
+    assert {"queuewhy-demo.db", "review.html", "queuewhy.db"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_traced_functions_lie_on_the_way_from_a_line_to_an_answer(db):
+    traced = re.findall(r"^\| `(\S+\.py)` \| `(\S+)` \|", text_of("docs/architecture.md"), re.MULTILINE)
+    watch = new("reclaim-by-lower-priority").folder / "watch.jsonl.xz"
+    called = set()
+    sys.setprofile(lambda frame, *_: called.add(frame.f_code))
+    try:
+        run("ingest", watch, "--db", db)
+        run("why", "merchant-graph-embedding", "-n", "fraud-detection", "--db", db)
+    finally:
+        sys.setprofile(None)
+
+    def was_called(path, function):
+        return any(code.co_qualname == function and Path(code.co_filename).match(path) for code in called)
+
+    assert traced
+    assert [step for step in traced if not was_called(*step)] == []
 
 
 def test_the_published_schema_is_current():
