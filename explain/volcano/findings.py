@@ -11,11 +11,12 @@ from ...projector.queries.evictions import Judged
 from ...projector.volcano.evidence import Evidence as EvictionEvidence
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano import enqueue
+from ...rules.volcano.accounts import Account
 from ...rules.volcano.evicting import RECLAIM, below_guarantee
 from ...rules.volcano.groups import comparable, summed
 from ...rules.volcano.lint import flaws
 from ...rules.volcano.setup import Setup
-from ...rules.volcano.snapshot import Account, Snapshot
+from ...rules.volcano.snapshot import Snapshot
 from ...rules.volcano.waiting import diagnose
 from ..amounts import totals
 from ..answers.findings import Evidence, Finding, Lint

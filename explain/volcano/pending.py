@@ -6,8 +6,8 @@ from ...events.quantity import to_quantity
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.terms import Outlook
 from ...rules.volcano import enqueue
+from ...rules.volcano.accounts import Account
 from ...rules.volcano.groups import PODS, PodGroup
-from ...rules.volcano.snapshot import Account
 from ...rules.volcano.waiting import Barrier, Cause, Diagnosis, barriers, diagnose
 from ..amounts import importance, totals
 from ..answers.base import Amount, Workload

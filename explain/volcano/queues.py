@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from math import inf
 
 from ...events.quantity import to_quantity
+from ...rules.volcano.accounts import Account
 from ...rules.volcano.groups import PODS
 from ...rules.volcano.setup import Setup
-from ...rules.volcano.snapshot import Account, Snapshot
+from ...rules.volcano.snapshot import Snapshot
 from ..amounts import importance
 from ..answers.base import Quantity
 from ..answers.queues import QueueAccount, QueueCondition, QueueState, Scheduler

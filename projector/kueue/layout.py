@@ -3,7 +3,7 @@
 from msgspec import json
 
 from ...events.facts.kueue.workloads import Resized
-from ...rules.kueue.scheduling.flavors import group_requests, uncovered
+from ...rules.kueue.scheduling.requests import group_requests, uncovered
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import Demand, pod_set_requests

@@ -5,9 +5,10 @@ from math import inf
 from msgspec import json
 
 from ...events.facts.values import Quota
+from ...rules.volcano.accounts import Account
 from ...rules.volcano.groups import PodGroup, comparable, summed
 from ...rules.volcano.setup import ROOT, Setup
-from ...rules.volcano.snapshot import Account, Snapshot
+from ...rules.volcano.snapshot import Snapshot
 from ..layout import Allotment, Asks, Layout
 
 

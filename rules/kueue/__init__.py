@@ -1,8 +1,21 @@
-"""Kueue's rules.
+"""Kueue's rules. A "queue" is a ClusterQueue. Go files and functions are those of Kueue v0.19.2, unless a tag is given.
 
-The arithmetic is in `tree`, `ledger` and `shares`, and what differs by version is in `versions`.
-`decision` makes one head's decision from `flavors`, `classical` and `fair`, and `heads` orders the heads.
-The other modules ask those questions:
-`verdicts`, `choice` and `advice` about a preemption, `exposure` about a running workload,
-`why_not_in_line`, `waiting` and `barriers` about a waiting one, and `lint` about the configuration.
+What a decision is made from:
+
+- `setup` is what an administrator has configured, and `versions` is how each release of Kueue behaves.
+- `workloads` is what a workload holds or asks for, and `selectors` says which flavors suit it.
+- `snapshot` puts the queues and the workloads that hold quota together.
+
+How Kueue decides. Each builds on the one before:
+
+- `quota/` is the arithmetic of a cohort tree.
+- `preemption/` searches for victims.
+- `scheduling/` assigns flavors to a queue's head, and orders the heads of a cycle.
+
+The questions that we answer by running those rules:
+
+- `verification/` holds a recorded preemption against them.
+- `waiting/` says why a workload has no quota.
+- `replay/` runs them over a whole period, for a what-if.
+- `lint` checks the configuration.
 """

@@ -6,6 +6,7 @@ from ..terms import Flaw
 from .quota.tree import ResourceNode
 from .setup import Setup
 
+# For each field of a ClusterQueue, the attribute of `Policy` that holds it, and then the values that it may have.
 POLICY_VALUES = {
     "withinClusterQueue": ("within_queue", "Never", "LowerPriority", "LowerOrNewerEqualPriority"),
     "reclaimWithinCohort": ("reclaim", "Never", "LowerPriority", "Any"),
@@ -15,59 +16,74 @@ POLICY_VALUES = {
 
 
 def flaws(setup: Setup, priorities: Collection[int], hint: str | None = None) -> Iterator[Flaw]:
-    """`priorities` are all that are known to be in use."""
-    forest = setup.forest(setup.behaviours(hint)[0])
+    """`priorities` are all that are known to be in use. `hint` narrows down the version, as in `Setup.behaviours`."""
+    likeliest_behaviour = setup.behaviours(hint)[0]
+    forest = setup.forest(likeliest_behaviour)
     for root in forest.roots:
         if root.cyclic:
             yield Flaw("cohort-cycle", "error", root.name, _cycle(forest.cohorts, root))
     for node in (*forest.cohorts.values(), *forest.queues.values()):
-        if missing := sorted({flavor for flavor, _ in node.quotas} - setup.flavors.keys()):
-            yield Flaw("missing-flavor", "error", node.name, tuple(missing))
-        yield from _refused(node)
+        listed_flavors = {flavor for flavor, _ in node.quotas}
+        if missing_flavors := sorted(listed_flavors - setup.flavors.keys()):
+            yield Flaw("missing-flavor", "error", node.name, tuple(missing_flavors))
+        yield from _refused_by_kueue(node)
     for queue in forest.queues.values():
-        yield from _borrow_policy(setup, queue, hint)
-        yield from _threshold(queue, priorities)
-        yield from _lent_for_good(queue)
+        yield from _borrow_policy_under_fair_sharing(setup, queue, hint)
+        yield from _pointless_threshold(queue, priorities)
+        yield from _lent_and_never_reclaimed(queue)
         if setup.queues[queue.name].namespaces is None:
             yield Flaw("selects-no-namespace", "warning", queue.name)
-    for local in setup.local_queues.values():
-        if local.queue not in setup.queues:
-            yield Flaw("missing-cluster-queue", "warning", f"{local.namespace}/{local.name}", (local.queue,))
+    for local_queue in setup.local_queues.values():
+        if local_queue.queue not in setup.queues:
+            subject = f"{local_queue.namespace}/{local_queue.name}"
+            yield Flaw("missing-cluster-queue", "warning", subject, (local_queue.queue,))
 
 
 def _cycle(cohorts: dict[str, ResourceNode], start: ResourceNode) -> tuple[str, ...]:
+    """The names along a cycle of parents, from `start` back to it."""
     names = [start.name]
-    while (parent := cohorts[names[-1]].spec.parent) and parent not in names:
+    parent = start.spec.parent
+    while parent and parent not in names:
         names.append(parent)
+        parent = cohorts[parent].spec.parent
     return (*names, start.name)
 
 
-def _refused(node: ResourceNode) -> Iterator[Flaw]:
+def _refused_by_kueue(node: ResourceNode) -> Iterator[Flaw]:
+    """What the API server would not accept, so it turns up only in manifests.
+
+    Mirrors `validateLimit`, `validateLendingLimit` and `validatePreemption` in pkg/webhooks/clusterqueue_webhook.go.
+    """
     quotas = node.quotas.values()
-    if node.spec.parent is None and any(q.borrowing_limit is not None or q.lending_limit is not None for q in quotas):
+    has_limit = any(quota.borrowing_limit is not None or quota.lending_limit is not None for quota in quotas)
+    if has_limit and node.spec.parent is None:
         yield Flaw("limit-without-cohort", "error", node.name)
+    # A cohort may lend more than its own nominal quota, since it also has its children's.
     if node.is_queue and any((quota.lending_limit or 0) > quota.nominal for quota in quotas):
         yield Flaw("lending-limit-above-nominal", "error", node.name)
-    for field, (attribute, *allowed) in POLICY_VALUES.items():
-        if (value := getattr(node.policy, attribute)) not in allowed:
-            yield Flaw("unknown-value", "error", node.name, (field, value, *allowed))
+    for field, (attribute, *allowed_values) in POLICY_VALUES.items():
+        value = getattr(node.policy, attribute)
+        if value not in allowed_values:
+            yield Flaw("unknown-value", "error", node.name, (field, value, *allowed_values))
     if node.policy.borrow != "Never" and node.policy.reclaim == "Never":
         yield Flaw("borrow-policy-without-reclaim", "error", node.name)
 
 
-def _borrow_policy(setup: Setup, queue: ResourceNode, hint: str | None) -> Iterator[Flaw]:
+def _borrow_policy_under_fair_sharing(setup: Setup, queue: ResourceNode, hint: str | None) -> Iterator[Flaw]:
+    """Kueue accepts the two together. Some versions then ignore `borrowWithinCohort`, and others the shares."""
     if queue.policy.borrow == "Never" or not setup.options.fair_sharing:
         return
-    effects = {each.threshold_overrides_shares for each in setup.behaviours(hint) if each.fair_sharing}
-    if effects == {True}:
+    overrides = [behaviour.threshold_overrides_shares for behaviour in setup.behaviours(hint) if behaviour.fair_sharing]
+    if not any(overrides):
+        yield Flaw("borrow-policy-ignored", "warning", queue.name)
+    elif all(overrides):
         yield Flaw("borrow-policy-overrides-shares", "error", queue.name)
     else:
-        yield Flaw(
-            "borrow-policy-under-fair-sharing" if True in effects else "borrow-policy-ignored", "warning", queue.name
-        )
+        yield Flaw("borrow-policy-under-fair-sharing", "warning", queue.name)
 
 
-def _threshold(queue: ResourceNode, priorities: Collection[int]) -> Iterator[Flaw]:
+def _pointless_threshold(queue: ResourceNode, priorities: Collection[int]) -> Iterator[Flaw]:
+    """A `maxPriorityThreshold` only does something if the priorities in use lie on both sides of it."""
     threshold = queue.policy.threshold
     if threshold is None:
         return
@@ -79,11 +95,16 @@ def _threshold(queue: ResourceNode, priorities: Collection[int]) -> Iterator[Fla
         yield Flaw("threshold-protects-nothing", "warning", queue.name, threshold=threshold)
 
 
-def _lent_for_good(queue: ResourceNode) -> Iterator[Flaw]:
+def _lent_and_never_reclaimed(queue: ResourceNode) -> Iterator[Flaw]:
+    """A queue that lends but may not reclaim has to wait for its own quota until the borrowers finish."""
     if queue.policy.reclaim != "Never":
         return
-    lent = [key for key, quota in queue.quotas.items() if quota.nominal > queue.guaranteed.get(key, 0)]
-    others = [node for node in queue.root.walk() if node.is_queue and node is not queue]
-    taken = (key for key in lent if any(node.potential.get(key, 0) > node.quota(key).nominal for node in others))
-    if resources := sorted({resource for _, resource in taken}):
-        yield Flaw("lent-quota-never-reclaimed", "warning", queue.name, tuple(resources))
+    other_queues = [node for node in queue.root.walk() if node.is_queue and node is not queue]
+    resources: set[str] = set()
+    for key, quota in queue.quotas.items():
+        is_lent = quota.nominal > queue.guaranteed.get(key, 0)
+        if is_lent and any(other.potential.get(key, 0) > other.quota(key).nominal for other in other_queues):
+            _, resource = key
+            resources.add(resource)
+    if resources:
+        yield Flaw("lent-quota-never-reclaimed", "warning", queue.name, tuple(sorted(resources)))

@@ -7,35 +7,49 @@ from ...events.facts.kueue.workloads import PodSet
 from ...events.facts.values import Requirement, Toleration
 
 
-def matches(term: Requirement, labels: Mapping[str, str]) -> bool:
-    value = labels.get(term.key)
-    match term.operator:
-        case "In" | "NotIn":
-            return (value in term.values) == (term.operator == "In")
-        case "Exists" | "DoesNotExist":
-            return (value is not None) == (term.operator == "Exists")
-        case _:
+def matches(requirement: Requirement, labels: Mapping[str, str]) -> bool:
+    """Evaluates one requirement of a label selector or a node affinity, as Kubernetes does."""
+    value = labels.get(requirement.key)
+    match requirement.operator:
+        case "In":
+            return value in requirement.values
+        case "NotIn":
+            return value not in requirement.values
+        case "Exists":
+            return value is not None
+        case "DoesNotExist":
+            return value is None
+        case _:  # Gt or Lt
             try:
-                difference = int(value or "") - int(term.values[0])
+                number, bound = int(value or ""), int(requirement.values[0])
             except (ValueError, IndexError):
                 return False
-            return difference > 0 if term.operator == "Gt" else difference < 0
+            return number > bound if requirement.operator == "Gt" else number < bound
 
 
 def suits(pod_set: PodSet, flavor: FlavorConfigured, keys: Collection[str]) -> bool:
-    """Kueue looks only at the label `keys` that flavors set. The rest is for kube-scheduler."""
+    """Whether the pods tolerate the flavor's taints and select its labels.
+
+    Kueue knows a flavor's nodes only by the label `keys` that flavors set, and leaves any other to kube-scheduler.
+    Mirrors `checkFlavorForPodSets` and `flavorSelector` in pkg/scheduler/flavorassigner/flavorassigner.go.
+    """
     tolerations = (*pod_set.tolerations, *flavor.tolerations)
     for taint in flavor.taints:
-        if taint.effect != "PreferNoSchedule" and not any(_tolerates(each, taint) for each in tolerations):
+        if taint.effect != "PreferNoSchedule" and not any(_tolerates(toleration, taint) for toleration in tolerations):
             return False
-    if any(key in keys and flavor.labels.get(key) != value for key, value in pod_set.node_selector.items()):
-        return False
-    return not pod_set.affinity or any(
-        all(matches(term, flavor.labels) for term in terms if term.key in keys) for terms in pod_set.affinity
+    for key, value in pod_set.node_selector.items():
+        if key in keys and flavor.labels.get(key) != value:
+            return False
+    if not pod_set.affinity:
+        return True
+    return any(
+        all(matches(requirement, flavor.labels) for requirement in term if requirement.key in keys)
+        for term in pod_set.affinity
     )
 
 
 def _tolerates(toleration: Toleration, taint: Toleration) -> bool:
+    """An empty effect or key in a toleration stands for any."""
     return (
         toleration.effect in ("", taint.effect)
         and toleration.key in ("", taint.key)

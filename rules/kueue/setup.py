@@ -8,14 +8,17 @@ from ...events.facts.configuration import Configured, QueueReported, SchedulerCo
 from ...events.facts.kueue import queues as facts
 from .quota.tree import Forest
 from .selectors import matches
-from .versions import HINTS, Behaviour, behaviours, version_range
+from .versions import HINTS, Behaviour, Range, behaviours, version_range
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
+_FIRST_UNKNOWN = HINTS["v1beta1"].end
 
 
 class Setup:
+    """The queues, cohorts and flavors, with Kueue's version and options as far as they are known."""
+
     def __init__(self, specs: Iterable[Configured], reports: Mapping[str, QueueReported] | None = None) -> None:
-        """`reports` has the queues' conditions, by name."""
+        """`reports` has what Kueue wrote into each queue's status, by the queue's name."""
         self.specs = specs = list(specs)
         self.reports = reports or {}
         self.queues = {spec.name: spec for spec in specs if isinstance(spec, facts.QueueConfigured)}
@@ -23,48 +26,67 @@ class Setup:
         self.local_queues = {
             (spec.namespace, spec.name): spec for spec in specs if isinstance(spec, facts.LocalQueueConfigured)
         }
-        told = next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None)
-        self.version = told.version if told else None
-        given = told.options if told and isinstance(told.options, facts.KueueOptions) else None
-        self.options_given = given is not None
+        scheduler = next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None)
+        self.version = scheduler.version if scheduler else None
+        options = scheduler.options if scheduler and isinstance(scheduler.options, facts.KueueOptions) else None
+        self.options_given = options is not None
         # Kueue writes a share into a queue's status only under fair sharing.
         self.shows_shares = any(report.has_share for report in self.reports.values()) if self.reports else None
-        self.options = given or facts.KueueOptions(fair_sharing=bool(self.shows_shares))
-        self._forests: dict[bool, Forest] = {}
+        self.options = options or facts.KueueOptions(fair_sharing=bool(self.shows_shares))
+        self._forests: dict[bool, Forest] = {}  # with lending limits, and without
 
     @property
     def fair_sharing_known(self) -> bool:
+        """Kueue reads its configuration only when it starts, so the queues' status can disagree with the file."""
         if self.shows_shares is None:
             return self.options_given
         return self.shows_shares == self.options.fair_sharing
 
     def behaviours(self, hint: str | None = None) -> tuple[Behaviour, ...]:
-        """The likeliest first. `hint` is a message's wording or an API version.
+        """Every way in which this Kueue may behave, the likeliest first.
 
-        A hint that disagrees with the stated version may date from before an upgrade, so both count.
+        `hint` is a key of `HINTS`: the wording of a message that Kueue wrote, or the API version that it served.
         """
-        hinted = HINTS.get(hint or self.options.api_version, HINTS["v1beta1"])
-        if hint == "v1beta1":  # Newer versions serve it too.
-            hinted = HINTS.get(self.options.api_version, hinted)
-        ranges = [version_range(self.version)] if self.version else [hinted]
-        if hint and not hinted[0] <= ranges[0][0] < hinted[1] and ranges[0][0] < HINTS["v1beta1"][1]:
-            ranges.append(hinted)
-        options = [self.options]
+        possible_options = [self.options]
         if not self.fair_sharing_known:
-            options.append(replace(self.options, fair_sharing=not self.options.fair_sharing))
-        return tuple(each for one in options for versions in ranges for each in behaviours(versions, one))
+            possible_options.append(replace(self.options, fair_sharing=not self.options.fair_sharing))
+        ranges = self._possible_versions(hint)
+        return tuple(
+            behaviour
+            for options in possible_options
+            for versions in ranges
+            for behaviour in behaviours(versions, options)
+        )
+
+    def _possible_versions(self, hint: str | None) -> list[Range]:
+        # Newer versions serve v1beta1 too, so the configuration's own API version says more than that hint does.
+        best_hint = hint if hint and hint != "v1beta1" else self.options.api_version
+        hinted = HINTS.get(best_hint, HINTS["v1beta1"])
+        if not self.version:
+            return [hinted]
+        stated = version_range(self.version)
+        # A hint that disagrees with the stated version may date from before an upgrade, so both count.
+        # No hint covers a version that is newer than all that we know, so there it disagrees with nothing.
+        disagrees = hint and stated.start < _FIRST_UNKNOWN and not hinted.includes(stated.start)
+        return [stated, hinted] if disagrees else [stated]
 
     def forest(self, behaviour: Behaviour) -> Forest:
-        limits = behaviour.lending_limits
-        if limits not in self._forests:
-            self._forests[limits] = Forest((s for s in self.specs if isinstance(s, facts.QuotaConfigured)), limits)
-        return self._forests[limits]
+        lending_limits = behaviour.lending_limits
+        if lending_limits not in self._forests:
+            nodes = (spec for spec in self.specs if isinstance(spec, facts.QuotaConfigured))
+            self._forests[lending_limits] = Forest(nodes, lending_limits)
+        return self._forests[lending_limits]
 
     def queue_of(self, namespace: str, local_queue: str) -> str | None:
-        found = self.local_queues.get((namespace, local_queue))
-        return found.queue if found else None
+        """The ClusterQueue that a LocalQueue points at."""
+        spec = self.local_queues.get((namespace, local_queue))
+        return spec.queue if spec else None
 
     def is_active(self, queue: str) -> bool:
+        """An inactive queue admits nothing and loses nothing, but its quota and use still count in its cohort.
+
+        See `updateQueueStatus` in pkg/cache/scheduler/clusterqueue.go.
+        """
         report = self.reports.get(queue)
         return self.queues[queue].stop_policy == "None" and not (report and report.inactive_reason)
 

@@ -1,4 +1,4 @@
-"""What Kueue has before it when it decides: its snapshot."""
+"""What Kueue has before it when it decides: the queues, and the workloads that hold their quota."""
 
 from collections.abc import Iterable
 
@@ -12,55 +12,71 @@ from .workloads import Holding, RecordedHolding
 
 
 class Snapshot:
+    """Mirrors `Snapshot` in pkg/cache/scheduler/snapshot.go.
+
+    Only a replay changes one, with `put` and `drop`. Everything else makes a new one, with `having` and `without`.
+    """
+
     def __init__(self, setup: Setup, behaviour: Behaviour, holdings: Iterable[Holding]) -> None:
-        self.setup, self.behaviour = setup, behaviour
+        self.setup = setup
+        self.behaviour = behaviour
         self.forest = setup.forest(behaviour)
         self.holdings = {holding.uid: holding for holding in holdings}
         self.by_queue: dict[ResourceNode, list[Holding]] = {}
-        self.ledger = Ledger()
         for holding in self.holdings.values():
             self.by_queue.setdefault(holding.queue, []).append(holding)
-        for queue, held in self.by_queue.items():
-            total: Use = {}
-            for holding in held:
-                for key, amount in holding.use.items():
-                    total[key] = total.get(key, 0) + amount
-            self.ledger.add(queue, total)
+        self.ledger = Ledger()
+        for queue, queue_holdings in self.by_queue.items():
+            self.ledger.add(queue, _total_use(queue_holdings))
 
     def put(self, holding: Holding) -> None:
-        """Only a replay changes a scene."""
+        """Adds a workload, or replaces the one with the same UID."""
         self.drop(holding.uid)
         self.holdings[holding.uid] = holding
         self.by_queue.setdefault(holding.queue, []).append(holding)
         self.ledger.add(holding.queue, holding.use)
 
     def drop(self, uid: str) -> Holding | None:
+        """Removes a workload and returns it, if it held quota."""
         if holding := self.holdings.pop(uid, None):
             self.by_queue[holding.queue].remove(holding)
             self.ledger.remove(holding.queue, holding.use)
         return holding
 
     def having(self, changed: Holding) -> "Snapshot":
-        return Snapshot(self.setup, self.behaviour, (self.holdings | {changed.uid: changed}).values())
+        """A copy with this workload added, or in place of the one with the same UID."""
+        holdings = self.holdings | {changed.uid: changed}
+        return Snapshot(self.setup, self.behaviour, holdings.values())
 
     def without(self, gone: Iterable[Holding]) -> "Snapshot":
-        uids = {holding.uid for holding in gone}
-        return Snapshot(self.setup, self.behaviour, (h for h in self.holdings.values() if h.uid not in uids))
+        gone_uids = {holding.uid for holding in gone}
+        remaining = (holding for holding in self.holdings.values() if holding.uid not in gone_uids)
+        return Snapshot(self.setup, self.behaviour, remaining)
 
     def share(self, node: ResourceNode, queue: ResourceNode | None = None, extra: Use | None = None) -> Share:
-        """The node's share, with `extra` added to a queue at or below it."""
+        """The node's share, with `extra` added to a `queue` at or below it."""
         ledger = self.ledger
         if queue and extra:
-            (ledger := ledger.copy()).add(queue, extra)
+            ledger = ledger.copy()
+            ledger.add(queue, extra)
         return share(ledger, node, self.behaviour)
 
 
 def snapshot_of(setup: Setup, behaviour: Behaviour, holders: Iterable[RecordedHolding]) -> Snapshot:
-    """Whatever is held in a queue that is not recorded is left out."""
-    queues, boosted = setup.forest(behaviour).queues, behaviour.priority_boost
+    """The snapshot of recorded workloads. Those of a queue that was not recorded are left out."""
+    queues = setup.forest(behaviour).queues
+    counts_boost = behaviour.priority_boost
     holdings = (
-        Holding(uid, queues[queue], priority + boost if boosted else priority, use, reserved_at, created, evicted)
+        Holding(uid, queues[queue], priority + boost if counts_boost else priority, use, reserved_at, created, evicted)
         for uid, queue, priority, boost, use, reserved_at, created, evicted in holders
         if queue in queues
     )
     return Snapshot(setup, behaviour, holdings)
+
+
+def _total_use(holdings: list[Holding]) -> Use:
+    total: Use = {}
+    for holding in holdings:
+        for key, amount in holding.use.items():
+            total[key] = total.get(key, 0) + amount
+    return total

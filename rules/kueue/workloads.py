@@ -1,4 +1,4 @@
-"""What a workload holds, and what it asks for."""
+"""What a workload holds, and what it asks for. Kueue has both in `Info`, in pkg/workload/workload.go."""
 
 from fractions import Fraction
 from typing import NamedTuple
@@ -17,7 +17,7 @@ HIGHEST_PRIORITY = 2**31 - 1
 
 
 class RecordedHolding(NamedTuple):
-    """A workload that counts against a queue's quota, as recorded."""
+    """A workload that counts against a queue's quota, as it was recorded. `snapshot_of` makes a `Holding` of it."""
 
     uid: str
     queue: str
@@ -30,124 +30,165 @@ class RecordedHolding(NamedTuple):
 
 
 class Holding(NamedTuple):
-    """The same, as one version of Kueue sees it."""
+    """A workload that counts against a queue's quota, as one version of Kueue sees it."""
 
     uid: str
     queue: ResourceNode
-    priority: int
+    priority: int  # with its boost, if this version counts that
     use: Use
     reserved_at: int = 0
     created: int = 0
-    evicted: bool = False
+    evicted: bool = False  # It has been evicted, but has not released its quota yet.
 
 
 class PodSetRequest(NamedTuple):
+    """What all the pods of one pod set ask for together, as Kueue's `PodSetResources`."""
+
     pod_set: PodSet
-    pods: int
+    pods: int  # without those that have finished
     totals: Amounts
+
+    @property
+    def spare_pods(self) -> int:
+        """How many pods a partial admission may leave out."""
+        min_count = self.pod_set.min_count
+        return 0 if min_count is None else max(0, self.pods - min_count)
+
+    def scaled_to(self, pods: int) -> "PodSetRequest":
+        """Divides before it multiplies, as `ScaledTo` does."""
+        totals = {resource: total // (self.pods or 1) * pods for resource, total in self.totals.items()}
+        return PodSetRequest(self.pod_set, pods, totals)
 
 
 class Demand(NamedTuple):
-    """A workload that asks a queue for quota. It carries the queue's policy, so that another can be tried."""
+    """A workload that asks a queue for quota."""
 
     uid: str
     queue: ResourceNode
-    policy: Policy
+    policy: Policy  # It is the queue's, unless we are trying out another.
     priority: int
-    queued_at: float
+    queued_at: float  # See `queue_time`.
     pod_sets: tuple[PodSetRequest, ...]
-    allowed_flavors: tuple[str, ...] = ()
+    allowed_flavors: tuple[str, ...] = ()  # If there are none, all are allowed.
+
+
+class FlavorAssignment(NamedTuple):
+    """A demand with its flavors chosen, which is what a search for victims starts from."""
+
+    demand: Demand
+    request: Use
+    contested: tuple[FlavorResource, ...]  # what does not fit as things stand: Kueue's `frsNeedPreemption`
 
 
 def counts_against_quota(state: WorkloadState) -> bool:
-    """An eviction alone frees nothing."""
-    return (
-        state.reservation is not None
-        and state.activation.active
-        and not (state.finished or state.deleted or "variant-parent" in state.terms.features)
-    )
+    """An evicted workload holds its quota until its job has stopped. Mirrors `HasActiveQuotaReservation`."""
+    if state.reservation is None or not state.activation.active or state.finished or state.deleted:
+        return False
+    return "variant-parent" not in state.terms.features  # Under concurrent admission, its variants hold the quota.
 
 
 def use_of(state: WorkloadState) -> Use:
-    """What the reservation holds, less the pods that have finished or were scaled away."""
+    """What the reservation holds, less the pods that have finished or were scaled away.
+
+    Kueue does not rewrite the admission when that happens. Mirrors `totalRequestsFromAdmission`.
+    """
+    if not state.reservation:
+        return {}
     use: Use = {}
-    counts = {pod_set.name: pod_set.count for pod_set in state.size.pod_sets}
-    for each in state.reservation.assignments if state.reservation else ():
-        wanted = counts.get(each.name, each.count or 0)
-        assigned = wanted if each.count is None else each.count
-        left = max(0, wanted - state.reclaimed.counts.get(each.name, 0))
-        for resource, flavor in each.flavors.items():
-            amount = each.usage.get(resource, 0)
-            amount = amount // assigned * left if left < assigned else amount
+    spec_counts = {pod_set.name: pod_set.count for pod_set in state.size.pod_sets}
+    for assignment in state.reservation.assignments:
+        spec_pods = spec_counts.get(assignment.name, assignment.count or 0)
+        admitted_pods = spec_pods if assignment.count is None else assignment.count
+        remaining_pods = max(0, spec_pods - state.reclaimed.counts.get(assignment.name, 0))
+        for resource, flavor in assignment.flavors.items():
+            amount = assignment.usage.get(resource, 0)
+            if remaining_pods < admitted_pods:
+                amount = amount // admitted_pods * remaining_pods
             use[flavor, resource] = use.get((flavor, resource), 0) + amount
     return use
 
 
 def reported_use(report: QueueReported) -> Use:
-    return {(flavor, name): amount for flavor, amounts in report.reserved.items() for name, amount in amounts.items()}
-
-
-def queue_time(created: float, eviction: tuple[str, int] | None, behaviour: Behaviour) -> float:
-    """A preempted workload keeps its place by age. `eviction` is the most exact reason, and the time."""
-    match eviction:
-        case ("PodsReadyTimeout", at) if not behaviour.requeue_by_creation:
-            return at
-        case ("AdmissionCheck", at):
-            return at
-        case ("InCohortReclaimWhileBorrowing", at) if not behaviour.priority_across_queues:
-            return at + 0.001
-        case _:
-            return created
-
-
-def standing_eviction(state: WorkloadState) -> tuple[str, int] | None:
-    if not state.evicted or (eviction := state.eviction) is None:
-        return None
-    return (eviction.preemption and eviction.preemption.reason) or eviction.reason, eviction.at
+    """The use that Kueue itself wrote into a queue's `status.flavorsReservation`."""
+    return {
+        (flavor, resource): amount
+        for flavor, amounts in report.reserved.items()
+        for resource, amount in amounts.items()
+    }
 
 
 def demand_of(
     uid: str, state: WorkloadState, queue: ResourceNode, behaviour: Behaviour, options: KueueOptions
 ) -> Demand:
+    boost = state.priority.boost if behaviour.priority_boost else 0
     return Demand(
-        uid,
-        queue,
-        queue.policy,
-        state.priority.priority + (state.priority.boost if behaviour.priority_boost else 0),
-        queue_time(state.identity.created, standing_eviction(state), behaviour),
-        pod_set_requests(state.size, state.reclaimed.counts, state.computed.totals, options),
-        state.terms.allowed_flavors,
+        uid=uid,
+        queue=queue,
+        policy=queue.policy,
+        priority=state.priority.priority + boost,
+        queued_at=queue_time(state.identity.created, _current_eviction(state), behaviour),
+        pod_sets=pod_set_requests(state.size, state.reclaimed.counts, state.computed.totals, options),
+        allowed_flavors=state.terms.allowed_flavors,
     )
+
+
+def queue_time(created: float, eviction: tuple[str, int] | None, behaviour: Behaviour) -> float:
+    """The time by which a workload takes its place among those of equal priority. Mirrors `GetQueueOrderTimestamp`.
+
+    A preempted workload keeps its place by age. One that failed to start goes to the back, so that it does not block
+    the others again. `eviction` is the most exact reason of its eviction, and the time.
+    """
+    match eviction:
+        case ("PodsReadyTimeout", evicted_at) if not behaviour.requeue_by_creation:
+            return evicted_at
+        case ("AdmissionCheck", evicted_at):
+            return evicted_at
+        case ("InCohortReclaimWhileBorrowing", evicted_at) if not behaviour.priority_across_queues:
+            return evicted_at + 0.001  # By age alone it would get back in ahead of its preemptor.
+        case _:
+            return created
+
+
+def _current_eviction(state: WorkloadState) -> tuple[str, int] | None:
+    eviction = state.eviction
+    if not state.evicted or eviction is None:
+        return None
+    preemption_reason = eviction.preemption.reason if eviction.preemption else None
+    return preemption_reason or eviction.reason, eviction.at
 
 
 def pod_set_requests(
     size: Resized, reclaimed: dict[str, int], computed: dict[str, Amounts], options: KueueOptions
 ) -> tuple[PodSetRequest, ...]:
-    pod_sets: list[PodSetRequest] = []
+    """What each pod set asks for, less its `reclaimed` pods. Mirrors `totalRequestsFromPodSets`.
+
+    `computed` is Kueue's own `status.resourceRequests`. It is preferred, since it includes what the spec does not
+    show, such as a LimitRange's defaults. But Kueue writes it only after a failed attempt.
+    """
+    requests: list[PodSetRequest] = []
     for pod_set in size.pod_sets:
-        count = max(0, pod_set.count - reclaimed.get(pod_set.name, 0))
+        pods = max(0, pod_set.count - reclaimed.get(pod_set.name, 0))
         totals = computed.get(pod_set.name)
         if totals is None:
-            totals = {name: amount * count for name, amount in _transformed(pod_set.requests, options).items()}
-        pod_sets.append(PodSetRequest(pod_set, count, totals))
-    return tuple(pod_sets)
+            per_pod = _transformed(pod_set.requests, options)
+            totals = {resource: amount * pods for resource, amount in per_pod.items()}
+        requests.append(PodSetRequest(pod_set, pods, totals))
+    return tuple(requests)
 
 
 def _transformed(requests: Amounts, options: KueueOptions) -> Amounts:
-    kept = {name: amount for name, amount in requests.items() if not name.startswith(options.excluded_prefixes)}
-    exact = {name: Fraction(amount, 1000 if name == "cpu" else 1) for name, amount in kept.items()}
-    for rule in (rule for rule in options.transformations if rule.input in exact):
-        if rule.replace:
-            kept[rule.input] -= requests[rule.input]
-        source = exact[rule.input] * exact.get(rule.multiply_by or "", 1)
-        for name, factor in rule.outputs.items():
-            kept[name] = kept.get(name, 0) + round_up(name, source * Fraction(factor))
-    return {name: amount for name, amount in kept.items() if amount or not requests.get(name)}
-
-
-class FlavorAssignment(NamedTuple):
-    """A demand with its flavors chosen. The contested resources are those that do not fit as things stand."""
-
-    demand: Demand
-    request: Use
-    contested: tuple[FlavorResource, ...]
+    """What one pod is charged for. Mirrors `dropExcludedResources` and `applyResourceTransformations`."""
+    excluded = options.excluded_prefixes
+    charged = {resource: amount for resource, amount in requests.items() if not resource.startswith(excluded)}
+    # A factor applies to whole units, and CPU is kept in millicores.
+    units = {resource: Fraction(amount, 1000 if resource == "cpu" else 1) for resource, amount in charged.items()}
+    for transformation in options.transformations:
+        if transformation.input not in units:
+            continue
+        if transformation.replace:
+            charged[transformation.input] -= requests[transformation.input]
+        input_units = units[transformation.input] * units.get(transformation.multiply_by or "", 1)
+        for output, factor in transformation.outputs.items():
+            charged[output] = charged.get(output, 0) + round_up(output, input_units * Fraction(factor))
+    # A resource that was replaced goes, but one that the pod requests none of stays.
+    return {resource: amount for resource, amount in charged.items() if amount or not requests.get(resource)}

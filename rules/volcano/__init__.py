@@ -1,6 +1,15 @@
-"""Volcano's rules.
+"""Volcano's rules. A "group" is a PodGroup. Go files and functions are those of Volcano v1.15.1.
 
-`setup` is what is configured, and `snapshot` the arithmetic of the capacity and proportion plugins.
-`enqueue` has the three rules of admission, `waiting` says why pods are not placed, `evicting` judges an eviction
-and infers its claimant, and `lint` checks the configuration.
+What a decision is made from:
+
+- `setup` is what an administrator has configured, and `groups` is what the scheduler knows of a PodGroup.
+- `accounts` holds one queue's limits and totals, and `limits` works those limits out.
+- `snapshot` puts them together for all queues.
+
+The questions that we answer from a snapshot:
+
+- `enqueue` says whether a Pending PodGroup is admitted.
+- `waiting` says why a PodGroup waits, with `placement` for whether its pods can fit on the nodes.
+- `evicting` judges an eviction, and infers whom it was for.
+- `lint` checks the configuration.
 """

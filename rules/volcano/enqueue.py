@@ -1,77 +1,104 @@
-"""Whether a Pending PodGroup is admitted: by the rule that is shipped, and by the two that were proposed."""
+"""Whether a Pending PodGroup is admitted: by the rule that is shipped, and by the two that were proposed.
 
-from collections.abc import Callable, Iterable
+The shipped rule ignores what a queue deserves. If others have filled its parent, its job stays Pending, and a Pending
+job may not reclaim. The proposed rules admit such a job if it stays within its queue's own quota: in any one of its
+resources, or in all of them.
+"""
+
 from typing import Literal, NamedTuple, get_args
 
 from ...events.facts.values import Amounts
+from .accounts import Account
 from .groups import PodGroup, comparable, summed
-from .snapshot import Account, Snapshot
+from .snapshot import Snapshot
 
 Rule = Literal["shipped", "any-resource", "all-resources"]
 RULES: tuple[Rule, ...] = get_args(Rule)
 Entitlement = Literal["guarantee", "deserved"]
-_OVERCOMMIT_FACTOR = 1.2
+_DEFAULT_OVERCOMMIT_FACTOR = 1.2
 
 
 class Refusal(NamedTuple):
+    """Why a PodGroup is not admitted."""
+
     cause: Literal["missing-queue", "broken-tree", "queue-closed", "not-a-leaf", "insufficient-quota", "overcommitted"]
-    level: str | None = None
+    level: str | None = None  # the queue that refuses it: its own, or an ancestor
     short: Amounts = {}
 
 
 def refusal(snapshot: Snapshot, group: PodGroup, rule: Rule = "shipped") -> Refusal | None:
-    """None admits it. The first tier with a plugin that has a say decides."""
+    """None admits it. The first tier in which a plugin votes decides, and there one refusal is enough.
+
+    Mirrors `JobEnqueueable` in pkg/scheduler/framework/session_plugins.go.
+    """
     setup = snapshot.setup
     if group.queue not in snapshot.accounts:
         return Refusal("missing-queue", group.queue)
+    # Nothing is tested then, not even whether the queue is open.
     if group.min_resources is None or "enqueue" not in setup.options.actions:
         return None
     for tier in setup.tiers("enableJobEnqueued"):
-        votes = [_by_quota(snapshot, group, rule)] if {"capacity", "proportion"} & set(tier) else []
-        votes += [_by_overcommit(snapshot, group)] if "overcommit" in tier else []
+        votes: list[Refusal | None] = []
+        if "capacity" in tier or "proportion" in tier:
+            votes.append(_by_quota(snapshot, group, rule))
+        if "overcommit" in tier:
+            votes.append(_by_overcommit(snapshot, group))
         if votes:
-            return next(filter(None, votes), None)
+            return next((vote for vote in votes if vote is not None), None)
     return None
 
 
 def barred(snapshot: Snapshot, leaf: Account) -> Refusal | None:
-    """What stops a queue's jobs whatever they ask for."""
+    """What stops a queue's jobs whatever they ask for, at enqueue and at allocate."""
     if leaf.children:
         return Refusal("not-a-leaf", leaf.name)
     if snapshot.spoilers:
         return Refusal("broken-tree")
-    return Refusal("queue-closed", leaf.name) if snapshot.setup.states.get(leaf.name) else None
+    if snapshot.setup.states.get(leaf.name):
+        return Refusal("queue-closed", leaf.name)
+    return None
 
 
 def wanted(account: Account, group: PodGroup) -> Amounts:
-    """What the queue would have promised with this job, for each resource that the job asks for."""
+    """What the queue would be committed to with this job, in each resource that the job asks for.
+
+    What other jobs hold beyond their minimum does not count, since it could be taken from them.
+    Mirrors `jobEnqueueable` in pkg/scheduler/plugins/capacity/capacity.go.
+    """
     return {
-        name: amount + account.allocated[name] + account.inqueue[name] - account.elastic[name]
-        for name, amount in comparable(group.min_resources or {}).items()
+        resource: amount + account.allocated[resource] + account.inqueue[resource] - account.elastic[resource]
+        for resource, amount in comparable(group.min_resources or {}).items()
     }
 
 
 def short(account: Account, group: PodGroup) -> Amounts:
-    excess = ((name, amount - account.real_capability[name]) for name, amount in wanted(account, group).items())
-    return {name: int(amount) for name, amount in excess if amount > 0}
+    """By how much this job would take the queue beyond its realCapability."""
+    ceiling = account.real_capability
+    return {
+        resource: int(amount - ceiling[resource])
+        for resource, amount in wanted(account, group).items()
+        if amount > ceiling[resource]
+    }
 
 
 def entitlement(leaf: Account, group: PodGroup) -> Entitlement | None:
-    """What of its own the queue would stay within, in every resource that the limit names or that is short."""
-    asked, lacking = wanted(leaf, group), {name for level in leaf.lineage for name in short(level, group)}
-    limits: dict[Entitlement, Amounts] = {"guarantee": leaf.guarantee, "deserved": leaf.deserved}
-    for name, limit in limits.items():
-        named = [resource for resource in asked if limit[resource]]
-        if named and all(asked[each] <= limit[each] for each in {*named, *lacking}):
-            return name
+    """Which of its own quotas the queue would stay within, in every resource that the quota names or that is short."""
+    commitment = wanted(leaf, group)
+    short_resources = {resource for account in leaf.lineage for resource in short(account, group)}
+    quotas: dict[Entitlement, Amounts] = {"guarantee": leaf.guarantee, "deserved": leaf.deserved}
+    for kind, quota in quotas.items():
+        named = {resource for resource in commitment if quota[resource]}
+        if named and all(commitment[resource] <= quota[resource] for resource in named | short_resources):
+            return kind
     return None
 
 
 def _by_quota(snapshot: Snapshot, group: PodGroup, rule: Rule) -> Refusal | None:
+    """Mirrors `checkJobEnqueueableHierarchically` in pkg/scheduler/plugins/capacity/capacity.go."""
     leaf = snapshot.accounts[group.queue]
-    if found := barred(snapshot, leaf):
-        return found
-    if rule != "shipped" and _is_waved_through(snapshot, leaf, group, any if rule == "any-resource" else all):
+    if refused := barred(snapshot, leaf):
+        return refused
+    if rule != "shipped" and _is_admitted_by_proposal(snapshot, leaf, group, rule):
         return None
     for account in leaf.lineage:
         if missing := short(account, group):
@@ -79,20 +106,31 @@ def _by_quota(snapshot: Snapshot, group: PodGroup, rule: Rule) -> Refusal | None
     return None
 
 
-def _is_waved_through(
-    snapshot: Snapshot, leaf: Account, group: PodGroup, enough: Callable[[Iterable[bool]], bool]
-) -> bool:
+def _is_admitted_by_proposal(snapshot: Snapshot, leaf: Account, group: PodGroup, rule: Rule) -> bool:
     """As proposed, deserved counts only in a cluster that has no guarantee at all."""
-    limit = leaf.guarantee if any(comparable(root.guarantee) for root in snapshot.roots) else leaf.deserved
-    return bool(comparable(limit)) and enough(amount <= limit[name] for name, amount in wanted(leaf, group).items())
+    has_guarantees = any(comparable(root.guarantee) for root in snapshot.roots)
+    quota = leaf.guarantee if has_guarantees else leaf.deserved
+    if not comparable(quota):
+        return False
+    is_within = [amount <= quota[resource] for resource, amount in wanted(leaf, group).items()]
+    return any(is_within) if rule == "any-resource" else all(is_within)
 
 
 def _by_overcommit(snapshot: Snapshot, group: PodGroup) -> Refusal | None:
-    setup, plugin = snapshot.setup, snapshot.setup.plugin("overcommit")
+    """All admitted jobs together may ask for only so much more than the cluster has, whatever their queues.
+
+    Mirrors `OnSessionOpen` in pkg/scheduler/plugins/overcommit/overcommit.go.
+    """
+    setup = snapshot.setup
+    if not setup.nodes:
+        return None
+    plugin = setup.plugin("overcommit")
     factor = plugin.numbers.get("overcommit-factor", 0) if plugin else 0
-    factor = factor if factor >= 1 else _OVERCOMMIT_FACTOR
-    taken = summed(part for each in snapshot.groups.values() for part in (each.allocated, each.inqueue))
-    asked = comparable(group.min_resources or {})
-    excess = {name: amount + taken[name] - int(round(setup.total[name] * factor, 6)) for name, amount in asked.items()}
-    missing = {name: amount for name, amount in excess.items() if amount > 0}
-    return Refusal("overcommitted", None, missing) if missing and setup.nodes else None
+    factor = factor if factor >= 1 else _DEFAULT_OVERCOMMIT_FACTOR
+    committed = summed(amounts for other in snapshot.groups.values() for amounts in (other.allocated, other.inqueue))
+    missing: Amounts = {}
+    for resource, amount in comparable(group.min_resources or {}).items():
+        limit = int(round(setup.total[resource] * factor, 6))  # The product can fall just short of a whole number.
+        if amount + committed[resource] > limit:
+            missing[resource] = amount + committed[resource] - limit
+    return Refusal("overcommitted", short=missing) if missing else None

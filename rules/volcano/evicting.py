@@ -1,13 +1,17 @@
-"""Which rule let a pod be evicted, and for whom it may have been. The API names nobody."""
+"""Which rule let a pod be evicted, and for whom it may have been.
+
+Volcano's API names no preemptor. The claimant, the PodGroup for which the room was made, has to be inferred.
+"""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from ...events.facts.values import Amounts
 from ..terms import Verdict
+from .accounts import Account
 from .groups import PodGroup, comparable
 from .setup import Setup
-from .snapshot import Account, Snapshot
+from .snapshot import Snapshot
 
 PREEMPT, RECLAIM = "preempt", "reclaim"
 PREEMPTING_ACTIONS = (PREEMPT, RECLAIM, "gangpreempt", "gangreclaim")
@@ -23,62 +27,97 @@ class PodGroupRef(NamedTuple):
 
     uid: str
     queue: str
-    priority: int | None
+    priority: int | None  # None if its class was not recorded
 
 
 class Nomination(NamedTuple):
-    """A waiting pod that names the victim's node. It does so once, however often it evicts there."""
+    """A waiting pod whose `status.nominatedNodeName` is the victim's node.
+
+    Volcano sets that on a pod that evicts, but only once, however often it evicts there.
+    See `TaskSchedulingReason` in pkg/scheduler/api/job_info.go.
+    """
 
     group: PodGroupRef
-    is_fresh: bool
+    is_fresh: bool  # It was set around the time of this eviction.
 
 
 def could_have(action: str | None, victim: PodGroupRef, claimant: PodGroupRef) -> bool:
+    """Whether this action could evict the victim for this claimant. An unknown action could be either.
+
+    Reclaim works between queues, whatever the priorities. Preempt works within one, on a job of lower priority or on
+    the claimant's own pods. See `preemptableFn` in pkg/scheduler/plugins/priority/priority.go.
+    """
     if claimant.queue != victim.queue:
         return action != PREEMPT
-    is_known = victim.priority is not None and claimant.priority is not None
-    outranks = not is_known or (claimant.priority or 0) > (victim.priority or 0)
-    return action != RECLAIM and (outranks or claimant.uid == victim.uid)
+    if action == RECLAIM:
+        return False
+    if claimant.uid == victim.uid or claimant.priority is None or victim.priority is None:
+        return True
+    return claimant.priority > victim.priority
 
 
-def claimants(action: str | None, victim: PodGroupRef, clues: Iterable[Nomination]) -> list[PodGroupRef]:
-    """The likeliest first."""
-    fitting = sorted((c for c in clues if could_have(action, victim, c.group)), key=lambda clue: not clue.is_fresh)
-    return list(dict.fromkeys(clue.group for clue in fitting))
+def claimants(action: str | None, victim: PodGroupRef, nominations: Iterable[Nomination]) -> list[PodGroupRef]:
+    """The nominated PodGroups that could have caused the eviction, the likeliest first."""
+    possible = [nomination for nomination in nominations if could_have(action, victim, nomination.group)]
+    fresh_first = sorted(possible, key=lambda nomination: not nomination.is_fresh)
+    return list(dict.fromkeys(nomination.group for nomination in fresh_first))
 
 
-def derived_action(victim: PodGroupRef, sides: Iterable[PodGroupRef]) -> str | None:
-    actions = {PREEMPT if side.queue == victim.queue else RECLAIM for side in sides}
+def derived_action(victim: PodGroupRef, suspects: Iterable[PodGroupRef]) -> str | None:
+    """The action that follows from the suspects' queues, if they all point to the same one."""
+    actions = {PREEMPT if suspect.queue == victim.queue else RECLAIM for suspect in suspects}
     return actions.pop() if len(actions) == 1 else None
 
 
 def chooser(setup: Setup, group: PodGroup, victims: int) -> Chooser | None:
-    """Which plugin offered this many of a job's pods to reclaim. The first tier that offers any decides."""
+    """Which plugin offered this many of a job's pods to reclaim. None if we cannot tell.
+
+    The first tier that offers any pod decides, and later tiers are not asked. Gang offers the pods above `minMember`.
+    So with gang in an earlier tier, those are taken whatever the quota says, and only then does quota break the gang.
+    Mirrors `Reclaimable` in pkg/scheduler/framework/session_plugins.go.
+    """
     tiers = setup.tiers("enableReclaimable")
-    gang = next((index for index, tier in enumerate(tiers) if "gang" in tier), len(tiers))
-    quota = next((index for index, tier in enumerate(tiers) if setup.quota_plugin in tier), len(tiers))
-    spare = group.ready - group.min_member
-    if not setup.options_given or min(gang, quota) == len(tiers):
+    absent = len(tiers)
+    gang_tier = next((index for index, tier in enumerate(tiers) if "gang" in tier), absent)
+    quota_tier = next((index for index, tier in enumerate(tiers) if setup.quota_plugin in tier), absent)
+    if not setup.options_given or gang_tier == quota_tier == absent:
         return None
-    if gang >= quota:
-        return "quota" if spare < victims or gang == len(tiers) else "gang-and-quota" if gang == quota else None
-    return "gang" if spare >= victims else "gang-then-quota" if spare > 0 else "quota"
+    spare_pods = group.ready - group.min_member
+    if gang_tier < quota_tier:
+        if spare_pods >= victims:
+            return "gang"
+        return "gang-then-quota" if spare_pods > 0 else "quota"
+    if gang_tier == absent or spare_pods < victims:
+        return "quota"
+    return "gang-and-quota" if gang_tier == quota_tier else None
 
 
 def standing(account: Account, held: Amounts) -> Standing:
-    """A queue's allocation against its own quota, in the resources that a victim held."""
-    named = {name: amount for name, amount in comparable(held).items() if account.deserved[name]}
-    if not named:
+    """A queue's allocation against its own quota, in the resources that a victim `held`.
+
+    The capacity plugin offers a victim whose queue is above deserved, or deserves none of its resources.
+    Mirrors `isImmediateVictim` and `checkDeservedExceedance` in pkg/scheduler/plugins/capacity/capacity.go.
+    """
+    with_deserved = {resource: amount for resource, amount in comparable(held).items() if account.deserved[resource]}
+    if not with_deserved:
         return "nothing-deserved"
-    if account.above_deserved(named):
+    if account.above_deserved(with_deserved):
         return "above-deserved"
-    is_guaranteed = all(account.allocated[name] <= account.guarantee[name] for name in named)
-    return "within-guarantee" if is_guaranteed else "within-deserved"
+    if all(account.allocated[resource] <= account.guarantee[resource] for resource in with_deserved):
+        return "within-guarantee"
+    return "within-deserved"
 
 
 def below_guarantee(account: Account, held: Amounts) -> list[str]:
-    """The resources in which taking this leaves the queue less than it is guaranteed."""
-    return [name for name, each in comparable(held).items() if account.allocated[name] - each < account.guarantee[name]]
+    """The resources in which the queue has less than its guarantee once a victim that `held` this has gone.
+
+    Mirrors `checkGuaranteeConstraint` in pkg/scheduler/plugins/capacity/capacity.go.
+    """
+    return [
+        resource
+        for resource, amount in comparable(held).items()
+        if account.allocated[resource] - amount < account.guarantee[resource]
+    ]
 
 
 def judge(
@@ -92,6 +131,8 @@ def judge(
         return ("consistent", None) if has_claimant else ("unverifiable", "preemptor-unknown")
     if action != RECLAIM:
         return "unverifiable", "unknown-reason"
-    by_quota = standing(account, held) in ("above-deserved", "nothing-deserved") and not below_guarantee(account, held)
-    is_allowed = account.spec.reclaimable and (by_quota or chooser(snapshot.setup, group, 1) == "gang")
-    return ("consistent", None) if is_allowed else ("unverifiable", "rule-not-found")
+    is_over_quota = standing(account, held) in ("above-deserved", "nothing-deserved")
+    quota_offers_it = is_over_quota and not below_guarantee(account, held)
+    if account.spec.reclaimable and (quota_offers_it or chooser(snapshot.setup, group, victims=1) == "gang"):
+        return "consistent", None
+    return "unverifiable", "rule-not-found"

@@ -1,16 +1,17 @@
 """Why a PodGroup is not enqueued, or its pods are not placed, and why it cannot evict its way in."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from ...events.facts.cluster import PodSpecified
 from ...events.facts.values import Amounts
 from ...events.facts.volcano import PodLeftPending
 from ..terms import Outlook
+from .accounts import Account
 from .enqueue import barred, refusal
-from .groups import PODS, PodGroup, comparable
-from .snapshot import Account, Snapshot
+from .groups import PodGroup, comparable
+from .placement import lacking_resources, least_needed
+from .snapshot import Snapshot
 
 Cause = Literal[
     "missing-queue",
@@ -47,24 +48,28 @@ _OUTLOOKS: dict[Cause, Outlook] = {
 
 
 class UnboundPod(NamedTuple):
+    """A pod that has no node yet, with what the scheduler last wrote into its `PodScheduled` condition."""
+
     spec: PodSpecified
-    said: PodLeftPending
+    condition: PodLeftPending
 
 
 class Room(NamedTuple):
-    """What is not taken on one node by the pods of PodGroups: now, and once those that are leaving have left."""
+    """What PodGroups leave free on one node, as `Idle` and `FutureIdle` in pkg/scheduler/api/node_info.go."""
 
     now: Mapping[str, int]
-    soon: Mapping[str, int]
+    soon: Mapping[str, int]  # once the pods that are terminating have gone
 
 
 class Diagnosis(NamedTuple):
+    """The one cause that keeps a PodGroup waiting, with its details."""
+
     cause: Cause
-    level: str | None = None
+    level: str | None = None  # the queue that stops it: its own, or an ancestor
     short: Amounts = {}
     requested: Amounts = {}
-    resources: tuple[str, ...] = ()  # that no node has enough of
-    is_reported: bool = False
+    resources: tuple[str, ...] = ()  # that the nodes have too little of
+    is_reported: bool = False  # It rests on the scheduler's word, not on our arithmetic.
 
     @property
     def outlook(self) -> Outlook:
@@ -72,106 +77,124 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms: list[Room]) -> Diagnosis:
+    """Follows a PodGroup through the enqueue and allocate actions, to the first test that it fails."""
     if not snapshot.setup.queues:
-        return _from_the_scheduler(pods) or Diagnosis("unknown")
+        return _as_reported(pods) or Diagnosis("unknown")
     if group.phase == "Pending" or group.queue not in snapshot.accounts:
         return _not_enqueued(snapshot, group)
-    leaf, needed = snapshot.accounts[group.queue], max(1, group.min_member - group.ready)
-    if found := barred(snapshot, leaf):
-        return Diagnosis(found.cause, found.level)
-    if len(pods) < needed:
-        return Diagnosis("too-few-pods")
-    if len(requests := [comparable(pod.spec.requests) for pod in pods if not pod.spec.gated]) < needed:
-        return Diagnosis("gated")
-    least = _least(requests, needed)
-    if snapshot.setup.nodes and (lacking := _lacking(requests, needed, snapshot.setup.nodes.values())):
-        return Diagnosis("gang-cannot-fit", requested=least, resources=lacking)
-    lacking = _lacking(requests, needed, (room.now for room in rooms)) if rooms else ()
-    if any(pod.said.waits_for_release for pod in pods) and any(room.now != room.soon for room in rooms):
-        return Diagnosis("pods-leaving", requested=least, is_reported=True)
-    if stopped := _at_allocate(snapshot, leaf, least):
-        return stopped
-    if lacking:
-        is_passing = not _lacking(requests, needed, (room.soon for room in rooms))
-        return Diagnosis("pods-leaving" if is_passing else "no-room-on-nodes", requested=least, resources=lacking)
-    return _from_the_scheduler(pods) or Diagnosis("fits" if rooms else "unknown")
+    return _not_allocated(snapshot, group, pods, rooms)
 
 
 def barriers(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod]) -> Iterator[Barrier]:
-    """What is sure to stop it. Whether some node has victims is not worked out."""
+    """What is sure to keep it from evicting others. Whether some node has victims is not worked out.
+
+    Mirrors the first tests of `Execute` in pkg/scheduler/actions/reclaim/reclaim.go, which preempt makes too.
+    """
     setup = snapshot.setup
     if setup.may("preempt") is False and setup.may("reclaim") is False:
         yield "no-action"
     elif group.phase == "Pending":
         yield "not-enqueued"
     elif setup.plugin("gang") and group.ready >= group.min_member:
-        yield "gang-is-whole"
+        yield "gang-is-whole"  # Only a starving job may evict.
     elif pods and all(pod.spec.never_preempts for pod in pods):
         yield "never-preempts"
     elif pods and setup.may("reclaim") is not False and (leaf := snapshot.accounts.get(group.queue)):
-        yield from _against_reclaim(snapshot, leaf, _least([comparable(pod.spec.requests) for pod in pods], 1))
+        smallest_pod = least_needed([comparable(pod.spec.requests) for pod in pods], 1)
+        yield from _against_reclaim(snapshot, leaf, smallest_pod)
 
 
-def _against_reclaim(snapshot: Snapshot, leaf: Account, pod: Amounts) -> Iterator[Barrier]:
-    capacity = snapshot.setup.plugin("capacity")
-    levels = leaf.lineage[: 1 + int(capacity.numbers.get("ancestorReclaimLevel", 0) if capacity else 0)]
-    enough = any if capacity else all
-    if _beyond(leaf, pod, leaf.real_capability):
+def _against_reclaim(snapshot: Snapshot, leaf: Account, request: Amounts) -> Iterator[Barrier]:
+    """A queue may only reclaim up to what it deserves.
+
+    For the capacity plugin one resource within deserved is enough, while proportion wants all of them. Mirrors what
+    each registers with `AddPreemptiveFn` in pkg/scheduler/plugins/capacity/capacity.go and its sibling.
+    """
+    if _beyond(leaf, request, leaf.real_capability):
         yield "above-capability"
-    elif pod and not any(enough(name not in _beyond(each, pod, each.deserved) for name in pod) for each in levels):
+        return
+    capacity = snapshot.setup.plugin("capacity")
+    ancestors_that_count = int(capacity.numbers.get("ancestorReclaimLevel", 0)) if capacity else 0
+    any_or_all = any if capacity else all
+    for account in leaf.lineage[: 1 + ancestors_that_count]:
+        beyond_deserved = _beyond(account, request, account.deserved)
+        if any_or_all(resource not in beyond_deserved for resource in request):
+            return
+    if request:
         yield "above-deserved"
 
 
 def _not_enqueued(snapshot: Snapshot, group: PodGroup) -> Diagnosis:
-    found, asked = refusal(snapshot, group), comparable(group.min_resources or {})
-    if found is None:
+    refused = refusal(snapshot, group)
+    if refused is None:
         return Diagnosis("fits")
-    lineage = snapshot.accounts[group.queue].lineage if found.cause == "insufficient-quota" else ()
-    is_hopeless = any(amount > each.real_capability[name] for each in lineage for name, amount in asked.items())
-    is_hopeless |= found.cause == "overcommitted" and refusal(Snapshot(snapshot.setup, {}), group) is not None
-    return Diagnosis("too-large" if is_hopeless else found.cause, found.level, found.short, asked)
+    requested = comparable(group.min_resources or {})
+    # It is too large if it would be refused even with nothing else running.
+    if refused.cause == "insufficient-quota":
+        limits = [account.real_capability for account in snapshot.accounts[group.queue].lineage]
+        is_too_large = any(amount > limit[resource] for limit in limits for resource, amount in requested.items())
+    else:
+        is_too_large = refused.cause == "overcommitted" and refusal(Snapshot(snapshot.setup, {}), group) is not None
+    return Diagnosis("too-large" if is_too_large else refused.cause, refused.level, refused.short, requested)
 
 
-def _at_allocate(snapshot: Snapshot, leaf: Account, request: Amounts) -> Diagnosis | None:
+def _not_allocated(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms: list[Room]) -> Diagnosis:
+    """Nothing is bound until `minMember` pods can be, so each test is about all the pods that are still needed."""
+    leaf = snapshot.accounts[group.queue]
+    if refused := barred(snapshot, leaf):
+        return Diagnosis(refused.cause, refused.level)
+    needed = max(1, group.min_member - group.ready)
+    if len(pods) < needed:
+        return Diagnosis("too-few-pods")
+    requests = [comparable(pod.spec.requests) for pod in pods if not pod.spec.gated]
+    if len(requests) < needed:
+        return Diagnosis("gated")
+    requested = least_needed(requests, needed)
+    empty_nodes = snapshot.setup.nodes.values()
+    if empty_nodes and (lacking := lacking_resources(requests, needed, empty_nodes)):
+        return Diagnosis("gang-cannot-fit", requested=requested, resources=lacking)
+    if any(pod.condition.waits_for_release for pod in pods) and any(room.now != room.soon for room in rooms):
+        return Diagnosis("pods-leaving", requested=requested, is_reported=True)
+    if stopped := _stopped_by_quota(snapshot, leaf, requested):
+        return stopped
+    if rooms and (lacking := lacking_resources(requests, needed, [room.now for room in rooms])):
+        lacks_for_long = lacking_resources(requests, needed, [room.soon for room in rooms])
+        cause = "no-room-on-nodes" if lacks_for_long else "pods-leaving"
+        return Diagnosis(cause, requested=requested, resources=lacking)
+    return _as_reported(pods) or Diagnosis("fits" if rooms else "unknown")
+
+
+def _stopped_by_quota(snapshot: Snapshot, leaf: Account, request: Amounts) -> Diagnosis | None:
+    """Quota is tested again for each pod. Capacity lets a queue go beyond what it deserves, and proportion does not.
+
+    Mirrors `checkQueueAllocatableHierarchically` in pkg/scheduler/plugins/capacity/capacity.go,
+    and `queueAllocatable` in pkg/scheduler/plugins/proportion/proportion.go.
+    """
     plugin = snapshot.setup.quota_plugin
-    for account in leaf.lineage if plugin else ():
-        if missing := _beyond(
-            account, request, account.deserved if plugin == "proportion" else account.real_capability
-        ):
-            return Diagnosis("stopped-at-allocate", account.name, missing, request)
+    if plugin is None:
+        return None
+    for account in leaf.lineage:
+        limits = account.deserved if plugin == "proportion" else account.real_capability
+        if excess := _beyond(account, request, limits):
+            return Diagnosis("stopped-at-allocate", account.name, excess, request)
     return None
 
 
 def _beyond(account: Account, request: Amounts, limits: Mapping[str, float]) -> Amounts:
-    excess = ((name, account.allocated[name] + amount - limits.get(name, 0)) for name, amount in request.items())
-    return {name: int(amount) for name, amount in excess if amount > 0}
+    """By how much the request would take the queue's allocation beyond these limits."""
+    beyond: Amounts = {}
+    for resource, amount in request.items():
+        excess = account.allocated[resource] + amount - limits.get(resource, 0)
+        if excess > 0:
+            beyond[resource] = int(excess)
+    return beyond
 
 
-def _least(requests: list[Amounts], count: int) -> Amounts:
-    """What any `count` of these pods need at least."""
-    names = {name for request in requests for name in request}
-    return comparable({name: sum(sorted(each.get(name, 0) for each in requests)[:count]) for name in sorted(names)})
-
-
-def _lacking(requests: list[Amounts], count: int, nodes: Iterable[Mapping[str, int]]) -> tuple[str, ...]:
-    """The resources that prove that `count` of these pods cannot be placed. None proves nothing."""
-    nodes, smallest = list(nodes), _least(requests, 1) | {PODS: 1}
-    places = [{name: max(0, node.get(name, 0)) // amount for name, amount in smallest.items()} for node in nodes]
-    in_total = [n for n, amount in _least(requests, count).items() if amount > sum(max(0, e.get(n, 0)) for e in nodes)]
-    alone = [name for name in smallest if sum(each[name] for each in places) < count]
-    sizes = Counter(frozenset(request.items()) for request in requests)
-    homeless = [size for size in sizes if not any(all(n <= node.get(name, 0) for name, n in size) for node in nodes)]
-    if not (in_total or alone) and len(requests) - sum(sizes[size] for size in homeless) < count:
-        asked = [each for size in homeless for each in size]
-        beyond = {name for name, amount in asked if all(amount > node.get(name, 0) for node in nodes)}
-        return tuple(sorted(beyond or {name for name, _ in asked}))
-    if not (in_total or alone) and sum(min(each.values()) for each in places) < count:
-        return tuple(name for name in smallest if name != PODS)
-    return tuple(sorted({*in_total, *alone}))
-
-
-def _from_the_scheduler(pods: list[UnboundPod]) -> Diagnosis | None:
-    """Other pods fill nodes too, and selectors and taints are not recorded."""
-    if resources := tuple(sorted({name for pod in pods for name in pod.said.insufficient})):
-        return Diagnosis("no-room-on-nodes", resources=resources, is_reported=True)
-    return Diagnosis("node-constraints", is_reported=True) if any(pod.said.other_obstacle for pod in pods) else None
+def _as_reported(pods: list[UnboundPod]) -> Diagnosis | None:
+    """The scheduler's word, for what our arithmetic leaves out: other pods on the nodes, selectors and taints."""
+    insufficient = {resource for pod in pods for resource in pod.condition.insufficient}
+    if insufficient:
+        return Diagnosis("no-room-on-nodes", resources=tuple(sorted(insufficient)), is_reported=True)
+    if any(pod.condition.other_obstacle for pod in pods):
+        return Diagnosis("node-constraints", is_reported=True)
+    return None

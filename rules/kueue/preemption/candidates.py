@@ -1,58 +1,54 @@
-"""Who may be preempted at all, in what order, and the steps that every search for victims shares."""
+"""Who may be preempted at all, and in which order the candidates are tried.
+
+A rival is a workload whose removal could help the preemptor. A candidate is a rival that the policy lets it take.
+"""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
-from ..quota.ledger import Ledger
 from ..quota.tree import ResourceNode
 from ..snapshot import Snapshot
 from ..workloads import Demand, FlavorAssignment, Holding
 
-_BUFFER_SECONDS = 300
+_TIMESTAMP_BUFFER_SECONDS = 300
 
 
-class Target(NamedTuple):
-    holding: Holding
-    reason: str
+def candidates(
+    snapshot: Snapshot, assignment: FlavorAssignment, queues: Iterable[ResourceNode] | None = None
+) -> list[Holding]:
+    """The candidates in order. Mirrors `findCandidates` in pkg/scheduler/preemption/preemption.go."""
+    demand = assignment.demand
+    allowed = [holding for holding in rivals(snapshot, assignment, queues) if policy_allows(snapshot, demand, holding)]
+    return sorted(allowed, key=candidate_order(demand))
 
 
-class Search(NamedTuple):
-    targets: tuple[Target, ...] = ()
-    pool: Callable[[], Iterable[Holding]] = tuple  # Only an explanation asks for it.
-    put_back: tuple[Holding, ...] = ()  # taken, and then found not to be needed
+def rivals(
+    snapshot: Snapshot, assignment: FlavorAssignment, queues: Iterable[ResourceNode] | None = None
+) -> list[Holding]:
+    """The workloads that hold a contested resource in these queues, or by default in all the rival queues.
 
-    @property
-    def candidates(self) -> tuple[Holding, ...]:
-        """All that the policies allowed."""
-        return tuple(self.pool())
-
-
-def policy_allows(snapshot: Snapshot, demand: Demand, holding: Holding) -> bool:
-    """Only the preemptor's policy counts. A victim's queue cannot opt out."""
-    own = demand.policy
-    is_within = holding.queue is demand.queue
-    policy, threshold = (own.within_queue, own.within_threshold) if is_within else (own.reclaim, own.reclaim_threshold)
-    if threshold is not None and holding.priority > threshold:
-        return False
-    if policy == "LowerOrNewerEqualPriority" and holding.priority == demand.priority:
-        return holding.created > demand.queued_at + (_BUFFER_SECONDS if snapshot.behaviour.timestamp_buffer else 0)
-    return policy == "Any" or (policy != "Never" and holding.priority < demand.priority)
-
-
-def under_threshold(demand: Demand, holding: Holding) -> bool:
-    """Whether `borrowWithinCohort` lets the demand preempt this workload in order to borrow."""
-    policy = demand.policy
-    within = policy.threshold is None or holding.priority <= policy.threshold
-    return policy.borrow != "Never" and holding.priority < demand.priority and within
+    Mirrors `WorkloadUsesResources` in pkg/scheduler/preemption/classical/candidate_generator.go.
+    """
+    if queues is None:
+        queues = rival_queues(snapshot, assignment)
+    return [
+        holding
+        for queue in queues
+        for holding in snapshot.by_queue.get(queue, ())
+        if not holding.use.keys().isdisjoint(assignment.contested)
+    ]
 
 
 def rival_queues(snapshot: Snapshot, assignment: FlavorAssignment) -> list[ResourceNode]:
-    """The claim's queue, and those that borrow a contested resource."""
-    own, contested, root = assignment.demand.queue, assignment.contested, assignment.demand.queue.root
+    """The preemptor's queue, and the others of its tree that borrow a contested resource.
+
+    A queue within its nominal quota is safe from all others. So is an inactive one, which Kueue's snapshot leaves out.
+    """
+    preemptor_queue, contested = assignment.demand.queue, assignment.contested
+    root = preemptor_queue.root
     return [
         queue
         for queue in snapshot.by_queue
-        if queue is own
+        if queue is preemptor_queue
         or (
             queue.lineage[-1] is root
             and snapshot.ledger.borrows(queue, contested)
@@ -61,39 +57,45 @@ def rival_queues(snapshot: Snapshot, assignment: FlavorAssignment) -> list[Resou
     ]
 
 
-def rivals(
-    snapshot: Snapshot, assignment: FlavorAssignment, queues: Iterable[ResourceNode] | None = None
-) -> list[Holding]:
-    """The holders of a contested resource in those."""
-    return [
-        holding
-        for queue in (rival_queues(snapshot, assignment) if queues is None else queues)
-        for holding in snapshot.by_queue.get(queue, ())
-        if not holding.use.keys().isdisjoint(assignment.contested)
-    ]
+def policy_allows(snapshot: Snapshot, demand: Demand, holding: Holding) -> bool:
+    """Whether `withinClusterQueue` or `reclaimWithinCohort` lets the demand preempt this workload.
+
+    Only the preemptor's policy counts. A victim's queue cannot opt out.
+    Mirrors `SatisfiesPreemptionPolicy` in pkg/scheduler/preemption/common/preemption_policy.go.
+    """
+    if holding.queue is demand.queue:
+        policy, threshold = demand.policy.within_queue, demand.policy.within_threshold
+    else:
+        policy, threshold = demand.policy.reclaim, demand.policy.reclaim_threshold
+    # Kueue has no such thresholds. They are a proposal, which a what-if can try.
+    if threshold is not None and holding.priority > threshold:
+        return False
+    if policy == "LowerOrNewerEqualPriority" and holding.priority == demand.priority:
+        buffer = _TIMESTAMP_BUFFER_SECONDS if snapshot.behaviour.timestamp_buffer else 0
+        return holding.created > demand.queued_at + buffer
+    if policy == "Any":
+        return True
+    return policy != "Never" and holding.priority < demand.priority
 
 
-def candidates(
-    snapshot: Snapshot, assignment: FlavorAssignment, queues: Iterable[ResourceNode] | None = None
-) -> list[Holding]:
-    demand = assignment.demand
-    allowed = [holding for holding in rivals(snapshot, assignment, queues) if policy_allows(snapshot, demand, holding)]
-    return sorted(allowed, key=order(demand))
+def under_threshold(demand: Demand, holding: Holding) -> bool:
+    """Whether `borrowWithinCohort` lets the demand preempt this workload in order to borrow.
+
+    The victim's priority has to be strictly lower, or else two borrowers could evict each other for ever.
+    The opposite of `isAboveBorrowingThreshold` in pkg/scheduler/preemption/classical/hierarchical_preemption.go.
+    """
+    policy = demand.policy
+    if policy.borrow == "Never" or holding.priority >= demand.priority:
+        return False
+    return policy.threshold is None or holding.priority <= policy.threshold
 
 
-def order(demand: Demand) -> Callable[[Holding], tuple[bool, bool, int, int, str]]:
-    """Already evicted, then other queues, lower priority, more recently admitted, smaller UID."""
-    return lambda h: (not h.evicted, h.queue is demand.queue, h.priority, -h.reserved_at, h.uid)
-
-
-def fill_back(ledger: Ledger, assignment: FlavorAssignment, taken: list[Target], borrowing: bool) -> Search:
-    """Puts back each target that the claim can do without. The result is greedy, not the smallest set."""
-    put_back: list[Holding] = []
-    for index in range(len(taken) - 2, -1, -1):
-        holding = taken[index].holding
-        ledger.add(holding.queue, holding.use)
-        if ledger.fits(assignment.demand.queue, assignment.request, borrowing):
-            put_back.append(taken.pop(index).holding)
-        else:
-            ledger.remove(holding.queue, holding.use)
-    return Search(tuple(taken), put_back=tuple(put_back))
+def candidate_order(demand: Demand) -> Callable[[Holding], tuple[bool, bool, int, int, str]]:
+    """The sort key of candidates. Mirrors `CandidatesOrdering` in pkg/scheduler/preemption/common/ordering.go."""
+    return lambda holding: (
+        not holding.evicted,  # One that is already on its way out costs nothing more.
+        holding.queue is demand.queue,  # Borrowers go before the preemptor's own queue.
+        holding.priority,
+        -holding.reserved_at,  # The latest to start has the least work to lose.
+        holding.uid,
+    )

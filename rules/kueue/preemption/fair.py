@@ -1,4 +1,10 @@
-"""The search for victims under fair sharing."""
+"""The search for victims under fair sharing.
+
+The queue with the highest share loses a workload, if that leaves the shares more even than they were. This repeats
+until the preemptor fits. A strategy says what "more even" means, and there may be a second one to fall back on.
+
+Kueue has this in pkg/scheduler/preemption/preemption.go, with helpers in the `fairsharing` package beside it.
+"""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -8,131 +14,184 @@ from ..quota.tree import ResourceNode, sides
 from ..snapshot import Snapshot
 from ..versions import FINAL_SHARE
 from ..workloads import FlavorAssignment, Holding
-from .candidates import Search, Target, candidates, fill_back, order, under_threshold
+from .candidates import candidate_order, candidates, under_threshold
 from .reasons import FAIR_SHARING, IN_QUEUE, RECLAMATION, WHILE_BORROWING
+from .targets import SearchResult, Target, fill_back
 
-Lines = dict[ResourceNode, deque[Holding]]
+_CandidatesByQueue = dict[ResourceNode, deque[Holding]]
 
 
-def search(snapshot: Snapshot, assignment: FlavorAssignment) -> Search:
-    pool = candidates(snapshot, assignment)
-    if not pool:
-        return Search()
-    run = _Run(snapshot, assignment)
-    for target in run.victims(pool):
-        run.take(target)
-        if run.fits():
-            run.ledger.remove(assignment.demand.queue, assignment.request)
-            return fill_back(run.ledger, assignment, run.taken, borrowing=True)._replace(pool=pool.copy)
-    return Search(pool=pool.copy)
+def search(snapshot: Snapshot, assignment: FlavorAssignment) -> SearchResult:
+    """Takes targets until the preemptor fits, borrowing or not. Mirrors `fairPreemptions`."""
+    ordered = candidates(snapshot, assignment)
+    if not ordered:
+        return SearchResult()
+    state = _FairSearch(snapshot, assignment)
+    targets: list[Target] = []
+    for target in state.next_targets(ordered):
+        state.remove(target.holding)
+        targets.append(target)
+        if state.preemptor_fits():
+            state.ledger.remove(assignment.demand.queue, assignment.request)
+            result = fill_back(state.ledger, assignment, targets, borrowing=True)
+            return result._replace(list_candidates=ordered.copy)
+    return SearchResult(list_candidates=ordered.copy)
 
 
 def within_nominal(snapshot: Snapshot, assignment: FlavorAssignment) -> bool:
-    return snapshot.ledger.holds(
-        assignment.demand.queue, {key: assignment.request[key] for key in assignment.contested}
-    )
+    """Whether the queue's nominal quota covers the request too, in every contested resource.
+
+    Mirrors `queueWithinNominalInResourcesNeedingPreemption`.
+    """
+    contested_request = {key: assignment.request[key] for key in assignment.contested}
+    return snapshot.ledger.holds(assignment.demand.queue, contested_request)
 
 
 def compared_nodes(
     snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding
 ) -> tuple[ResourceNode, ResourceNode]:
-    """The two nodes whose shares decide: the preemptor's side, and the victim's."""
-    own = assignment.demand.queue
-    return sides(own, victim.queue) if snapshot.behaviour.tree_shares else (own, victim.queue)
+    """The two nodes whose shares decide: the preemptor's side, and the victim's. Before v0.11, the two queues."""
+    preemptor_queue = assignment.demand.queue
+    if snapshot.behaviour.tree_shares:
+        return sides(preemptor_queue, victim.queue)
+    return preemptor_queue, victim.queue
 
 
-class _Run:
-    """Every share in a run counts the claim as already admitted."""
+class _FairSearch:
+    """The state of one search. Its ledger counts the preemptor as admitted, and so does every share."""
 
     def __init__(self, snapshot: Snapshot, assignment: FlavorAssignment) -> None:
-        self._snapshot, self._claim, self._own = snapshot, assignment, assignment.demand.queue
+        self._snapshot = snapshot
         self._behaviour = snapshot.behaviour
-        self._shares: dict[ResourceNode, Share] = {}
-        self.taken: list[Target] = []
+        self._assignment = assignment
+        self._preemptor_queue = assignment.demand.queue
+        self._cached_shares: dict[ResourceNode, Share] = {}
         self.ledger = snapshot.ledger.copy()
-        self.ledger.add(self._own, assignment.request)
+        self.ledger.add(self._preemptor_queue, assignment.request)
 
-    def take(self, target: Target) -> None:
-        self.ledger.remove(target.holding.queue, target.holding.use)
-        self.taken.append(target)
-        for node in target.holding.queue.lineage:
-            self._shares.pop(node, None)
+    def remove(self, holding: Holding) -> None:
+        self.ledger.remove(holding.queue, holding.use)
+        for node in holding.queue.lineage:
+            self._cached_shares.pop(node, None)
 
-    def fits(self) -> bool:
-        self.ledger.remove(self._own, self._claim.request)
-        fits = self.ledger.fits(self._own, self._claim.request)
-        self.ledger.add(self._own, self._claim.request)
+    def preemptor_fits(self) -> bool:
+        """Mirrors `workloadFitsForFairSharing`."""
+        self.ledger.remove(self._preemptor_queue, self._assignment.request)
+        fits = self.ledger.fits(self._preemptor_queue, self._assignment.request)
+        self.ledger.add(self._preemptor_queue, self._assignment.request)
         return fits
 
-    def victims(self, pool: list[Holding]) -> Iterator[Target]:
-        """The caller takes each one before it asks for the next."""
-        behaviour = self._behaviour
-        reclaims = behaviour.reclaims_within_nominal and within_nominal(self._snapshot, self._claim)
+    def next_targets(self, ordered: list[Holding]) -> Iterator[Target]:
+        """The caller has to `remove` each target before it asks for the next, since that changes the shares."""
+        first_strategy, *fallbacks = self._behaviour.strategies
         set_aside: list[Holding] = []
-        for line in self._turns(pool):
-            if line[0].queue is self._own or reclaims:
-                reason = IN_QUEUE if line[0].queue is self._own else RECLAMATION
-                yield Target(line.popleft(), reason)
-                continue
-            while line:
-                holding = line.popleft()
-                fair = self._passes(behaviour.strategies[0], holding)
-                if fair or (behaviour.threshold_overrides_shares and under_threshold(self._claim.demand, holding)):
-                    yield Target(holding, FAIR_SHARING if fair else WHILE_BORROWING)
-                    if not behaviour.tree_shares and not self.ledger.borrows(holding.queue, self._claim.contested):
-                        line.clear()
-                    break
-                set_aside.append(holding)
-        for strategy in behaviour.strategies[1:2]:
-            for line in self._turns(set_aside):
-                if self._passes(strategy, line[0]):
-                    yield Target(line[0], FAIR_SHARING)
-                line.clear()
+        yield from self._first_pass(first_strategy, ordered, set_aside)
+        if fallbacks:
+            yield from self._second_pass(fallbacks[0], set_aside)
 
-    def _share(self, node: ResourceNode) -> Share:
-        if node not in self._shares:
-            self._shares[node] = share(self.ledger, node, self._behaviour)
-        return self._shares[node]
+    def _first_pass(self, strategy: str, ordered: list[Holding], set_aside: list[Holding]) -> Iterator[Target]:
+        """Adds the candidates that fail the strategy to `set_aside`. Mirrors `runFirstFsStrategy`."""
+        behaviour = self._behaviour
+        # A queue is entitled to its nominal quota, even if its share is high because it borrows something else.
+        is_reclaiming = behaviour.reclaims_within_nominal and within_nominal(self._snapshot, self._assignment)
+        for queue, remaining in self._by_highest_share(ordered):
+            if queue is self._preemptor_queue:
+                yield Target(remaining.popleft(), IN_QUEUE)
+            elif is_reclaiming:
+                yield Target(remaining.popleft(), RECLAMATION)
+            elif target := self._first_to_pass(strategy, remaining, set_aside):
+                yield target
+                # Before v0.11, a queue was left alone once it had given back all that is contested.
+                if not behaviour.tree_shares and not self.ledger.borrows(queue, self._assignment.contested):
+                    remaining.clear()
+
+    def _first_to_pass(self, strategy: str, remaining: deque[Holding], set_aside: list[Holding]) -> Target | None:
+        while remaining:
+            holding = remaining.popleft()
+            if self._passes(strategy, holding):
+                return Target(holding, FAIR_SHARING)
+            # See `fairPreemptions` in pkg/scheduler/preemption/preemption.go of v0.10.1. It can cause loops.
+            if self._behaviour.threshold_overrides_shares and under_threshold(self._assignment.demand, holding):
+                return Target(holding, WHILE_BORROWING)
+            set_aside.append(holding)
+        return None
+
+    def _second_pass(self, strategy: str, set_aside: list[Holding]) -> Iterator[Target]:
+        """Takes at most one more workload from each queue. Mirrors `runSecondFsStrategy`.
+
+        Each of these is so large that its queue falls below the preemptor's share without it.
+        """
+        for _, remaining in self._by_highest_share(set_aside):
+            if self._passes(strategy, remaining[0]):
+                yield Target(remaining[0], FAIR_SHARING)
+            remaining.clear()
 
     def _passes(self, strategy: str, holding: Holding) -> bool:
-        ours, theirs = compared_nodes(self._snapshot, self._claim, holding)
-        own_share = self._share(ours)
+        """Whether the strategy finds it fair to take this workload.
+
+        The strict one wants the victim's side to stay at least level with the preemptor's, so that the victim cannot
+        evict it back. The lenient one only wants the highest share to fall. They mirror
+        `LessThanOrEqualToFinalShare` and `LessThanInitialShare` in pkg/scheduler/preemption/fairsharing/strategy.go.
+        """
+        preemptor_side, victim_side = compared_nodes(self._snapshot, self._assignment, holding)
+        preemptor_share = self._share(preemptor_side)
         if strategy != FINAL_SHARE:
-            return own_share < self._share(theirs)
+            return preemptor_share < self._share(victim_side)
         self.ledger.remove(holding.queue, holding.use)
-        final = share(self.ledger, theirs, self._behaviour)
+        final_share = share(self.ledger, victim_side, self._behaviour)
         self.ledger.add(holding.queue, holding.use)
-        return own_share <= final
+        return preemptor_share <= final_share
 
-    def _turns(self, pool: list[Holding]) -> Iterator[deque[Holding]]:
-        """Again and again, the remaining candidates of the queue with the highest share."""
-        lines: Lines = {}
-        for holding in pool:
-            lines.setdefault(holding.queue, deque()).append(holding)
-        while lines := {queue: line for queue, line in lines.items() if line and self._in_play(queue)}:
-            yield lines[self._descend(lines) if self._behaviour.tree_shares else self._highest(lines, lines)]
+    def _by_highest_share(self, ordered: list[Holding]) -> Iterator[tuple[ResourceNode, deque[Holding]]]:
+        """Yields the queue with the highest share and its remaining candidates, until the caller has used them all up.
 
-    def _in_play(self, queue: ResourceNode) -> bool:
+        Mirrors `Iter` in pkg/scheduler/preemption/fairsharing/ordering.go.
+        """
+        by_queue: _CandidatesByQueue = {}
+        for holding in ordered:
+            by_queue.setdefault(holding.queue, deque()).append(holding)
+        while True:
+            by_queue = {queue: left for queue, left in by_queue.items() if left and self._is_reachable(queue)}
+            if not by_queue:
+                return
+            queue = self._descend(by_queue) if self._behaviour.tree_shares else self._highest(by_queue, by_queue)
+            yield queue, by_queue[queue]
+
+    def _is_reachable(self, queue: ResourceNode) -> bool:
+        """A node that borrows nothing shields all below it, unless the preemptor is below it too."""
         if not self._behaviour.tree_shares:
             return True
-        return all(node in self._own.lineage or self._is_borrower(node) for node in queue.lineage)
+        return all(node in self._preemptor_queue.lineage or self._is_borrower(node) for node in queue.lineage)
 
     def _is_borrower(self, node: ResourceNode) -> bool:
         if self._share(node) != NO_SHARE:
             return True
         return self._behaviour.prunes_by_borrowing and self.ledger.borrows(node, self.ledger.use(node))
 
-    def _descend(self, lines: Lines) -> ResourceNode:
-        live = {node for queue in lines for node in queue.lineage}
-        node = self._own.root
+    def _descend(self, by_queue: _CandidatesByQueue) -> ResourceNode:
+        """Walks from the root to a queue, always into the child with the highest share.
+
+        Mirrors `nextTarget` in pkg/scheduler/preemption/fairsharing/ordering.go.
+        """
+        with_candidates = {node for queue in by_queue for node in queue.lineage}
+        node = self._preemptor_queue.root
         while not node.is_queue:
-            node = self._highest((child for child in node.children if child in live), lines)
+            children = (child for child in node.children if child in with_candidates)
+            node = self._highest(children, by_queue)
         return node
 
-    def _highest(self, nodes: Iterable[ResourceNode], lines: Lines) -> ResourceNode:
-        """In a tie a cohort beats a queue, and queues go by their next candidates. Cohorts tie at random."""
+    def _highest(self, nodes: Iterable[ResourceNode], by_queue: _CandidatesByQueue) -> ResourceNode:
+        """In a tie a cohort goes before a queue, and queues go by their next candidates."""
         shares = {node: self._share(node) for node in nodes}
-        top = max(shares.values())
-        tied = [node for node, value in shares.items() if value == top]
-        position = order(self._claim.demand)
-        return next((n for n in tied if not n.is_queue), None) or min(tied, key=lambda n: position(lines[n][0]))
+        highest_share = max(shares.values())
+        tied = [node for node in shares if shares[node] == highest_share]
+        for node in tied:
+            if not node.is_queue:
+                return node  # Among cohorts, Kueue's choice is arbitrary.
+        position = candidate_order(self._assignment.demand)
+        return min(tied, key=lambda queue: position(by_queue[queue][0]))
+
+    def _share(self, node: ResourceNode) -> Share:
+        if node not in self._cached_shares:
+            self._cached_shares[node] = share(self.ledger, node, self._behaviour)
+        return self._cached_shares[node]

@@ -1,4 +1,8 @@
-"""What each node of a tree uses, and the quota arithmetic that follows from it."""
+"""What each queue and cohort uses, and the quota arithmetic that follows from it.
+
+Kueue has this arithmetic in pkg/cache/scheduler/resource_node.go. Every search for victims calls it for every
+candidate, so the busiest methods use plain loops and comparisons, which take half the time of `any` and `max`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,7 +13,7 @@ from .tree import ResourceNode
 
 
 class Ledger:
-    """A search for victims works on a copy of its own."""
+    """The use of every node. Whoever tries out a removal or an admission does so on a copy."""
 
     __slots__ = ("_used",)
 
@@ -17,13 +21,16 @@ class Ledger:
         self._used: defaultdict[ResourceNode, Use] = defaultdict(dict)
 
     def copy(self) -> Self:
-        twin = type(self)()
+        duplicate = type(self)()
         for node, use in self._used.items():
-            twin._used[node] = use.copy()
-        return twin
+            duplicate._used[node] = use.copy()
+        return duplicate
 
     def add(self, queue: ResourceNode, use: Use, sign: int = 1) -> None:
-        """A parent is charged only for what passes its child's guaranteed quota."""
+        """Charges a queue and its ancestors. Mirrors `addUsage` and `removeUsage`.
+
+        A node's guaranteed quota was never lent to its parent, so the parent is charged only for the use beyond it.
+        """
         path = [(self._used[node], node.guaranteed) for node in queue.lineage]
         for key, change in use.items():
             change *= sign
@@ -31,8 +38,8 @@ class Ledger:
                 before = used.get(key, 0)
                 after = used[key] = before + change
                 if key in guaranteed:
-                    kept = guaranteed[key]
-                    change = (after if after > kept else kept) - (before if before > kept else kept)
+                    floor = guaranteed[key]
+                    change = (after if after > floor else floor) - (before if before > floor else floor)
 
     def remove(self, queue: ResourceNode, use: Use) -> None:
         self.add(queue, use, -1)
@@ -44,43 +51,56 @@ class Ledger:
         return self._used[node].get(key, 0)
 
     def borrowed(self, node: ResourceNode, key: FlavorResource) -> int:
+        """How much the node uses beyond its quota. A root has nobody to borrow from."""
         return max(0, self.used(node, key) - node.subtree.get(key, 0)) if node.parent else 0
 
     def borrows(self, node: ResourceNode, keys: Iterable[FlavorResource]) -> bool:
-        """Using exactly one's quota is not borrowing."""
+        """Whether the node uses more than its quota of any of these. The opposite of `IsWithinNominalInResources`."""
         used, quota = self._used[node], node.subtree
-        for key in keys:  # noqa: SIM110 (a generator would double the time of a search)
+        for key in keys:  # noqa: SIM110
             if used.get(key, 0) > quota.get(key, 0):
                 return True
         return False
 
     def holds(self, node: ResourceNode, request: Use) -> bool:
-        """Whether the node has room for this without borrowing."""
+        """Whether the node's own quota covers the request on top of its use. Mirrors `QuantitiesFitInQuota`.
+
+        That does not make the request fit, since others may have borrowed the quota.
+        """
         return all(self.used(node, key) + amount <= node.subtree.get(key, 0) for key, amount in request.items())
 
     def headroom(self, node: ResourceNode, key: FlavorResource) -> int:
+        """The unused part of the node's guaranteed quota, which nobody else can take. Mirrors `LocalAvailable`."""
         return max(0, node.guaranteed.get(key, 0) - self.used(node, key))
 
     def available(self, queue: ResourceNode, key: FlavorResource, limits: bool = True) -> int:
-        """On the way down this can be below zero, after a quota was lowered. Only the result is clamped."""
+        """How much more the queue can take, with or without regard to borrowing `limits`. Mirrors `available`.
+
+        What is free at the root is handed down to the queue. On the way it can be below zero, as after a quota was
+        lowered, and that debt counts against the headroom further down. So only the result is clamped.
+        """
         root = queue.lineage[-1]
         free = root.subtree.get(key, 0) - self._used[root].get(key, 0)
-        for node in queue.lineage[-2::-1]:
-            used, kept = self._used[node].get(key, 0), node.guaranteed.get(key, 0)
-            if limits and (limit := node.quota(key).borrowing_limit) is not None:
-                free = min(free, node.subtree[key] - max(used, kept) + limit)
-            if kept > used:
-                free += kept - used
+        below_root = queue.lineage[-2::-1]
+        for node in below_root:
+            used = self._used[node].get(key, 0)
+            guaranteed = node.guaranteed.get(key, 0)
+            if limits and (borrowing_limit := node.quota(key).borrowing_limit) is not None:
+                most_from_parent = node.subtree[key] + borrowing_limit - max(used, guaranteed)
+                free = min(free, most_from_parent)
+            if guaranteed > used:
+                free += guaranteed - used
         return max(0, free)
 
     def fits(self, queue: ResourceNode, request: Use, borrowing: bool = True) -> bool:
+        """Mirrors `workloadFits` in pkg/scheduler/preemption/preemption.go, but for topology."""
         for key, amount in request.items():
             if amount > self.available(queue, key):
                 return False
         return borrowing or self.holds(queue, request)
 
     def lender(self, queue: ResourceNode, key: FlavorResource, amount: int) -> ResourceNode | None:
-        """The lowest node, from the queue up, that has room for the request within its own quota."""
+        """The lowest node, from the queue up, whose own quota covers the amount on top of its use."""
         for node in queue.lineage:
             if self.used(node, key) + amount <= node.subtree.get(key, 0):
                 return node
@@ -88,4 +108,9 @@ class Ledger:
         return None
 
     def borrow_height(self, queue: ResourceNode, key: FlavorResource, amount: int) -> int:
-        return (self.lender(queue, key, amount) or queue.root).height
+        """How far up the tree the queue has to reach for this amount. It is 0 if the queue need not borrow.
+
+        Mirrors `FindHeightOfLowestSubtreeThatFits` in pkg/scheduler/preemption/classical/hierarchical_preemption.go.
+        """
+        lender = self.lender(queue, key, amount) or queue.root
+        return lender.height

@@ -1,4 +1,7 @@
-"""The cohort trees, and the quota arithmetic that does not depend on use."""
+"""The cohort trees, and the quota arithmetic that does not depend on use.
+
+Kueue has this arithmetic in pkg/cache/scheduler/resource_node.go.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,19 +15,19 @@ _NO_QUOTA = Quota()
 
 @dataclass(eq=False, slots=True)
 class ResourceNode:
-    """A ClusterQueue or a cohort. `Forest` fills it in, and it does not change afterwards."""
+    """A ClusterQueue or a cohort, as Kueue's `resourceNode`. `Forest` fills it in, and it never changes afterwards."""
 
     spec: QuotaConfigured
-    implicit: bool = False  # a cohort that is only a name
+    implicit: bool = False  # It is a cohort that others name, but that has no object.
     parent: "ResourceNode | None" = None
     children: list["ResourceNode"] = field(default_factory=list["ResourceNode"])
-    lineage: tuple["ResourceNode", ...] = ()  # itself first, its root last
-    height: int = 0
-    cyclic: bool = False  # Kueue leaves such a tree out of scheduling.
+    lineage: tuple["ResourceNode", ...] = ()  # itself, then its ancestors up to the root
+    height: int = 0  # the distance to the farthest leaf
+    cyclic: bool = False  # The cohorts of its tree form a cycle, so Kueue schedules nothing in it.
     quotas: dict[FlavorResource, Quota] = field(default_factory=dict[FlavorResource, Quota])
-    subtree: Use = field(default_factory=Use)  # its own quota and what its children lend
-    guaranteed: Use = field(default_factory=Use)  # what its lending limit keeps back
-    potential: Use = field(default_factory=Use)  # the most that it could ever hold
+    subtree: Use = field(default_factory=Use)  # `SubtreeQuota`: its nominal quota, plus what its children lend
+    guaranteed: Use = field(default_factory=Use)  # `localQuota`: what its lending limit keeps from its parent
+    potential: Use = field(default_factory=Use)  # `potentialAvailable`: the most that it could ever hold
 
     @property
     def name(self) -> str:
@@ -40,40 +43,46 @@ class ResourceNode:
 
     @property
     def policy(self) -> Policy:
+        """A cohort has the default policy, which preempts nothing."""
         return self.spec.policy if isinstance(self.spec, QueueConfigured) else Policy()
 
     def quota(self, key: FlavorResource) -> Quota:
         return self.quotas.get(key, _NO_QUOTA)
 
     def walk(self) -> Iterator["ResourceNode"]:
-        """Itself and all below it, parents first."""
+        """Yields this node and all below it, parents first."""
         stack: list[ResourceNode] = [self]
         while stack:
-            yield (node := stack.pop())
+            node = stack.pop()
+            yield node
             stack += reversed(node.children)
 
 
 class Forest:
+    """All the trees of a cluster. A queue without a cohort is a tree by itself."""
+
     def __init__(self, specs: Iterable[QuotaConfigured], lending_limits: bool = True) -> None:
         nodes = [ResourceNode(spec) for spec in sorted(specs, key=lambda spec: spec.name)]
         self.queues = {node.name: node for node in nodes if node.is_queue}
         self.cohorts = {node.name: node for node in nodes if not node.is_queue}
         for node in nodes:
             self._attach(node)
-        tops = (node for node in (*self.cohorts.values(), *self.queues.values()) if node.parent is None)
-        self.roots = sorted(tops, key=lambda node: node.name)
+        roots = [node for node in (*self.cohorts.values(), *self.queues.values()) if node.parent is None]
+        self.roots = sorted(roots, key=lambda node: node.name)
         for root in self.roots:
-            _measure(list(root.walk()), lending_limits)
+            _fill_in(root, lending_limits)
 
     def _attach(self, node: ResourceNode) -> None:
-        if (name := node.spec.parent) is None:
+        """Links a node to its parent. The link that would close a cycle is left out, so that every walk ends."""
+        parent_name = node.spec.parent
+        if parent_name is None:
             return
-        if name not in self.cohorts:
-            self.cohorts[name] = ResourceNode(CohortConfigured(name=name), implicit=True)
-        top = parent = self.cohorts[name]
-        while top.parent:
-            top = top.parent
-        if top is node:
+        if parent_name not in self.cohorts:
+            self.cohorts[parent_name] = ResourceNode(CohortConfigured(name=parent_name), implicit=True)
+        root = parent = self.cohorts[parent_name]
+        while root.parent:
+            root = root.parent
+        if root is node:
             node.cyclic = True
         else:
             node.parent = parent
@@ -81,39 +90,52 @@ class Forest:
 
 
 def sides(one: ResourceNode, other: ResourceNode) -> tuple[ResourceNode, ResourceNode]:
-    """For two queues of one tree, the children of their lowest common ancestor that lead to each."""
-    pairs = zip(reversed(one.lineage), reversed(other.lineage), strict=False)
-    return next(((left, right) for left, right in pairs if left is not right), (one, other))
+    """For two queues of one tree, returns the child of their lowest common ancestor that leads to each.
+
+    Those two are siblings, and only the shares of siblings can be compared.
+    Mirrors `getAlmostLCAs` in pkg/scheduler/preemption/fairsharing/least_common_ancestor.go.
+    """
+    for one_side, other_side in zip(reversed(one.lineage), reversed(other.lineage), strict=False):
+        if one_side is not other_side:
+            return one_side, other_side
+    return one, other
 
 
-def _measure(parents_first: list[ResourceNode], lending_limits: bool) -> None:
+def _fill_in(root: ResourceNode, lending_limits: bool) -> None:
+    """Quota is added up from the leaves. What a node could borrow then follows from the root down."""
+    parents_first = list(root.walk())
     for node in reversed(parents_first):
-        _add_up(node, lending_limits)
-    root = parents_first[0]
+        _add_up_quota(node, lending_limits)
     for node in parents_first:
         node.lineage = (node, *node.parent.lineage) if node.parent else (node,)
         node.cyclic = root.cyclic
+        # A queue can only use what it lists, but a cohort passes on anything that the tree has.
         keys = node.subtree if node.is_queue else root.subtree
         node.potential = {key: _potential(node, key) for key in keys}
 
 
-def _add_up(node: ResourceNode, lending_limits: bool) -> None:
-    flavors = (flavor for group in node.spec.groups for flavor in group.flavors)
-    node.quotas = {(flavor.name, name): quota for flavor in flavors for name, quota in flavor.quotas.items()}
+def _add_up_quota(node: ResourceNode, lending_limits: bool) -> None:
+    """Mirrors `updateCohortResourceNode` and `accumulateFromChild`."""
+    for group in node.spec.groups:
+        for flavor in group.flavors:
+            for resource, quota in flavor.quotas.items():
+                node.quotas[flavor.name, resource] = quota
     node.subtree = {key: quota.nominal for key, quota in node.quotas.items()}
     for child in node.children:
         node.height = max(node.height, child.height + 1)
         for key, amount in child.subtree.items():
-            node.subtree[key] = node.subtree.get(key, 0) + amount - child.guaranteed.get(key, 0)
+            lent = amount - child.guaranteed.get(key, 0)
+            node.subtree[key] = node.subtree.get(key, 0) + lent
     for key, quota in node.quotas.items():
         if lending_limits and quota.lending_limit is not None:
             node.guaranteed[key] = max(0, node.subtree[key] - quota.lending_limit)
 
 
 def _potential(node: ResourceNode, key: FlavorResource) -> int:
-    own = node.subtree.get(key, 0)
+    """What the node could hold if nobody else used anything. Mirrors `potentialAvailable`."""
+    subtree_quota = node.subtree.get(key, 0)
     if node.parent is None:
-        return own
+        return subtree_quota
     reachable = node.guaranteed.get(key, 0) + node.parent.potential.get(key, 0)
-    limit = node.quota(key).borrowing_limit
-    return reachable if limit is None else min(reachable, own + limit)
+    borrowing_limit = node.quota(key).borrowing_limit
+    return reachable if borrowing_limit is None else min(reachable, subtree_quota + borrowing_limit)

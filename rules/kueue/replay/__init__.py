@@ -1,1 +1,7 @@
-"""Runs the rules over a whole period."""
+"""Runs the rules over a whole period, to see what another configuration would have done. Start at `simulation`.
+
+- `script` is what a replay is given, and what it gives back.
+- `simulation` keeps the clock, and starts, finishes and requeues the jobs.
+- `cycle` is one scheduling cycle of one tree of queues.
+- `lines` keeps the waiting workloads of one queue in order.
+"""

@@ -1,4 +1,4 @@
-"""The line of one queue in a replay."""
+"""The workloads that wait in one queue during a replay. Mirrors `ClusterQueue` in pkg/cache/queue/cluster_queue.go."""
 
 from collections.abc import Hashable
 from heapq import heappop, heappush
@@ -6,54 +6,71 @@ from heapq import heappop, heappush
 from ..waiting.in_line import line_order
 from ..workloads import Demand
 
-_Entry = tuple[tuple[int, float, str], int, Demand]
+_Entry = tuple[tuple[int, float, str], int, Demand]  # its order, a serial number that breaks ties, and the demand
+_HeapsByShape = dict[Hashable, list[_Entry]]
 
 
 class Line:
-    """A head that fails is parked with all that are just like it, since each of them would fail too."""
+    """A workload is either active, or parked until something changes. Kueue calls the parked ones inadmissible.
+
+    A head that fails is parked with all that have the same shape, since each of them would fail too. So there is a
+    heap for each shape. An entry stays in its heap when its workload leaves, and is dropped when it comes to the top.
+    """
 
     def __init__(self) -> None:
-        self._active: dict[Hashable, list[_Entry]] = {}
-        self._parked: dict[Hashable, list[_Entry]] = {}
-        self._joined = 0
-        self.members: dict[str, Demand] = {}
+        self._active: _HeapsByShape = {}
+        self._parked: _HeapsByShape = {}
+        self._serial = 0
+        self.members: dict[str, Demand] = {}  # by UID
         self.pinned: Demand | None = None  # It waits for its victims, in front of all.
 
     def join(self, demand: Demand) -> None:
-        self.members[demand.uid], self._joined = demand, self._joined + 1
-        heappush(self._active.setdefault(_likeness(demand), []), (line_order(demand), self._joined, demand))
+        self.members[demand.uid] = demand
+        self._serial += 1
+        heap = self._active.setdefault(_shape(demand), [])
+        heappush(heap, (line_order(demand), self._serial, demand))
 
     def head(self) -> Demand | None:
         if self.pinned and self._is_member(self.pinned):
             return self.pinned
-        for likeness, heap in list(self._active.items()):
-            while heap and not self._is_member(heap[0][2]):
+        for shape, heap in list(self._active.items()):
+            while heap:
+                _, _, first = heap[0]
+                if self._is_member(first):
+                    break
                 heappop(heap)
             if not heap:
-                del self._active[likeness]
-        return min(heap[0] for heap in self._active.values())[2] if self._active else None
+                del self._active[shape]
+        if not self._active:
+            return None
+        _, _, head = min(heap[0] for heap in self._active.values())
+        return head
 
     def park(self, demand: Demand) -> None:
-        likeness, self.pinned = _likeness(demand), None
-        _move(self._active.pop(likeness, []), self._parked, likeness)
+        """Mirrors `handleInadmissibleHash`."""
+        self.pinned = None
+        shape = _shape(demand)
+        _merge_into(self._parked, shape, self._active.pop(shape, []))
 
     def wake(self) -> None:
+        """Mirrors `queueInadmissibleWorkloads` in pkg/cache/queue/inadmissible_workloads.go."""
         while self._parked:
-            likeness, heap = self._parked.popitem()
-            _move(heap, self._active, likeness)
+            shape, heap = self._parked.popitem()
+            _merge_into(self._active, shape, heap)
 
     def _is_member(self, demand: Demand) -> bool:
+        """A workload that has joined again has another demand, and its old entry does not count."""
         return self.members.get(demand.uid) is demand
 
 
-def _likeness(demand: Demand) -> Hashable:
-    """Workloads of one size share their `pod_sets`."""
+def _shape(demand: Demand) -> Hashable:
+    """All that a decision depends on. Workloads of one size share one `pod_sets` object, so its identity will do."""
     age_counts = demand.policy.within_queue == "LowerOrNewerEqualPriority"
     return demand.priority, id(demand.pod_sets), demand.allowed_flavors, demand.queued_at if age_counts else None
 
 
-def _move(heap: list[_Entry], into: dict[Hashable, list[_Entry]], likeness: Hashable) -> None:
-    fewer, more = sorted((heap, into.get(likeness, [])), key=len)
-    for entry in fewer:
-        heappush(more, entry)
-    into[likeness] = more
+def _merge_into(heaps: _HeapsByShape, shape: Hashable, heap: list[_Entry]) -> None:
+    smaller, larger = sorted((heap, heaps.get(shape, [])), key=len)
+    for entry in smaller:
+        heappush(larger, entry)
+    heaps[shape] = larger

@@ -15,6 +15,8 @@ _SAME_MOMENT = 2
 
 
 class JobSpec(NamedTuple):
+    """What a job asks for, from the time that its owner set it."""
+
     local_queue: str
     priority: PriorityChanged
     pod_sets: tuple[PodSetRequest, ...]
@@ -35,10 +37,16 @@ class QueuedRun:
     uses: list[tuple[float, Use]] = field(default_factory=list[tuple[float, Use]])  # each from its time on
 
     def worked(self, now: float) -> float:
-        return 0 if self.started is None else max(0, min(now, self.stopped or self.ended or now) - self.started)
+        """For how long it had run by then. Draining is not work."""
+        if self.started is None:
+            return 0
+        until = min(now, self.stopped or self.ended or now)
+        return max(0, until - self.started)
 
 
 class ReplayJob(NamedTuple):
+    """A recorded job. What its owner did is replayed as it was, and its recorded runs say how long it needs."""
+
     uid: str
     namespace: str
     created: int
@@ -50,35 +58,49 @@ class ReplayJob(NamedTuple):
 
     @property
     def runs(self) -> list[float]:
-        return [each.worked(each.ended) for each in self.recorded if each.started and each.ended]
+        """How long each recorded run worked."""
+        return [run.worked(run.ended) for run in self.recorded if run.started and run.ended]
 
     @property
     def has_resumed(self) -> bool | None:
-        """A job that starts over cannot finish in less time than a run that did not finish it."""
-        *earlier, last = self.runs if self.is_complete else [0]
-        return max(earlier) > last + _SAME_MOMENT if earlier else None
+        """Whether it went on where it had stopped. None if it did not both run twice and finish.
 
-    def finish(self, start: float, worked: float, resumes: bool) -> float | None:
+        A job that starts over cannot finish in less time than a run that did not finish it.
+        """
         if not self.is_complete:
             return None
-        *earlier, last = self.runs
+        *interrupted, last = self.runs
+        return max(interrupted) > last + _SAME_MOMENT if interrupted else None
+
+    def finish(self, start: float, worked: float, resumes: bool) -> float | None:
+        """When it finishes, if it starts then and has `worked` before. None if the recording does not show its end."""
+        if not self.is_complete:
+            return None
+        *interrupted, last = self.runs
         if resumes:
-            return start + max(0, sum(earlier) + last - worked)
-        final = self.recorded[-1]
-        if final.started and final.ended and abs(start - final.started) <= _SAME_MOMENT:
-            return max(start, final.ended)
-        return start + max(last, *(each + _SAME_MOMENT for each in earlier), 0)
+            return start + max(0, sum(interrupted) + last - worked)
+        final_run = self.recorded[-1]
+        if final_run.started and final_run.ended and abs(start - final_run.started) <= _SAME_MOMENT:
+            return max(start, final_run.ended)
+        # It needs longer than any run that did not finish it.
+        return start + max(last, *(seconds + _SAME_MOMENT for seconds in interrupted), 0)
 
     @property
     def drains(self) -> list[tuple[float, float]]:
-        return [(each.stopped, each.ended) for each in self.recorded if each.stopped and each.ended]
+        """For each recorded eviction, its time and that of the release of the quota."""
+        return [(run.stopped, run.ended) for run in self.recorded if run.stopped and run.ended]
 
     def release(self, preempted: float, usual_drain: float) -> float:
+        """When it releases its quota, if it is preempted then."""
         drains = self.drains
-        near = [(abs(at - preempted), end) for at, end in drains if end > preempted]
-        if near and min(near)[0] <= _SAME_MOMENT:
-            return min(near)[1]
-        return preempted + (fmean(end - at for at, end in drains) if drains else usual_drain)
+        if not drains:
+            return preempted + usual_drain
+        by_distance = [(abs(stopped - preempted), released) for stopped, released in drains if released > preempted]
+        if by_distance:
+            distance, released = min(by_distance)
+            if distance <= _SAME_MOMENT:
+                return released
+        return preempted + fmean(released - stopped for stopped, released in drains)
 
 
 class PreemptedRun(NamedTuple):
@@ -89,7 +111,7 @@ class PreemptedRun(NamedTuple):
 
 
 class ReplayResult(NamedTuple):
-    """The admissions and preemptions are in order."""
+    """What happened in a period. The admissions and preemptions are in order."""
 
     queued_runs: list[QueuedRun]
     admissions: list[QueuedRun]
@@ -97,13 +119,15 @@ class ReplayResult(NamedTuple):
 
 
 class Script(NamedTuple):
+    """A period to replay: the configuration over time, the jobs, and how they behave when preempted."""
+
     start: float
     end: float
     setups: list[tuple[float, Setup]]  # The first holds from the start.
     jobs: list[ReplayJob]
-    usual_drain: float
+    usual_drain: float  # from eviction to release, for a job that was never seen to drain
     resumes: bool  # A preempted job goes on where it stopped.
-    hint: str | None = None
+    hint: str | None = None  # See `Setup.behaviours`.
     sees_through: bool = False  # A preemption that is under way at the end is carried out.
     reaction: float = 0.2  # from a change to the cycles that follow it
     priorities: dict[str, int] = {}  # of the classes that were changed

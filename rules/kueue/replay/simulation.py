@@ -1,4 +1,8 @@
-"""Replays arrivals through the rules that verify decisions: a deterministic loop over discrete events."""
+"""Replays a period through the rules that verify decisions: a deterministic loop over an agenda of timed actions.
+
+A job lines up, is admitted by a cycle, and runs until it finishes or is preempted. A victim keeps its quota while it
+drains, and then lines up again. As in Kueue, nothing is set aside for its preemptor in between.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -8,15 +12,15 @@ from itertools import count
 
 from ...loops import LOOP_LENGTH, LOOP_PAUSE
 from ...terms import Progress, Use
-from ..scheduling.decision import Decision, shrunk
+from ..scheduling.decision import Decision
 from ..setup import Setup
 from ..snapshot import Snapshot
 from ..workloads import Demand, Holding, PodSetRequest, queue_time
-from .cycle import Arena
+from .cycle import TreeScheduler
 from .lines import Line
 from .script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
 
-_BATCH_SECONDS = 1
+_BATCH_SECONDS = 1  # See `getRequeueBatchPeriod` in pkg/cache/queue/inadmissible_workloads.go.
 
 
 def replay(script: Script, progress: Progress = lambda _: None) -> ReplayResult:
@@ -25,245 +29,311 @@ def replay(script: Script, progress: Progress = lambda _: None) -> ReplayResult:
 
 class _Replay:
     def __init__(self, script: Script) -> None:
-        self._script, self._now = script, script.start
-        self._jobs = {job.uid: job for job in script.jobs}
+        self._script = script
+        self._now = script.start
         self._agenda: list[tuple[float, int, partial[None]]] = []
-        self._order = count()
-        self._terms: dict[str, JobSpec] = {}  # of the jobs that wait or run
-        self._queued_runs: dict[str, QueuedRun] = {}
-        self._lined_up: dict[str, Line] = {}
-        self._evicted: dict[str, tuple[str, int]] = {}
+        self._serial = count()  # Actions of the same time run in the order in which they were planned.
+        self._result = ReplayResult([], [], [])
+
+        self._trees: dict[str, TreeScheduler] = {}  # by the name of each queue
+        self._due_for_cycles: set[TreeScheduler] = set()
+        self._streaks: dict[tuple[str, str], tuple[int, float]] = {}  # by victim and preemptor: length, and last time
+
+        # All of these are by the job's UID.
+        self._unfinished = {job.uid: job for job in script.jobs}
+        self._specs: dict[str, JobSpec] = {}  # of the jobs that wait or run
+        self._current_runs: dict[str, QueuedRun] = {}
+        self._lines: dict[str, Line] = {}
+        self._evictions: dict[str, tuple[str, int]] = {}  # the reason and time, until it is admitted again
         self._worked: defaultdict[str, float] = defaultdict(float)
-        self._done: dict[str, dict[str, int]] = {}  # Pods that have finished stay so.
-        self._repeats: dict[tuple[str, str], tuple[int, float]] = {}  # of a victim and a preemptor, and the last
-        self._arenas: dict[str, Arena] = {}  # by queue
-        self._stirred: dict[Arena, None] = {}
-        self._outcome = ReplayResult([], [], [])
-        self._configure(script.setups[0][1])
-        for time, setup in script.setups[1:]:
+        self._finished_pods: dict[str, dict[str, int]] = {}  # They stay finished after a preemption.
+
+        (_, first_setup), *later_setups = script.setups
+        self._configure(first_setup)
+        for time, setup in later_setups:
             self._plan(time, self._configure, setup)
         for job in script.jobs:
-            self._seed(job)
+            self._add_job(job)
 
     def run(self, progress: Progress) -> ReplayResult:
         start, end = self._script.start, self._script.end
-        sequels = (self._settle, self._requeue, self._retry) if self._script.sees_through else ()
+        allowed_after_end = (self._run_cycles, self._requeue, self._wake) if self._script.sees_through else ()
         while self._agenda:
             time, _, action = heappop(self._agenda)
-            if time < end or action.func in sequels:
+            if time < end or action.func in allowed_after_end:
                 self._now = max(self._now, time)
                 action()
                 progress(min(1, (self._now - start) / (end - start)))
-        return self._outcome
+        return self._result
 
-    def _plan(self, time: float, action: Callable[..., None], *values: object) -> None:
-        heappush(self._agenda, (time, next(self._order), partial(action, *values)))
+    def _plan(self, time: float, action: Callable[..., None], *arguments: object) -> None:
+        heappush(self._agenda, (time, next(self._serial), partial(action, *arguments)))
 
-    def _stir(self, arena: Arena) -> None:
-        if arena not in self._stirred:
-            self._stirred[arena] = None
-            self._plan(self._now + self._script.reaction, self._settle, arena)
-
-    def _settle(self, arena: Arena) -> None:
-        while arena in self._stirred and self._cycle(arena):
-            pass
-        self._stirred.pop(arena, None)
-
-    def _seed(self, job: ReplayJob) -> None:
-        """What ran when the period began runs on."""
-        changes, start = job.changes, self._script.start
-        for each in job.recorded:
-            if each.started is None or each.started >= start:
-                break
-            if (each.ended or start) < start:
-                self._worked[job.uid] += each.worked(start)
-            elif changes and (terms := changes[0][1]) and each.queue in self._arenas:
-                self._terms[job.uid], changes = terms, changes[1:]
-                queued_run = self._open(job.uid, each.queue, each.queued)
-                self._begin(queued_run, each.started, each.uses[0][1])
-                if each.stopped and each.stopped < start:
-                    self._stop(queued_run, each.stopped, each.ended or self._script.end)
-        for time, terms in changes:
-            self._plan(time, self._change, job.uid, terms)
+    # What the administrator and the jobs' owners do.
 
     def _configure(self, setup: Setup) -> None:
+        """Builds the trees afresh. What runs keeps its quota, even if that is now too much, and what waits lines up."""
+        old_trees = dict.fromkeys(self._trees.values())
+        holdings = [holding for tree in old_trees for holding in tree.snapshot.holdings.values()]
         behaviour = setup.behaviours(self._script.hint)[0]
-        held = [each for arena in dict.fromkeys(self._arenas.values()) for each in arena.snapshot.holdings.values()]
-        self._setup, forest = setup, setup.forest(behaviour)
-        arenas = {root: Arena(Snapshot(setup, behaviour, ()), root) for root in forest.roots}
-        self._arenas = {name: arenas[queue.root] for name, queue in forest.queues.items()}
-        self._stirred, self._lined_up = {}, {}
-        for each in held:
-            if queue := forest.queues.get(each.queue.name):
-                self._arenas[queue.name].put(each._replace(queue=queue))
-        for uid in self._terms:
-            if uid not in self._queued_runs or self._queued_runs[uid].started is None:
+        forest = setup.forest(behaviour)
+        by_root = {root: TreeScheduler(Snapshot(setup, behaviour, ()), root) for root in forest.roots}
+        self._setup = setup
+        self._trees = {name: by_root[queue.root] for name, queue in forest.queues.items()}
+        self._due_for_cycles = set()
+        self._lines = {}
+        for holding in holdings:
+            if queue := forest.queues.get(holding.queue.name):
+                self._trees[queue.name].put(holding._replace(queue=queue))
+        for uid in self._specs:
+            if uid not in self._current_runs or self._current_runs[uid].started is None:
                 self._line_up(uid)
 
-    def _change(self, uid: str, terms: JobSpec | None) -> None:
-        queued_run = self._queued_runs.get(uid)
-        if uid not in self._jobs:  # It has finished.
+    def _add_job(self, job: ReplayJob) -> None:
+        """Plans what the job's owner does. If the job was running when the period began, it runs on."""
+        changes, start = job.changes, self._script.start
+        for recorded in job.recorded:
+            if recorded.started is None or recorded.started >= start:
+                break
+            if (recorded.ended or start) < start:
+                self._worked[job.uid] += recorded.worked(start)
+                continue
+            _, first_spec = changes[0] if changes else (start, None)
+            if first_spec and recorded.queue in self._trees:
+                self._specs[job.uid] = first_spec
+                changes = changes[1:]
+                run = self._open_run(job.uid, recorded.queue, recorded.queued)
+                _, first_use = recorded.uses[0]
+                self._start(run, recorded.started, first_use)
+                if recorded.stopped and recorded.stopped < start:
+                    self._evict(run, recorded.stopped, release=recorded.ended or self._script.end)
+        for time, spec in changes:
+            self._plan(time, self._change_job, job.uid, spec)
+
+    def _change_job(self, uid: str, spec: JobSpec | None) -> None:
+        if uid not in self._unfinished:
             return
-        if terms is None:
+        if spec is None:
             self._leave(uid)
             return
-        self._terms[uid] = terms
-        if queued_run is None or queued_run.started is None:
+        self._specs[uid] = spec
+        run = self._current_runs.get(uid)
+        if run is None or run.started is None:
             self._line_up(uid)
-        elif found := self._holding(queued_run):
-            arena, held = found
-            arena.put(held._replace(priority=self._priority(uid, arena.snapshot)))
-            self._wake(arena)
+        elif holding := self._holding(run):  # Of a running job, only the priority can change.
+            tree = self._trees[run.queue]
+            tree.put(holding._replace(priority=self._priority(uid, tree.snapshot)))
+            self._plan_wake(tree)
+
+    # Waiting.
 
     def _line_up(self, uid: str) -> None:
-        job, terms, setup = self._jobs[uid], self._terms[uid], self._setup
-        self._step_out(uid)
-        local = setup.local_queues.get((job.namespace, terms.local_queue))
-        if local is None or (arena := self._arenas.get(local.queue)) is None:
+        job, spec, setup = self._unfinished[uid], self._specs[uid], self._setup
+        self._leave_line(uid)
+        local_queue = setup.local_queues.get((job.namespace, spec.local_queue))
+        if local_queue is None or local_queue.queue not in self._trees:
             return
-        queued_run = self._queued_runs.get(uid) or self._open(uid, local.queue, self._now)
-        queued_run.queue, queue = local.queue, arena.snapshot.forest.queues[local.queue]
-        is_selected = setup.selects(queue.name, job.namespace, terms.namespace_labels) is not False
-        is_allowed = local.stop_policy == "None" and is_selected
-        if is_allowed and not queue.cyclic and queue in arena.lines:
-            since = queue_time(job.created, self._evicted.get(uid), arena.snapshot.behaviour)
-            priority = self._priority(uid, arena.snapshot)
-            demand = Demand(uid, queue, queue.policy, priority, since, self._parts(uid), terms.allowed_flavors)
-            self._lined_up[uid] = arena.join(demand)
-            self._stir(arena)
+        tree = self._trees[local_queue.queue]
+        queue = tree.snapshot.forest.queues[local_queue.queue]
+        run = self._current_runs.get(uid) or self._open_run(uid, queue.name, self._now)
+        run.queue = queue.name
+        # From here on its wait counts, even if Kueue would never try it.
+        is_selected = setup.selects(queue.name, job.namespace, spec.namespace_labels) is not False
+        if local_queue.stop_policy != "None" or not is_selected or queue.cyclic or queue not in tree.lines:
+            return
+        queued_at = queue_time(job.created, self._evictions.get(uid), tree.snapshot.behaviour)
+        priority = self._priority(uid, tree.snapshot)
+        demand = Demand(uid, queue, queue.policy, priority, queued_at, self._pod_sets(uid), spec.allowed_flavors)
+        self._lines[uid] = tree.join(demand)
+        self._plan_cycles(tree)
 
-    def _open(self, uid: str, queue: str, queued: float) -> QueuedRun:
-        queued_run = self._queued_runs[uid] = QueuedRun(uid, queue, queued)
-        self._outcome.queued_runs.append(queued_run)
-        return queued_run
-
-    def _step_out(self, uid: str) -> None:
-        if line := self._lined_up.pop(uid, None):
+    def _leave_line(self, uid: str) -> None:
+        if line := self._lines.pop(uid, None):
             del line.members[uid]
 
-    def _parts(self, uid: str) -> tuple[PodSetRequest, ...]:
-        pod_sets = self._terms[uid].pod_sets
-        if done := self._done.get(uid):
-            return tuple(shrunk(part, max(0, part.pods - done.get(part.pod_set.name, 0))) for part in pod_sets)
-        return pod_sets
+    def _open_run(self, uid: str, queue: str, queued: float) -> QueuedRun:
+        run = self._current_runs[uid] = QueuedRun(uid, queue, queued)
+        self._result.queued_runs.append(run)
+        return run
+
+    def _pod_sets(self, uid: str) -> tuple[PodSetRequest, ...]:
+        """What the job still needs."""
+        requests = self._specs[uid].pod_sets
+        finished = self._finished_pods.get(uid)
+        if not finished:
+            return requests
+        return tuple(
+            request.scaled_to(max(0, request.pods - finished.get(request.pod_set.name, 0))) for request in requests
+        )
 
     def _priority(self, uid: str, snapshot: Snapshot) -> int:
-        stated = self._terms[uid].priority
-        boost = stated.boost if snapshot.behaviour.priority_boost else 0
-        changed = None if stated.from_pod_class else self._script.priorities.get(stated.class_name or "")
-        return (stated.priority if changed is None else changed) + boost
+        """The recorded priority, unless the what-if gives the job's WorkloadPriorityClass another value."""
+        recorded = self._specs[uid].priority
+        boost = recorded.boost if snapshot.behaviour.priority_boost else 0
+        if recorded.from_pod_class:
+            return recorded.priority + boost
+        return self._script.priorities.get(recorded.class_name or "", recorded.priority) + boost
 
-    def _holding(self, queued_run: QueuedRun) -> tuple[Arena, Holding] | None:
-        arena = self._arenas.get(queued_run.queue) if queued_run.ended is None else None
-        return (arena, held) if arena and (held := arena.snapshot.holdings.get(queued_run.uid)) else None
+    # Scheduling.
 
-    def _cycle(self, arena: Arena) -> bool:
-        """Whether anything changed, so that another cycle may come out otherwise."""
+    def _plan_cycles(self, tree: TreeScheduler) -> None:
+        if tree not in self._due_for_cycles:
+            self._due_for_cycles.add(tree)
+            self._plan(self._now + self._script.reaction, self._run_cycles, tree)
+
+    def _run_cycles(self, tree: TreeScheduler) -> None:
+        """Runs cycles until one changes nothing. A tree that `_configure` has replaced is no longer due."""
+        while tree in self._due_for_cycles and self._cycle(tree):
+            pass
+        self._due_for_cycles.discard(tree)
+
+    def _plan_wake(self, tree: TreeScheduler) -> None:
+        """Something has changed that may let a parked workload in."""
+        self._plan_cycles(tree)
+        if not tree.is_wake_planned:
+            tree.is_wake_planned = True
+            delay = _BATCH_SECONDS if tree.snapshot.behaviour.batches_retries else 0
+            self._plan(self._now + delay, self._wake, tree)
+
+    def _wake(self, tree: TreeScheduler) -> None:
+        tree.is_wake_planned = False
+        if tree.snapshot.setup is self._setup:
+            self._plan_cycles(tree)
+            for line in tree.lines.values():
+                line.wake()
+
+    def _cycle(self, tree: TreeScheduler) -> bool:
+        """Carries out one cycle. Returns whether anything changed, so that the next may come out otherwise.
+
+        What becomes of a head that is not admitted mirrors `RequeueIfNotPresent` in pkg/cache/queue/cluster_queue.go.
+        """
         has_changed = False
-        for decision, turn in arena.cycle():
+        for decision, turn in tree.cycle():
             demand = decision.assignment.demand
-            line, is_strict = arena.lines[demand.queue], demand.policy.queueing == "StrictFIFO"
+            line = tree.lines[demand.queue]
+            is_best_effort = demand.policy.queueing != "StrictFIFO"
             if turn == "admitted":
                 self._admit(decision)
+                has_changed = True
             elif turn == "preempts" and self._now < self._script.end + _BATCH_SECONDS:
-                has_changed |= self._preempt(arena, decision)
-                is_pinned = arena.snapshot.behaviour.pins_preempting_head and not is_strict
+                has_changed |= self._preempt(tree, decision)
+                is_pinned = is_best_effort and tree.snapshot.behaviour.pins_preempting_head
                 line.pinned = line.members[demand.uid] if is_pinned else None
-            elif turn == "fails" and not is_strict:
+            elif turn == "fails" and is_best_effort:
                 line.park(line.members[demand.uid])
-            has_changed |= turn == "admitted" or (turn == "fails" and not is_strict)
+                has_changed = True
         return has_changed
 
     def _admit(self, decision: Decision) -> None:
         uid = decision.assignment.demand.uid
-        self._step_out(uid)
-        self._evicted.pop(uid, None)
-        self._outcome.admissions.append(self._queued_runs[uid])
-        self._begin(self._queued_runs[uid], self._now, decision.assignment.request)
+        run = self._current_runs[uid]
+        self._leave_line(uid)
+        self._evictions.pop(uid, None)
+        self._result.admissions.append(run)
+        self._start(run, self._now, decision.assignment.request)
 
-    def _begin(self, queued_run: QueuedRun, start: float, use: Use) -> None:
-        job, arena, queued_run.started = self._jobs[queued_run.uid], self._arenas[queued_run.queue], start
-        queue, priority = arena.snapshot.forest.queues[queued_run.queue], self._priority(job.uid, arena.snapshot)
-        queued_run.uses.append((start, use))
-        arena.put(Holding(job.uid, queue, priority, use, int(start), job.created))
+    def _preempt(self, tree: TreeScheduler, decision: Decision) -> bool:
+        """Evicts the targets that are not evicted yet, and returns whether there were any.
+
+        Mirrors `IssuePreemptions` in pkg/scheduler/preemption/preemption.go.
+        """
+        preemptor_uid = decision.assignment.demand.uid
+        targets = [target for target in decision.search.targets if not target.holding.evicted]
+        for victim, reason in targets:
+            run = self._current_runs[victim.uid]
+            self._evictions[victim.uid] = reason, int(self._now)
+            self._result.preemptions.append(PreemptedRun(self._now, run, preemptor_uid, reason))
+            release = self._unfinished[victim.uid].release(self._now, self._script.usual_drain)
+            self._evict(run, self._now, release)
+            if self._extend_streak(victim.uid, preemptor_uid) >= LOOP_LENGTH:
+                tree.bar_from_preempting(preemptor_uid)
+        return bool(targets)
+
+    def _extend_streak(self, victim_uid: str, preemptor_uid: str) -> int:
+        """Counts one more preemption of this pair, and returns how many there have been without a long pause."""
+        length, last_time = self._streaks.get((victim_uid, preemptor_uid), (0, 0))
+        length = length + 1 if self._now - last_time <= LOOP_PAUSE else 1
+        self._streaks[victim_uid, preemptor_uid] = length, self._now
+        return length
+
+    # Running.
+
+    def _start(self, run: QueuedRun, time: float, use: Use) -> None:
+        job, tree = self._unfinished[run.uid], self._trees[run.queue]
+        run.started = time
+        run.uses.append((time, use))
+        queue = tree.snapshot.forest.queues[run.queue]
+        tree.put(Holding(job.uid, queue, self._priority(job.uid, tree.snapshot), use, int(time), job.created))
         worked = self._worked[job.uid]
-        if (end := job.finish(start, worked, self._script.resumes)) is not None:
-            self._plan(end, self._finish, queued_run)
-        for after, done in job.stages:
-            self._plan(start + after - worked, self._shrink, queued_run, done)
+        finish = job.finish(time, worked, self._script.resumes)
+        if finish is not None:
+            self._plan(finish, self._finish, run)
+        for work_needed, finished_pods in job.stages:
+            self._plan(time + work_needed - worked, self._finish_pods, run, finished_pods)
 
-    def _preempt(self, arena: Arena, decision: Decision) -> bool:
-        uid, fresh = decision.assignment.demand.uid, [t for t in decision.search.targets if not t.holding.evicted]
-        for holding, reason in fresh:
-            queued_run, job = self._queued_runs[holding.uid], self._jobs[holding.uid]
-            self._evicted[job.uid] = reason, int(self._now)
-            self._outcome.preemptions.append(PreemptedRun(self._now, queued_run, uid, reason))
-            self._stop(queued_run, self._now, job.release(self._now, self._script.usual_drain))
-            repeats, last = self._repeats.get((job.uid, uid), (0, 0))
-            repeats = repeats + 1 if self._now - last <= LOOP_PAUSE else 1
-            self._repeats[job.uid, uid] = repeats, self._now
-            if repeats >= LOOP_LENGTH:
-                arena.disarm(uid)
-        return bool(fresh)
+    def _holding(self, run: QueuedRun) -> Holding | None:
+        """What the run holds, unless it has ended or its queue has gone."""
+        if run.ended is not None or run.queue not in self._trees:
+            return None
+        return self._trees[run.queue].snapshot.holdings.get(run.uid)
 
-    def _stop(self, queued_run: QueuedRun, time: float, release: float) -> None:
-        if found := self._holding(queued_run):
-            found[0].put(found[1]._replace(evicted=True))
-        queued_run.stopped = time
-        self._plan(release, self._requeue, queued_run)
+    def _finish_pods(self, run: QueuedRun, finished_pods: dict[str, int]) -> None:
+        """Gives back the quota of the pods that have finished, as `status.reclaimablePods` does."""
+        holding = self._holding(run)
+        if run.stopped is not None or holding is None:
+            return
+        needed_before = _totals(self._pod_sets(run.uid))
+        self._finished_pods[run.uid] = finished_pods
+        needed_now = _totals(self._pod_sets(run.uid))
+        use: Use = {}
+        for (flavor, resource), amount in holding.use.items():
+            in_proportion = amount * needed_now[resource] // (needed_before[resource] or 1)
+            use[flavor, resource] = min(in_proportion, amount)
+        tree = self._trees[run.queue]
+        tree.put(holding._replace(use=use))
+        run.uses.append((self._now, use))
+        self._plan_wake(tree)
 
-    def _shrink(self, queued_run: QueuedRun, done: dict[str, int]) -> None:
-        if queued_run.stopped is None and (found := self._holding(queued_run)):
-            (arena, held), before = found, _totals(self._parts(queued_run.uid))
-            self._done[queued_run.uid] = done
-            after = _totals(self._parts(queued_run.uid))
-            use = {key: amount * after[key[1]] // (before[key[1]] or 1) for key, amount in held.use.items()}
-            use = {key: min(amount, held.use[key]) for key, amount in use.items()}
-            arena.put(held._replace(use=use))
-            queued_run.uses.append((self._now, use))
-            self._wake(arena)
+    def _evict(self, run: QueuedRun, time: float, release: float) -> None:
+        if holding := self._holding(run):
+            self._trees[run.queue].put(holding._replace(evicted=True))
+        run.stopped = time
+        self._plan(release, self._requeue, run)
 
-    def _finish(self, queued_run: QueuedRun) -> None:
-        if queued_run.ended is None and queued_run.stopped is None:
-            self._leave(queued_run.uid)
-            del self._jobs[queued_run.uid]
+    def _requeue(self, run: QueuedRun) -> None:
+        if run.ended is None:
+            self._end_run(run.uid)
+            self._line_up(run.uid)
 
-    def _requeue(self, queued_run: QueuedRun) -> None:
-        if queued_run.ended is None:
-            self._end(queued_run.uid)
-            self._line_up(queued_run.uid)
+    def _finish(self, run: QueuedRun) -> None:
+        """This was planned when the run started, so the run may have been cut short since."""
+        if run.ended is None and run.stopped is None:
+            self._leave(run.uid)
+            del self._unfinished[run.uid]
 
     def _leave(self, uid: str) -> None:
-        self._step_out(uid)
-        self._terms.pop(uid, None)
-        self._evicted.pop(uid, None)
-        if arena := self._end(uid):
-            arena.rearm()
+        self._leave_line(uid)
+        self._specs.pop(uid, None)
+        self._evictions.pop(uid, None)
+        if tree := self._end_run(uid):
+            tree.lift_bars()  # With one job fewer, a preemption that looped may work.
 
-    def _end(self, uid: str) -> Arena | None:
-        if (queued_run := self._queued_runs.pop(uid, None)) is None:
+    def _end_run(self, uid: str) -> TreeScheduler | None:
+        """Ends the job's wait or run, and releases any quota. Returns the tree that it was in."""
+        run = self._current_runs.pop(uid, None)
+        if run is None:
             return None
-        queued_run.ended = self._now
-        self._worked[uid] += queued_run.worked(self._now)
-        if arena := self._arenas.get(queued_run.queue):
-            self._stir(arena)
-            if arena.drop(uid):
-                self._wake(arena)
-        return arena
-
-    def _wake(self, arena: Arena) -> None:
-        self._stir(arena)
-        if not arena.is_waking:
-            arena.is_waking = True
-            self._plan(self._now + _BATCH_SECONDS * arena.snapshot.behaviour.batches_retries, self._retry, arena)
-
-    def _retry(self, arena: Arena) -> None:
-        arena.is_waking = False
-        if arena.snapshot.setup is self._setup:
-            self._stir(arena)
-            for line in arena.lines.values():
-                line.wake()
+        run.ended = self._now
+        self._worked[uid] += run.worked(self._now)
+        if tree := self._trees.get(run.queue):
+            self._plan_cycles(tree)
+            if tree.drop(uid):
+                self._plan_wake(tree)
+        return tree
 
 
 def _totals(pod_sets: tuple[PodSetRequest, ...]) -> Counter[str]:
-    return sum((Counter(part.totals | {"pods": part.pods}) for part in pod_sets), Counter[str]())
+    totals = Counter[str]()
+    for pod_set in pod_sets:
+        totals += Counter(pod_set.totals | {"pods": pod_set.pods})
+    return totals

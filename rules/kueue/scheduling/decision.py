@@ -1,81 +1,80 @@
-"""Kueue's decision about one head of a queue: its flavors, and its victims if it needs any."""
+"""Kueue's decision about the head of one queue: its flavors, and its victims if it needs any."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from itertools import islice, product
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..preemption.candidates import Search
 from ..preemption.search import search
+from ..preemption.targets import SearchResult
 from ..snapshot import Snapshot
-from ..workloads import Demand, FlavorAssignment, PodSetRequest
-from .flavors import GroupRequest, Mode, group_requests, place
-
-MOST_CHOICES = 64
+from ..workloads import Demand, FlavorAssignment
+from .flavors import Mode, assign_flavors
+from .requests import GroupRequests, group_requests, resumed_at_later_flavors
 
 
 class Decision(NamedTuple):
-    asked: tuple[GroupRequest, ...]
+    """What Kueue works out for one head, as its `entry` in pkg/scheduler/scheduler.go."""
+
+    requests: GroupRequests  # what it asked for, with the flavors that it could choose from
     assignment: FlavorAssignment
     mode: Mode
-    height: int
-    search: Search
+    height: int  # of the cohort that it borrows from, or 0 if it need not borrow
+    search: SearchResult
 
     @property
     def succeeds(self) -> bool:
+        """Whether the workload gets its quota, at once or when its victims have left."""
         return self.mode == Mode.FIT or bool(self.search.targets)
 
     def reason_for(self, uid: str) -> str | None:
+        """Why this decision preempts the given workload, or None if it does not."""
         return next((target.reason for target in self.search.targets if target.holding.uid == uid), None)
 
 
 def decide(snapshot: Snapshot, demand: Demand) -> Decision:
-    """Only if the whole workload can neither fit nor preempt is a smaller count tried."""
-    whole = decide_among(snapshot, demand, group_requests(snapshot, demand))
-    spare = sum(map(_spare_pods, demand.pod_sets))
-    if whole.succeeds or not spare or not snapshot.behaviour.partial_admission:
-        return whole
+    """Fewer pods are tried only if the whole workload can neither fit nor preempt.
 
-    def reduced(by: int) -> Decision:
-        pod_sets = tuple(shrunk(part, part.pods - _spare_pods(part) * by // spare) for part in demand.pod_sets)
+    Mirrors `getInitialAssignments` in pkg/scheduler/scheduler.go.
+    """
+    whole = decide_among(snapshot, demand, group_requests(snapshot, demand))
+    if whole.succeeds or not snapshot.behaviour.partial_admission:
+        return whole
+    return _with_fewer_pods(snapshot, demand) or whole
+
+
+def decide_among(snapshot: Snapshot, demand: Demand, requests: GroupRequests) -> Decision:
+    """Decides with only the flavors that these requests list."""
+    assignment, mode, height = assign_flavors(snapshot, demand, requests)
+    needs_victims = Mode.NO_FIT < mode < Mode.FIT
+    result = search(snapshot, assignment) if needs_victims else SearchResult()
+    return Decision(requests, assignment, mode, height, result)
+
+
+def retries(snapshot: Snapshot, first: Decision) -> Iterator[Decision]:
+    """The decisions that a later cycle could come to on the same snapshot.
+
+    A retry resumes after the flavor that was tried last. Kueue keeps that place in memory alone, so any is possible.
+    See `NextFlavorToTryForPodSetResource` in pkg/workload/workload.go.
+    """
+    for requests in resumed_at_later_flavors(first.requests):
+        yield decide_among(snapshot, first.assignment.demand, requests)
+
+
+def _with_fewer_pods(snapshot: Snapshot, demand: Demand) -> Decision | None:
+    """Finds the fewest pods to drop by bisection. Each pod set gives up the same part of what it can spare.
+
+    Mirrors `Search` in pkg/scheduler/flavorassigner/podset_reducer.go.
+    """
+    spare_pods = sum(pod_set.spare_pods for pod_set in demand.pod_sets)
+    if not spare_pods:
+        return None
+
+    def decide_without(dropped: int) -> Decision:
+        pod_sets = tuple(
+            pod_set.scaled_to(pod_set.pods - pod_set.spare_pods * dropped // spare_pods) for pod_set in demand.pod_sets
+        )
         smaller = demand._replace(pod_sets=pod_sets)
         return decide_among(snapshot, smaller, group_requests(snapshot, smaller))
 
-    least = bisect_left(range(spare + 1), True, key=lambda by: reduced(by).succeeds)
-    return reduced(least) if least <= spare else whole
-
-
-def decide_among(snapshot: Snapshot, demand: Demand, asked: tuple[GroupRequest, ...]) -> Decision:
-    assignment, mode, height = place(snapshot, demand, asked)
-    return Decision(
-        asked, assignment, mode, height, search(snapshot, assignment) if Mode.NO_FIT < mode < Mode.FIT else Search()
-    )
-
-
-def retries(snapshot: Snapshot, demand: Demand) -> Iterator[Decision]:
-    """The first decision, then those of a retry. A retry resumes at a later flavor, which no object shows."""
-    yield (first := decide(snapshot, demand))
-    for asked in islice(_narrowed(first.asked, lambda flavors, index: flavors[index:]), 1, None):
-        yield decide_among(snapshot, first.assignment.demand, asked)
-
-
-def each_flavor(asked: tuple[GroupRequest, ...]) -> Iterator[tuple[GroupRequest, ...]]:
-    """Every way to pin one flavor for each ask."""
-    return _narrowed(asked, lambda flavors, index: flavors[index : index + 1])
-
-
-def _narrowed(
-    asked: tuple[GroupRequest, ...], cut: Callable[[tuple[str, ...], int], tuple[str, ...]]
-) -> Iterator[tuple[GroupRequest, ...]]:
-    options = ([GroupRequest(ask.amounts, cut(ask.flavors, i)) for i in range(len(ask.flavors) or 1)] for ask in asked)
-    return islice(product(*options), MOST_CHOICES)
-
-
-def _spare_pods(part: PodSetRequest) -> int:
-    return 0 if part.pod_set.min_count is None else max(0, part.pods - part.pod_set.min_count)
-
-
-def shrunk(part: PodSetRequest, count: int) -> PodSetRequest:
-    return PodSetRequest(
-        part.pod_set, count, {name: total // (part.pods or 1) * count for name, total in part.totals.items()}
-    )
+    fewest_dropped = bisect_left(range(spare_pods + 1), True, key=lambda dropped: decide_without(dropped).succeeds)
+    return decide_without(fewest_dropped) if fewest_dropped <= spare_pods else None

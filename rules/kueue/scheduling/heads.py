@@ -1,4 +1,4 @@
-"""The order in which one cycle handles the heads of a tree's queues, and what a waiting head holds back."""
+"""The order in which one cycle handles the heads of a tree's queues, and what a head keeps from later ones."""
 
 from collections.abc import Iterable
 from heapq import merge
@@ -14,57 +14,89 @@ from .flavors import Mode
 
 Rule = Literal["not-borrowing", "share", "priority", "age"]
 _RULES: tuple[Rule, ...] = ("not-borrowing", "share", "priority", "age")
+_Rank = tuple[int, Share, int, float]  # It has one value for each of those rules. The lowest rank goes first.
 
 
 def in_order(snapshot: Snapshot, heads: Iterable[Decision]) -> list[Decision]:
-    """Under fair sharing this is a tournament up the tree. It is judged on the scene as the cycle began."""
-    waiting = {head.assignment.demand.queue: head for head in heads}
-    if not (snapshot.behaviour.fair_sharing and snapshot.behaviour.tree_shares):
-        return sorted(waiting.values(), key=lambda head: _rank(snapshot, head, head.assignment.demand.queue))
-    lines = {queue: [head] for queue, head in waiting.items()}
-    cohorts = {node for queue in waiting for node in queue.lineage[1:]}
-    for cohort in sorted(cohorts, key=lambda node: node.height):
-        ranked = (
-            [((_rank(snapshot, head, child), child.name), head) for head in lines.pop(child)]
-            for child in cohort.children
-            if child in lines
-        )
-        lines[cohort] = [head for _, head in merge(*ranked, key=itemgetter(0))]
-    return [head for line in lines.values() for head in line]
+    """Mirrors `makeIterator` in pkg/scheduler/scheduler.go."""
+    by_queue = {head.assignment.demand.queue: head for head in heads}
+    if _has_tournament(snapshot):
+        return _tournament(snapshot, by_queue)
+    return sorted(by_queue.values(), key=lambda head: _rank(snapshot, head, head.assignment.demand.queue))
 
 
 def precedence(snapshot: Snapshot, first: Decision, second: Decision) -> Rule | None:
     """The rule that puts `first` ahead of `second`. None if they tie, or go the other way round."""
-    nodes = first.assignment.demand.queue, second.assignment.demand.queue
-    if snapshot.behaviour.fair_sharing and snapshot.behaviour.tree_shares:
-        nodes = sides(*nodes)
-    ahead, behind = _rank(snapshot, first, nodes[0]), _rank(snapshot, second, nodes[1])
-    if ahead >= behind:
+    first_side, second_side = first.assignment.demand.queue, second.assignment.demand.queue
+    if _has_tournament(snapshot):
+        first_side, second_side = sides(first_side, second_side)
+    first_rank = _rank(snapshot, first, first_side)
+    second_rank = _rank(snapshot, second, second_side)
+    if first_rank >= second_rank:
         return None
-    return next(rule for rule, one, other in zip(_RULES, ahead, behind, strict=True) if one != other)
+    return next(rule for rule, one, other in zip(_RULES, first_rank, second_rank, strict=True) if one != other)
 
 
 def held_back(snapshot: Snapshot, head: Decision) -> Use:
-    """What a head keeps from later heads for the rest of the cycle."""
+    """What a head keeps from later heads for the rest of the cycle.
+
+    Even one that found no victims keeps some, or borrowers could take each bit of quota as it comes free.
+    Mirrors `reserveCapacityForUnreclaimablePreempt` and `quotaResourcesToReserve` in pkg/scheduler/scheduler.go.
+    """
     queue, request = head.assignment.demand.queue, head.assignment.request
     if head.succeeds:
         return request
-    if head.mode == Mode.NO_FIT or (snapshot.behaviour.reclaimer_holds_nothing and queue.policy.reclaim == "Any"):
+    if head.mode == Mode.NO_FIT:
         return {}
-    held: Use = {}
+    if snapshot.behaviour.reclaimer_holds_nothing and queue.policy.reclaim == "Any":
+        return {}  # It can take its quota back from anyone later.
+    reserved: Use = {}
     for key, amount in request.items():
         quota = queue.quota(key)
-        extra = quota.borrowing_limit if head.height else 0
-        room = amount if extra is None else quota.nominal + extra - snapshot.ledger.used(queue, key)
-        held[key] = max(0, min(amount, room))
-    return held
+        may_borrow = quota.borrowing_limit if head.height else 0
+        if may_borrow is not None:
+            room = quota.nominal + may_borrow - snapshot.ledger.used(queue, key)
+            amount = min(amount, room)
+        reserved[key] = max(0, amount)
+    return reserved
 
 
-def _rank(snapshot: Snapshot, head: Decision, side: ResourceNode) -> tuple[int, Share, int, float]:
+def _has_tournament(snapshot: Snapshot) -> bool:
+    return snapshot.behaviour.fair_sharing and snapshot.behaviour.tree_shares
+
+
+def _tournament(snapshot: Snapshot, heads: dict[ResourceNode, Decision]) -> list[Decision]:
+    """From the leaves up, each cohort merges the heads of its children, judging each by the share of that child.
+
+    Mirrors `runTournament` in pkg/scheduler/fair_sharing_iterator.go. Kueue runs it again after each head, with the
+    shares as they then are. We judge all on the snapshot with which the cycle began.
+    """
+    ordered_below = {queue: [head] for queue, head in heads.items()}
+    cohorts = {cohort for queue in heads for cohort in queue.lineage[1:]}
+    for cohort in sorted(cohorts, key=lambda node: node.height):
+        ranked_by_child: list[list[tuple[_Rank, str, Decision]]] = []
+        for child in cohort.children:
+            if child_heads := ordered_below.pop(child, None):
+                ranked_by_child.append([(_rank(snapshot, head, child), child.name, head) for head in child_heads])
+        merged = merge(*ranked_by_child, key=itemgetter(0, 1))
+        ordered_below[cohort] = [head for _, _, head in merged]
+    return [head for tree_heads in ordered_below.values() for head in tree_heads]
+
+
+def _rank(snapshot: Snapshot, head: Decision, side: ResourceNode) -> _Rank:
+    """`side` is the head's queue, or the cohort above it whose share counts.
+
+    A head that need not borrow goes first, so that nobody borrows quota which its owner is about to use. Mirrors
+    `makeClassicalIterator` in pkg/scheduler/scheduler.go, and `less` in pkg/scheduler/fair_sharing_iterator.go.
+    """
     behaviour, demand, request = snapshot.behaviour, head.assignment.demand, head.assignment.request
-    borrowing, own_share = head.height if behaviour.hierarchical else min(head.height, 1), NO_SHARE
     if behaviour.fair_sharing:
-        (ledger := snapshot.ledger.copy()).add(demand.queue, request)
+        ledger = snapshot.ledger.copy()
+        ledger.add(demand.queue, request)
         borrowing = behaviour.non_borrowers_first and ledger.borrows(side, request)
-        own_share = share(ledger, side, behaviour)
-    return borrowing, own_share, -demand.priority if behaviour.priority_across_queues else 0, demand.queued_at
+        share_if_admitted = share(ledger, side, behaviour)
+    else:
+        borrowing = head.height if behaviour.hierarchical else min(head.height, 1)
+        share_if_admitted = NO_SHARE
+    priority = demand.priority if behaviour.priority_across_queues else 0
+    return borrowing, share_if_admitted, -priority, demand.queued_at

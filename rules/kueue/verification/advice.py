@@ -1,11 +1,12 @@
 """What would have saved a victim. Each piece is offered only if the decision, run again, spares it."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from ....events.facts.kueue.queues import ResourceGroup
 from ...terms import Use
-from ..scheduling.flavors import group_requests
+from ..preemption.reasons import WHILE_BORROWING
+from ..scheduling.requests import group_requests
 from ..workloads import HIGHEST_PRIORITY, Demand, Holding
 from .reruns import PlausibleState, Rerun
 
@@ -14,6 +15,8 @@ _MOST_PRIORITIES = 40
 
 
 class Advice(NamedTuple):
+    """One change to the victim. The kind "no-priority" says instead that no priority would have helped."""
+
     kind: AdviceKind
     priority: int | None = None
     size: Use | None = None
@@ -23,62 +26,86 @@ class Advice(NamedTuple):
 
 def advise(rerun: Rerun, asked: Demand) -> list[Advice]:
     """`asked` is what the victim had asked for."""
-    return [*_priority(rerun), *_size(rerun), *_flavor(rerun, asked)]
+    offers = _higher_priority(rerun), _smaller_size(rerun), *_other_flavors(rerun, asked)
+    return [advice for advice in offers if advice]
 
 
-def _if_it_spares(rerun: Rerun, changed: Holding, advice: Advice) -> list[Advice]:
+def _if_it_spares(rerun: Rerun, changed_victim: Holding, advice: Advice) -> Advice | None:
+    """Returns the advice if the victim, changed as it says, is no longer chosen."""
     snapshot, demand, _ = rerun.plausible
-    decision = PlausibleState(snapshot.having(changed), demand, changed).run()
-    if decision.reason_for(changed.uid):
-        return []
-    instead = (target.holding for target in decision.search.targets)
-    return [advice._replace(displaces=any(not rerun.decision.reason_for(each.uid) for each in instead))]
+    decision = PlausibleState(snapshot.having(changed_victim), demand, changed_victim).run()
+    if decision.reason_for(changed_victim.uid):
+        return None
+    has_other_victim = any(not rerun.decision.reason_for(target.holding.uid) for target in decision.search.targets)
+    return advice._replace(displaces=has_other_victim)
 
 
-def _priority(rerun: Rerun) -> list[Advice]:
-    """The lowest priority from which on every priority saves it. Only a few values can make a difference."""
+def _higher_priority(rerun: Rerun) -> Advice:
+    """The lowest priority such that it, and every higher one, saves the victim."""
     _, demand, victim = rerun.plausible
-    rivals = {each.priority for each in rerun.decision.search.candidates if each.uid != victim.uid}
-    threshold = None if demand.policy.threshold is None else demand.policy.threshold + 1
-    steps = {demand.priority, demand.priority + 1, threshold or 0, HIGHEST_PRIORITY}
-    steps |= {priority + 1 for priority in sorted(rivals)[-_MOST_PRIORITIES:]}
-    falling = sorted((step for step in steps if victim.priority < step <= HIGHEST_PRIORITY), reverse=True)
-    tried = (_if_it_spares(rerun, victim._replace(priority=step), Advice("raise-priority", step)) for step in falling)
-    saving = [advice for (advice,) in takewhile(bool, tried)]
+    saving: list[Advice] = []
+    for priority in _priorities_to_try(rerun):
+        advice = _if_it_spares(rerun, victim._replace(priority=priority), Advice("raise-priority", priority))
+        if advice is None:
+            break
+        saving.append(advice)
     if not saving:
-        return [Advice("no-priority")]
-    if rerun.reason == "InCohortReclaimWhileBorrowing":
-        above = [advice._replace(kind="above-threshold") for advice in saving if advice.priority == threshold]
-        return above or saving[-1:]
-    return saving[-1:]
+        return Advice("no-priority")
+    # The threshold is a rule that the tenant may be told, and it holds against any preemptor of that queue.
+    if rerun.reason == WHILE_BORROWING and demand.policy.threshold is not None:
+        for advice in saving:
+            if advice.priority == demand.policy.threshold + 1:
+                return advice._replace(kind="above-threshold")
+    return saving[-1]
 
 
-def _size(rerun: Rerun) -> list[Advice]:
+def _priorities_to_try(rerun: Rerun) -> list[int]:
+    """Those at which the victim passes the preemptor, the threshold or a candidate, the highest first."""
+    _, demand, victim = rerun.plausible
+    threshold = demand.policy.threshold
+    of_candidates = {holding.priority for holding in rerun.decision.search.candidates if holding.uid != victim.uid}
+    priorities = {demand.priority, demand.priority + 1, 0 if threshold is None else threshold + 1, HIGHEST_PRIORITY}
+    priorities |= {priority + 1 for priority in sorted(of_candidates)[-_MOST_PRIORITIES:]}
+    higher = [priority for priority in priorities if victim.priority < priority <= HIGHEST_PRIORITY]
+    return sorted(higher, reverse=True)
+
+
+def _smaller_size(rerun: Rerun) -> Advice | None:
+    """The size at which the victim's queue would not have borrowed. That is no protection within one queue."""
     snapshot, demand, victim = rerun.plausible
-    queue = victim.queue
-    excess = {
-        key: snapshot.ledger.borrowed(queue, key) for key in rerun.decision.assignment.contested if key in victim.use
-    }
-    size = {key: victim.use[key] - over for key, over in excess.items() if over}
-    if queue is demand.queue or not size or min(size.values()) <= 0:
-        return []
+    size: Use = {}
+    for key in rerun.decision.assignment.contested:
+        if key in victim.use and (borrowed := snapshot.ledger.borrowed(victim.queue, key)):
+            size[key] = victim.use[key] - borrowed
+    if victim.queue is demand.queue or not size or min(size.values()) <= 0:
+        return None
     return _if_it_spares(rerun, victim._replace(use=victim.use | size), Advice("fit-nominal", size=size))
 
 
-def _flavor(rerun: Rerun, asked: Demand) -> Iterator[Advice]:
+def _other_flavors(rerun: Rerun, asked: Demand) -> Iterator[Advice | None]:
+    """Tries the victim on each flavor that suits it, was not contested, and had room for it."""
     snapshot, _, victim = rerun.plausible
     contested = [key for key in rerun.decision.assignment.contested if key in victim.use]
-    rest = snapshot.without([victim]).ledger
+    ledger_without_victim = snapshot.without([victim]).ledger
+    requests = group_requests(snapshot, asked)
     for group in victim.queue.spec.groups:
-        lost = {flavor for flavor, resource in contested if resource in group.resources}
-        pod_sets = [
-            ask for ask in group_requests(snapshot, asked) if not ask.amounts.keys().isdisjoint(group.resources)
-        ]
-        suitable = (each.name for each in group.flavors if all(each.name in ask.flavors for ask in pod_sets))
-        for flavor in (name for name in suitable if lost and name not in lost):
-            moved: Use = {}
-            for (old, resource), amount in victim.use.items():
-                key = flavor if resource in group.resources else old, resource
-                moved[key] = moved.get(key, 0) + amount
-            if rest.fits(victim.queue, moved):
-                yield from _if_it_spares(rerun, victim._replace(use=moved), Advice("other-flavor", flavor=flavor))
+        contested_flavors = {flavor for flavor, resource in contested if resource in group.resources}
+        if not contested_flavors:
+            continue
+        of_this_group = [request for request in requests if not request.amounts.keys().isdisjoint(group.resources)]
+        for flavor in group.flavors:
+            suits_all_pod_sets = all(flavor.name in request.flavors for request in of_this_group)
+            if flavor.name in contested_flavors or not suits_all_pod_sets:
+                continue
+            use = _moved_to(flavor.name, group, victim.use)
+            if ledger_without_victim.fits(victim.queue, use):
+                yield _if_it_spares(rerun, victim._replace(use=use), Advice("other-flavor", flavor=flavor.name))
+
+
+def _moved_to(flavor: str, group: ResourceGroup, use: Use) -> Use:
+    """The same use, with all of the group's resources taken from this flavor."""
+    moved: Use = {}
+    for (present_flavor, resource), amount in use.items():
+        key = (flavor if resource in group.resources else present_flavor), resource
+        moved[key] = moved.get(key, 0) + amount
+    return moved

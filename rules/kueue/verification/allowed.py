@@ -1,10 +1,13 @@
-"""What Kueue's rules have to say about a victim, whether or not our own run chooses it."""
+"""The reasons that Kueue's rules leave open for a victim, whether or not our own run chooses it.
+
+These err on the side of allowing, since a reason that they rule out can raise an alarm.
+"""
 
 from ..preemption import classical, fair
 from ..preemption.candidates import candidates, policy_allows, under_threshold
 from ..preemption.reasons import FAIR_SHARING, IN_COHORT, IN_QUEUE, RECLAMATION, WHILE_BORROWING
-from ..scheduling.decision import each_flavor
-from ..scheduling.flavors import group_requests, place
+from ..scheduling.flavors import assign_flavors
+from ..scheduling.requests import group_requests, pinned_to_one_flavor
 from ..snapshot import Snapshot
 from ..workloads import Demand, FlavorAssignment, Holding
 
@@ -21,49 +24,54 @@ def allowed_by_policy(snapshot: Snapshot, demand: Demand, victim: Holding) -> li
         return []
     if victim.queue is demand.queue:
         return [IN_QUEUE]
-    below = under_threshold(demand, victim)
+    is_under_threshold = under_threshold(demand, victim)
     if behaviour.fair_sharing:
-        possible = {
+        is_open = {
             FAIR_SHARING: True,
             RECLAMATION: behaviour.reclaims_within_nominal,
-            WHILE_BORROWING: below and behaviour.threshold_overrides_shares,
+            WHILE_BORROWING: is_under_threshold and behaviour.threshold_overrides_shares,
         }
     else:
-        possible = {WHILE_BORROWING: below, RECLAMATION: behaviour.hierarchical or not below}
-    return [reason for reason, is_open in possible.items() if is_open]
+        # Only the hierarchical advantage makes a reclamation of a victim under the threshold.
+        is_open = {WHILE_BORROWING: is_under_threshold, RECLAMATION: behaviour.hierarchical or not is_under_threshold}
+    return [reason for reason in is_open if is_open[reason]]
 
 
 def allowed_by_state(snapshot: Snapshot, demand: Demand, victim: Holding) -> list[str]:
-    """The reasons that the victim could have been given, under any choice of flavors.
-
-    An admission that we have not seen yet can make any requested resource contested, so that is tried too.
-    """
-    found: list[str] = []
-    for asked in each_flavor(group_requests(snapshot, demand)):
-        assignment = place(snapshot, demand, asked).assignment
-        found += _reasons(
-            snapshot,
-            assignment if assignment.contested else assignment._replace(contested=tuple(assignment.request)),
-            victim,
-        )
-    return list(dict.fromkeys(found))
+    """The reasons that the victim could have been given in this state, under any choice of flavors."""
+    allowed_reasons = _fair_reasons if snapshot.behaviour.fair_sharing else _classical_reasons
+    reasons: list[str] = []
+    for requests in pinned_to_one_flavor(group_requests(snapshot, demand)):
+        assignment = assign_flavors(snapshot, demand, requests).assignment
+        if not assignment.contested:
+            # An admission that we have not seen yet could have made any requested resource contested.
+            assignment = assignment._replace(contested=tuple(assignment.request))
+        reasons += allowed_reasons(snapshot, assignment, victim)
+    return list(dict.fromkeys(reasons))
 
 
-def _reasons(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> list[str]:
+def _classical_reasons(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> list[str]:
+    classified = classical.classify(snapshot, assignment)
+    return [candidate.reason for candidate in classified if candidate.holding.uid == victim.uid]
+
+
+def _fair_reasons(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> list[str]:
     behaviour, demand = snapshot.behaviour, assignment.demand
-    if not behaviour.fair_sharing:
-        return [each.reason for each in classical.classify(snapshot, assignment) if each.holding.uid == victim.uid]
-    pool = candidates(snapshot, assignment)
-    if all(holding.uid != victim.uid for holding in pool):
+    all_candidates = candidates(snapshot, assignment)
+    if all(candidate.uid != victim.uid for candidate in all_candidates):
         return []
     if victim.queue is demand.queue:
         return [IN_QUEUE]
     if behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, assignment):
         return [RECLAMATION]
-    # The preemptor's share is never lower than with every candidate on its own side gone.
-    ours, theirs = fair.compared_nodes(snapshot, assignment, victim)
-    lowest = snapshot.without(h for h in pool if ours in h.queue.lineage).share(ours, demand.queue, assignment.request)
-    found = [FAIR_SHARING] if lowest <= snapshot.share(theirs) else []
-    return (
-        [*found, WHILE_BORROWING] if behaviour.threshold_overrides_shares and under_threshold(demand, victim) else found
-    )
+    # Shares only fall during a search. So the victim's was at most what it is here, and the preemptor's was at least
+    # what it would be with every candidate on its own side gone.
+    preemptor_side, victim_side = fair.compared_nodes(snapshot, assignment, victim)
+    on_preemptor_side = [candidate for candidate in all_candidates if preemptor_side in candidate.queue.lineage]
+    lowest_share = snapshot.without(on_preemptor_side).share(preemptor_side, demand.queue, assignment.request)
+    reasons: list[str] = []
+    if lowest_share <= snapshot.share(victim_side):
+        reasons.append(FAIR_SHARING)
+    if behaviour.threshold_overrides_shares and under_threshold(demand, victim):
+        reasons.append(WHILE_BORROWING)
+    return reasons

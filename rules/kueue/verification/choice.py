@@ -1,12 +1,15 @@
-"""Why a victim was taken and others were not. Only what is true of every workload left running is said."""
+"""Why a victim was taken and others were not. It puts `candidate_order` and the searches into words."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from ..preemption.candidates import policy_allows
-from ..quota.tree import sides
+from ..quota.tree import ResourceNode, sides
+from ..snapshot import Snapshot
 from ..workloads import Holding
 from .reruns import Rerun
 
+# Why the victim was chosen.
 Ground = Literal[
     "only-candidate",
     "all-needed",
@@ -18,56 +21,86 @@ Ground = Literal[
     "smaller-not-enough",
     "first-eligible",
 ]
+# Why another workload of its queue was not.
 Shelter = Literal["within-nominal", "other-resources", "policy", "outranks", "admitted-earlier", "not-needed"]
 
 
 def grounds(rerun: Rerun) -> list[Ground]:
+    """Each ground is given only if it holds against every candidate that the search passed over."""
     snapshot, demand, victim = rerun.plausible
     search = rerun.decision.search
-    settled = {target.holding.uid for target in search.targets} | {holding.uid for holding in search.put_back}
-    left = [each for each in search.candidates if each.uid not in settled and not each.evicted]
-    if not left and not search.put_back:
-        return ["only-candidate" if len(search.candidates) == 1 else "all-needed"]
-    is_own, fair = victim.queue is demand.queue, snapshot.behaviour.fair_sharing
-    peers = [each for each in left if (each.queue is victim.queue if fair else (each.queue is demand.queue) == is_own)]
-    others = {each.queue for each in left} - {victim.queue, demand.queue}
-    pairs = [
-        sides(victim.queue, other) if snapshot.behaviour.tree_shares else (victim.queue, other) for other in others
-    ]
-    level = [each for each in peers if each.priority == victim.priority]
-    is_lowest = all(each.priority >= victim.priority for each in peers)
-    is_latest = is_lowest and all(each.reserved_at <= victim.reserved_at for each in level)
-    is_tied = any(each.reserved_at == victim.reserved_at for each in level)
-    found: dict[Ground, object] = {
-        "highest-share": fair
-        and pairs
-        and all(snapshot.share(ours) >= snapshot.share(theirs) for ours, theirs in pairs),
-        "other-queues-first": not fair and not is_own and any(each.queue is demand.queue for each in left),
-        "lowest-priority": is_lowest and len(level) < len(peers),
-        "most-recent": level and is_latest and not is_tied,
-        "tie": is_latest and is_tied,
-        "smaller-not-enough": search.put_back,
-    }
-    return [ground for ground, holds in found.items() if holds] or ["first-eligible"]
+    candidates = search.candidates
+    taken = {target.holding.uid for target in search.targets} | {holding.uid for holding in search.put_back}
+    passed_over = [candidate for candidate in candidates if candidate.uid not in taken and not candidate.evicted]
+    if not passed_over and not search.put_back:
+        return ["only-candidate" if len(candidates) == 1 else "all-needed"]
+
+    # Priority and age only rank the victim among its peers. Fair sharing picks a queue first, and classical
+    # preemption puts all other queues before the preemptor's.
+    true_grounds: list[Ground] = []
+    if snapshot.behaviour.fair_sharing:
+        peers = [candidate for candidate in passed_over if candidate.queue is victim.queue]
+        other_queues = {candidate.queue for candidate in passed_over} - {victim.queue, demand.queue}
+        if other_queues and all(_has_share_at_least(snapshot, victim.queue, other) for other in other_queues):
+            true_grounds.append("highest-share")
+    else:
+        in_preemptor_queue = [candidate for candidate in passed_over if candidate.queue is demand.queue]
+        in_other_queues = [candidate for candidate in passed_over if candidate.queue is not demand.queue]
+        peers = in_preemptor_queue if victim.queue is demand.queue else in_other_queues
+        if victim.queue is not demand.queue and in_preemptor_queue:
+            true_grounds.append("other-queues-first")
+    true_grounds += _among_peers(victim, peers)
+    if search.put_back:
+        true_grounds.append("smaller-not-enough")
+    return true_grounds or ["first-eligible"]
 
 
 def spared(rerun: Rerun) -> list[tuple[Holding, Shelter]]:
-    """The workloads that the decision left running in the victim's queue."""
+    """The workloads that the decision left running in the victim's queue, each with what sheltered it."""
     snapshot, _, victim = rerun.plausible
-    left = (each for each in snapshot.by_queue[victim.queue] if not rerun.decision.reason_for(each.uid))
-    return [(each, _shelter(rerun, each)) for each in left if not each.evicted]
+    return [
+        (holding, _shelter(rerun, holding))
+        for holding in snapshot.by_queue[victim.queue]
+        if not holding.evicted and not rerun.decision.reason_for(holding.uid)
+    ]
+
+
+def _has_share_at_least(snapshot: Snapshot, queue: ResourceNode, other: ResourceNode) -> bool:
+    if snapshot.behaviour.tree_shares:
+        queue, other = sides(queue, other)
+    return snapshot.share(queue) >= snapshot.share(other)
+
+
+def _among_peers(victim: Holding, peers: list[Holding]) -> Iterator[Ground]:
+    if any(peer.priority < victim.priority for peer in peers):
+        return
+    if any(peer.priority > victim.priority for peer in peers):
+        yield "lowest-priority"
+    starts_at_same_priority = [peer.reserved_at for peer in peers if peer.priority == victim.priority]
+    if not starts_at_same_priority:
+        return
+    latest_start = max(starts_at_same_priority)
+    if victim.reserved_at > latest_start:
+        yield "most-recent"
+    elif victim.reserved_at == latest_start:
+        yield "tie"  # Times are whole seconds, so the UID decided.
 
 
 def _shelter(rerun: Rerun, holding: Holding) -> Shelter:
     snapshot, demand, victim = rerun.plausible
     contested = rerun.decision.assignment.contested
     if holding.use.keys().isdisjoint(contested):
-        alike = [key for key in holding.use if any(key[1] == resource for _, resource in contested)]
-        is_safe = alike and holding.queue is not demand.queue and not snapshot.ledger.borrows(holding.queue, alike)
-        return "within-nominal" if is_safe else "other-resources"
+        # If it holds the same resource in another flavor, it matters that its queue does not borrow that flavor.
+        contested_resources = {resource for _, resource in contested}
+        in_other_flavors = [(flavor, resource) for flavor, resource in holding.use if resource in contested_resources]
+        is_of_other_queue = holding.queue is not demand.queue
+        if in_other_flavors and is_of_other_queue and not snapshot.ledger.borrows(holding.queue, in_other_flavors):
+            return "within-nominal"
+        return "other-resources"
     if not policy_allows(snapshot, demand, holding):
         return "policy"
     if holding.priority > victim.priority:
         return "outranks"
-    is_earlier = holding.priority == victim.priority and holding.reserved_at < victim.reserved_at
-    return "admitted-earlier" if is_earlier else "not-needed"
+    if holding.priority == victim.priority and holding.reserved_at < victim.reserved_at:
+        return "admitted-earlier"
+    return "not-needed"

@@ -1,4 +1,4 @@
-"""What was recorded around a preemption."""
+"""What was recorded around a preemption, and what can stand in the way of a verdict. The projector provides it."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -8,6 +8,7 @@ from ....events.facts.kueue.state import WorkloadState
 from ..setup import Setup
 from ..workloads import RecordedHolding
 
+# Why a preemption is unverifiable.
 Obstacle = Literal[
     "seen-afterwards",
     "pruned",
@@ -31,27 +32,49 @@ Obstacle = Literal[
 
 
 class Preemptor(NamedTuple):
+    """A waiting workload that made, or may have made, the preemption."""
+
     uid: str
     state: WorkloadState
     queue: str
 
 
 class Evidence(Protocol):
-    """What was recorded around a preemption. It does not include the reported reason."""
+    """What was recorded around one preemption. The reported reason is left out, so that it cannot sway a rerun."""
 
     victim_uid: str
-    wording: str | None
-    is_observed: bool
+    wording: str | None  # the form of Kueue's message, which narrows down its version
+    is_observed: bool  # It was seen when it happened, and not worked out from a later state.
     setup: Setup
 
     @cached_property
-    def holders(self) -> list[RecordedHolding]: ...
+    def holders(self) -> list[RecordedHolding]:
+        """The workloads that held quota just before the decision's first victim was written."""
+        ...
+
     @cached_property
-    def preemptor(self) -> Preemptor | None: ...
+    def preemptor(self) -> Preemptor | None:
+        """None if Kueue did not name it, or it was not recorded."""
+        ...
+
     @cached_property
-    def preemptor_message(self) -> str: ...
+    def preemptor_message(self) -> str:
+        """What Kueue wrote on the preemptor just after the decision, if anything."""
+        ...
+
     @cached_property
-    def suspects(self) -> list[Preemptor]: ...
-    def other_holders(self) -> Iterator[list[RecordedHolding]]: ...
-    def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]: ...
-    def doubt(self, queues: list[str], use_matters: bool) -> Obstacle | None: ...
+    def suspects(self) -> list[Preemptor]:
+        """The preemptor, or where Kueue named none, the workloads that were waiting."""
+        ...
+
+    def other_holders(self) -> Iterator[list[RecordedHolding]]:
+        """What Kueue may have seen in place of `holders`, the nearest first."""
+        ...
+
+    def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
+        """The queues and the preemptor as they were before an edit that Kueue may not have seen yet."""
+        ...
+
+    def doubt(self, queues: list[str], use_matters: bool) -> Obstacle | None:
+        """Why the recording of these queues is not good enough to raise an alarm on."""
+        ...

@@ -1,10 +1,14 @@
-"""Runs the rules again on the recorded state."""
+"""Runs the rules again, on each state that Kueue may have seen when it decided.
+
+Kueue decides a moment before it writes. It learns of releases late, and counts its own admissions before they are
+written. So the state just before the victim was written is the likeliest, but not the only one.
+"""
 
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from ..scheduling.decision import Decision, retries
+from ..scheduling.decision import Decision, decide, retries
 from ..setup import Setup
 from ..snapshot import Snapshot, snapshot_of
 from ..versions import with_other_gates
@@ -12,22 +16,26 @@ from ..waiting.messages import read_pending
 from ..workloads import Demand, Holding, RecordedHolding, demand_of
 from .evidence import Evidence, Preemptor
 
-_MOST_HOLDERS = 10_000  # over all the states in which a run that cannot be exact any more is looked for
+_MOST_HOLDERS = 10_000  # Once no rerun can be exact, the search ends after states with this many workloads in all.
 
 
 class PlausibleState(NamedTuple):
-    """One reading of the case: a version of Kueue, a state and a preemptor."""
+    """One reading of the evidence: a version of Kueue, what was held, and a preemptor."""
 
     snapshot: Snapshot
     demand: Demand
     victim: Holding
 
     def run(self) -> Decision:
-        """The first attempt, unless only a retry on later flavors chooses this victim."""
-        first = next(attempts := retries(self.snapshot, self.demand))
-        return next((each for each in chain([first], attempts) if each.reason_for(self.victim.uid)), first)
+        """Kueue's first decision, unless only a retry on later flavors chooses this victim."""
+        first = decide(self.snapshot, self.demand)
+        for decision in chain([first], retries(self.snapshot, first)):
+            if decision.reason_for(self.victim.uid):
+                return decision
+        return first
 
     def reason(self) -> str | None:
+        """Why the rules preempt the victim in this state, or None if they do not."""
         return self.run().reason_for(self.victim.uid)
 
 
@@ -40,69 +48,86 @@ class Rerun(NamedTuple):
     is_exact: bool  # The state was picked without regard to who the victim was.
 
 
-def rerun(case: Evidence) -> Rerun | None:
-    """Kueue decides a moment before it writes, so the state just before the write may not be the one it saw.
+def rerun(evidence: Evidence) -> Rerun | None:
+    """Looks for a state in which the rules choose the victim, from the recorded one outwards.
 
-    A state is ruled out if Kueue would have evicted nobody in it, or told the preemptor another shortfall.
-    Only a run on the nearest state that is left counts as exact.
+    Trying states until one gives the right answer would prove little. So a rerun is exact only if every nearer state
+    is ruled out on other grounds. See `_may_have_seen`.
     """
-    if case.preemptor is None or not case.is_observed:
+    if evidence.preemptor is None or not evidence.is_observed:
         return None
-    nearest: Rerun | None = None
-    is_open = True
-    for index, holders in enumerate(_views(case)):
+    nearest_inexact: Rerun | None = None
+    can_be_exact = True
+    for distance, holders in enumerate(_nearest_first(evidence)):
         runs: list[tuple[PlausibleState, Decision]] = []
-        for plausible in plausible_states(case, case.setup, holders, case.preemptor):
-            runs.append((plausible, decision := plausible.run()))
-            if reason := decision.reason_for(case.victim_uid):
-                if is_open and (index == 0 or _may_have_seen(case, plausible, decision)):
-                    return Rerun(plausible, decision, reason, is_exact=True)
-                nearest = nearest or Rerun(plausible, decision, reason, is_exact=False)
-        is_open = is_open and not any(_may_have_seen(case, *run) for run in runs)
-        if not is_open and (nearest or index * len(holders) > _MOST_HOLDERS):
+        for state in _states(evidence, evidence.setup, holders, evidence.preemptor):
+            decision = state.run()
+            runs.append((state, decision))
+            if reason := decision.reason_for(evidence.victim_uid):
+                if can_be_exact and (distance == 0 or _may_have_seen(evidence, state, decision)):
+                    return Rerun(state, decision, reason, is_exact=True)
+                nearest_inexact = nearest_inexact or Rerun(state, decision, reason, is_exact=False)
+        if can_be_exact and any(_may_have_seen(evidence, state, decision) for state, decision in runs):
+            can_be_exact = False
+        if not can_be_exact and (nearest_inexact or distance * len(holders) > _MOST_HOLDERS):
             break
-    return nearest
+    return nearest_inexact
 
 
-def _may_have_seen(case: Evidence, plausible: PlausibleState, decision: Decision) -> bool:
+def recorded_states(evidence: Evidence) -> Iterator[PlausibleState]:
+    """The state as it was recorded, for each workload that may be the preemptor."""
+    for suspect in evidence.suspects:
+        yield from _states(evidence, evidence.setup, evidence.holders, suspect)
+
+
+def nearby_states(evidence: Evidence) -> Iterator[PlausibleState]:
+    """The other states that Kueue may have seen: with other holders, or from before an edit."""
+    if evidence.preemptor is None:
+        return
+    for holders in evidence.other_holders():
+        yield from _states(evidence, evidence.setup, holders, evidence.preemptor)
+    for setup, preemptor in evidence.other_settings():
+        yield from _states(evidence, setup, evidence.holders, preemptor)
+
+
+def states_under_other_gates(evidence: Evidence, preemptor: Preemptor) -> Iterator[PlausibleState]:
+    """The recorded state, with each feature gate switched in turn."""
+    return _states(evidence, evidence.setup, evidence.holders, preemptor, other_gates=True)
+
+
+def _nearest_first(evidence: Evidence) -> Iterator[list[RecordedHolding]]:
+    """The other holders are costly to work out, and seldom needed."""
+    yield evidence.holders
+    yield from evidence.other_holders()
+
+
+def _states(
+    evidence: Evidence, setup: Setup, holders: list[RecordedHolding], preemptor: Preemptor, other_gates: bool = False
+) -> Iterator[PlausibleState]:
+    """One state for each way in which this Kueue may behave, if both the victim and the preemptor's queue are known."""
+    behaviours = setup.behaviours(evidence.wording)
+    if other_gates:
+        behaviours = [switched for behaviour in behaviours for switched in with_other_gates(behaviour)]
+    for behaviour in behaviours:
+        others = (holder for holder in holders if holder.uid != preemptor.uid)
+        snapshot = snapshot_of(setup, behaviour, others)
+        queue = snapshot.forest.queues.get(preemptor.queue)
+        victim = snapshot.holdings.get(evidence.victim_uid)
+        if queue and victim:
+            demand = demand_of(preemptor.uid, preemptor.state, queue, behaviour, setup.options)
+            yield PlausibleState(snapshot, demand, victim)
+
+
+def _may_have_seen(evidence: Evidence, state: PlausibleState, decision: Decision) -> bool:
+    """A state is ruled out if Kueue would have evicted nobody in it, or told the preemptor another shortfall."""
     if all(target.holding.evicted for target in decision.search.targets):
         return False
-    said = read_pending(case.preemptor_message)
-    if not said.victims or len(plausible.demand.pod_sets) > 1:
-        return True
-    amounts = {name: amount for ask in decision.asked for name, amount in ask.amounts.items()}
-    free = plausible.snapshot.ledger.available
-    return all(
-        amounts.get(key[1], 0) - free(plausible.demand.queue, key) == short for key, short in said.shortfalls.items()
-    )
-
-
-def _views(case: Evidence) -> Iterator[list[RecordedHolding]]:
-    yield case.holders
-    yield from case.other_holders()
-
-
-def recorded_states(case: Evidence) -> Iterator[PlausibleState]:
-    for suspect in case.suspects:
-        yield from plausible_states(case, case.setup, case.holders, suspect)
-
-
-def other_states(case: Evidence) -> Iterator[PlausibleState]:
-    if case.preemptor:
-        for holders in case.other_holders():
-            yield from plausible_states(case, case.setup, holders, case.preemptor)
-        for setup, preemptor in case.other_settings():
-            yield from plausible_states(case, setup, case.holders, preemptor)
-
-
-def plausible_states(
-    case: Evidence, setup: Setup, holders: list[RecordedHolding], preemptor: Preemptor, other_gates: bool = False
-) -> Iterator[PlausibleState]:
-    known = setup.behaviours(case.wording)
-    for behaviour in (other for each in known for other in with_other_gates(each)) if other_gates else known:
-        snapshot = snapshot_of(setup, behaviour, (held for held in holders if held.uid != preemptor.uid))
-        queue, victim = snapshot.forest.queues.get(preemptor.queue), snapshot.holdings.get(case.victim_uid)
-        if queue and victim:
-            yield PlausibleState(
-                snapshot, demand_of(preemptor.uid, preemptor.state, queue, behaviour, setup.options), victim
-            )
+    message = read_pending(evidence.preemptor_message)
+    if not message.victims or len(state.demand.pod_sets) > 1:
+        return True  # The message is not about this decision, or its amounts are not those of the whole request.
+    requested = {resource: amount for request in decision.requests for resource, amount in request.amounts.items()}
+    for (flavor, resource), shortfall in message.shortfalls.items():
+        available = state.snapshot.ledger.available(state.demand.queue, (flavor, resource))
+        if requested.get(resource, 0) - available != shortfall:
+            return False
+    return True

@@ -1,110 +1,127 @@
 """Judges a preemption. The reason is derived from the state alone, and only then held against Kueue's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from itertools import chain, tee
 from typing import NamedTuple
 
 from ....events.facts.kueue.state import WorkloadState
 from ...terms import Verdict
 from ..preemption.reasons import IN_COHORT, IN_QUEUE, REASONS
-from ..scheduling.flavors import group_requests, uses_topology
+from ..scheduling.requests import group_requests, uses_topology
 from .allowed import agrees, allowed_by_policy, allowed_by_state
 from .evidence import Evidence, Obstacle, Preemptor
-from .reruns import (
-    PlausibleState,
-    other_states,
-    plausible_states,
-    recorded_states,
-    rerun,
-)
+from .reruns import PlausibleState, nearby_states, recorded_states, rerun, states_under_other_gates
 
 
 class Judgement(NamedTuple):
     verdict: Verdict
     derived_reason: str | None = None
-    obstacle: Obstacle | None = None
+    obstacle: Obstacle | None = None  # It is set if the verdict is "unverifiable".
 
 
-def judge(case: Evidence, reported: str | None) -> Judgement:
-    if not case.is_observed:
+def judge(evidence: Evidence, reported: str | None) -> Judgement:
+    """The verdict on the `reported` reason, which is None for a version of Kueue that gives no reason."""
+    if not evidence.is_observed:
         return Judgement("unverifiable", obstacle="seen-afterwards")
-    derived, is_exact = derive(case)
+    derived, is_exact = _derive(evidence)
     if reported not in (None, IN_COHORT, *REASONS):
         return Judgement("unverifiable", derived, "unknown-reason")
-    if case.preemptor is None:
+    if evidence.preemptor is None:
         return Judgement("unverifiable", derived, "preemptor-unknown")
     if derived and is_exact and agrees(reported, derived):
         return Judgement("reproduced", derived)
-    recorded = list(recorded_states(case))
-    if not recorded:
-        is_held = any(held.uid == case.victim_uid for held in case.holders)
-        return Judgement("unverifiable", None, "queues-not-recorded" if is_held else "admission-not-recorded")
-    for_policy, for_state = tee(chain(recorded, other_states(case)))
-    by_policy = any(agrees(reported, reason) for each in for_policy for reason in allowed_by_policy(*each))
-    if by_policy and (obstacle := _beyond_quota(recorded[0], case.preemptor.state)):
-        return Judgement("unverifiable", derived, obstacle)
-    if by_policy and any(agrees(reported, reason) for each in for_state for reason in _allowed(each)):
-        return Judgement("consistent", derived)
-    # The message's own paths show whether there was one queue or two, whatever else we may have missed.
-    is_plain = case.wording == "paths" and (reported == IN_QUEUE) != (
-        recorded[0].victim.queue is recorded[0].demand.queue
-    )
-    if not is_plain and (obstacle := _doubt(case, case.preemptor, reported, recorded, use_matters=by_policy)):
-        return Judgement("unverifiable", derived, obstacle)
-    return Judgement("contradicted", None if derived and agrees(reported, derived) else derived)
+    return _judge_unreproduced(evidence, evidence.preemptor, reported, derived)
 
 
-def derive(case: Evidence) -> tuple[str | None, bool]:
-    """The reason, and whether a run on exactly the recorded state gave it."""
-    if case.preemptor is None:  # Any of the waiting workloads may have done it, so they have to agree.
-        reasons = {reason for each in recorded_states(case) if (reason := each.reason())}
-        return reasons.pop() if len(reasons) == 1 else None, False
-    if found := rerun(case):
-        return found.reason, found.is_exact
+def _derive(evidence: Evidence) -> tuple[str | None, bool]:
+    """The reason that our rules give, if they give just one, and whether an exact rerun gave it."""
+    if evidence.preemptor is None:  # Any of the waiting workloads may have done it, so they have to agree.
+        reasons = {reason for state in recorded_states(evidence) if (reason := state.reason())}
+        return (reasons.pop() if len(reasons) == 1 else None), False
+    if chosen_again := rerun(evidence):
+        return chosen_again.reason, chosen_again.is_exact
     for allowed in (allowed_by_state, allowed_by_policy):
-        if len(reasons := {reason for each in recorded_states(case) for reason in allowed(*each)}) == 1:
+        reasons = {reason for state in recorded_states(evidence) for reason in allowed(*state)}
+        if len(reasons) == 1:
             return reasons.pop(), False
     return None, False
 
 
-def _allowed(plausible: PlausibleState) -> Iterator[str]:
-    yield from allowed_by_state(*plausible)
-    if reason := plausible.reason():
-        yield reason
+def _judge_unreproduced(
+    evidence: Evidence, preemptor: Preemptor, reported: str | None, derived: str | None
+) -> Judgement:
+    """A reason is contradicted only if no plausible state allows it, and nothing that we lack could explain it."""
+    recorded = list(recorded_states(evidence))
+    if not recorded:
+        victim_is_known = any(holder.uid == evidence.victim_uid for holder in evidence.holders)
+        return Judgement("unverifiable", None, "queues-not-recorded" if victim_is_known else "admission-not-recorded")
+    likeliest = recorded[0]
+
+    # The states are costly to build. `tee` builds only those that are looked at, and each only once.
+    states, states_again = tee(chain(recorded, nearby_states(evidence)))
+    policy_allows_it = any(agrees(reported, reason) for state in states for reason in allowed_by_policy(*state))
+    if policy_allows_it:
+        if obstacle := _beyond_quota(likeliest, preemptor.state):
+            return Judgement("unverifiable", derived, obstacle)
+        if _some_state_allows(states_again, reported):
+            return Judgement("consistent", derived)
+
+    # The message's own paths show whether there was one queue or two, whatever else we may have missed.
+    is_one_queue = likeliest.victim.queue is likeliest.demand.queue
+    contradicts_itself = evidence.wording == "paths" and (reported == IN_QUEUE) != is_one_queue
+    if not contradicts_itself and (obstacle := _doubt(evidence, preemptor, reported, recorded, policy_allows_it)):
+        return Judgement("unverifiable", derived, obstacle)
+    if derived and agrees(reported, derived):
+        derived = None  # It would read as support for the reason that we contradict.
+    return Judgement("contradicted", derived)
 
 
-def _beyond_quota(plausible: PlausibleState, preemptor: WorkloadState) -> Obstacle | None:
-    snapshot, demand, _ = plausible
-    has_choice = any(len(ask.flavors) > 1 for ask in group_requests(snapshot, demand))
-    found: dict[Obstacle, object] = {
-        "topology": uses_topology(snapshot, demand),
-        "elastic": preemptor.terms.replaces,
-        "resource-claims": any(each.has_claims for each in preemptor.size.pod_sets) and not preemptor.computed.totals,
-        "admission-fair-sharing": demand.policy.admission_mode == "UsageBasedAdmissionFairSharing",
-        "version": has_choice and not snapshot.behaviour.known_flavor_ranking,
-    }
-    return next((obstacle for obstacle, applies in found.items() if applies), None)
+def _some_state_allows(states: Iterable[PlausibleState], reported: str | None) -> bool:
+    for state in states:
+        if any(agrees(reported, reason) for reason in allowed_by_state(*state)):
+            return True
+        if (reason := state.reason()) and agrees(reported, reason):
+            return True
+    return False
+
+
+def _beyond_quota(state: PlausibleState, preemptor: WorkloadState) -> Obstacle | None:
+    """A feature in play that lets Kueue choose victims by more than the quota arithmetic that we mirror."""
+    snapshot, demand, _ = state
+    if uses_topology(snapshot, demand):
+        return "topology"
+    if preemptor.terms.replaces:
+        return "elastic"
+    if any(pod_set.has_claims for pod_set in preemptor.size.pod_sets) and not preemptor.computed.totals:
+        return "resource-claims"
+    if demand.policy.admission_mode == "UsageBasedAdmissionFairSharing":
+        return "admission-fair-sharing"
+    has_choice_of_flavors = any(len(request.flavors) > 1 for request in group_requests(snapshot, demand))
+    if has_choice_of_flavors and not snapshot.behaviour.known_flavor_ranking:
+        return "version"
+    return None
 
 
 def _doubt(
-    case: Evidence, preemptor: Preemptor, reported: str | None, recorded: list[PlausibleState], use_matters: bool
+    evidence: Evidence, preemptor: Preemptor, reported: str | None, recorded: list[PlausibleState], use_matters: bool
 ) -> Obstacle | None:
-    """An alarm must never be false."""
-    if not all(plausible.snapshot.behaviour.well_known for plausible in recorded):
+    """Anything unknown that could make the reported reason right after all. An alarm must never be false.
+
+    If the policy alone rules the reason out, then it does not matter who used what.
+    """
+    setup = evidence.setup
+    if not all(state.snapshot.behaviour.well_known for state in recorded):
         return "version"
-    if not case.setup.fair_sharing_known:
+    if not setup.fair_sharing_known:
         return "fair-sharing-unknown"
-    roots = {recorded[0].demand.queue.root, recorded[0].victim.queue.root}
-    if len(roots) > 1 and not any(root.is_queue for root in roots) and any(root.implicit for root in roots):
-        return "cohorts-not-recorded"
-    gated = (
-        ()
-        if case.setup.options_given
-        else plausible_states(case, case.setup, case.holders, preemptor, other_gates=True)
-    )
-    if any(agrees(reported, reason) for each in gated for reason in _allowed(each)):
+    preemptor_queue, victim_queue = recorded[0].demand.queue, recorded[0].victim.queue
+    roots = preemptor_queue.root, victim_queue.root
+    are_separate_cohorts = preemptor_queue.root is not victim_queue.root and not any(root.is_queue for root in roots)
+    if are_separate_cohorts and any(root.implicit for root in roots):
+        return "cohorts-not-recorded"  # A Cohort object that we lack could join the two trees.
+    if not setup.options_given and _some_state_allows(states_under_other_gates(evidence, preemptor), reported):
         return "gates-unknown"
     if use_matters and not preemptor.state.computed.totals:
         return "requests-unconfirmed"
-    tree = [node.name for node in recorded[0].demand.queue.root.walk() if node.is_queue]
-    return case.doubt([*tree, recorded[0].victim.queue.name], use_matters)
+    tree_queues = [node.name for node in preemptor_queue.root.walk() if node.is_queue]
+    return evidence.doubt([*tree_queues, victim_queue.name], use_matters)

@@ -1,14 +1,15 @@
-"""Why a waiting workload cannot preempt its way in, and which changes would let it start."""
+"""Why a waiting workload cannot preempt its way in. Kueue does not say, so this retraces where its search failed."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ..preemption import fair
 from ..preemption.candidates import policy_allows, rivals, under_threshold
-from ..scheduling.decision import Decision, decide_among, each_flavor
+from ..scheduling.decision import Decision, decide_among
 from ..scheduling.flavors import Mode
+from ..scheduling.requests import pinned_to_one_flavor
 from ..snapshot import Snapshot
-from ..workloads import Holding
+from ..workloads import FlavorAssignment, Holding
 
 BarrierKind = Literal[
     "no-policy",
@@ -27,70 +28,99 @@ BarrierKind = Literal[
 ]
 
 
+# Each of these names the workloads whose protection is the whole reason, so "not-enough" would add nothing.
+_COMPLETE_REASONS: tuple[BarrierKind, ...] = ("shares", "would-borrow", "threshold", "borrower-priority")
+
+
 class Barrier(NamedTuple):
+    """One rule that stands between a waiting workload and its victims."""
+
     kind: BarrierKind
     about: tuple[Holding, ...] = ()  # the workloads that it protects
     flavor: str | None = None
 
 
 def barriers(snapshot: Snapshot, decision: Decision) -> list[Barrier]:
-    """For a decision that neither fits nor found victims."""
-    assignment, demand = decision.assignment, decision.assignment.demand
+    """The barriers of a decision that neither fits nor found victims: first in the cohort, then in its own queue."""
+    demand = decision.assignment.demand
     policy = demand.policy
-    if policy.within_queue == "Never" and (policy.reclaim == "Never" or demand.queue.parent is None):
+    may_reclaim = policy.reclaim != "Never" and demand.queue.parent is not None
+    if policy.within_queue == "Never" and not may_reclaim:
         return [Barrier("no-policy")]
     if decision.mode == Mode.NO_FIT:
         return [Barrier("above-nominal")]
-    if other := on_another_flavor(snapshot, decision):
-        return [Barrier("other-flavor", tuple(t.holding for t in other[1].search.targets), other[0])]
-    found = rivals(snapshot, assignment)
-    own = tuple(each for each in found if each.queue is demand.queue)
-    listed = list(_in_cohort(snapshot, decision, tuple(each for each in found if each.queue is not demand.queue)))
-    if own and not any(policy_allows(snapshot, demand, each) for each in own):
-        listed.append(Barrier("own-queue-policy" if policy.within_queue == "Never" else "own-queue-priority", own))
-    elif (
-        own
-        or not listed
-        or (
-            decision.search.candidates
-            and listed[0].kind not in ("shares", "would-borrow", "threshold", "borrower-priority")
-        )
-    ):
-        listed.append(Barrier("not-enough", decision.search.candidates))
-    return listed
+    if alternative := on_another_flavor(snapshot, decision):
+        flavor, other_decision = alternative
+        victims = tuple(target.holding for target in other_decision.search.targets)
+        return [Barrier("other-flavor", victims, flavor)]
 
-
-def _in_cohort(snapshot: Snapshot, decision: Decision, borrowers: tuple[Holding, ...]) -> Iterator[Barrier]:
-    assignment, demand, behaviour = decision.assignment, decision.assignment.demand, snapshot.behaviour
-    policy, queue = demand.policy, demand.queue
-    allowed = tuple(each for each in borrowers if policy_allows(snapshot, demand, each))
-    if queue.parent is None:
-        return
-    if not borrowers:
-        yield Barrier("no-borrowers", flavor=assignment.contested[0][0] if assignment.contested else None)
-    elif not allowed:
-        yield Barrier("reclaim-policy" if policy.reclaim == "Never" else "borrower-priority", borrowers)
-    elif not snapshot.without((*allowed, *decision.search.candidates)).ledger.fits(queue, assignment.request):
-        if len(allowed) < len(borrowers):
-            yield Barrier("borrower-priority", tuple(each for each in borrowers if each not in allowed))
-    elif behaviour.fair_sharing:
-        if not (behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, assignment)):
-            yield Barrier("shares", allowed)
-            if policy.borrow != "Never" and not behaviour.threshold_overrides_shares:
-                yield Barrier("borrow-policy-ignored")
-    elif not snapshot.ledger.holds(queue, assignment.request):
-        safe = tuple(each for each in allowed if not under_threshold(demand, each))
-        if policy.borrow == "Never":
-            yield Barrier("would-borrow", allowed)
-        elif safe:
-            is_by_threshold = any(each.priority < demand.priority for each in safe)
-            yield Barrier("threshold" if is_by_threshold else "borrower-priority", safe)
+    all_rivals = rivals(snapshot, decision.assignment)
+    in_own_queue = tuple(rival for rival in all_rivals if rival.queue is demand.queue)
+    borrowers = tuple(rival for rival in all_rivals if rival.queue is not demand.queue)
+    in_cohort = list(_in_cohort(snapshot, decision, borrowers)) if demand.queue.parent else []
+    if in_own_queue and not any(policy_allows(snapshot, demand, rival) for rival in in_own_queue):
+        kind = "own-queue-policy" if policy.within_queue == "Never" else "own-queue-priority"
+        return [*in_cohort, Barrier(kind, in_own_queue)]
+    candidates = decision.search.candidates
+    if in_cohort and not in_own_queue and (not candidates or in_cohort[0].kind in _COMPLETE_REASONS):
+        return in_cohort
+    return [*in_cohort, Barrier("not-enough", candidates)]
 
 
 def on_another_flavor(snapshot: Snapshot, decision: Decision) -> tuple[str, Decision] | None:
-    chosen = {flavor for flavor, _ in decision.assignment.request}
-    for asked in each_flavor(decision.asked):
-        other = decide_among(snapshot, decision.assignment.demand, asked)
-        if other.search.targets and (new := [flavor for flavor, _ in other.assignment.request if flavor not in chosen]):
-            return new[0], other
+    """A flavor on which there would be victims, with that decision. Kueue preempts only on the flavor that it chose."""
+    chosen_flavors = {flavor for flavor, _ in decision.assignment.request}
+    for requests in pinned_to_one_flavor(decision.requests):
+        alternative = decide_among(snapshot, decision.assignment.demand, requests)
+        other_flavors = [flavor for flavor, _ in alternative.assignment.request if flavor not in chosen_flavors]
+        if alternative.search.targets and other_flavors:
+            return other_flavors[0], alternative
     return None
+
+
+def _in_cohort(snapshot: Snapshot, decision: Decision, borrowers: tuple[Holding, ...]) -> Iterator[Barrier]:
+    """What protects the workloads of the other queues that borrow a contested resource."""
+    assignment, demand = decision.assignment, decision.assignment.demand
+    if not borrowers:
+        flavor = next((flavor for flavor, _ in assignment.contested), None)
+        yield Barrier("no-borrowers", flavor=flavor)
+        return
+    allowed = tuple(borrower for borrower in borrowers if policy_allows(snapshot, demand, borrower))
+    if not allowed:
+        yield Barrier("reclaim-policy" if demand.policy.reclaim == "Never" else "borrower-priority", borrowers)
+        return
+    all_gone = snapshot.without((*allowed, *decision.search.candidates))
+    if not all_gone.ledger.fits(demand.queue, assignment.request):
+        if protected := tuple(borrower for borrower in borrowers if borrower not in allowed):
+            yield Barrier("borrower-priority", protected)
+        return
+    # The policy reaches enough workloads, so it was the search's own rules that spared them.
+    if snapshot.behaviour.fair_sharing:
+        yield from _under_fair_sharing(snapshot, assignment, allowed)
+    else:
+        yield from _under_classical_preemption(snapshot, assignment, allowed)
+
+
+def _under_fair_sharing(
+    snapshot: Snapshot, assignment: FlavorAssignment, allowed: tuple[Holding, ...]
+) -> Iterator[Barrier]:
+    behaviour = snapshot.behaviour
+    if behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, assignment):
+        return  # No shares were compared.
+    yield Barrier("shares", allowed)
+    if assignment.demand.policy.borrow != "Never" and not behaviour.threshold_overrides_shares:
+        yield Barrier("borrow-policy-ignored")
+
+
+def _under_classical_preemption(
+    snapshot: Snapshot, assignment: FlavorAssignment, allowed: tuple[Holding, ...]
+) -> Iterator[Barrier]:
+    """A workload that would borrow can only take those that `borrowWithinCohort` reaches."""
+    demand = assignment.demand
+    if snapshot.ledger.holds(demand.queue, assignment.request):
+        return
+    if demand.policy.borrow == "Never":
+        yield Barrier("would-borrow", allowed)
+    elif protected := tuple(borrower for borrower in allowed if not under_threshold(demand, borrower)):
+        is_by_threshold = any(borrower.priority < demand.priority for borrower in protected)
+        yield Barrier("threshold" if is_by_threshold else "borrower-priority", protected)

@@ -52,23 +52,29 @@ _OUTLOOKS: dict[Outlook, tuple[Cause, ...]] = {
 
 
 class Shortfall(NamedTuple):
+    """How much more of one resource in one flavor would have to be available."""
+
     key: FlavorResource
     amount: int
     requested: int | None = None
-    capacity: int | None = None  # set when the request is more than the queue could ever hold
+    capacity: int | None = None  # It is set when the request is more than the queue could ever hold.
 
 
 class Diagnosis(NamedTuple):
+    """The one cause that keeps a workload waiting, with its details."""
+
     cause: Cause
     names: tuple[str, ...] = ()  # of the queue, the checks or the resources that the cause is about
     shortfalls: tuple[Shortfall, ...] = ()
-    blockers: tuple[str, ...] = ()  # UIDs
+    blockers: tuple[str, ...] = ()  # the UIDs of the workloads in its way
     barriers: tuple[Barrier, ...] = ()
     decision: Decision | None = None
     is_reported: bool = False  # It rests on Kueue's message, not on our arithmetic.
-    assumes: Assumption | None = None  # What a "never" rests on, that the recording does not prove.
+    assumes: Assumption | None = None  # what a "never" rests on that the recording does not prove
 
     @property
     def outlook(self) -> Outlook:
-        found: list[Outlook] = [outlook for outlook, causes in _OUTLOOKS.items() if self.cause in causes]
-        return found[0] if found else "not-yet"
+        for outlook, causes in _OUTLOOKS.items():
+            if self.cause in causes:
+                return outlook
+        return "not-yet"

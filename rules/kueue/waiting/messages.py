@@ -1,4 +1,8 @@
-"""What Kueue's message on a waiting workload says. It describes the last attempt, and can be stale."""
+"""What Kueue's message on a waiting workload says. It describes the last attempt, and can be stale.
+
+The words about quota come from `fitsResourceQuota` in pkg/scheduler/flavorassigner/flavorassigner.go,
+and those about the cycle from `processEntry` in pkg/scheduler/scheduler.go. The wordings of older versions count too.
+"""
 
 import re
 from contextlib import suppress
@@ -6,7 +10,7 @@ from typing import NamedTuple
 
 from ....events.facts.kueue.state import WorkloadState
 from ....events.quantity import to_amount
-from ...terms import Use
+from ...terms import FlavorResource, Use
 from .diagnosis import Cause, Diagnosis, Shortfall
 
 _SHORT = re.compile(r"insufficient unused quota (?:in cohort )?for (\S+) in flavor ([^\s,]+), (\S+) more needed")
@@ -15,43 +19,55 @@ _UNCOVERED = re.compile(r"resource (\S+) unavailable in ClusterQueue")
 _VICTIMS = re.compile(r"Pending the preemption of (\d{1,9}) workload")
 
 
-class Said(NamedTuple):
+class PendingMessage(NamedTuple):
+    """The amounts and names in the message of a `QuotaReserved` condition that is false."""
+
     shortfalls: Use
-    too_large: list[tuple[str, str]]
-    uncovered: list[str]
-    victims: int
+    too_large: list[FlavorResource]  # The request is more than the queue could ever hold of these.
+    uncovered: list[str]  # The queue has no quota for these resources.
+    victims: int  # It waits for this many workloads to leave.
 
 
-def read_pending(message: str) -> Said:
+def read_pending(message: str) -> PendingMessage:
     shortfalls: Use = {}
-    for resource, flavor, amount in _SHORT.findall(message):
+    for resource, flavor, quantity in _SHORT.findall(message):
         with suppress(ValueError):
-            shortfalls[flavor, resource] = to_amount(resource, amount)
+            shortfalls[flavor, resource] = to_amount(resource, quantity)
     too_large = [(flavor, resource) for resource, flavor in _TOO_LARGE.findall(message)]
     victims = _VICTIMS.search(message)
-    return Said(shortfalls, too_large, _UNCOVERED.findall(message), int(victims[1]) if victims else 0)
+    return PendingMessage(shortfalls, too_large, _UNCOVERED.findall(message), int(victims[1]) if victims else 0)
 
 
 def from_message(state: WorkloadState) -> Diagnosis:
-    """The best that can be said when the workload's queue was not recorded."""
-    message = state.pending.message
-    said = read_pending(message)
-    shortfalls = tuple(Shortfall(key, amount) for key, amount in said.shortfalls.items())
+    """The diagnosis that Kueue's message gives by itself."""
+    text = state.pending.message
+    message = read_pending(text)
+    cause = _cause(text, message)
+    resources = message.uncovered
+    if cause == "too-large":
+        resources = sorted({resource for _, resource in message.too_large})
+    shortfalls = tuple(Shortfall(key, amount) for key, amount in message.shortfalls.items())
+    return Diagnosis(cause, tuple(resources), shortfalls, is_reported=cause != "unknown")
+
+
+def _cause(text: str, message: PendingMessage) -> Cause:
+    """A message has one item for each flavor that was tried, so it can show several causes. The first here wins."""
+    too_small_flavors = {flavor for flavor, _ in message.too_large}
     # One flavor that is merely full is enough for the workload to start some day.
-    hopeless = {flavor for flavor, _ in said.too_large} >= {flavor for flavor, _ in said.shortfalls}
-    signs: dict[Cause, object] = {
-        "victims-draining": said.victims,
-        "resource-not-covered": said.uncovered,
-        "too-large": said.too_large and hopeless,
-        "topology": 'topology "' in message,
-        "borrowing-limit": "borrowing limit for" in message,
-        "insufficient-quota": shortfalls,
-        "no-matching-flavor": "node affinity" in message or "untolerated taint" in message,
-        "another-went-first": "no longer fits" in message or "were prioritized" in message,
-        "waiting-for-pods-ready": "PodsReady condition" in message,
-        "gated": "gated" in message,
+    has_hope = any(flavor not in too_small_flavors for flavor, _ in message.shortfalls)
+    is_shown: dict[Cause, bool] = {
+        "victims-draining": message.victims > 0,
+        "resource-not-covered": bool(message.uncovered),
+        "too-large": bool(too_small_flavors) and not has_hope,
+        "topology": 'topology "' in text,
+        "borrowing-limit": "borrowing limit for" in text,
+        "insufficient-quota": bool(message.shortfalls),
+        "no-matching-flavor": "node affinity" in text or "untolerated taint" in text,
+        "another-went-first": "no longer fits" in text or "were prioritized" in text,
+        "waiting-for-pods-ready": "PodsReady condition" in text,
+        "gated": "gated" in text,
     }
-    shown: list[Cause] = [cause for cause, sign in signs.items() if sign]
-    cause = shown[0] if shown else "unknown"
-    names = said.uncovered or sorted({resource for _, resource in said.too_large if cause == "too-large"})
-    return Diagnosis(cause, tuple(names), shortfalls, is_reported=cause != "unknown")
+    for cause in is_shown:
+        if is_shown[cause]:
+            return cause
+    return "unknown"

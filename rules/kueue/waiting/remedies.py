@@ -1,10 +1,11 @@
-"""Which changes would let a waiting workload start."""
+"""Which changes would let a waiting workload start. Each is offered only if the decision, run again, starts it."""
 
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from ....events.facts.kueue.queues import Policy
 from ....events.facts.values import Amounts
 from ..scheduling.decision import Decision, decide
 from ..scheduling.flavors import Mode
@@ -13,60 +14,72 @@ from ..workloads import HIGHEST_PRIORITY, Demand
 from .barriers import on_another_flavor
 
 RemedyKind = Literal["smaller", "raise-priority", "select-flavor", "policy"]
+_WouldStart = Callable[[Demand], Decision | None]
 
 
 class Remedy(NamedTuple):
     kind: RemedyKind
     size: Amounts | None = None
     setting: str | None = None  # a flavor, or a field of the queue with its new value
-    preempts: bool = False
+    preempts: bool = False  # The workload would start by evicting others.
 
 
-def remedies(
-    snapshot: Snapshot, decision: Decision, would_start: Callable[[Demand], Decision | None]
-) -> Iterator[Remedy]:
-    """Each is offered only if the decision, run again with that change, starts the workload."""
+def remedies(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -> Iterator[Remedy]:
+    """First what the workload's owner can change, and last what takes an administrator."""
     demand = decision.assignment.demand
-    if other := on_another_flavor(snapshot, decision):
-        yield Remedy("select-flavor", setting=other[0], preempts=True)
-    yield from _smaller(snapshot, decision, would_start)
+    if alternative := on_another_flavor(snapshot, decision):
+        flavor, _ = alternative
+        yield Remedy("select-flavor", setting=flavor, preempts=True)
+    if smaller := _smaller(snapshot, decision, would_start):
+        yield smaller
     if decide(snapshot, demand._replace(priority=HIGHEST_PRIORITY)).succeeds:
         yield Remedy("raise-priority", preempts=True)
-    policy = demand.policy
-    reclaim = "LowerPriority" if policy.reclaim == "Never" else policy.reclaim
-    with_reclaim = " and reclaimWithinCohort: LowerPriority" if policy.reclaim == "Never" else ""
-    changes = {
+    for setting, policy in _wider_policies(demand.policy).items():
+        invites_loops = snapshot.behaviour.fair_sharing and policy.borrow != demand.policy.borrow
+        if policy != demand.policy and not invites_loops and decide(snapshot, demand._replace(policy=policy)).succeeds:
+            yield Remedy("policy", setting=setting, preempts=True)
+            break
+
+
+def _wider_policies(policy: Policy) -> dict[str, Policy]:
+    """The changes that let a queue preempt more, the mildest first."""
+    with_reclaim = policy
+    borrow_setting = "borrowWithinCohort: LowerPriority"
+    if policy.reclaim == "Never":  # Kueue refuses `borrowWithinCohort` without `reclaimWithinCohort`.
+        with_reclaim = replace(policy, reclaim="LowerPriority")
+        borrow_setting += " and reclaimWithinCohort: LowerPriority"
+    return {
         "withinClusterQueue: LowerPriority": replace(policy, within_queue="LowerPriority"),
-        "reclaimWithinCohort: LowerPriority": replace(policy, reclaim=reclaim),
+        "reclaimWithinCohort: LowerPriority": with_reclaim,
         "a higher maxPriorityThreshold": replace(policy, threshold=None),
-        "borrowWithinCohort: LowerPriority" + with_reclaim: replace(policy, borrow="LowerPriority", reclaim=reclaim),
+        borrow_setting: replace(with_reclaim, borrow="LowerPriority"),
         "reclaimWithinCohort: Any": replace(policy, reclaim="Any"),
     }
-    for setting, changed in changes.items():
-        invites_loops = snapshot.behaviour.fair_sharing and changed.borrow != policy.borrow
-        if changed != policy and not invites_loops and decide(snapshot, demand._replace(policy=changed)).succeeds:
-            yield Remedy("policy", setting=setting, preempts=True)
-            return
 
 
-def _smaller(
-    snapshot: Snapshot, decision: Decision, would_start: Callable[[Demand], Decision | None]
-) -> Iterator[Remedy]:
-    """The larger of two sizes that work: what is free, and the queue's nominal quota."""
-    demand, request = decision.assignment.demand, decision.assignment.request
-    queue, contested = demand.queue, decision.assignment.contested
-    free = {key: snapshot.ledger.available(queue, key) for key in contested}
-    for limits in ({key: max(free[key], queue.quota(key).nominal) for key in contested}, free):
-        size = {key[1]: limit for key, limit in limits.items() if limit < request[key]}
-        if size and all(size.values()) and (trial := would_start(_capped(demand, size))):
-            yield Remedy("smaller", size, preempts=trial.mode != Mode.FIT)
-            return
+def _smaller(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -> Remedy | None:
+    """Tries two sizes, the larger first: the nominal quota, up to which it may preempt, and what is available."""
+    demand, request, contested = decision.assignment
+    available = {key: snapshot.ledger.available(demand.queue, key) for key in contested}
+    at_least_nominal = {key: max(available[key], demand.queue.quota(key).nominal) for key in contested}
+    for limits in (at_least_nominal, available):
+        size = {resource: limit for (flavor, resource), limit in limits.items() if limit < request[flavor, resource]}
+        if not size or 0 in size.values():
+            continue
+        if smaller_decision := would_start(_scaled_down(demand, size)):
+            return Remedy("smaller", size, preempts=smaller_decision.mode != Mode.FIT)
+    return None
 
 
-def _capped(demand: Demand, size: Amounts) -> Demand:
-    totals = {name: sum(part.totals.get(name, 0) for part in demand.pod_sets) for name in size}
+def _scaled_down(demand: Demand, size: Amounts) -> Demand:
+    """The demand with these totals for some of its resources. All its pod sets shrink in proportion."""
+    totals = {resource: sum(pod_set.totals.get(resource, 0) for pod_set in demand.pod_sets) for resource in size}
 
     def scaled(amounts: Amounts) -> Amounts:
-        return {name: each * size[name] // totals[name] if totals.get(name) else each for name, each in amounts.items()}
+        return {
+            resource: amount * size[resource] // totals[resource] if totals.get(resource) else amount
+            for resource, amount in amounts.items()
+        }
 
-    return demand._replace(pod_sets=tuple(part._replace(totals=scaled(part.totals)) for part in demand.pod_sets))
+    pod_sets = tuple(pod_set._replace(totals=scaled(pod_set.totals)) for pod_set in demand.pod_sets)
+    return demand._replace(pod_sets=pod_sets)

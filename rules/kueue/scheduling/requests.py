@@ -1,0 +1,101 @@
+"""Splits a workload's request by resource group, and lists the flavors that suit each part.
+
+The resources of one group, such as CPU and memory, come from the same nodes, so a pod set gets one flavor for them
+all. Kueue has this in pkg/scheduler/flavorassigner/flavorassigner.go.
+"""
+
+from collections.abc import Iterator
+from itertools import islice, product
+from typing import NamedTuple
+
+from ....events.facts.kueue.queues import ResourceGroup
+from ....events.facts.values import Amounts
+from ...terms import Use
+from ..selectors import suits
+from ..snapshot import Snapshot
+from ..workloads import Demand, PodSetRequest
+
+_MOST_COMBINATIONS = 64  # Their number grows exponentially with the pod sets.
+
+
+class GroupRequest(NamedTuple):
+    """What one pod set asks of one resource group, and the flavors that suit it, in the queue's order."""
+
+    amounts: Amounts
+    flavors: tuple[str, ...]
+
+    def on_top_of(self, assigned: Use, flavor: str) -> Use:
+        """What the workload needs of a flavor if this request takes it, after what its earlier ones were `assigned`."""
+        return {
+            (flavor, resource): amount + assigned.get((flavor, resource), 0)
+            for resource, amount in self.amounts.items()
+        }
+
+
+GroupRequests = tuple[GroupRequest, ...]
+
+
+def group_requests(snapshot: Snapshot, demand: Demand) -> GroupRequests:
+    """Mirrors the loop over pod sets and resources in `assignFlavors`."""
+    requests: list[GroupRequest] = []
+    for pod_set in demand.pod_sets:
+        totals = pod_set.totals | {"pods": pod_set.pods}  # A queue may put a quota on the number of pods.
+        for group in demand.queue.spec.groups:
+            amounts = {resource: totals[resource] for resource in group.resources if resource in totals}
+            if amounts:
+                flavors = tuple(_suitable_flavors(snapshot, demand, pod_set, group))
+                requests.append(GroupRequest(amounts, flavors))
+    return tuple(requests)
+
+
+def uncovered(snapshot: Snapshot, demand: Demand) -> list[str]:
+    """The requested resources that no group of the queue covers. One of them is enough to keep the workload out."""
+    if snapshot.behaviour.ignore_undeclared:
+        return []
+    covered = {resource for group in demand.queue.spec.groups for resource in group.resources}
+    requested = {resource for pod_set in demand.pod_sets for resource, amount in pod_set.totals.items() if amount}
+    return sorted(requested - covered)
+
+
+def uses_topology(snapshot: Snapshot, demand: Demand) -> bool:
+    """Whether the workload may land on a flavor with a topology, where quota alone does not decide."""
+    names = (name for request in group_requests(snapshot, demand) for name in request.flavors)
+    flavors = (snapshot.setup.flavors.get(name) for name in names)
+    return any(flavor and flavor.topology for flavor in flavors)
+
+
+def pinned_to_one_flavor(requests: GroupRequests) -> Iterator[GroupRequests]:
+    """Every way to leave each request just one of its flavors."""
+    choices = [
+        [GroupRequest(request.amounts, (flavor,)) for flavor in request.flavors] or [request] for request in requests
+    ]
+    return islice(product(*choices), _MOST_COMBINATIONS)
+
+
+def resumed_at_later_flavors(requests: GroupRequests) -> Iterator[GroupRequests]:
+    """Every way to skip the first flavors of one or more requests."""
+    choices = [
+        [GroupRequest(request.amounts, request.flavors[start:]) for start in range(len(request.flavors))] or [request]
+        for request in requests
+    ]
+    return islice(product(*choices), 1, _MOST_COMBINATIONS)  # The first combination skips nothing.
+
+
+def _suitable_flavors(
+    snapshot: Snapshot, demand: Demand, pod_set: PodSetRequest, group: ResourceGroup
+) -> Iterator[str]:
+    """Mirrors `checkFlavorForPodSets`."""
+    recorded = snapshot.setup.flavors
+    names = [flavor.name for flavor in group.flavors]
+    group_label_keys = {key for name in names if name in recorded for key in recorded[name].labels}
+    for name in names:
+        if demand.allowed_flavors and name not in demand.allowed_flavors:
+            continue
+        flavor = recorded.get(name)
+        if flavor is None:
+            yield name  # It can only be missing from the recording, or else the queue would be inactive.
+            continue
+        # Older versions hold a selector against the labels of all the group's flavors, newer ones against this one's.
+        label_keys = flavor.labels if snapshot.behaviour.hierarchical else group_label_keys
+        if suits(pod_set.pod_set, flavor, label_keys):
+            yield name
