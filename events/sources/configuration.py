@@ -22,7 +22,7 @@ class GivenScheduler(NamedTuple):
     """A configuration shows which scheduler it is for. A bare version only narrows that down."""
 
     candidates: tuple[str, ...]  # the schedulers that it may be about
-    is_certain: bool
+    is_certain: bool  # The user named the scheduler, or gave its configuration.
     version: str | None = None
     options: Options | None = None
 
@@ -34,12 +34,12 @@ class GivenScheduler(NamedTuple):
 
     def choose(self, present: Collection[str]) -> SchedulerConfigured:
         """It is about the candidate that is present, or else the only candidate."""
-        meant = self.candidates_among(present) or list(self.candidates)
-        if len(meant) > 1:
+        names = self.candidates_among(present) or list(self.candidates)
+        if len(names) > 1:
             raise QueuewhyError(
-                f"{self.version} could be a version of {' or '.join(meant)}. Write it like {meant[0]}={self.version}."
+                f"{self.version} could be a version of {' or '.join(names)}. Write it like {names[0]}={self.version}."
             )
-        return self.about(meant[0])
+        return self.about(names[0])
 
 
 class _ConfigMap(Shape, frozen=True):
@@ -52,20 +52,24 @@ def given_scheduler(configured: SchedulerConfigured | None, version_text: str | 
     if version_text is None:
         return configured and GivenScheduler((configured.name,), True, options=configured.options)
     match = _VERSION.fullmatch(version_text.strip())
-    named = (match and match["name"] and match["name"].lower()) or (configured and configured.name)
+    named = configured.name if configured else None
+    if match and match["name"]:
+        named = match["name"].lower()
     if configured and named != configured.name:
         raise QueuewhyError(f"The version is of {named}, and the configuration of {configured.name}.")
-    candidates = tuple(
-        name
-        for name, descriptor in SCHEDULERS.items()
-        if match and (name == named if named else int(match["major"]) in descriptor.major_versions)
-    )
+    candidates = _candidates(named, int(match["major"])) if match else ()
     if not match or not candidates:
         raise QueuewhyError(
             f"{version_text[:40]!r} is not a version of a scheduler that queuewhy knows. "
             "Write it like v0.19.2, or with the scheduler's name as kueue=v0.19.2."
         )
     return GivenScheduler(candidates, bool(named), f"v{match['numbers']}", configured and configured.options)
+
+
+def _candidates(named: str | None, major_version: int) -> tuple[str, ...]:
+    if named:
+        return (named,) if named in SCHEDULERS else ()
+    return tuple(name for name, descriptor in SCHEDULERS.items() if major_version in descriptor.major_versions)
 
 
 def read_configuration(stream: BinaryIO, name: str) -> SchedulerConfigured:
@@ -77,17 +81,22 @@ def read_configuration(stream: BinaryIO, name: str) -> SchedulerConfigured:
                 return configured
     except (ValueError, WrongSort, msgspec.MsgspecError) as error:
         raise QueuewhyError(f"{name} cannot be read as a scheduler's configuration: {error}.") from None
-    deployments = filter(None, (source.deployment for source in scheduler_sources().values()))
-    commands = (f"\n  kubectl get configmap {usual.config_map} -n {usual.namespace} -o yaml" for usual in deployments)
-    raise QueuewhyError(f"{name} holds no scheduler's configuration. One of these prints it:{''.join(commands)}")
+    commands = "".join(
+        f"\n  kubectl get configmap {deployment.config_map} -n {deployment.namespace} -o yaml"
+        for source in scheduler_sources().values()
+        if (deployment := source.deployment)
+    )
+    raise QueuewhyError(f"{name} holds no scheduler's configuration. One of these prints it:{commands}")
 
 
 def find_configuration(json: str, name: str) -> SchedulerConfigured | None:
-    outer = msgspec.json.decode(json, type=_ConfigMap)
-    files = (outer.data or {}) if outer.kind == "ConfigMap" else {}
+    """The configuration that a document is, or that it holds if it is a scheduler's ConfigMap."""
+    document = msgspec.json.decode(json, type=_ConfigMap)
+    files = (document.data or {}) if document.kind == "ConfigMap" else {}
     for scheduler, source in scheduler_sources().items():
         if source.deployment and source.deployment.config_key in files:
-            return read_configuration(io.BytesIO(str(files[source.deployment.config_key]).encode()), name)
+            text = str(files[source.deployment.config_key])
+            return read_configuration(io.BytesIO(text.encode()), name)
         if options := source.read_options(json):
             return SchedulerConfigured(scheduler, options=options)
     return None

@@ -10,76 +10,87 @@ from .limits import MAX_DEPTH, MAX_RECORD, TOO_DEEP, TOO_LARGE, is_too_deep
 from .lines import Lines, ListEnd, Piece, Record, Unreadable
 
 _ijson: Any = ijson
-_FEED = 16 * 1024
+_CHUNK_SIZE = 16 * 1024
+# Where ijson finds the items: in a bare array, and in a Kubernetes list.
+_IN_ARRAY, _IN_LIST = "item", "items.item"
 
 
-def json_document(first: str, lines: Lines) -> Iterator[Piece]:
-    if len(first) <= MAX_RECORD and first.endswith(("}\n", "}")) and first[0] == "{":
-        yield checked(lines.number, first)
+def json_document(first_line: str, lines: Lines) -> Iterator[Piece]:
+    is_one_line = first_line[0] == "{" and first_line.endswith(("}\n", "}"))
+    if is_one_line and len(first_line) <= MAX_RECORD:
+        yield _record(lines.number, first_line)
     else:
-        text = _text_of_document(first, lines)
-        yield from _streamed(text, lines, "item" if first.lstrip()[0] == "[" else "items.item")
+        text = _text_of_document(first_line, lines)
+        items_path = _IN_ARRAY if first_line.lstrip()[0] == "[" else _IN_LIST
+        yield from _parse_in_chunks(text, lines, items_path)
         for _ in text:  # Skips what is left of a document that could not be read.
             pass
 
 
-def checked(line: int, text: str, in_list: bool = False) -> Record | Unreadable:
+def _record(line: int, text: str, in_list: bool = False) -> Record | Unreadable:
     return Unreadable(line, TOO_DEEP) if is_too_deep(text) else Record(line, text, in_list)
 
 
-def _text_of_document(first: str, lines: Lines) -> Iterator[str]:
+def _text_of_document(first_line: str, lines: Lines) -> Iterator[str]:
     """Every printer indents what is inside a document, so a brace in the first column ends it."""
-    yield first
-    is_array = first.strip() == "["
+    yield first_line
+    is_array = first_line.strip() == "["
+    closing_brackets = "]" if is_array else "}]"
     for line in lines:
         if line[0] == "{" and not lines.continued and not is_array:
-            lines.put_back(line)
+            lines.put_back(line)  # The next document begins, so this one was cut short.
             return
         yield line
-        if line[0] in ("]" if is_array else "}]") and not lines.continued:
+        if line[0] in closing_brackets and not lines.continued:
             return
 
 
-def _streamed(text: Iterator[str], lines: Lines, prefix: str) -> Iterator[Piece]:
-    start = lines.number
-    items: list[object] = _ijson.sendable_list()
-    parser = _ijson.items_coro(items, prefix, use_float=True, multiple_values=True)
-    unread: list[str] = []  # the text since the last item
-    size, is_list = 0, False
+def _parse_in_chunks(text: Iterator[str], lines: Lines, items_path: str) -> Iterator[Piece]:
+    """Yields each item as soon as it is whole. A document that turns out to have no items is one record."""
+    start_line = lines.number
+    items: list[object] = _ijson.sendable_list()  # The parser appends to this.
+    parser = _ijson.items_coro(items, items_path, use_float=True, multiple_values=True)
+    chunks: list[str] = []  # the text since the last item
+    size = 0  # of those chunks
+    is_list = False
     try:
         for line in text:
-            for offset in range(0, len(line), _FEED):
-                unread.append(part := line[offset : offset + _FEED])
-                size += len(part)
+            for offset in range(0, len(line), _CHUNK_SIZE):
+                chunk = line[offset : offset + _CHUNK_SIZE]
+                chunks.append(chunk)
+                size += len(chunk)
                 if size > MAX_RECORD:
                     raise ValueError(TOO_LARGE)
-                if _opens_too_many(part):
+                if _opens_too_many(chunk):
                     raise ValueError(TOO_DEEP)
-                parser.send(part.encode())
+                parser.send(chunk.encode())
                 if items:
-                    yield from _drained(items, lines.number)
-                    unread, size, is_list = [], 0, True
+                    yield from _take_items(items, lines.number)
+                    chunks, size = [], 0
+                    is_list = True
         parser.close()
     except (_ijson.JSONError, ValueError, OverflowError) as error:
-        yield from _drained(items, lines.number)
+        yield from _take_items(items, lines.number)
         why = str(error) if str(error) in (TOO_LARGE, TOO_DEEP) else "the JSON is cut short or damaged"
-        yield Unreadable(lines.number if is_list else start, why)
+        yield Unreadable(lines.number if is_list else start_line, why)
     else:
         if is_list:
             yield ListEnd(lines.number)
-        elif prefix != "item":
-            yield checked(start, "".join(unread))
+        elif items_path != _IN_ARRAY:
+            yield _record(start_line, "".join(chunks))
 
 
-def _opens_too_many(part: str) -> bool:
+def _opens_too_many(chunk: str) -> bool:
     # The parser's cost grows with the square of the depth, so the worst input must not reach it.
-    return sum(map(part.count, "{[")) - sum(map(part.count, "}]")) > 4 * MAX_DEPTH
+    opened = chunk.count("{") + chunk.count("[")
+    closed = chunk.count("}") + chunk.count("]")
+    return opened - closed > 4 * MAX_DEPTH
 
 
-def _drained(items: list[object], line: int) -> Iterator[Piece]:
+def _take_items(items: list[object], line: int) -> Iterator[Piece]:
     for item in items:
         try:
-            yield checked(line, msgspec.json.encode(item).decode(), in_list=True)
+            yield _record(line, msgspec.json.encode(item).decode(), in_list=True)
         except RecursionError:
             yield Unreadable(line, TOO_DEEP)
     items.clear()

@@ -23,13 +23,14 @@ class ListContents:
     has_queues: bool = False
     is_whole: bool = True  # Every item could be read.
 
-    def add(self, sighting: Sighting, seen: Observation) -> None:
+    def add(self, sighting: Sighting, observation: Observation) -> None:
         obj = sighting.object
-        self.uids[obj.kind].add(seen.uid)
-        self.extent.include(seen.version, seen.written[0])
+        self.uids[obj.kind].add(observation.uid)
+        written_at, _ = observation.written
+        self.extent.include(observation.version, written_at)
         if obj.metadata.namespace:
             self.namespaces.add(obj.metadata.namespace)
-        if isinstance(seen.state, SettingState) and seen.state.spec.is_queue:
+        if isinstance(observation.state, SettingState) and observation.state.spec.is_queue:
             self.has_queues = True
 
     @property
@@ -38,12 +39,12 @@ class ListContents:
         return self.is_whole and self.has_queues and bool(self.uids["Node"] or len(self.namespaces) > 1)
 
     def covers(self, namespace: str | None) -> bool:
-        """One that shows a single namespace may have been asked for that alone."""
+        """Whether the list includes that namespace. One that shows a single namespace may be of that one alone."""
         return namespace is None or namespace in self.namespaces or len(self.namespaces) > 1
 
 
 class Listings:
-    """It is told of each sighting of its source in a file. This one concludes nothing from them."""
+    """Is told of each sighting of its source in a file. This base class concludes nothing from them."""
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
@@ -51,7 +52,7 @@ class Listings:
     def before(self, sighting: Sighting) -> None:
         """The sighting is about to be recorded."""
 
-    def after(self, sighting: Sighting, seen: Observation) -> None:
+    def after(self, sighting: Sighting, observation: Observation) -> None:
         """The sighting was recorded."""
 
     def end_list(self, contents: ListContents) -> None: ...
@@ -62,30 +63,40 @@ class Listings:
 class DumpListings(Listings):
     """Takes a dump to hold all objects of its kinds, so that what it leaves out counts as deleted."""
 
-    def __init__(self, recorder: Recorder, kinds: Sequence[Kind], busy: Sequence[Kind], beside: Sequence[Kind] = ()):
-        """The `busy` kinds come and go between two dumps, which leaves a gap. They are of no use without `beside`."""
+    def __init__(
+        self, recorder: Recorder, kinds: Sequence[Kind], short_lived: Sequence[Kind], companions: Sequence[Kind] = ()
+    ):
+        """Objects of the `short_lived` kinds come and go between two dumps, which leaves a gap.
+
+        A dump accounts for their deletions only if it also holds the `companions`, such as the pods of PodGroups.
+        """
         super().__init__(recorder)
-        self._kinds, self._beside = kinds, beside
-        self._busy = {kind.kind: kind for kind in busy}
-        self._known_until = {kind: recorder.end(kind.facts) for kind in busy}
+        self._kinds = kinds
+        self._companions = companions
+        self._short_lived = {kind.kind: kind for kind in short_lived}
+        self._known_until = {kind: recorder.end(kind.facts) for kind in short_lived}
         self._missed_since: dict[Kind, WatchPosition] = {}
 
-    def after(self, sighting: Sighting, seen: Observation) -> None:
-        if seen.listed and (kind := self._busy.get(sighting.object.kind)):
+    def after(self, sighting: Sighting, observation: Observation) -> None:
+        if observation.listed and (kind := self._short_lived.get(sighting.object.kind)):
             known_until = self._known_until[kind]
-            if known_until and seen.version > known_until.version:
+            if known_until and observation.version > known_until.version:
                 self._missed_since[kind] = known_until
 
     def end_list(self, contents: ListContents) -> None:
-        if contents.is_a_dump:
-            settled = [kind for kind in self._kinds if contents.uids[kind.kind] and self._settle(kind, contents)]
-            is_complete = all(contents.uids[kind.kind] for kind in self._beside)
-            self._note_gaps(settled if is_complete else [])
+        if not contents.is_a_dump:
+            return
+        accounted_for: list[Kind] = []
+        for kind in self._kinds:
+            if contents.uids[kind.kind] and self._record_deletions(kind, contents):
+                accounted_for.append(kind)
+        has_companions = all(contents.uids[kind.kind] for kind in self._companions)
+        self._note_gaps(accounted_for if has_companions else [])
 
     def end_file(self) -> None:
-        self._note_gaps(settled=[])
+        self._note_gaps(accounted_for=[])
 
-    def _settle(self, kind: Kind, contents: ListContents) -> bool:
+    def _record_deletions(self, kind: Kind, contents: ListContents) -> bool:
         """Records the deletions that the list proves, and says whether it accounts for every object of the kind."""
         recorder = self._recorder
         # An object of any source in the list shows that the list was made after that object's last write.
@@ -98,14 +109,14 @@ class DumpListings(Listings):
 
     def _namespace_of(self, uid: str) -> str | None:
         state = self._recorder.state_of(uid)
-        first = state.first if isinstance(state, FacetState) else None
-        return first.identity.namespace if isinstance(first, Namespaced) else None
+        first_facet = state.first if isinstance(state, FacetState) else None
+        return first_facet.identity.namespace if isinstance(first_facet, Namespaced) else None
 
-    def _note_gaps(self, settled: Sequence[Kind]) -> None:
+    def _note_gaps(self, accounted_for: Sequence[Kind]) -> None:
         missed, self._missed_since = self._missed_since, {}
         for kind, start in missed.items():
             end = self._recorder.end(kind.facts)
             if end and end.version > start.version:
                 self._recorder.note_gap("not-watched", kind.plural, start, end, kind.kind)
-                if kind not in settled:
+                if kind not in accounted_for:
                     self._recorder.note_gap("deletions-unseen", kind.plural, start, end, kind.kind)

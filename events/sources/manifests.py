@@ -16,12 +16,12 @@ from .records import WrongSort, read_records
 from .schedulers import scheduler_sources
 
 
-class _Head(Shape, frozen=True):
+class _KindOnly(Shape, frozen=True):
     kind: str = ""
 
 
-def read_manifests(stream: BinaryIO, name: str) -> Iterator[tuple[str, Configured]]:
-    """Each with the name of the scheduler that it bears on."""
+def read_manifests(stream: BinaryIO, file_name: str) -> Iterator[tuple[str, Configured]]:
+    """Yields what each manifest configures, after the name of the scheduler that it bears on."""
     line = 0
     try:
         for piece in read_records(stream):
@@ -29,33 +29,34 @@ def read_manifests(stream: BinaryIO, name: str) -> Iterator[tuple[str, Configure
             if isinstance(piece, Unreadable):
                 raise ValueError(piece.why)
             if isinstance(piece, Record):
-                yield from _read(piece.json, name)
+                yield from _read_document(piece.json, file_name)
     except WrongSort as sort:
-        raise QueuewhyError(f"{name} is {sort}, not manifests.") from None
+        raise QueuewhyError(f"{file_name} is {sort}, not manifests.") from None
     except (ValueError, msgspec.MsgspecError) as error:
-        raise QueuewhyError(f"{name}:{line}: {error}") from None
+        raise QueuewhyError(f"{file_name}:{line}: {error}") from None
 
 
-def _read(json: str, name: str) -> Iterator[tuple[str, Configured]]:
-    kind = msgspec.json.decode(json, type=_Head).kind
+def _read_document(json: str, file_name: str) -> Iterator[tuple[str, Configured]]:
+    kind = msgspec.json.decode(json, type=_KindOnly).kind
     known_kinds = {known.kind for source in (cluster.SOURCE, *scheduler_sources().values()) for known in source.kinds}
-    if kind in ("", "ConfigMap", "Configuration") and (configured := find_configuration(json, name)):
+    if kind in ("", "ConfigMap", "Configuration") and (configured := find_configuration(json, file_name)):
         yield configured.name, configured
     elif not kind or kind.endswith("List") or kind in known_kinds:
         record = decode_object(json)
-        obj = record.object or record
+        obj = record.object or record  # A watch line wraps its object.
         for item in obj.items or ():
-            yield from _read(bytes(item).decode(), name)
-        for scheduler, spec in _specs(obj):
+            yield from _read_document(bytes(item).decode(), file_name)
+        for scheduler, spec in _specs_by_scheduler(obj):
             if not spec.name:
                 raise ValueError(f"this {obj.kind} has no name")
             yield scheduler, spec
 
 
-def _specs(obj: Object) -> Iterator[tuple[str, Configured]]:
+def _specs_by_scheduler(obj: Object) -> Iterator[tuple[str, Configured]]:
     """One of the cluster's objects goes to each scheduler that needs it."""
-    of_cluster = cluster.SOURCE.read_manifest(obj)
+    cluster_spec = cluster.SOURCE.read_manifest(obj)
     for scheduler, source in scheduler_sources().items():
-        is_needed = isinstance(of_cluster, SCHEDULERS[scheduler].needs)
-        if spec := of_cluster if is_needed else source.read_manifest(obj):
+        is_needed = isinstance(cluster_spec, SCHEDULERS[scheduler].needs)
+        spec = cluster_spec if is_needed else source.read_manifest(obj)
+        if spec:
             yield scheduler, spec

@@ -1,4 +1,7 @@
-"""The outside of every Kubernetes record. A field that is not declared here or by a source is never read."""
+"""The fields that all Kubernetes objects share, and those of the watch lines and audit entries that wrap them.
+
+A field that is not declared here or by a source is never read.
+"""
 
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +21,8 @@ _TypeOf = type[SomeShape]  # In `Object`, `type` is a field.
 
 
 class Reference(Shape, frozen=True):
+    """Any pointer to another object: an owner, an Event's subject, a priority class, an audit entry's target."""
+
     kind: str = ""
     name: str = ""
     uid: str = ""
@@ -28,7 +33,7 @@ class Reference(Shape, frozen=True):
     resource: str = ""
 
 
-class Manager(Shape, frozen=True):
+class ManagedFieldsEntry(Shape, frozen=True):
     time: str | None = None
     subresource: str = ""
 
@@ -46,12 +51,15 @@ class Metadata(Shape, frozen=True):
     annotations: dict[str, Raw] | None = None
     finalizers: list[str] | None = None
     owner_references: list[Reference] | None = None
-    managed_fields: list[Manager] | None = None
+    managed_fields: list[ManagedFieldsEntry] | None = None
 
     @property
     def owner(self) -> Reference | None:
-        owners = self.owner_references or ()
-        return next((owner for owner in owners if owner.controller), owners[0] if owners else None)
+        """Its controller, or else its first owner."""
+        owners = self.owner_references
+        if not owners:
+            return None
+        return next((owner for owner in owners if owner.controller), owners[0])
 
     def label(self, *keys: str) -> str:
         """The value of the first of these labels that it has, or else nothing."""
@@ -65,7 +73,11 @@ class Metadata(Shape, frozen=True):
 
 
 def _first_value(values: dict[str, Raw] | None, keys: tuple[str, ...]) -> str:
-    return next((str(json.decode(values[key])) for key in keys if key in values), "") if values else ""
+    if values:
+        for key in keys:
+            if key in values:
+                return str(json.decode(values[key]))
+    return ""
 
 
 class Condition(Shape, frozen=True):
@@ -92,8 +104,10 @@ class Object(Shape, frozen=True):
     metadata: Metadata = Metadata()
     spec: Raw = Raw()
     status: Raw = Raw()
+    # a priority class
     value: Raw = Raw()
     global_default: bool = False
+    # a list
     items: list[Raw] | None = None
     # a watch line
     type: str | None = None
@@ -130,7 +144,7 @@ class Object(Shape, frozen=True):
 
     @property
     def happened(self) -> int:
-        """When what an Event tells of first happened."""
+        """The time of an Event's first occurrence."""
         time = self.event_time or self.first_timestamp or self.deprecated_first_timestamp
         time = time or self.metadata.creation_timestamp
         if not time or not self.metadata.uid:
@@ -141,21 +155,26 @@ class Object(Shape, frozen=True):
 decode_object = json.Decoder(Object).decode
 
 
+def is_absent(part: Raw | bytes) -> bool:
+    """Whether a field that was left undecoded is missing or null."""
+    return bytes(part) in (b"", b"null")
+
+
 def _decode_part(part: Raw, shape: _TypeOf[SomeShape]) -> SomeShape:
     """A part that is missing is like an empty one."""
-    return json.decode(b"{}" if bytes(part) in (b"", b"null") else part, type=shape)
+    return json.decode(b"{}" if is_absent(part) else part, type=shape)
 
 
 class Sighting(NamedTuple):
     """One object, as a watch line, a list or an audit entry showed it."""
 
     line: int
-    source: str  # the name of the one that reads it
+    source: str  # the name of the source that reads it
     object: Object
     listed: bool  # a state, with no promise that the write before it was seen
-    in_list: bool = False
+    in_list: bool = False  # It is an item of a list.
     deleted: bool = False
     exact: bool = True  # False for a deletion whose place in the source order is a guess
     arrival: int | None = None
     not_before: int = 0  # for a deletion that was caught up on
-    added: bool = False  # by a watch
+    added: bool = False  # It came in a watch's ADDED line.

@@ -11,10 +11,12 @@ from .objects import Quantities, Shape
 
 Int32 = Annotated[int, Meta(ge=-(2**31), lt=2**31)]
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
-Exact = dict[str, Fraction]
+_ExactAmounts = dict[str, Fraction]  # Nothing is rounded until the pod's total is known.
 
 
-class Expression(Shape, frozen=True):
+class RequirementShape(Shape, frozen=True):
+    """An entry of `matchExpressions`."""
+
     key: str
     operator: str
     values: tuple[str, ...] | None = None
@@ -24,6 +26,8 @@ class Expression(Shape, frozen=True):
 
 
 class TolerationShape(Shape, frozen=True):
+    """A toleration, or a taint, which has the same fields but for the operator."""
+
     key: str = ""
     operator: str = "Equal"
     value: str = ""
@@ -37,7 +41,7 @@ class _Resources(Shape, frozen=True):
     requests: Quantities | None = None
     limits: Quantities | None = None
 
-    def read(self) -> Exact:
+    def read(self) -> _ExactAmounts:
         """A request that is missing takes its limit."""
         stated = (self.limits or {}) | (self.requests or {})
         return {resource: parse_quantity(text) for resource, text in stated.items()}
@@ -48,12 +52,15 @@ class _Container(Shape, frozen=True):
     restart_policy: str | None = None
 
 
-class _Term(Shape, frozen=True):
-    match_expressions: tuple[Expression, ...] = ()
+class _NodeSelectorTerm(Shape, frozen=True):
+    match_expressions: tuple[RequirementShape, ...] = ()
+
+    def read(self) -> tuple[Requirement, ...]:
+        return tuple(expression.read() for expression in self.match_expressions)
 
 
 class _NodeSelector(Shape, frozen=True):
-    node_selector_terms: tuple[_Term, ...] = ()
+    node_selector_terms: tuple[_NodeSelectorTerm, ...] = ()
 
 
 class _NodeAffinity(Shape, frozen=True):
@@ -81,23 +88,26 @@ def read_amounts(quantities: Quantities | None) -> Amounts:
 
 def pod_requests(pod: PodSpec) -> Amounts:
     """The most that the pod needs at any one time. Sidecars run beside everything that starts after them."""
-    running: Exact = {}
-    peaks: list[Exact] = []
+    sidecars: _ExactAmounts = {}
+    stages: list[_ExactAmounts] = []  # each init container in turn, and then the main containers together
     for container in pod.init_containers:
-        together = _sum(running, container.resources.read())
-        if container.restart_policy == "Always":
-            running = together
+        with_sidecars = _sum(sidecars, container.resources.read())
+        if container.restart_policy == "Always":  # This makes it a sidecar.
+            sidecars = with_sidecars
         else:
-            peaks.append(together)
-    peaks.append(_sum(running, *(container.resources.read() for container in pod.containers)))
-    peak = {resource: max(each.get(resource, Fraction()) for each in peaks) for resource in _sum(*peaks)}
-    whole_pod = _Resources(pod.resources.requests).read()
-    total = _sum(peak | whole_pod, _Resources(pod.overhead).read())
-    return {resource: round_up(resource, exact) for resource, exact in sorted(total.items())}
+            stages.append(with_sidecars)
+    stages.append(_sum(sidecars, *(container.resources.read() for container in pod.containers)))
+
+    resources = {resource for stage in stages for resource in stage}
+    peak = {resource: max(stage.get(resource, Fraction()) for stage in stages) for resource in resources}
+    pod_level = _Resources(requests=pod.resources.requests).read()  # These replace the containers' requests.
+    overhead = _Resources(requests=pod.overhead).read()
+    total = _sum(peak | pod_level, overhead)
+    return {resource: round_up(resource, amount) for resource, amount in sorted(total.items())}
 
 
-def _sum(*parts: Exact) -> Exact:
-    total: Exact = {}
+def _sum(*parts: _ExactAmounts) -> _ExactAmounts:
+    total: _ExactAmounts = {}
     for part in parts:
         for resource, amount in part.items():
             total[resource] = total[resource] + amount if resource in total else amount

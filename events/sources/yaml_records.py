@@ -11,7 +11,7 @@ from .limits import MAX_DEPTH, MAX_RECORD, MAX_YAML_NODES, TOO_DEEP, TOO_LARGE, 
 from .lines import Lines, ListEnd, Piece, Record, Unreadable
 
 _TOP_KEY = re.compile(r"(\w+):(?:\s|$)")
-_ENTRY = re.compile(r" *-\s")
+_LIST_ENTRY = re.compile(r" *-\s")
 
 
 class _Block:
@@ -46,29 +46,33 @@ class _Block:
         return Record(self._line, json.decode(), self._in_list)
 
 
-def yaml_document(first: str, lines: Lines) -> Iterator[Piece]:
-    lines.put_back(first)
-    head = _Block(lines.number)
-    item: _Block | None = None
-    keys: list[str] = []
-    indent = None  # of the list's entries
+def yaml_document(first_line: str, lines: Lines) -> Iterator[Piece]:
+    lines.put_back(first_line)
+    outside_items = _Block(lines.number)  # the whole document, unless it is a list
+    item: _Block | None = None  # the one that is being read
+    top_keys: list[str] = []
+    item_indent = None
     for line in lines:
-        key = None if lines.continued else _TOP_KEY.match(line)
+        key_match = None if lines.continued else _TOP_KEY.match(line)
+        top_key = key_match[1] if key_match else None
         # `kubectl get >> file` joins documents with no separator, so a repeated key starts a new one.
-        if not lines.continued and (line.startswith(("---", "...", "{")) or (key and key[1] in keys)):
+        if not lines.continued and (line.startswith(("---", "...", "{")) or top_key in top_keys):
             lines.put_back(line)
             break
-        if key:
-            keys.append(key[1])
-        in_items = not keys or keys[-1] == "items"
-        if in_items and (entry := _ENTRY.match(line)) and indent in (None, entry.end()):
+        if top_key:
+            top_keys.append(top_key)
+        in_items = not top_keys or top_keys[-1] == "items"
+        # An entry that is indented further belongs to a list inside the item.
+        if in_items and (entry := _LIST_ENTRY.match(line)) and item_indent in (None, entry.end()):
             if item:
                 yield item.parsed()
-            item, indent = _Block(lines.number, in_list=True), entry.end()
-        (item if in_items and item else head).add(line)
+            item = _Block(lines.number, in_list=True)
+            item_indent = entry.end()
+        block = item if in_items and item else outside_items
+        block.add(line)
     if item is None:
-        yield head.parsed()
-    elif keys and "kind" not in keys:  # kubectl ends a list with its kind.
+        yield outside_items.parsed()
+    elif top_keys and "kind" not in top_keys:  # kubectl ends a list with its kind.
         yield Unreadable(lines.number, "the list is cut short")
     else:
         yield item.parsed()
@@ -77,19 +81,19 @@ def yaml_document(first: str, lines: Lines) -> Iterator[Piece]:
 
 def _check_limits(text: str) -> None:
     """Counts nodes as if aliases were expanded, without expanding them."""
-    nodes = 0
-    anchored: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
+    node_count = 0
+    size_of_anchor: dict[str | None, int] = {}
+    open_collections: list[tuple[str | None, int]] = []  # the anchor of each, and the count at its start
     for event in cast(Any, yaml).parse(text, yaml.CSafeLoader):
-        nodes += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        node_count += size_of_anchor.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, nodes))
+            open_collections.append((event.anchor, node_count))
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = opened.pop()
-            anchored[anchor] = nodes - start
+            anchor, count_at_start = open_collections.pop()
+            size_of_anchor[anchor] = node_count - count_at_start
         elif isinstance(event, yaml.ScalarEvent) and event.anchor:
-            anchored[event.anchor] = 1 + len(event.value) // 16  # A long text repeated is a bomb too.
-        if len(opened) > MAX_DEPTH:
+            size_of_anchor[event.anchor] = 1 + len(event.value) // 16  # A long text repeated is a bomb too.
+        if len(open_collections) > MAX_DEPTH:
             raise ValueError(TOO_DEEP)
-        if nodes > MAX_YAML_NODES:
+        if node_count > MAX_YAML_NODES:
             raise ValueError(TOO_MANY_NODES)

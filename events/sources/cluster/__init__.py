@@ -11,5 +11,5 @@ SOURCE = Source(
     kinds=KINDS,
     observe=observe,
     read_manifest=read_manifest,
-    listings=partial(DumpListings, kinds=KINDS, busy=(PODS, JOBS)),
+    listings=partial(DumpListings, kinds=KINDS, short_lived=(PODS, JOBS)),
 )

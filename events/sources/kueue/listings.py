@@ -11,11 +11,11 @@ from ...facts.kueue.state import WorkloadState
 from ...facts.recording import RecordingGap
 from ...log import WatchPosition
 from ..listings import ListContents, Listings
-from ..objects import Sighting
+from ..objects import Object, Sighting
 from ..observation import Observation
 from ..recorder import Recorder
 from .observe import WORKLOADS
-from .queues import workloads_counted
+from .queue_status import reported_workload_count
 
 _LocalQueue = tuple[str, str]  # its namespace and name
 
@@ -26,14 +26,15 @@ class _Listing:
 
     known_until: WatchPosition | None = None  # where the workloads' history ended before
     resumed: WatchPosition | None = None  # a watch's first change
-    namespaces: dict[str, str] = field(default_factory=dict[str, str])  # of each workload, by its UID
-    version: int = 0
+    namespace_by_uid: dict[str, str] = field(default_factory=dict[str, str])
+    version: int = 0  # the highest resourceVersion in it
     # The workloads that are in line or hold quota, and how many should be by each LocalQueue's status.
-    listed: Counter[_LocalQueue] = field(default_factory=Counter[_LocalQueue])
-    counted: dict[_LocalQueue, int] = field(default_factory=dict[_LocalQueue, int])
+    listed_counts: Counter[_LocalQueue] = field(default_factory=Counter[_LocalQueue])
+    reported_counts: dict[_LocalQueue, int] = field(default_factory=dict[_LocalQueue, int])
 
     def has_all_of(self, local_queue: _LocalQueue) -> bool:
-        return local_queue in self.counted and self.listed[local_queue] >= self.counted[local_queue]
+        reported = self.reported_counts.get(local_queue)
+        return reported is not None and self.listed_counts[local_queue] >= reported
 
 
 class KueueListings(Listings):
@@ -41,8 +42,8 @@ class KueueListings(Listings):
         super().__init__(recorder)
         self._list = _Listing()
         self._watch: _Listing | None = None
-        self._added: dict[str, str] = {}  # the present run of ADDED lines
-        self._has_opened = False
+        self._added: dict[str, str] = {}  # the namespace of each UID in the present run of ADDED lines
+        self._run_opened_a_watch = False
 
     def before(self, sighting: Sighting) -> None:
         if sighting.in_list and not self._list.version:
@@ -50,67 +51,82 @@ class KueueListings(Listings):
         elif sighting.object.kind == WORKLOADS.kind and not sighting.in_list:
             self._follow_watch(sighting)
 
-    def after(self, sighting: Sighting, seen: Observation) -> None:
-        metadata, state = sighting.object.metadata, seen.state
+    def after(self, sighting: Sighting, observation: Observation) -> None:
         if sighting.in_list:
-            self._list.version = max(self._list.version, seen.version)
-            if isinstance(state, WorkloadState):
-                self._list.namespaces[metadata.uid] = metadata.namespace
-                is_counted = state.activation.active and not state.finished
-                self._list.listed[metadata.namespace, state.terms.local_queue] += is_counted
-            elif sighting.object.kind == "LocalQueue" and (counted := workloads_counted(sighting.object)) is not None:
-                self._list.counted[metadata.namespace, metadata.name] = counted
-        elif self._watch and not (self._watch.resumed or sighting.added) and isinstance(state, WorkloadState):
-            self._watch.resumed = WatchPosition(seen.version, self._recorder.extent.last_time)
+            self._count_item(sighting.object, observation)
+            return
+        is_a_change = not sighting.added and isinstance(observation.state, WorkloadState)
+        if is_a_change and self._watch and not self._watch.resumed:
+            self._watch.resumed = WatchPosition(observation.version, self._recorder.extent.last_time)
 
     def end_list(self, contents: ListContents) -> None:
         listing, self._list = self._list, _Listing()
         if contents.is_whole:
-            self._settle(listing)
+            self._conclude(listing)
 
     def end_file(self) -> None:
         if listing := self._watch:
             listing.version = self._recorder.extent.last_version
-            self._settle(listing)
+            self._conclude(listing)
+
+    def _count_item(self, obj: Object, observation: Observation) -> None:
+        listing, metadata, state = self._list, obj.metadata, observation.state
+        listing.version = max(listing.version, observation.version)
+        if isinstance(state, WorkloadState):
+            listing.namespace_by_uid[metadata.uid] = metadata.namespace
+            if state.activation.active and not state.finished:
+                listing.listed_counts[metadata.namespace, state.terms.local_queue] += 1
+        elif obj.kind == "LocalQueue" and (count := reported_workload_count(obj)) is not None:
+            listing.reported_counts[metadata.namespace, metadata.name] = count
 
     def _follow_watch(self, sighting: Sighting) -> None:
         """A watch opens with a run of ADDED lines, among them objects that have a status already."""
         uid, namespace = sighting.object.metadata.uid, sighting.object.metadata.namespace
-        if self._added and (not sighting.added or uid in self._added):
-            self._added, self._has_opened = {}, False
+        run_is_over = not sighting.added or uid in self._added
+        if self._added and run_is_over:
+            self._added = {}
+            self._run_opened_a_watch = False
         if sighting.added:
             self._added[uid] = namespace
-            if sighting.listed and not self._has_opened:
+            if sighting.listed and not self._run_opened_a_watch:
                 self.end_file()  # The watch before this one is over.
-                self._watch = _Listing(self._recorder.end(WORKLOADS.facts), namespaces=self._added.copy())
-                self._has_opened = True
+                self._watch = _Listing(self._recorder.end(WORKLOADS.facts), namespace_by_uid=self._added.copy())
+                self._run_opened_a_watch = True
         if self._watch and not sighting.deleted:
-            self._watch.namespaces[uid] = namespace
+            self._watch.namespace_by_uid[uid] = namespace
 
-    def _settle(self, listing: _Listing) -> None:
-        if listing.namespaces:
-            self._note_time_between(listing)
+    def _conclude(self, listing: _Listing) -> None:
+        if listing.namespace_by_uid:
+            self._note_unwatched_time(listing)
             self._account_for_absent(listing)
 
-    def _note_time_between(self, listing: _Listing) -> None:
+    def _note_unwatched_time(self, listing: _Listing) -> None:
         start, end = listing.known_until, self._recorder.end(WORKLOADS.facts)
-        if start and end and start.version < min(end.version, (listing.resumed or end).version):
-            self._recorder.note_gap("not-watched", WORKLOADS.plural, start, listing.resumed or end)
+        if not start or not end:
+            return
+        resumed = listing.resumed or end
+        if start.version < min(end.version, resumed.version):
+            self._recorder.note_gap("not-watched", WORKLOADS.plural, start, resumed)
 
     def _account_for_absent(self, listing: _Listing) -> None:
-        recorder, version, time = self._recorder, listing.version, self._recorder.extent.last_time
-        # kubectl asks for one namespace, or for all.
-        namespaces = {*listing.namespaces.values(), *(namespace for namespace, _ in listing.counted)}
+        """A live workload that the listing lacks was deleted, if its LocalQueue's count agrees. Else it is a gap."""
+        recorder = self._recorder
+        version, time = listing.version, recorder.extent.last_time
+        namespaces = set(listing.namespace_by_uid.values())
+        namespaces.update(namespace for namespace, _ in listing.reported_counts)
+        has_all_namespaces = len(namespaces) > 1  # kubectl asks for one namespace, or for all.
         unlisted: list[str] = []
         for uid in recorder.undeleted(WORKLOADS.first_fact, version):
-            state = None if uid in listing.namespaces else recorder.state_of(uid)
+            if uid in listing.namespace_by_uid:
+                continue
+            state = recorder.state_of(uid)
             if not isinstance(state, WorkloadState) or state.finished:
                 continue
             if listing.has_all_of((state.identity.namespace, state.terms.local_queue)):
                 recorder.record_absence(uid, version, (time, "inferred"))
-            elif state.identity.namespace in namespaces or len(namespaces) > 1:
+            elif has_all_namespaces or state.identity.namespace in namespaces:
                 unlisted.append(uid)
         if unlisted:
-            subject = f"workloads-unlisted:{version}:{sha256(' '.join(unlisted).encode()).hexdigest()[:12]}"
+            digest = sha256(" ".join(unlisted).encode()).hexdigest()[:12]
             gap = RecordingGap("workloads-unlisted", time, version, tuple(unlisted))
-            recorder.note(subject, version, (time, "inferred"), gap)
+            recorder.note(f"workloads-unlisted:{version}:{digest}", version, (time, "inferred"), gap)

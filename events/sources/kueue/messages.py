@@ -4,15 +4,18 @@ import re
 
 from ...facts.kueue.workloads import Preemption, Wording
 
-PAST = "Previously: "
+PREVIOUSLY = "Previously: "  # Kueue puts this before the message of an eviction that is over.
 
 _PREEMPTED = re.compile(
     r"Preempted to accommodate a workload \(UID: (?P<uid>[^,)]*)(?P<job>, JobUID: [^)]*)?\)"
     r"(?: due to (?P<why>[^;]*)| in the (?P<scope>\w+))?"
     r"(?:; preemptor path: (?P<preemptor>[^;]*); preemptee path: (?P<victim>[^;]*))?"
 )
-_BARE = re.compile(r"Preempted (?:to accommodate a higher priority Workload|by another workload in the (?P<scope>\w+))")
-_REASONS = {
+# The oldest wordings do not name the preemptor.
+_PREEMPTED_BARE = re.compile(
+    r"Preempted (?:to accommodate a higher priority Workload|by another workload in the (?P<scope>\w+))"
+)
+_PREEMPTION_REASONS = {
     "prioritization in the clusterqueue": "InClusterQueue",
     "reclamation within the cohort": "InCohortReclamation",
     "fair sharing within the cohort": "InCohortFairSharing",
@@ -21,7 +24,7 @@ _REASONS = {
     "cohort": "InCohort",
 }
 # Once a workload is admitted again, the message is all that is left of an eviction's reason.
-_EVICTIONS = {
+_EVICTION_REASONS = {
     "Preempted ": "Preempted",
     "Exceeded the PodsReady timeout": "PodsReadyTimeout",
     "At least one admission check": "AdmissionCheck",
@@ -33,29 +36,37 @@ _EVICTIONS = {
     "Workload eviction triggered due to multiple TAS": "NodeFailures",
     "Evicted to accommodate a workload": "FlavorMigration",
 }
-_DEACTIVATION = re.compile(r"(?:Deactivated(?:DueTo)?|InactiveWorkload)(.*)")
+_DEACTIVATION = re.compile(r"(?:Deactivated(?:DueTo)?|InactiveWorkload)(?P<cause>.*)")
 
 
 def read_preemption(message: str, reason: str | None = None) -> Preemption:
     """A reason from the Preempted condition is kept as it came. Otherwise the message gives it."""
     if match := _PREEMPTED.match(message):
-        wording: Wording = (
-            "paths" if match["victim"] else "job-uid" if match["job"] else "scope" if match["scope"] else "reason"
-        )
+        phrase = match["why"] or match["scope"] or ""
         return Preemption(
-            reason=reason or _REASONS.get((match["why"] or match["scope"] or "").lower()),
+            reason=reason or _PREEMPTION_REASONS.get(phrase.lower()),
             preemptor_uid=None if match["uid"] in ("", "UNKNOWN") else match["uid"],
-            preemptor_path=_path(match["preemptor"]),
-            victim_path=_path(match["victim"]),
-            wording=wording,
+            preemptor_path=_queue_path(match["preemptor"]),
+            victim_path=_queue_path(match["victim"]),
+            wording=_wording(match),
         )
-    if match := _BARE.match(message):
-        return Preemption(reason=reason or _REASONS.get((match["scope"] or "").lower()), wording="bare")
+    if match := _PREEMPTED_BARE.match(message):
+        phrase = match["scope"] or ""
+        return Preemption(reason=reason or _PREEMPTION_REASONS.get(phrase.lower()), wording="bare")
     return Preemption(reason=reason)
 
 
+def _wording(match: re.Match[str]) -> Wording:
+    """Which generation of the message this is, the newest first."""
+    if match["victim"]:
+        return "paths"
+    if match["job"]:
+        return "job-uid"
+    return "scope" if match["scope"] else "reason"
+
+
 def reason_from_message(message: str) -> str | None:
-    return next((reason for start, reason in _EVICTIONS.items() if message.startswith(start)), None)
+    return next((reason for start, reason in _EVICTION_REASONS.items() if message.startswith(start)), None)
 
 
 def split_reason(reason: str) -> tuple[str, str]:
@@ -63,8 +74,10 @@ def split_reason(reason: str) -> tuple[str, str]:
     match = _DEACTIVATION.fullmatch(reason)
     if not match:
         return reason, ""
-    return "Deactivated" if reason.startswith("Deactivated") else "InactiveWorkload", match[1]
+    base_reason = "Deactivated" if reason.startswith("Deactivated") else "InactiveWorkload"
+    return base_reason, match["cause"]
 
 
-def _path(text: str | None) -> tuple[str, ...]:
+def _queue_path(text: str | None) -> tuple[str, ...]:
+    """The names in a path such as /root-cohort/cohort/queue."""
     return tuple(text[1:].split("/")) if text and text.startswith("/") else ()

@@ -6,7 +6,8 @@ from ...facts.kueue import queues, workloads
 from ..kinds import Kind
 from ..objects import Object, Sighting
 from ..observation import Observation, Stamp, created_at, observed_setting, version_of, written_at
-from .queues import READERS, read_report
+from .queue_status import read_report
+from .queues import READERS
 from .workloads import read_workload
 
 _API = "kueue.x-k8s.io", ("v1beta2", "v1beta1", "v1alpha1")

@@ -1,4 +1,4 @@
-"""Reads ClusterQueues, Cohorts, LocalQueues, ResourceFlavors and WorkloadPriorityClasses."""
+"""Reads the specs of ClusterQueues, Cohorts, LocalQueues, ResourceFlavors and WorkloadPriorityClasses."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -6,49 +6,52 @@ from functools import lru_cache
 from msgspec import Raw
 from msgspec.json import decode
 
-from ...facts.configuration import Configured, QueueReported
+from ...facts.configuration import Configured
 from ...facts.kueue import queues as facts
 from ...facts.values import Quota, Requirement
 from ...quantity import parse_quantity, to_amount
-from ..objects import Condition, Object, Shape
-from ..pod_specs import Expression, Int32, TolerationShape
+from ..objects import Object, Shape, is_absent
+from ..pod_specs import Int32, RequirementShape, TolerationShape
 
 Quantity = str | int | float
 
 
-class _Resource(Shape, frozen=True):
+class _ResourceQuota(Shape, frozen=True):
     name: str
     nominal_quota: Quantity = 0
     borrowing_limit: Quantity | None = None
     lending_limit: Quantity | None = None
-    total: Quantity = 0
+    total: Quantity = 0  # only in a status
 
     def read(self) -> Quota:
-        borrowing, lending = self.borrowing_limit, self.lending_limit
         return Quota(
             nominal=to_amount(self.name, self.nominal_quota),
-            borrowing_limit=None if borrowing is None else to_amount(self.name, borrowing),
-            lending_limit=None if lending is None else to_amount(self.name, lending),
+            borrowing_limit=None if self.borrowing_limit is None else to_amount(self.name, self.borrowing_limit),
+            lending_limit=None if self.lending_limit is None else to_amount(self.name, self.lending_limit),
         )
 
 
-class _Flavor(Shape, frozen=True):
+class FlavorQuotasShape(Shape, frozen=True):
+    """A flavor's quotas in a spec, or its usage in a status."""
+
     name: str
-    resources: tuple[_Resource, ...] = ()
+    resources: tuple[_ResourceQuota, ...] = ()
 
     def read(self) -> facts.FlavorQuota:
-        return facts.FlavorQuota(name=self.name, quotas={each.name: each.read() for each in self.resources})
+        quotas = {resource.name: resource.read() for resource in self.resources}
+        return facts.FlavorQuota(name=self.name, quotas=quotas)
 
 
-class _Group(Shape, frozen=True):
+class _ResourceGroup(Shape, frozen=True):
     covered_resources: tuple[str, ...] = ()
-    flavors: tuple[_Flavor, ...] = ()
+    flavors: tuple[FlavorQuotasShape, ...] = ()
 
     def read(self) -> facts.ResourceGroup:
-        return facts.ResourceGroup(resources=self.covered_resources, flavors=tuple(f.read() for f in self.flavors))
+        flavors = tuple(flavor.read() for flavor in self.flavors)
+        return facts.ResourceGroup(resources=self.covered_resources, flavors=flavors)
 
 
-class _Borrowing(Shape, frozen=True):
+class _BorrowWithinCohort(Shape, frozen=True):
     policy: str = "Never"
     max_priority_threshold: Int32 | None = None
 
@@ -56,59 +59,64 @@ class _Borrowing(Shape, frozen=True):
 class _Preemption(Shape, frozen=True):
     within_cluster_queue: str = "Never"
     reclaim_within_cohort: str = "Never"
-    borrow_within_cohort: _Borrowing = _Borrowing()
+    borrow_within_cohort: _BorrowWithinCohort = _BorrowWithinCohort()
 
 
-class _Fungibility(Shape, frozen=True):
+class _FlavorFungibility(Shape, frozen=True):
     when_can_borrow: str = "MayStopSearch"
     when_can_preempt: str = "TryNextFlavor"
     preference: str | None = None
 
 
-class _Selector(Shape, frozen=True):
+class _LabelSelector(Shape, frozen=True):
     match_labels: dict[str, str] | None = None
-    match_expressions: tuple[Expression, ...] = ()
+    match_expressions: tuple[RequirementShape, ...] = ()
 
     def read(self) -> tuple[Requirement, ...]:
-        labels = (Expression(key, "In", (value,)) for key, value in sorted((self.match_labels or {}).items()))
-        return tuple(expression.read() for expression in (*labels, *self.match_expressions))
+        labels = sorted((self.match_labels or {}).items())
+        from_labels = [Requirement(key=key, operator="In", values=(value,)) for key, value in labels]
+        from_expressions = [expression.read() for expression in self.match_expressions]
+        return (*from_labels, *from_expressions)
 
 
-class _Weight(Shape, frozen=True):
+class _FairSharing(Shape, frozen=True):
     weight: Quantity = 1
 
 
-class _Scope(Shape, frozen=True):
+class _AdmissionScope(Shape, frozen=True):
     admission_mode: str | None = None
 
 
-class _Check(Shape, frozen=True):
+class _AdmissionCheckRule(Shape, frozen=True):
     name: str
 
 
-class _CheckStrategy(Shape, frozen=True):
-    admission_checks: tuple[_Check, ...] = ()
+class _AdmissionChecksStrategy(Shape, frozen=True):
+    admission_checks: tuple[_AdmissionCheckRule, ...] = ()
 
 
 class _Spec(Shape, frozen=True):
     """The fields of all these kinds, under their names in every API version."""
 
+    # ClusterQueues and Cohorts
     cohort: str | None = None
     cohort_name: str | None = None
     parent: str | None = None
     parent_name: str | None = None
-    resource_groups: tuple[_Group, ...] = ()
-    fair_sharing: _Weight = _Weight()
+    resource_groups: tuple[_ResourceGroup, ...] = ()
+    fair_sharing: _FairSharing = _FairSharing()
     preemption: _Preemption = _Preemption()
     queueing_strategy: str = "BestEffortFIFO"
-    flavor_fungibility: _Fungibility = _Fungibility()
-    namespace_selector: _Selector | None = None
+    flavor_fungibility: _FlavorFungibility = _FlavorFungibility()
+    namespace_selector: _LabelSelector | None = None
     stop_policy: str = "None"
     admission_checks: tuple[str, ...] = ()
-    admission_checks_strategy: _CheckStrategy = _CheckStrategy()
-    admission_scope: _Scope = _Scope()
+    admission_checks_strategy: _AdmissionChecksStrategy = _AdmissionChecksStrategy()
+    admission_scope: _AdmissionScope = _AdmissionScope()
     concurrent_admission_policy: Raw = Raw()
+    # LocalQueues, which also have a stop policy and a weight
     cluster_queue: str = ""
+    # ResourceFlavors
     node_labels: dict[str, str] | None = None
     node_taints: tuple[TolerationShape, ...] = ()
     tolerations: tuple[TolerationShape, ...] = ()
@@ -119,21 +127,9 @@ class _Spec(Shape, frozen=True):
         return float(parse_quantity(self.fair_sharing.weight))
 
 
-class _Status(Shape, frozen=True):
-    conditions: tuple[Condition, ...] | None = None
-    flavors_reservation: tuple[_Flavor, ...] | None = None
-    flavors_usage: tuple[_Flavor, ...] | None = None
-    fair_sharing: Raw = Raw()
-
-
-class _Counts(Shape, frozen=True):
-    pending_workloads: int = 0
-    reserving_workloads: int = 0
-    admitted_workloads: int = 0
-
-
-def _cluster_queue(name: str, _: str, spec: _Spec) -> Configured:
+def _cluster_queue(name: str, _namespace: str, spec: _Spec) -> Configured:
     preemption, fungibility = spec.preemption, spec.flavor_fungibility
+    checks_by_strategy = (rule.name for rule in spec.admission_checks_strategy.admission_checks)
     return facts.QueueConfigured(
         name=name,
         parent=spec.cohort_name or spec.cohort or None,
@@ -145,23 +141,24 @@ def _cluster_queue(name: str, _: str, spec: _Spec) -> Configured:
             borrow=preemption.borrow_within_cohort.policy,
             threshold=preemption.borrow_within_cohort.max_priority_threshold,
             queueing=spec.queueing_strategy,
-            when_can_borrow=_stop_search(fungibility.when_can_borrow),
-            when_can_preempt=_stop_search(fungibility.when_can_preempt),
+            when_can_borrow=_fungibility_policy(fungibility.when_can_borrow),
+            when_can_preempt=_fungibility_policy(fungibility.when_can_preempt),
             preference=fungibility.preference,
             admission_mode=spec.admission_scope.admission_mode,
             concurrent_admission=bool(spec.concurrent_admission_policy),
         ),
         namespaces=None if spec.namespace_selector is None else spec.namespace_selector.read(),
         stop_policy=spec.stop_policy,
-        checks=(*spec.admission_checks, *(c.name for c in spec.admission_checks_strategy.admission_checks)),
+        checks=(*spec.admission_checks, *checks_by_strategy),
     )
 
 
-def _stop_search(policy: str) -> str:
+def _fungibility_policy(policy: str) -> str:
+    """Borrow and Preempt are older names of MayStopSearch."""
     return "MayStopSearch" if policy in ("Borrow", "Preempt") else policy
 
 
-def _cohort(name: str, _: str, spec: _Spec) -> Configured:
+def _cohort(name: str, _namespace: str, spec: _Spec) -> Configured:
     groups = tuple(group.read() for group in spec.resource_groups)
     parent = spec.parent_name or spec.parent or None
     return facts.CohortConfigured(name=name, parent=parent, groups=groups, weight=spec.weight)
@@ -173,7 +170,7 @@ def _local_queue(name: str, namespace: str, spec: _Spec) -> Configured:
     )
 
 
-def _flavor(name: str, _: str, spec: _Spec) -> Configured:
+def _flavor(name: str, _namespace: str, spec: _Spec) -> Configured:
     return facts.FlavorConfigured(
         name=name,
         labels=spec.node_labels or {},
@@ -183,41 +180,25 @@ def _flavor(name: str, _: str, spec: _Spec) -> Configured:
     )
 
 
-def _priority_class(found: Object) -> Configured:
-    return facts.PriorityClassConfigured(name=found.metadata.name, value=decode(found.value or b"0", type=int))
+def _priority_class(obj: Object) -> Configured:
+    return facts.PriorityClassConfigured(name=obj.metadata.name, value=decode(obj.value or b"0", type=int))
 
 
-def _from_spec(read: Callable[[str, str, _Spec], Configured]) -> Callable[[Object], Configured]:
+def _cached_by_spec(read: Callable[[str, str, _Spec], Configured]) -> Callable[[Object], Configured]:
+    """Most writes to a queue change only its status, so each spec is decoded once."""
+
     @lru_cache(maxsize=4096)
-    def read_once(name: str, namespace: str, raw: bytes) -> Configured:
-        return read(name, namespace, decode(b"{}" if raw in (b"", b"null") else raw, type=_Spec))
+    def read_once(name: str, namespace: str, spec_json: bytes) -> Configured:
+        spec = _Spec() if is_absent(spec_json) else decode(spec_json, type=_Spec)
+        return read(name, namespace, spec)
 
-    return lambda found: read_once(found.metadata.name, found.metadata.namespace, bytes(found.spec))
+    return lambda obj: read_once(obj.metadata.name, obj.metadata.namespace, bytes(obj.spec))
 
 
 READERS: dict[str, Callable[[Object], Configured]] = {
-    "ClusterQueue": _from_spec(_cluster_queue),
-    "Cohort": _from_spec(_cohort),
-    "LocalQueue": _from_spec(_local_queue),
-    "ResourceFlavor": _from_spec(_flavor),
+    "ClusterQueue": _cached_by_spec(_cluster_queue),
+    "Cohort": _cached_by_spec(_cohort),
+    "LocalQueue": _cached_by_spec(_local_queue),
+    "ResourceFlavor": _cached_by_spec(_flavor),
     "WorkloadPriorityClass": _priority_class,
 }
-
-
-def read_report(found: Object) -> QueueReported | None:
-    status = decode(found.status, type=_Status) if bytes(found.status) not in (b"", b"null") else None
-    if status is None or not status.conditions:
-        return None
-    reserved = {
-        flavor.name: amounts
-        for flavor in status.flavors_reservation or status.flavors_usage or ()
-        if (amounts := {r.name: amount for r in flavor.resources if (amount := to_amount(r.name, r.total))})
-    }
-    inactive = next((c.reason for c in status.conditions if c.type == "Active" and not c.holds), None)
-    return QueueReported(inactive_reason=inactive, reserved=reserved, has_share=bool(status.fair_sharing))
-
-
-def workloads_counted(local_queue: Object) -> int | None:
-    """How many of a LocalQueue's workloads wait or hold quota, by its own status."""
-    counts = decode(local_queue.status or b"null", type=_Counts | None)
-    return counts and counts.pending_workloads + max(counts.reserving_workloads, counts.admitted_workloads)

@@ -12,7 +12,7 @@ from .pods import is_about_an_eviction, read_announcement, read_membership, read
 SOURCE = SchedulerSource(
     kinds=(POD_GROUPS, QUEUES),
     observe=observe,
-    listings=partial(DumpListings, kinds=(POD_GROUPS, QUEUES), busy=(POD_GROUPS,), beside=(PODS,)),
+    listings=partial(DumpListings, kinds=(POD_GROUPS, QUEUES), short_lived=(POD_GROUPS,), companions=(PODS,)),
     read_manifest=read_manifest,
     wants_event=is_about_an_eviction,
     read_announcement=read_announcement,
