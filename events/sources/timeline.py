@@ -2,7 +2,8 @@
 
 Older history may arrive after newer. It is appended like anything else. The write that follows it was
 compared with less than is now known, so that write is compared again, and its events are superseded.
-Either order of loading then projects the same.
+Either order of loading then gives the same facts. That write stays marked as reconstructed, though, unless the
+older history holds it too: nothing else shows that no write lies between the two.
 """
 
 from collections import deque
