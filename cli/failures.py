@@ -8,7 +8,9 @@ from ..events.errors import QueuewhyError
 from .output import printable
 
 
-class Reporting(click.Command):
+class ErrorReportingCommand(click.Command):
+    """Ends on an expected error with its message and exit code 1, and no traceback."""
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

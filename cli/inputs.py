@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,34 +22,39 @@ def check_readable(names: Iterable[str]) -> None:
 
 
 def streams(names: Iterable[str], recording: bool = False) -> Iterator[tuple[str, BinaryIO]]:
-    """For `recording`, a terminal shows the progress, and a pipe can be interrupted with nothing lost."""
+    """Opens each file in turn, and yields its title and its stream.
+
+    For `recording`, a terminal shows the progress, and a pipe can be interrupted with nothing lost.
+    """
     for name in names:
         if name == "-" and sys.stdin is None:
             raise QueuewhyError("Standard input is closed.")
         title = "standard input" if name == "-" else name
-        with (
-            nullcontext(sys.stdin.buffer) if name == "-" else open_input(name) as stream,
-            _ending_on_signal(stream) if recording and not stream.seekable() else nullcontext(),
-            _with_progress(stream, title) if recording and sys.stderr.isatty() else nullcontext(stream) as watched,
-        ):
-            yield title, watched
+        with ExitStack() as stack:
+            stream = sys.stdin.buffer if name == "-" else stack.enter_context(open_input(name))
+            if recording and not stream.seekable():
+                stack.enter_context(_ending_on_signal(stream))
+            if recording and sys.stderr.isatty():
+                stream = stack.enter_context(_with_progress(stream, title))
+            yield title, stream
 
 
 @contextmanager
 def _ending_on_signal(pipe: BinaryIO) -> Generator[None]:
     """A pipe cannot be read again, so the first interrupt only ends it."""
-    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    old_handlers = {signal_number: signal.getsignal(signal_number) for signal_number in (signal.SIGINT, signal.SIGTERM)}
 
     def restore() -> None:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        for signal_number, handler in old_handlers.items():
+            signal.signal(signal_number, handler)
 
     def end(*_: object) -> None:
+        # The reader now finds the end of the file, and records what it has.
         os.dup2(os.open(os.devnull, os.O_RDONLY), pipe.fileno())
         restore()
 
-    for number in before:
-        signal.signal(number, end)
+    for signal_number in old_handlers:
+        signal.signal(signal_number, end)
     try:
         yield
     finally:
@@ -62,11 +67,12 @@ def _with_progress(stream: BinaryIO, name: str) -> Generator[BinaryIO]:
     from rich.markup import escape
     from rich.progress import wrap_file
 
-    console, title = Console(stderr=True), escape(printable(os.path.basename(name)))
+    console = Console(stderr=True)
+    title = escape(printable(os.path.basename(name)))
     if stream.seekable():
         size = os.fstat(stream.fileno()).st_size
-        with wrap_file(stream, size, description=title, console=console, transient=True) as watched:
-            yield watched
+        with wrap_file(stream, size, description=title, console=console, transient=True) as wrapped:
+            yield wrapped
     else:
         with console.status(f"Recording {title}"):
             yield stream

@@ -9,16 +9,16 @@ import click
 
 from ..events.errors import QueuewhyError
 from . import options
-from .failures import Reporting
+from .failures import ErrorReportingCommand
 from .output import printable, show
 
 if TYPE_CHECKING:
     from ..service.cluster.client import Client
 
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
-@click.command("kubectl why", cls=Reporting, context_settings={"help_option_names": ["-h", "--help"]})
+@click.command("kubectl why", cls=ErrorReportingCommand, context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("words", nargs=-1, required=True, metavar="[KIND/]NAME")
 @click.option("-n", "--namespace", help="Default: that of the context.")
 @options.kubeconfig
@@ -53,13 +53,16 @@ def why(
         raise click.UsageError("--token is for the service. Name that with --service or QUEUEWHY_SERVICE.")
     if service:
         _check_address(service)
-    client = None if service and token and namespace else Client(kubeconfig, context)
+    needs_kubeconfig = not (service and token and namespace)
+    client = Client(kubeconfig, context) if needs_kubeconfig else None
     namespace = namespace or (client and client.namespace()) or "default"
     if service:
         path = f"/api/v1/namespaces/{quote(namespace, safe='')}/workloads/{quote(name, safe='')}/explanation"
         authorization = f"Bearer {token}" if token else client and client.authorization()
-        query = {"output": output} | ({"cluster": recorded_cluster} if recorded_cluster else {})
-        click.echo(printable(_ask(service.rstrip("/") + path, query, authorization, service_ca)))
+        query = {"output": output}
+        if recorded_cluster:
+            query["cluster"] = recorded_cluster
+        click.echo(printable(_ask_service(service.rstrip("/") + path, query, authorization, service_ca)))
     elif client:
         from ..explain.files import why_from
 
@@ -77,7 +80,7 @@ def _check_address(service: str) -> None:
         raise QueuewhyError(f"A token is sent only over HTTPS or to loopback, and {service} is neither.")
 
 
-def _ask(url: str, query: dict[str, str], authorization: str | None, authority: str | None) -> str:
+def _ask_service(url: str, query: dict[str, str], authorization: str | None, ca_file: str | None) -> str:
     import msgspec
     import urllib3
 
@@ -87,18 +90,19 @@ def _ask(url: str, query: dict[str, str], authorization: str | None, authority: 
         raise QueuewhyError("The token has characters that no token has.")
     headers = {"Authorization": authorization} if authorization else {}
     try:  # With no retries, a redirect is not followed either.
-        pool = urllib3.PoolManager(ca_certs=authority, retries=False, timeout=_SECONDS)
+        pool = urllib3.PoolManager(ca_certs=ca_file, retries=False, timeout=_TIMEOUT_SECONDS)
         response = pool.request("GET", url, fields=query, headers=headers)
     except urllib3.exceptions.HTTPError as error:
         raise QueuewhyError(f"The service cannot be reached: {error.__cause__ or error}") from None
     if response.status == 200:
         return response.data.decode(errors="replace")
     try:
-        said = msgspec.json.decode(response.data, type=Status).message
+        message = msgspec.json.decode(response.data, type=Status).message
     except msgspec.MsgspecError:
-        said = f"The service answered {response.status}."
-    is_tokenless = response.status == 401 and not authorization
-    raise QueuewhyError(said + " Your context has a certificate, not a token: pass one with --token." * is_tokenless)
+        message = f"The service answered {response.status}."
+    if response.status == 401 and not authorization:
+        message += " Your context has a certificate, not a token: pass one with --token."
+    raise QueuewhyError(message)
 
 
 def _own_workloads(client: "Client", namespace: str, name: str) -> Iterator[tuple[str, BinaryIO]]:

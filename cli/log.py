@@ -105,8 +105,8 @@ def export(file: Path | None, out: Path | None, db: Path, cluster: str | None) -
         if file is None or file.name == "-":
             sys.stdout.buffer.writelines(map(as_line, entries))
             return
-        with whole_file(file) as part:
-            save_entries(entries, part)
+        with whole_file(file) as partial_file:
+            save_entries(entries, partial_file)
     tell(f"Wrote {file}.")
 
 

@@ -5,15 +5,17 @@ import gc
 import click
 
 from . import checks, demo, log, questions, recording, report, serve, whatif
-from .failures import Reporting
+from .failures import ErrorReportingCommand
 from .options import database
 
 
-class _Commands(Reporting, click.Group):
+class _ErrorReportingGroup(ErrorReportingCommand, click.Group):
     pass
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_ErrorReportingGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(package_name="queuewhy")
 @database
 def main(db: object) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import click
 from click.core import ParameterSource
@@ -13,6 +13,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """Makes one decorator of several."""
+
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -21,25 +23,30 @@ def together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def _innermost(context: click.Context, parameter: click.Parameter, value: object) -> object:
-    """`--db` and `--log` may stand before the command or after it."""
+def _innermost_value(context: click.Context, parameter: click.Parameter, value: object) -> object:
+    """`--db` and `--log` may stand before the command or after it. The last one on the command line counts."""
     key = f"queuewhy.{parameter.name}"
-    if key not in context.meta or context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE:
+    is_on_command_line = context.get_parameter_source(parameter.name or "") == ParameterSource.COMMANDLINE
+    if is_on_command_line or key not in context.meta:
         context.meta[key] = value
     return context.meta[key]
 
 
 def shared_log() -> str | None:
+    """The address that `--log` gave."""
     return click.get_current_context().meta.get("queuewhy.log") or None
 
 
-def _checked(kind: str) -> Callable[[click.Context, click.Parameter, str | None], str | None]:
+def _checked(kind: Literal["time", "length"]) -> Callable[[click.Context, click.Parameter, str | None], str | None]:
+    """A callback that makes a bad value a usage error. A good one is passed on as text."""
+
     def check(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
         from ..explain.periods import read_length, read_time
 
+        read = read_time if kind == "time" else read_length
         try:
             if value is not None:
-                (read_time if kind == "time" else read_length)(value)
+                read(value)
         except QueuewhyError as error:
             raise click.BadParameter(str(error)) from None
         return value
@@ -74,14 +81,14 @@ _db = click.option(
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
     envvar="QUEUEWHY_DB",
     default="queuewhy.db",
-    callback=_innermost,
+    callback=_innermost_value,
     help="The database. Default: $QUEUEWHY_DB, or else queuewhy.db.",
 )
 _log = click.option(
     "--log",
     metavar="URL",
     envvar="QUEUEWHY_LOG",
-    callback=_innermost,
+    callback=_innermost_value,
     expose_value=False,
     help="A shared log at postgresql://..., of which --db is then a local copy. Default: $QUEUEWHY_LOG.",
 )

@@ -17,7 +17,11 @@ CHECK_FAILED = 3
 
 def printable(message: object) -> str:
     """A message may quote its input, which must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(message))
+    return "".join(char if char.isprintable() or char == "\n" else _escaped(char) for char in str(message))
+
+
+def _escaped(char: str) -> str:
+    return ascii(char)[1:-1]  # without the quotes
 
 
 def tell(message: str) -> None:
@@ -25,9 +29,12 @@ def tell(message: str) -> None:
 
 
 def show(answer: "Answer", output: str) -> None:
-    module = import_module(f"..explain.render.{'data' if output in ('json', 'csv') else output}", __package__)
+    # Only the renderer that is needed is imported, which keeps the start quick.
+    module_name = "data" if output in ("json", "csv") else output
+    module = import_module(f"..explain.render.{module_name}", __package__)
     render: Callable[[Answer], str] = getattr(module, f"as_{output}")
-    click.echo(render(answer).encode() if output == "html" else render(answer))  # A page says that it is UTF-8.
+    rendered = render(answer)
+    click.echo(rendered.encode() if output == "html" else rendered)  # A page says that it is UTF-8.
     if output == "csv":
         for note in getattr(answer, "notes"):  # noqa: B009 (every answer with a CSV form has notes)
             tell(f"Note: {note.message}")

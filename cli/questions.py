@@ -47,8 +47,8 @@ def why(
     if name is None or (namespace is None and not admin):
         raise click.UsageError("Give a job's NAME and its namespace with -n, or a Workload with -f.")
     with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
-        asked = records.administrator().why(name, namespace) if admin else records.tenant(namespace or "").why(name)
-    show(asked, output)
+        answer = records.administrator().why(name, namespace) if admin else records.tenant(namespace or "").why(name)
+    show(answer, output)
 
 
 @click.command()

@@ -38,14 +38,20 @@ def ingest(
     scheduler = read_scheduler(scheduler_config, scheduler_version)
     check_readable(files)
     with open_writing(db, options.shared_log()) as writing:
-        done = record(writing, streams(files or ["-"], recording=True), cluster, scheduler)
-    for line in (*(f"Warning: {warning}" for report in done.files for warning in report.warnings), *done.problems):
-        tell(line)
-    objects, unreadable = (sum(each.objects for each in done.files), sum(each.unreadable for each in done.files))
+        result = record(writing, streams(files or ["-"], recording=True), cluster, scheduler)
+
+    for file in result.files:
+        for warning in file.warnings:
+            tell(f"Warning: {warning}")
+    for problem in result.problems:
+        tell(problem)
+    objects = sum(file.objects for file in result.files)
+    unreadable = sum(file.unreadable for file in result.files)
     target = "the shared log" if options.shared_log() else db
-    sentence = f"Read {objects:,} objects, and appended {done.appended:,} events to {target}."
-    sentence += f" Records that could not be read: {unreadable:,}." * bool(unreadable)
+    sentence = f"Read {objects:,} objects, and appended {result.appended:,} events to {target}."
+    if unreadable:
+        sentence += f" Records that could not be read: {unreadable:,}."
     show_result(
-        output, sentence, appended=done.appended, objects=objects, unreadable=unreadable, problems=done.problems
+        output, sentence, appended=result.appended, objects=objects, unreadable=unreadable, problems=result.problems
     )
-    context.exit(1 if done.problems else 0)
+    context.exit(1 if result.problems else 0)

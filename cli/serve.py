@@ -14,7 +14,7 @@ from .output import printable
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
-class _Lines(logging.Formatter):
+class _OneLineFormatter(logging.Formatter):
     converter = staticmethod(time.gmtime)
 
     def formatMessage(self, record: logging.LogRecord) -> str:
@@ -29,9 +29,13 @@ def _address(context: click.Context, parameter: click.Parameter, text: str) -> t
 
 
 def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    if not all(all(pair.partition("=")) for pair in pairs):
-        raise click.BadParameter("Write it like NAME=KUBECONFIG.")
-    return dict(pair.split("=", 1) for pair in pairs)
+    kubeconfigs: dict[str, str] = {}
+    for pair in pairs:
+        name, _, kubeconfig = pair.partition("=")
+        if not name or not kubeconfig:
+            raise click.BadParameter("Write it like NAME=KUBECONFIG.")
+        kubeconfigs[name] = kubeconfig
+    return kubeconfigs
 
 
 @click.command()
@@ -71,24 +75,28 @@ def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
     show_default=True,
     help="How often each watch is renewed. One that is silent for longer has stalled.",
 )
-def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_version: str | None, **given: Any) -> None:
+def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_version: str | None, **flags: Any) -> None:
     """Watch a cluster, record it, and answer over HTTP."""
     from ..projector.ingestion import read_scheduler
     from ..service import run
     from ..service.addresses import is_loopback
 
-    if not given["auth"] and not is_loopback(listen[0]):
+    host, port = listen
+    if not flags["auth"] and not is_loopback(host):
         raise click.UsageError("--no-auth shows every tenant's history to anyone, so it needs a loopback address.")
-    if bool(given["tls_cert"]) != bool(given["tls_key"]):
+    if bool(flags["tls_cert"]) != bool(flags["tls_key"]):
         raise click.UsageError("--tls-cert and --tls-key go together.")
-    if given["post_events"] and not given["watch"]:
+    if flags["post_events"] and not flags["watch"]:
         raise click.UsageError("--post-events needs the watch.")
+    _set_up_logging()
+    for signal_number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
+        signal.signal(signal_number, lambda _number, _frame: sys.exit(0))
+    scheduler = read_scheduler(scheduler_config, scheduler_version)
+    run.serve(run.Options(log=options.shared_log(), host=host, port=port, given_scheduler=scheduler, **flags))
+
+
+def _set_up_logging() -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
+    handler.setFormatter(_OneLineFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("queuewhy").setLevel(logging.INFO)
-    for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
-        signal.signal(number, lambda _number, _frame: sys.exit(0))
-    host, port = listen
-    scheduler = read_scheduler(scheduler_config, scheduler_version)
-    run.serve(run.Options(log=options.shared_log(), host=host, port=port, given_scheduler=scheduler, **given))

@@ -1,217 +1,202 @@
-"""Adds up, over a period, what each queue used, borrowed and lent, and how long its workloads waited."""
+"""Adds up, over a period, what each queue used, borrowed and lent, and how long its workloads waited.
+
+It goes once through the period in order of time, and stops wherever a span begins or ends or a queue is edited.
+"""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter
+from typing import NamedTuple
 
 from ..events.facts.values import Quota
 from ..rules.terms import FlavorResource
 from .history import History
 from .layout import Asks
+from .meters import LendingPool, Meter
 from .rows import SpanRow, unpack
 
-_Pool = tuple[str, FlavorResource]
-
-
-@dataclass(slots=True)
-class Meter:
-    """One queue's account of one resource, in amount-seconds."""
-
-    steps: list[tuple[int, int, Quota]] = field(default_factory=list[tuple[int, int, Quota]])  # time, use, quota
-    used: float = 0
-    borrowed: float = 0
-    lent: float = 0
-    idle: float = 0
-    amount: int = 0
-    quota: Quota = field(default_factory=Quota)
-    spare: int = 0  # unused nominal quota that others may borrow
-    pool: "_Lending | None" = None
-    since: int = 0
-    since_drawn: float = 0
-
-
-@dataclass(slots=True)
-class _Lending:
-    """No scheduler says whose quota a borrower uses, so each lender is charged by its share of the spare."""
-
-    spare: int = 0
-    borrowed: int = 0
-    since: int = 0
-    drawn: float = 0  # the integral of the fraction of the spare that was in use
-
-    def advance(self, time: int) -> None:
-        if self.spare > 0:
-            self.drawn += min(1, self.borrowed / self.spare) * (time - self.since)
-        self.since = time
+# Within one second, spans end first, then queues are edited, and then spans begin.
+_ENDS, _EDIT, _BEGINS = -1, 0, 1
+_Run = tuple[str, int]  # a workload's UID, and how many reservations it had had
 
 
 @dataclass(slots=True)
 class QueueUsage:
     meters: dict[FlavorResource, Meter] = field(default_factory=dict[FlavorResource, Meter])
-    waits: list[int] = field(default_factory=list[int])
+    waits: list[int] = field(default_factory=list[int])  # in seconds
     still_waiting: int = 0
     under_nominal: int = 0  # seconds in which some waiting workload fitted the unused nominal quota
     longest_under_nominal: tuple[int, int] = (0, 0)  # its length and start
-    waiting: Counter[str] = field(default_factory=Counter[str])  # by pod sets
+    # These two matter only while the period is being gone through.
+    waiting: Counter[str] = field(default_factory=Counter[str])  # how many workloads wait with each `asked`
     under_nominal_since: int | None = None
+
+    def track_under_nominal(self, time: int, is_under_nominal: bool) -> None:
+        since = self.under_nominal_since
+        if since is None:
+            self.under_nominal_since = time if is_under_nominal else None
+        elif not is_under_nominal:
+            self.under_nominal += time - since
+            self.longest_under_nominal = max(self.longest_under_nominal, (time - since, since))
+            self.under_nominal_since = None
+
+
+class _Change(NamedTuple):
+    time: int
+    sign: int  # _ENDS, _EDIT or _BEGINS
+    span: SpanRow | None  # None for an edit
 
 
 def measure(history: History, start: int, end: int) -> dict[str, QueueUsage]:
+    """Each queue's usage, by its name."""
     spans = history.spans.during("time", start - 1, end)
-    edits = {time for time, _ in history.edits() if start < time <= end}
-    changes: list[tuple[int, int, SpanRow | None]] = [(time, 0, None) for time in (start, *edits)]
-    for span in spans:
-        if (span.held or span.asked) and span.to_time > max(start, span.from_time):
-            changes.append((max(start, span.from_time), 1, span))
-            changes += [(span.to_time, -1, span)] if span.to_time <= end else []
     sweep = _Sweep(history)
-    for time, group in groupby(sorted(changes, key=itemgetter(0, 1)), key=itemgetter(0)):
-        sweep.step(time, [(sign, span) for _, sign, span in group])
+    for time, changes in groupby(_changes_in_order(history, spans, start, end), key=attrgetter("time")):
+        sweep.apply(time, changes)
     sweep.finish(end)
-    _count_waits(spans, end, sweep)
+    sweep.count_waits(spans, end)
     return dict(sweep.queues)
 
 
+def _changes_in_order(history: History, spans: list[SpanRow], start: int, end: int) -> list[_Change]:
+    edit_times = {time for time, _ in history.edits() if start < time <= end}
+    # The start counts as an edit, which reads the queues for the first time.
+    changes = [_Change(time, _EDIT, None) for time in (start, *edit_times)]
+    for span in spans:
+        begins = max(start, span.from_time)
+        if (span.held or span.asked) and span.to_time > begins:
+            changes.append(_Change(begins, _BEGINS, span))
+            if span.to_time <= end:
+                changes.append(_Change(span.to_time, _ENDS, span))
+    return sorted(changes, key=attrgetter("time", "sign"))
+
+
 class _Sweep:
+    """All the queues, at the time that the pass has reached."""
+
     def __init__(self, history: History) -> None:
         self._history = history
         self.queues: defaultdict[str, QueueUsage] = defaultdict(QueueUsage)
-        self._pools: defaultdict[_Pool, _Lending] = defaultdict(_Lending)
-        self._waiting: dict[SpanRow, str | None] = {}
-        self._asks: dict[tuple[str, str], Asks | None] = {}
-        self.lined_up: dict[tuple[str, int], str | None] = {}  # where each workload last waited before each run
+        self._pools: defaultdict[tuple[str, FlavorResource], LendingPool] = defaultdict(LendingPool)
+        self._queue_of_waiting: dict[SpanRow, str | None] = {}
+        self._last_queue_waited_in: dict[_Run, str | None] = {}
+        self._requests_cache: dict[tuple[str, str], Asks | None] = {}
 
-    def step(self, time: int, changes: list[tuple[int, SpanRow | None]]) -> None:
-        touched: set[str] = set()
-        for sign, span in changes:
+    def apply(self, time: int, changes: Iterable[_Change]) -> None:
+        """Applies all the changes of one second."""
+        changed_queues: set[str] = set()
+        for _, sign, span in changes:
             if span is None:
                 self._reconfigure(time)
-                touched.update(self.queues)
+                changed_queues.update(self.queues)
             elif span.held and span.queue:
                 for key, amount in unpack(span.held).items():
-                    self._change(span.queue, key, time, sign * amount)
-                touched.add(span.queue)
-            elif name := self._queue_up(span, sign):
-                touched.add(name)
-        for name in touched:
-            self._watch_line(name, time, self._fits_nominal(name))
+                    self._add_use(span.queue, key, time, sign * amount)
+                changed_queues.add(span.queue)
+            elif queue_name := self._update_waiting(span, sign):
+                changed_queues.add(queue_name)
+        for queue_name in changed_queues:
+            self.queues[queue_name].track_under_nominal(time, self._waiting_fits_nominal(queue_name))
 
     def finish(self, end: int) -> None:
-        for name, usage in self.queues.items():
-            self._watch_line(name, end, False)
+        for usage in self.queues.values():
+            usage.track_under_nominal(end, False)
             for meter in usage.meters.values():
-                _settle(meter, end)
+                meter.advance(end)
+
+    def count_waits(self, spans: list[SpanRow], end: int) -> None:
+        """A wait runs from joining the line to leaving it. It counts if any of it lies in the period."""
+        spans_by_run: dict[_Run, list[SpanRow]] = {}
+        for span in spans:
+            if span.phase == "waiting":
+                spans_by_run.setdefault((span.uid, span.run), []).append(span)
+        for run, waiting_spans in spans_by_run.items():
+            last = max(waiting_spans, key=attrgetter("number"))
+            queue_name = self._last_queue_waited_in.get(run) or self._layout.route(last.namespace, last.local_queue)
+            if queue_name and queue_name in self.queues:
+                usage = self.queues[queue_name]
+                usage.waits.append(sum(min(span.to_time, end) - span.from_time for span in waiting_spans))
+                if last.to_time > end:
+                    usage.still_waiting += 1
 
     def _reconfigure(self, time: int) -> None:
-        layout = self.layout = self._history.layout(time)
-        self._asks.clear()
+        """An edit may change any quota, pool or route, so all of them are worked out again."""
+        layout = self._layout = self._history.layout(time)
+        self._requests_cache.clear()
         for usage in self.queues.values():
             for meter in usage.meters.values():
-                _settle(meter, time)
+                meter.advance(time)
                 meter.pool = None
+
         self._pools.clear()
-        for pool, key, amount in layout.unowned:
-            self._pools[pool, key].spare += amount
-        for name in {*self.queues, *layout.queues}:
-            for key in {*self.queues[name].meters, *(layout.queues[name].quotas if name in layout.queues else ())}:
-                self._change(name, key, time, 0)
-        for span in list(self._waiting):
-            self._queue_up(span, -1)
-            self._queue_up(span, 1)
+        for pool_name, key, amount in layout.unowned:
+            self._pools[pool_name, key].spare += amount
+        for queue_name in {*self.queues, *layout.queues}:
+            keys_with_quota = layout.queues[queue_name].quotas if queue_name in layout.queues else ()
+            for key in {*self.queues[queue_name].meters, *keys_with_quota}:
+                self._add_use(queue_name, key, time, 0)  # Adding nothing gives it its new quota and pool.
 
-    def _change(self, name: str, key: FlavorResource, time: int, change: int) -> None:
-        meter = self.queues[name].meters.get(key) or self.queues[name].meters.setdefault(key, Meter(since=time))
-        _settle(meter, time)
-        if meter.pool:
-            meter.pool.spare -= meter.spare
-            meter.pool.borrowed -= max(0, meter.amount - meter.quota.nominal)
-        queue = self.layout.queues.get(name)
-        meter.amount += change
-        meter.quota = (queue and queue.quotas.get(key)) or Quota()
-        if queue and queue.pool:
-            pool = meter.pool = self._pools[queue.pool, key]
-            pool.advance(time)
-            meter.spare = max(0, meter.quota.nominal - max(meter.amount, queue.kept.get(key, 0)))
-            meter.since_drawn = pool.drawn
-            pool.spare += meter.spare
-            pool.borrowed += max(0, meter.amount - meter.quota.nominal)
-        if meter.steps and meter.steps[-1][0] == time:
-            meter.steps.pop()
-        meter.steps.append((time, meter.amount, meter.quota))
+        for span in list(self._queue_of_waiting):
+            self._update_waiting(span, _ENDS)
+            self._update_waiting(span, _BEGINS)
 
-    def _queue_up(self, span: SpanRow, sign: int) -> str | None:
-        if sign > 0:
-            name = self._waiting[span] = self.layout.route(span.namespace, span.local_queue)
-            self.lined_up[span.uid, span.run] = name
+    def _add_use(self, queue_name: str, key: FlavorResource, time: int, amount: int) -> None:
+        meters = self.queues[queue_name].meters
+        if key not in meters:
+            meters[key] = Meter(since=time)
+        meter = meters[key]
+        queue = self._layout.queues.get(queue_name)  # Workloads may hold quota of a queue that is gone.
+        meter.update(
+            time,
+            amount=meter.amount + amount,
+            quota=(queue and queue.quotas.get(key)) or Quota(),
+            pool=self._pools[queue.pool, key] if queue and queue.pool else None,
+            never_lent=queue.kept.get(key, 0) if queue else 0,
+        )
+
+    def _update_waiting(self, span: SpanRow, sign: int) -> str | None:
+        """A workload joins or leaves a queue's line. Returns the queue's name, if there is such a queue."""
+        if sign == _BEGINS:
+            queue_name = self._layout.route(span.namespace, span.local_queue)
+            self._queue_of_waiting[span] = queue_name
+            self._last_queue_waited_in[span.uid, span.run] = queue_name
         else:
-            name = self._waiting.pop(span)
-        if name not in self.layout.queues and name not in self.queues:
+            queue_name = self._queue_of_waiting.pop(span)
+        if queue_name not in self._layout.queues and queue_name not in self.queues:
             return None
-        if name and span.asked:
-            waiting = self.queues[name].waiting
+        if queue_name and span.asked:
+            waiting = self.queues[queue_name].waiting
             waiting[span.asked] += sign
             if waiting[span.asked] <= 0:
                 del waiting[span.asked]
-        return name
+        return queue_name
 
-    def _fits_nominal(self, name: str) -> bool:
-        if name not in self.layout.queues:
+    def _waiting_fits_nominal(self, queue_name: str) -> bool:
+        """Whether some waiting workload would fit the queue's unused nominal quota."""
+        if queue_name not in self._layout.queues:
             return False
-        usage = self.queues[name]
-        room = {key: meter.quota.nominal - meter.amount for key, meter in usage.meters.items()}
-        return any(_fits(asked, room) for each in usage.waiting if (asked := self._asks_of(name, each)))
+        usage = self.queues[queue_name]
+        unused = {key: meter.quota.nominal - meter.amount for key, meter in usage.meters.items()}
+        waiting_requests = (self._requests(queue_name, asked) for asked in usage.waiting)
+        return any(requests and _fits(requests, unused) for requests in waiting_requests)
 
-    def _asks_of(self, queue: str, asked: str) -> Asks | None:
-        if (queue, asked) not in self._asks:
-            self._asks[queue, asked] = self.layout.asks(queue, asked)
-        return self._asks[queue, asked]
-
-    def _watch_line(self, name: str, time: int, fits: bool) -> None:
-        usage = self.queues[name]
-        since = usage.under_nominal_since
-        if since is None:
-            usage.under_nominal_since = time if fits else None
-        elif not fits:
-            usage.under_nominal += time - since
-            usage.longest_under_nominal = max(usage.longest_under_nominal, (time - since, since))
-            usage.under_nominal_since = None
+    def _requests(self, queue_name: str, asked: str) -> Asks | None:
+        if (queue_name, asked) not in self._requests_cache:
+            self._requests_cache[queue_name, asked] = self._layout.asks(queue_name, asked)
+        return self._requests_cache[queue_name, asked]
 
 
-def _fits(asked: Asks, room: dict[FlavorResource, int]) -> bool:
+def _fits(requests: Asks, unused: dict[FlavorResource, int]) -> bool:
+    """Each request takes the first of its flavors that still has room."""
     taken: Counter[FlavorResource] = Counter()
-    for amounts, flavors in asked:
+    for amounts, flavors in requests:
         for flavor in flavors:
-            wanted = {(flavor, name): amount for name, amount in amounts.items()}
-            if all(amount + taken[key] <= room.get(key, 0) for key, amount in wanted.items()):
+            wanted = {(flavor, resource): amount for resource, amount in amounts.items()}
+            if all(amount + taken[key] <= unused.get(key, 0) for key, amount in wanted.items()):
                 taken.update(wanted)
                 break
         else:
             return False
     return True
-
-
-def _settle(meter: Meter, time: int) -> None:
-    seconds, nominal, lent = time - meter.since, meter.quota.nominal, 0.0
-    if meter.pool:
-        meter.pool.advance(time)
-        lent, meter.since_drawn = meter.spare * (meter.pool.drawn - meter.since_drawn), meter.pool.drawn
-        meter.borrowed += max(0, meter.amount - nominal) * seconds
-    meter.used += meter.amount * seconds
-    meter.lent += lent
-    meter.idle += max(0, nominal - meter.amount) * seconds - lent
-    meter.since = time
-
-
-def _count_waits(spans: list[SpanRow], end: int, sweep: _Sweep) -> None:
-    """A wait runs from joining the line to leaving it. It counts if any of it lies in the period."""
-    waits: dict[tuple[str, int], list[SpanRow]] = {}
-    for span in spans:
-        if span.phase == "waiting":
-            waits.setdefault((span.uid, span.run), []).append(span)
-    for parts in waits.values():
-        last = max(parts, key=lambda span: span.number)
-        name = sweep.lined_up.get((last.uid, last.run)) or sweep.layout.route(last.namespace, last.local_queue)
-        if name and name in (queues := sweep.queues):
-            queues[name].waits.append(sum(min(span.to_time, end) - span.from_time for span in parts))
-            queues[name].still_waiting += last.to_time > end

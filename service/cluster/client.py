@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import kubernetes
 import msgspec
@@ -26,7 +26,12 @@ class ClusterError(QueuewhyError):
 
 
 class Stalled(ClusterError):
-    pass
+    """The connection was open, but nothing came in time."""
+
+
+class _Connection(NamedTuple):
+    configuration: Any  # the official client's
+    pool: urllib3.PoolManager
 
 
 class Client:
@@ -34,7 +39,7 @@ class Client:
         """With no kubeconfig named here or in KUBECONFIG, a pod uses its ServiceAccount, and others ~/.kube/config."""
         self._kubeconfig, self._context = kubeconfig or os.environ.get("KUBECONFIG"), context
         self._is_in_cluster = not (self._kubeconfig or context) and "KUBERNETES_SERVICE_HOST" in os.environ
-        self._session: tuple[Any, urllib3.PoolManager] | None = self._load()
+        self._connection: _Connection | None = self._load()
 
     def namespace(self) -> str:
         """The one that kubectl would use."""
@@ -42,12 +47,12 @@ class Client:
             with open("/var/run/secrets/kubernetes.io/serviceaccount/namespace") as file:
                 return file.read().strip()
         contexts, current = _kubernetes.config.list_kube_config_contexts(self._kubeconfig)
-        chosen = next((each for each in contexts if each["name"] == self._context), current)
+        chosen = next((context for context in contexts if context["name"] == self._context), current)
         return chosen["context"].get("namespace") or "default"
 
     def authorization(self) -> str | None:
         """The header's value. None for a client certificate."""
-        return _authorization(self._connected()[0])
+        return _authorization(self._connected().configuration)
 
     def get(self, path: str, **query: str | int) -> bytes:
         with self._request("GET", path, query) as response:
@@ -77,8 +82,11 @@ class Client:
         if authorization := _authorization(configuration):
             headers["Authorization"] = authorization
         timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds)
-        options: dict[str, Any] = {"body": body} if body else {"fields": {k: str(v) for k, v in query.items()}}
-        options |= {"headers": headers, "timeout": timeout, "retries": False, "preload_content": False}
+        options: dict[str, Any] = {"headers": headers, "timeout": timeout, "retries": False, "preload_content": False}
+        if body:
+            options["body"] = body
+        else:
+            options["fields"] = {name: str(value) for name, value in query.items()}
         try:
             response = cast(urllib3.HTTPResponse, pool.request(method, configuration.host + path, **options))
             try:
@@ -96,27 +104,31 @@ class Client:
 
     def _refusal(self, response: urllib3.HTTPResponse, path: str) -> ClusterError:
         if response.status == 401:
-            self._session = None  # The credentials may have been replaced.
+            self._connection = None  # The credentials may have been replaced.
         try:
-            said = msgspec.json.decode(response.read(65536), type=Status).message
+            reason = msgspec.json.decode(response.read(65536), type=Status).message
         except msgspec.MsgspecError:
-            said = response.reason
-        wait = response.headers.get("Retry-After", "")
-        message = f"The API server answered {response.status} for {path}: {said}"
-        return ClusterError(message, response.status, int(wait) if wait.isdecimal() else 0)
+            reason = response.reason
+        retry_after = response.headers.get("Retry-After", "")
+        message = f"The API server answered {response.status} for {path}: {reason}"
+        return ClusterError(message, response.status, int(retry_after) if retry_after.isdecimal() else 0)
 
-    def _connected(self) -> tuple[Any, urllib3.PoolManager]:
-        session = self._session = self._session or self._load()
-        return session
+    def _connected(self) -> _Connection:
+        # Another thread may reset the attribute at any time, so the local is what is returned.
+        connection = self._connection or self._load()
+        self._connection = connection
+        return connection
 
-    def _load(self) -> tuple[Any, urllib3.PoolManager]:
+    def _load(self) -> _Connection:
         configuration = _kubernetes.client.Configuration()
         configuration.connection_pool_maxsize = _CONNECTIONS
         try:
             if self._is_in_cluster:
                 _kubernetes.config.load_incluster_config(configuration)
             else:
-                _kubernetes.config.load_kube_config(self._kubeconfig, self._context, configuration, False)
+                _kubernetes.config.load_kube_config(
+                    self._kubeconfig, self._context, configuration, persist_config=False
+                )
             pool = _kubernetes.client.rest.RESTClientObject(configuration).pool_manager
         except Exception as error:  # The loader lets out whatever a bad file makes it raise.
             # A YAML error quotes its line, which may hold a token.
@@ -125,13 +137,15 @@ class Client:
         # After a failed exec plugin the client would go on anonymously.
         if not (_authorization(configuration) or configuration.cert_file):
             raise ClusterError("The kubeconfig gives no credentials. If it runs a plugin for them, that has failed.")
-        return configuration, pool
+        return _Connection(configuration, pool)
 
 
 class Status(msgspec.Struct):
+    """The body of a refusal."""
+
     code: int = 0
     message: str = ""
 
 
 def _authorization(configuration: Any) -> str | None:
-    return next((each["value"] for each in configuration.auth_settings().values()), None)
+    return next((setting["value"] for setting in configuration.auth_settings().values()), None)

@@ -14,7 +14,7 @@ from .client import Client, ClusterError
 
 ACCESS = "access reviews"
 _CHECK_SECONDS, _RETRY_SECONDS = 30, 3
-_REMEMBERED = 10_000
+_CACHE_SIZE = 10_000
 _SECONDS_TO_ANSWER = 5
 Result = TypeVar("Result")
 
@@ -35,22 +35,29 @@ class User(msgspec.Struct, frozen=True):
     extra: dict[str, tuple[str, ...]] = {}
 
 
-class _Outcome(msgspec.Struct):
+class _ReviewStatus(msgspec.Struct):
+    """Of a TokenReview or a SubjectAccessReview."""
+
     authenticated: bool = False
     allowed: bool = False
     user: User = User()
 
 
 class _Review(msgspec.Struct):
-    status: _Outcome
+    status: _ReviewStatus
+
+
+class _CachedAnswer(NamedTuple):
+    expires: float  # by the monotonic clock
+    result: Any
 
 
 class Reviewer:
     """Raises ClusterError when it cannot ask. Answers are remembered for `seconds`, and never used after that."""
 
     def __init__(self, client: Client, seconds: float) -> None:
-        self._client, self._seconds = client, seconds
-        self._cache: OrderedDict[Hashable, tuple[float, Any]] = OrderedDict()
+        self._client, self._cache_seconds = client, seconds
+        self._cache: OrderedDict[Hashable, _CachedAnswer] = OrderedDict()
         self._lock = Lock()
 
     def keep_checking(self, health: Health) -> None:
@@ -66,10 +73,10 @@ class Reviewer:
 
     def user(self, token: str) -> User | None:
         def ask() -> User | None:
-            outcome = self._review("authentication.k8s.io/v1", "TokenReview", {"token": token})
-            return outcome.user if outcome.authenticated else None
+            status = self._review("authentication.k8s.io/v1", "TokenReview", {"token": token})
+            return status.user if status.authenticated else None
 
-        return self._remembered(sha256(token.encode()).digest(), ask)
+        return self._cached(sha256(token.encode()).digest(), ask)
 
     def allows(self, user: User, permission: Permission) -> bool:
         spec: dict[str, object] = {"user": user.username, "uid": user.uid, "groups": user.groups, "extra": user.extra}
@@ -81,9 +88,9 @@ class Reviewer:
         def ask() -> bool:
             return self._review("authorization.k8s.io/v1", "SubjectAccessReview", spec).allowed
 
-        return self._remembered(sha256(msgspec.json.encode(spec)).digest(), ask)
+        return self._cached(sha256(msgspec.json.encode(spec)).digest(), ask)
 
-    def _review(self, api: str, kind: str, spec: object) -> _Outcome:
+    def _review(self, api: str, kind: str, spec: object) -> _ReviewStatus:
         body = {"apiVersion": api, "kind": kind, "spec": spec}
         try:
             answer = self._client.post(f"/apis/{api}/{kind.lower()}s", body, _SECONDS_TO_ANSWER)
@@ -91,19 +98,24 @@ class Reviewer:
         except msgspec.MsgspecError:
             raise ClusterError(f"The answer to a {kind} cannot be read.") from None
         except ClusterError as error:
-            # An answer may quote the request, and so the token.
-            missing = f"A permission is missing: create {kind.lower()}s.{api.partition('/')[0]}."
-            said = missing if error.status == 403 else f"The API server answered {error.status} to a {kind}."
-            raise (ClusterError(said, error.status) if error.status else error) from None
+            if not error.status:  # No answer came.
+                raise error from None
+            # An answer may quote the request, and so the token. Its text is not passed on.
+            if error.status == 403:
+                message = f"A permission is missing: create {kind.lower()}s.{api.partition('/')[0]}."
+            else:
+                message = f"The API server answered {error.status} to a {kind}."
+            raise ClusterError(message, error.status) from None
 
-    def _remembered(self, key: Hashable, ask: Callable[[], Result]) -> Result:
+    def _cached(self, key: Hashable, ask: Callable[[], Result]) -> Result:
         now = time.monotonic()
-        if (found := self._cache.get(key)) and now < found[0]:
-            return found[1]
+        cached = self._cache.get(key)
+        if cached and now < cached.expires:
+            return cached.result
         result = ask()
         with self._lock:
-            self._cache[key] = now + self._seconds, result
+            self._cache[key] = _CachedAnswer(now + self._cache_seconds, result)
             self._cache.move_to_end(key)
-            if len(self._cache) > _REMEMBERED:
+            if len(self._cache) > _CACHE_SIZE:
                 self._cache.popitem(last=False)
         return result

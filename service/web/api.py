@@ -21,7 +21,7 @@ router = APIRouter(prefix="/api/v1")
 Output = Literal["json", "text", "html"]
 
 
-def _written(answer: Answer, output: Output = "json") -> Response:
+def _response(answer: Answer, output: Output = "json") -> Response:
     if output == "json":
         return Response(as_json(answer), media_type="application/json")
     return HTMLResponse(as_html(answer)) if output == "html" else PlainTextResponse(as_text(answer))
@@ -33,7 +33,7 @@ def workloads(
 ) -> Response:
     """A namespace's workloads, the newest first. `search` is a part of a name."""
     with asker.tenant(namespace) as tenant:
-        return _written(tenant.workloads(search=search, limit=limit, offset=offset))
+        return _response(tenant.workloads(search=search, limit=limit, offset=offset))
 
 
 @router.get(
@@ -44,53 +44,53 @@ def workloads(
 def explanation(asker: Asker, namespace: Namespace, name: Name, output: Output = "json") -> Response:
     """Why a job was preempted, evicted or kept waiting."""
     with asker.tenant(namespace) as tenant:
-        return _written(tenant.why(name), output)
+        return _response(tenant.why(name), output)
 
 
 @router.get("/workloads/{name:path}/explanation", response_model=any_admin_explanation(), tags=["administrator"])
 def full_explanation(asker: Asker, name: Name, namespace: Word = None, output: Output = "json") -> Response:
     """The same, with the preemptor, the other victims and the cohort's numbers."""
     with asker.administrator() as administrator:
-        return _written(administrator.why(name, namespace), output)
+        return _response(administrator.why(name, namespace), output)
 
 
 @router.get("/evictions", response_model=Evictions, tags=["administrator"])
 def evictions(asker: Asker, filters: Filters, id: Word = None, limit: Limit = 100, offset: Offset = 0) -> Response:
     """Evictions, the oldest first. Ask again from `nextOffset` until that is null."""
     with asker.administrator() as administrator:
-        return _written(administrator.evictions(limit=limit, offset=offset, id=id, **filters))
+        return _response(administrator.evictions(limit=limit, offset=offset, id=id, **filters))
 
 
 @router.get("/stats", response_model=Stats, tags=["administrator"])
 def stats(asker: Asker, filters: Filters, by: Annotated[list[str] | None, Query(max_length=10)] = None) -> Response:
     """Evictions and their cost, in groups."""
     with asker.administrator() as administrator:
-        return _written(administrator.stats(by or "reason", **filters))
+        return _response(administrator.stats(by or "reason", **filters))
 
 
 @router.get("/usage", response_model=Usage, tags=["administrator"])
 def usage(asker: Asker, scope: Scope) -> Response:
     """Each queue's resource-hours and waits."""
     with asker.administrator() as administrator:
-        return _written(administrator.usage(**scope))
+        return _response(administrator.usage(**scope))
 
 
 @router.get("/state", response_model=State, tags=["administrator"])
 def state(asker: Asker, at: Time = None) -> Response:
     """The tree of queues, now or at a past moment."""
     with asker.administrator() as administrator:
-        return _written(administrator.state(at))
+        return _response(administrator.state(at))
 
 
 @router.get("/audit", response_model=Audit, tags=["administrator"])
 def audit(asker: Asker, scope: Scope) -> Response:
     """Verdicts and findings."""
     with asker.administrator() as administrator:
-        return _written(administrator.audit(**scope))
+        return _response(administrator.audit(**scope))
 
 
 @router.get("/lint", response_model=Lint, tags=["administrator"])
 def lint(asker: Asker) -> Response:
     """Findings about the recorded configuration."""
     with asker.administrator() as administrator:
-        return _written(administrator.lint())
+        return _response(administrator.lint())

@@ -16,8 +16,11 @@ router = APIRouter(include_in_schema=False)
 _LARGEST_FORM = 16 * 1024
 _LARGEST_COOKIE = 4000
 _SESSION_SECONDS = 12 * 3600
-_FOUND = 50
-_USUAL_PERIOD = 7 * 86400
+_RESULTS_PER_PAGE = 50
+_DEFAULT_PERIOD_SECONDS = 7 * 86400
+_FITS_A_COOKIE = re.compile(rf"[!-~]{{1,{_LARGEST_COOKIE}}}")
+# To a browser, a second slash or a backslash would begin the name of another host.
+_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,10 @@ class Site:
     is_administrator: bool = False
 
     def link(self, *parts: str, **query: object) -> str:
-        given = {key: value for key, value in {**query, "cluster": self.cluster}.items() if value}
-        return "/" + "/".join(quote(part, safe="") for part in parts) + (f"?{urlencode(given)}" if given else "")
+        """A link to another page of the same cluster. Empty parameters are left out."""
+        path = "/" + "/".join(quote(part, safe="") for part in parts)
+        parameters = {key: value for key, value in {**query, "cluster": self.cluster}.items() if value}
+        return f"{path}?{urlencode(parameters)}" if parameters else path
 
 
 def rendered(name: str, site: Site, status: int = 200, **values: object) -> HTMLResponse:
@@ -39,7 +44,8 @@ def rendered(name: str, site: Site, status: int = 200, **values: object) -> HTML
 
 def _site(asker: Visitor) -> Site:
     user = asker.user()
-    return Site(asker.named_cluster, user.username if user else None, bool(asker.schedulers(None)))
+    is_administrator = bool(asker.schedulers(None))  # It may read some scheduler's workloads in all namespaces.
+    return Site(asker.named_cluster, user.username if user else None, is_administrator)
 
 
 @router.get("/")
@@ -49,17 +55,19 @@ def search(
     q: Annotated[str, Query(max_length=600)] = "",
     offset: Offset = 0,
 ) -> Response:
-    site, found, namespace, q = _site(asker), None, namespace.strip(), q.strip()
-    if namespace or (q and site.is_administrator):
+    site = _site(asker)
+    namespace, search_text = namespace.strip(), q.strip()
+    matches = None
+    if namespace or (search_text and site.is_administrator):
         with asker.tenant(namespace) if namespace else asker.administrator() as viewer:
-            found = viewer.workloads(search=q, limit=_FOUND, offset=offset)
-    return rendered("search", site, namespace=namespace, q=q, a=found)
+            matches = viewer.workloads(search=search_text, limit=_RESULTS_PER_PAGE, offset=offset)
+    return rendered("search", site, namespace=namespace, q=search_text, a=matches)
 
 
 @router.get("/namespaces/{namespace}")
 def namespace_page(asker: Asker, namespace: Namespace, since: Time = None, until: Time = None) -> Response:
     with asker.tenant(namespace) as tenant:
-        report = tenant.report(since=since or tenant.latest(_USUAL_PERIOD, until), until=until)
+        report = tenant.report(since=since or tenant.latest(_DEFAULT_PERIOD_SECONDS, until), until=until)
     return rendered("tenant", _site(asker), a=report)
 
 
@@ -78,7 +86,7 @@ def full_job_page(asker: Asker, name: Name, namespace: Word = None) -> Response:
 @router.get("/overview")
 def overview(asker: Asker, scope: Scope) -> Response:
     with asker.administrator() as administrator:
-        scope["since"] = scope["since"] or administrator.latest(_USUAL_PERIOD, scope["until"])
+        scope["since"] = scope["since"] or administrator.latest(_DEFAULT_PERIOD_SECONDS, scope["until"])
         return rendered("administrator", _site(asker), a=administrator.report(**scope))
 
 
@@ -87,32 +95,43 @@ def style_sheet() -> Response:
     return Response(styles(), media_type="text/css")
 
 
+def _is_same_origin(request: Request) -> bool:
+    """A modern browser says so itself. For other clients the Origin header decides, if they send one."""
+    fetch_site = request.headers.get("sec-fetch-site")
+    if fetch_site is not None:
+        return fetch_site == "same-origin"
+    origin = request.headers.get("origin", "")
+    origin_host = origin.partition("://")[2]
+    return origin != "null" and origin_host in ("", request.headers.get("host"))
+
+
 async def _form(request: Request) -> dict[str, str]:
     """Another site must not sign a browser in or out."""
-    origin = request.headers.get("origin", "").partition("://")[2]
-    is_own = origin in ("", request.headers.get("host")) and request.headers.get("origin") != "null"
-    if request.headers.get("sec-fetch-site", "same-origin" if is_own else "cross-site") != "same-origin":
+    if not _is_same_origin(request):
         raise HTTPException(403, "This form was sent from another site.")
     body = b""
     async for chunk in request.stream():
-        if len(body := body + chunk) > _LARGEST_FORM:
+        body += chunk
+        if len(body) > _LARGEST_FORM:
             raise HTTPException(413, "The request is too large.")
     return {key: values[0] for key, values in parse_qs(body.decode(errors="replace")).items()}
 
 
 @router.post("/sign-in")
 def sign_in(request: Request, asker: Asker, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
-    token, wanted = form.get("token", "").strip(), form.get("next", "")
-    wanted = wanted if re.fullmatch(r"/(?![/\\])[!-~]*", wanted) else "/"
+    token = form.get("token", "").strip()
+    next_page = form.get("next", "")
+    if not _LOCAL_PATH.fullmatch(next_page):
+        next_page = "/"
     try:
-        if not re.fullmatch(rf"[!-~]{{1,{_LARGEST_COOKIE}}}", token):
+        if not _FITS_A_COOKIE.fullmatch(token):
             raise HTTPException(401)
-        Visitor(request.app.state.gate, token, asker.named_cluster).user()
+        Visitor(request.app.state.gate, token, asker.named_cluster).user()  # This refuses a bad token.
     except HTTPException as refusal:
         if refusal.status_code != 401:
             raise
-        return rendered("sign-in", Site(asker.named_cluster), 401, wanted=wanted, refused=True)
-    response = RedirectResponse(wanted, 303)
+        return rendered("sign-in", Site(asker.named_cluster), 401, wanted=next_page, refused=True)
+    response = RedirectResponse(next_page, 303)
     # Behind a proxy that ends TLS, only the browser's own word shows that it is in use.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, token, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")

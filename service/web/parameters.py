@@ -12,7 +12,7 @@ from ...rules.terms import Verdict
 LARGEST_PAGE = 1000
 
 
-def _readable(text: str) -> str:
+def _checked_time(text: str) -> str:
     try:
         read_time(text)
     except QueuewhyError as error:
@@ -24,7 +24,7 @@ Namespace = Annotated[str, Path(pattern=r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$")
 Name = Annotated[str, Path(min_length=1, max_length=600, description="A job's name, KIND/NAME, a UID or an id.")]
 Word = Annotated[str | None, Query(max_length=600)]
 Time = Annotated[
-    Annotated[str, AfterValidator(_readable)] | None, Query(description="7d, yesterday, 2026-03-01 or RFC 3339.")
+    Annotated[str, AfterValidator(_checked_time)] | None, Query(description="7d, yesterday, 2026-03-01 or RFC 3339.")
 ]
 Limit = Annotated[int, Query(ge=1, le=LARGEST_PAGE)]
 Offset = Annotated[int, Query(ge=0, le=10**12)]
