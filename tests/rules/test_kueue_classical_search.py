@@ -315,6 +315,25 @@ def test_borrow_within_cohort(scenario, expected):
         expected={"outsider": RECLAMATION},
     ),
     row(
+        "a queue at its nominal quota in one contested resource gets no second attempt",
+        queues=[
+            cohort("team", {GPU: 2, CPU: 2}),
+            queue("ours", {GPU: 2, CPU: 2}, parent="team"),
+            queue("sibling", parent="team"),
+            queue("theirs"),
+        ],
+        admitted=[
+            workload("own", "ours", {GPU: 2}),
+            workload("insider", "sibling", {CPU: 2}),
+            workload("outsider", "theirs", {GPU: 2}),
+            workload("protected", "theirs", {CPU: 2}, priority=500),
+        ],
+        request={GPU: 2, CPU: 2},
+        policy=policy(reclaim="LowerPriority"),
+        # Only the insider could free CPUs. The advantage does not cover it, so it is safe while the queue may borrow.
+        expected={},
+    ),
+    row(
         "a cohort within its quota shields a queue that borrows inside it",
         queues=[queue("ours", 2), cohort("other", 4), queue("inner", parent="other"), queue("theirs")],
         admitted=[workload("insider", "inner", 4), workload("borrower", "theirs", 2, priority=50)],

@@ -157,6 +157,14 @@ INITIAL_SHARE_ONLY = ("LessThanInitialShare",)
         expected={"large": FAIR_SHARING},
     ),
     row(
+        "a borrower is a target even if its share is 0",
+        queues=[queue("ours", 2, lending_limit=0), queue("theirs")],
+        admitted=[workload("borrower", "theirs", 2)],
+        request=2,
+        # The lending limit was lowered to 0 after the loan. With nothing lendable, there is no share.
+        expected={"borrower": RECLAMATION},
+    ),
+    row(
         "a queue without a cohort takes its own workloads",
         queues=[queue("ours", 4, parent=None)],
         admitted=[workload("high", "ours", 2, priority=2), workload("low", "ours", 2, priority=1)],
@@ -248,6 +256,21 @@ def test_which_queue_loses(scenario, expected):
         ],
         request=3,
         expected={"medium": FAIR_SHARING},
+    ),
+    row(
+        "the fallback takes at most one workload from a queue",
+        queues=[pool(10), queue("ours"), queue("theirs")],
+        admitted=[
+            workload("own", "ours", 2),
+            workload("first", "theirs", 2),
+            workload("second", "theirs", 2),
+            workload("protected", "theirs", 4, priority=500),
+        ],
+        request=5,
+        policy=policy(reclaim="LowerPriority"),
+        # Both are set aside, as 8 - 2 is below our 2 + 5. Then own goes, and first passes with 5 against 8. That
+        # frees only 4. Second would pass too, with 5 against 6, but is not asked.
+        expected={},
     ),
     row(
         "borrowWithinCohort does not override the shares",
@@ -394,6 +417,15 @@ def test_in_a_tree_of_cohorts(scenario, expected):
         request=2,
         version="0.15.6",
         expected={"borrower": RECLAMATION},
+    ),
+    row(
+        "v0.16.3 passes over a borrower whose share is 0",
+        queues=[queue("ours", 2, lending_limit=0), queue("theirs")],
+        admitted=[workload("borrower", "theirs", 2)],
+        request=2,
+        version="0.16.3",
+        # The lending limit was lowered to 0 after the loan. With nothing lendable, there is no share.
+        expected={},
     ),
     row(
         "v0.13.4 rounds close shares into a tie",
