@@ -52,7 +52,7 @@ def watch(cohorts, queues_each, workloads, load=0.9, pace=1, days=1, seed=1):
     names, now, jobs = list(queues), START + 1.0, {}
     for number in range(workloads):
         now = max(now, START + 86400 * (number * days // workloads)) + chance.expovariate(rate)
-        (size,) = chance.choices(sizes, [each.frequency for each in SIZES])
+        (size,) = chance.choices(sizes, [size.frequency for size in SIZES])
         uid = str(uuid.UUID(int=chance.getrandbits(128), version=4))
         jobs[uid] = f"{size.name}-{number}", chance.choice(names), size, now
     setup = list(_setup(queues))
@@ -96,7 +96,7 @@ def _schedule(setup, jobs, chance):
 
     setups = [(START, Setup([SchedulerConfigured("kueue", VERSION, KueueOptions()), *specs]))]
     return replay(
-        Script(START, 2 * START, setups, [job(uid, *each) for uid, each in jobs.items()], _DRAIN_SECONDS, False)
+        Script(START, 2 * START, setups, [job(uid, *details) for uid, details in jobs.items()], _DRAIN_SECONDS, False)
     )
 
 
@@ -111,31 +111,31 @@ class _Writer:
 
     def lines(self, setup, outcome):
         steps = [(created, self.submit, uid) for uid, (*_, created) in self.jobs.items()]
-        for each in outcome.queued_runs:
-            if each.started is None or each.started - each.queued > 1:
-                steps.append((each.queued + 0.01, self.wait, each.uid))
-            if each.started:
-                steps.append((each.started, self.admit, each.uid))
-            if each.stopped:
-                steps.append((each.ended, self.release, each.uid))
-            elif each.ended:
-                steps += [(each.ended, self.finish, each.uid), (each.ended + KEPT_SECONDS, self.delete, each.uid)]
-        steps += [(each.time, self.preempt, each) for each in outcome.preemptions]
-        for each in setup:
-            self.objects[each["metadata"]["uid"]] = each
-            yield self.write(each, "ADDED")
+        for run in outcome.queued_runs:
+            if run.started is None or run.started - run.queued > 1:
+                steps.append((run.queued + 0.01, self.wait, run.uid))
+            if run.started:
+                steps.append((run.started, self.admit, run.uid))
+            if run.stopped:
+                steps.append((run.ended, self.release, run.uid))
+            elif run.ended:
+                steps += [(run.ended, self.finish, run.uid), (run.ended + KEPT_SECONDS, self.delete, run.uid)]
+        steps += [(preemption.time, self.preempt, preemption) for preemption in outcome.preemptions]
+        for manifest in setup:
+            self.objects[manifest["metadata"]["uid"]] = manifest
+            yield self.write(manifest, "ADDED")
         for self.now, step, subject in sorted(steps, key=lambda step: step[0]):
             yield from step(subject)
 
-    def write(self, found, change="MODIFIED"):
+    def write(self, manifest, change="MODIFIED"):
         self.version += 1
-        found["metadata"]["resourceVersion"] = str(self.version)
-        return json.dumps({"type": change, "object": found}, separators=(",", ":"))
+        manifest["metadata"]["resourceVersion"] = str(self.version)
+        return json.dumps({"type": change, "object": manifest}, separators=(",", ":"))
 
     def set(self, uid, kind, status, reason, message=""):
         conditions = self.objects[uid].setdefault("status", {}).setdefault("conditions", [])
         written = {"lastTransitionTime": _stamp(self.now), "message": message, "observedGeneration": 1}
-        conditions[:] = [each for each in conditions if each["type"] != kind]
+        conditions[:] = [condition for condition in conditions if condition["type"] != kind]
         conditions.append(written | {"reason": reason, "status": str(status), "type": kind})
 
     def report(self, uid, sign):
@@ -152,11 +152,13 @@ class _Writer:
         container = {"name": "main", "image": "runner:1.4", "resources": {"requests": {"cpu": str(size.cpus)}}}
         pod = {"containers": [container], "dnsPolicy": "ClusterFirst", "restartPolicy": "Never"}
         pod_sets = [{"count": 1, "name": "main", "template": {"metadata": {"labels": {"job": name}}, "spec": pod}}]
-        found = _manifest("Workload", f"job-{name}", team, queueName="main", priority=size.priority, podSets=pod_sets)
+        workload = _manifest(
+            "Workload", f"job-{name}", team, queueName="main", priority=size.priority, podSets=pod_sets
+        )
         owner = {"apiVersion": "batch/v1", "controller": True, "kind": "Job", "name": name, "uid": uid[::-1]}
-        found["metadata"] |= {"uid": uid, "creationTimestamp": _stamp(self.now), "ownerReferences": [owner]}
-        self.objects[uid] = found
-        yield self.write(found, "ADDED")
+        workload["metadata"] |= {"uid": uid, "creationTimestamp": _stamp(self.now), "ownerReferences": [owner]}
+        self.objects[uid] = workload
+        yield self.write(workload, "ADDED")
 
     def wait(self, uid):
         short = f"insufficient unused quota for cpu in flavor standard, {self.jobs[uid][2].cpus} more needed"
@@ -164,17 +166,17 @@ class _Writer:
         yield self.write(self.objects[uid])
 
     def admit(self, uid):
-        (_, team, size, _), found = self.jobs[uid], self.objects[uid]
-        for each in list(found.get("status", {}).get("conditions", [])):
-            if each["type"] in ("Evicted", "Preempted"):
-                self.set(uid, each["type"], False, "QuotaReserved", f"Previously: {each['message']}")
+        (_, team, size, _), workload = self.jobs[uid], self.objects[uid]
+        for condition in list(workload.get("status", {}).get("conditions", [])):
+            if condition["type"] in ("Evicted", "Preempted"):
+                self.set(uid, condition["type"], False, "QuotaReserved", f"Previously: {condition['message']}")
         self.set(uid, "QuotaReserved", True, "QuotaReserved", f"Quota reserved in ClusterQueue {team}")
         self.set(uid, "Admitted", True, "Admitted", "The workload is admitted")
         given = {"count": 1, "name": "main", "flavors": {"cpu": "standard"}, "resourceUsage": {"cpu": str(size.cpus)}}
-        found["status"]["admission"] = {"clusterQueue": team, "podSetAssignments": [given]}
-        yield from (self.write(found), self.report(uid, 1))
+        workload["status"]["admission"] = {"clusterQueue": team, "podSetAssignments": [given]}
+        yield from (self.write(workload), self.report(uid, 1))
         self.set(uid, "PodsReady", True, "Started", "All pods reached readiness and the workload is running")
-        yield self.write(found)
+        yield self.write(workload)
 
     def preempt(self, preempted):
         uid, by = preempted.victim.uid, preempted.preemptor_uid

@@ -52,7 +52,7 @@ def repeated(text, times):
         fresh = text
         for pattern, change in changes.items():
             renewed = cache(change)
-            fresh = re.sub(pattern, lambda found, new=renewed: new(found[0]), fresh)
+            fresh = re.sub(pattern, lambda match, new=renewed: new(match[0]), fresh)
         yield fresh
 
 

@@ -43,7 +43,7 @@ def in_turns(rounds, *commands, scratch=None):
             _remove(scratch)
         return cost(*command).seconds
 
-    return [median(each) for each in zip(*([*map(once, commands)] for _ in range(rounds)), strict=True)]
+    return [median(timings) for timings in zip(*([*map(once, commands)] for _ in range(rounds)), strict=True)]
 
 
 def ratio(what, above, below, unit, target=None):
@@ -78,5 +78,5 @@ def ingested(watch, db):
 
 
 def _remove(db):
-    for each in db.parent.glob(f"{db.name}*"):
-        each.unlink()
+    for file in db.parent.glob(f"{db.name}*"):
+        file.unlink()

@@ -17,11 +17,11 @@ SHAPES = {
 def measure(folder):
     dbs = [folder / f"{name}.db" for name in SHAPES]
     costs = [ingested(generated(folder, *shape), db) for shape, db in zip(SHAPES.values(), dbs, strict=True)]
-    each = [1e6 * spent.seconds / count(db, "events") for spent, db in zip(costs, dbs, strict=True)]
+    per_event = [1e6 * spent.seconds / count(db, "events") for spent, db in zip(costs, dbs, strict=True)]
     for db in dbs:
         sizes = ", ".join(f"{count(db, table):,} {table}" for table in ("events", "workloads", "evictions"))
         print(f"{db.stem}: {sizes}, {db.stat().st_size / count(db, 'workloads'):,.0f} bytes for each workload")
-    ratio("cost per event, 1,000 queues over 12", each[1], each[0], "µs", "at most 2")
+    ratio("cost per event, 1,000 queues over 12", per_event[1], per_event[0], "µs", "at most 2")
     ratio("ingest, large over small", costs[3].seconds, costs[2].seconds, "s", "at most 12")
     ratio("memory, large over small", costs[3].megabytes, costs[2].megabytes, "MB", "under 300 MB")
     questions(*dbs[2:])

@@ -21,7 +21,7 @@ _PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenan
 
 def as_html(answer: Answer) -> str:
     template = next(name for answer_type, name in _PAGES.items() if isinstance(answer, answer_type))
-    return page(template, a=answer)
+    return page(template, answer=answer)
 
 
 def page(name: str, **values: object) -> str:

@@ -25,7 +25,7 @@ def layout_of(setup: Setup) -> Layout:
             for name, node in queues.items()
         },
         parents={cohort.name: cohort.spec.parent for cohort in cohorts},
-        unowned=[(each.root.name, key, quota.nominal) for each in cohorts for key, quota in each.quotas.items()],
+        unowned=[(cohort.root.name, key, quota.nominal) for cohort in cohorts for key, quota in cohort.quotas.items()],
         route=setup.queue_of,
         asks=asks_of,
     )

@@ -25,7 +25,7 @@ def layout_of(setup: Setup) -> Layout:
 
     return Layout(
         queues={leaf.name: _allotment(leaf) for leaf in leaves},
-        parents={each.name: each.spec.parent for each in accounts if each.children},
+        parents={account.name: account.spec.parent for account in accounts if account.children},
         unowned=[
             (ROOT, ("", name), n) for name, n in comparable(setup.total - summed(a.deserved for a in leaves)).items()
         ],

@@ -46,18 +46,18 @@ class _Deployment(Shape, frozen=True):
 
 def served(client: Client, kinds: tuple[Kind, ...]) -> dict[Kind, str]:
     """The path of each kind that is served, up to its plural, in the newest version that we can read."""
-    found: dict[Kind, str] = {}
+    roots: dict[Kind, str] = {}
     names: dict[str, set[str]] = {}
     for kind in kinds:
         for version in kind.versions:
             root = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
             if root not in names:
                 listed = msgspec.json.decode(_unless(client, root, 404) or b"{}", type=_Resources)
-                names[root] = {each.name for each in listed.resources}
+                names[root] = {resource.name for resource in listed.resources}
             if kind.plural in names[root]:
-                found[kind] = root
+                roots[kind] = root
                 break
-    return found
+    return roots
 
 
 def identity(client: Client) -> str | None:

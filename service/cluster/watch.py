@@ -132,11 +132,11 @@ class Watch:
             for item in items:
                 uids.add(_head(item)[0])
                 try:  # A list of a built-in kind leaves the kind out of its items.
-                    found = replace(decode_object(item), kind=kind.kind, api_version=api_version)
+                    decoded = replace(decode_object(item), kind=kind.kind, api_version=api_version)
                 except msgspec.MsgspecError as error:
                     self._tell(Seen(self._source, kind, None, None, now, str(error)))
                 else:
-                    self._tell(Seen(self._source, kind, Sighting(0, self._source, found, listed=True), None, now))
+                    self._tell(Seen(self._source, kind, Sighting(0, self._source, decoded, listed=True), None, now))
         self.position, self._is_in_touch = WatchPosition(version, int(time.time())), True
         self._tell(Listed(self._source, kind, self.position, uids))
         return self.position
@@ -164,9 +164,9 @@ class Watch:
             deleted = line.type == "DELETED"  # Any other write carries its own time.
             arrival = now if deleted and now >= caught_up else None
             try:
-                found = decode_object(line.object)
+                decoded = decode_object(line.object)
                 sighting = Sighting(
-                    0, self._source, found, False, deleted=deleted, arrival=arrival, not_before=not_before
+                    0, self._source, decoded, False, deleted=deleted, arrival=arrival, not_before=not_before
                 )
             except msgspec.MsgspecError as error:
                 problem = str(error)

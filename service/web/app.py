@@ -94,7 +94,9 @@ def _failure(request: Request, error: Exception) -> Response:
         return _error(
             request,
             400,
-            " ".join(f"{each['loc'][1]}: {each['msg'].removeprefix('Value error, ')}" for each in error.errors()),
+            " ".join(
+                f"{problem['loc'][1]}: {problem['msg'].removeprefix('Value error, ')}" for problem in error.errors()
+            ),
         )
     if isinstance(error, Unusable | sqlite3.Error):
         _log.warning("The database cannot be read: %s", error)

@@ -61,33 +61,33 @@ def search(
     if namespace or (search_text and site.is_administrator):
         with asker.tenant(namespace) if namespace else asker.administrator() as viewer:
             matches = viewer.workloads(search=search_text, limit=_RESULTS_PER_PAGE, offset=offset)
-    return rendered("search", site, namespace=namespace, q=search_text, a=matches)
+    return rendered("search", site, namespace=namespace, q=search_text, answer=matches)
 
 
 @router.get("/namespaces/{namespace}")
 def namespace_page(asker: Asker, namespace: Namespace, since: Time = None, until: Time = None) -> Response:
     with asker.tenant(namespace) as tenant:
         report = tenant.report(since=since or tenant.latest(_DEFAULT_PERIOD_SECONDS, until), until=until)
-    return rendered("tenant", _site(asker), a=report)
+    return rendered("tenant", _site(asker), answer=report)
 
 
 @router.get("/namespaces/{namespace}/workloads/{name:path}")
 def job_page(asker: Asker, namespace: Namespace, name: Name) -> Response:
     with asker.tenant(namespace) as tenant:
-        return rendered("job", _site(asker), a=tenant.why(name))
+        return rendered("job", _site(asker), answer=tenant.why(name))
 
 
 @router.get("/workloads/{name:path}")
 def full_job_page(asker: Asker, name: Name, namespace: Word = None) -> Response:
     with asker.administrator() as administrator:
-        return rendered("job", _site(asker), a=administrator.why(name, namespace))
+        return rendered("job", _site(asker), answer=administrator.why(name, namespace))
 
 
 @router.get("/overview")
 def overview(asker: Asker, scope: Scope) -> Response:
     with asker.administrator() as administrator:
         scope["since"] = scope["since"] or administrator.latest(_DEFAULT_PERIOD_SECONDS, scope["until"])
-        return rendered("administrator", _site(asker), a=administrator.report(**scope))
+        return rendered("administrator", _site(asker), answer=administrator.report(**scope))
 
 
 @router.get("/page.css")

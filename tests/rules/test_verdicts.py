@@ -1,9 +1,13 @@
+import re
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support.cluster import reclaimed
 from support.commands import ask, read
 from support.recordings import SMALL, SOAKS, edited, new, old
+
+README = Path(__file__).parents[2] / "README.md"
 
 
 def preemptions(db):
@@ -18,11 +22,16 @@ def test_every_small_recording_is_reproduced(recording, recorded):
     assert Counter(ours) == Counter(("reproduced", each["reason"]) for each in recording.expected["preemptions"])
 
 
-@pytest.mark.parametrize("recording", SOAKS, ids=str)
-def test_the_soaks_are_reproduced_at_the_stated_rates(recording, recorded):
-    found = preemptions(recorded(recording))
-    assert sum(e["verification"]["derivedReason"] == e["preemptionReason"] for e in found) >= 0.98 * len(found)
-    assert sum(e["verification"]["verdict"] == "reproduced" for e in found) >= 0.9 * len(found)
+def test_the_soaks_are_reproduced_at_the_rate_that_the_readme_states(recorded):
+    readme = " ".join(README.read_text().split())
+    count, percent = re.search(r"with (\d+) preemptions.*? every time, and (\d+)% of the decisions", readme).groups()
+    evictions = [eviction for recording in SOAKS for eviction in preemptions(recorded(recording))]
+    verdicts = Counter(eviction["verification"]["verdict"] for eviction in evictions)
+
+    assert len(evictions) == int(count)
+    assert all(eviction["verification"]["derivedReason"] == eviction["preemptionReason"] for eviction in evictions)
+    assert round(100 * verdicts["reproduced"] / len(evictions)) >= int(percent)
+    assert verdicts["contradicted"] == 0
 
 
 def swapped(recording, reason, words, other_reason, other_words):
