@@ -141,9 +141,9 @@ def prune(before: str, archive: Path | None, db: Path, cluster: str | None, outp
     if archive and archive.name == "-":
         raise click.UsageError("The archive has to be a file.")
     cutoff = read_time(before)
-    with closing(open_log(db, options.shared_log())) as database:
-        archive = archive or db.with_name(pruning.archive_name(database, db.stem, cutoff))
+    open_log(db, options.shared_log()).close()  # A database that is missing is refused, and not made.
     with open_writing(db, options.shared_log()) as writing:
+        archive = archive or db.with_name(pruning.archive_name(writing.db, db.stem, cutoff))
         removed, archive_heads = pruning.prune(writing, cutoff, archive, cluster)
     if removed:
         sentence = f"Moved {removed:,} events to {archive}."

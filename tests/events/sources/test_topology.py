@@ -80,6 +80,6 @@ def test_slices_of_pods_are_part_of_the_request(recorded):
     assert requests["antibody-screen"] == {"preferred": rack}
     assert requests["sea-ice-downscale"]["slices"] == [{"level": rack, "size": 3}]
     assert requests["storm-track-emulator"] == {
-        "required": rack,
-        "slices": [{"level": "kubernetes.io/hostname", "size": 3}],
+        "required": "topology.example.com/block",
+        "slices": [{"level": rack, "size": 9}, {"level": "kubernetes.io/hostname", "size": 3}],
     }
