@@ -76,6 +76,7 @@ class EvictionRow(NamedTuple):
     outcome: Outcome = "released"
     reconstructed: bool = False
     time_is_bound: bool = False  # It happened then or earlier.
+    is_only_announced: bool = False  # Nothing but a Kubernetes Event shows it, and its tenant can write those.
     queue: str | None = None
     priority: int | None = None
     held: str | None = None

@@ -56,7 +56,8 @@ def tenant_eviction(
 ) -> TenantExplained:
     """Without `in_depth`, it uses only the eviction's own row, which is much quicker."""
     fields = eviction_fields(viewer, judged, checkpoint)
-    if not in_depth:
+    # An Event that a tenant made up could name any queue, and so read that queue's policy.
+    if not in_depth or judged.eviction.is_only_announced:
         return TenantExplained(**fields, loop_length=loop_length)
     analysis = EvictionAnalysis(viewer.history, judged)
     return TenantExplained(

@@ -62,6 +62,11 @@ class ClusterHistory:
             return None
         return _labels(existing[-1].state)
 
+    def namespaces(self) -> list[ObjectRow]:
+        """All that were ever recorded, the oldest first."""
+        clauses = "AND kind = :kind ORDER BY from_time, from_version"
+        return self._tables.select(OBJECTS, "o", clauses, kind=facts.NamespaceConfigured.kind)
+
     def namespaces_named(self, name: str) -> list[ObjectRow]:
         """All that have had the name, the oldest first."""
         clauses = "AND kind = :kind AND namespace = '' AND name = :name ORDER BY from_time, from_version"

@@ -27,8 +27,8 @@ def with_announcements(victim: WorkloadRow, seen: list[EvictionRow], events: Ite
         index = _nearest(announced, rows)
         if index is None:
             index, key = len(rows), eviction_id(victim.uid, announced.at, rows)
-            version = event.resource_version
-            rows.append(EvictionRow(key, victim.uid, version, announced.at, "Preempted", reconstructed=True))
+            row = EvictionRow(key, victim.uid, event.resource_version, announced.at, "Preempted", reconstructed=True)
+            rows.append(row._replace(is_only_announced=True))
         rows[index] = _with_preemptor(_with_victim(rows[index], announced, rows[:index]), announced)
     for announced in from_elsewhere:
         index = _nearest(announced, rows)

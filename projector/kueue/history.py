@@ -20,6 +20,7 @@ from ..rows import SpanRow, WorkloadRow, unpack
 from ..settings import Edit, Settings
 from ..tenancy import Tenancy
 from .layout import layout_of
+from .local_queues import with_implied_deletions
 
 
 class KueueHistory(History):
@@ -28,7 +29,7 @@ class KueueHistory(History):
 
     @cached_property
     def settings(self) -> Settings[Setup]:
-        return Settings(self.setting_rows, Setup)
+        return Settings(with_implied_deletions(self.setting_rows, self.cluster_objects.namespaces()), Setup)
 
     @property
     def setup(self) -> Setup:

@@ -88,8 +88,19 @@ def test_workloads_whose_deletion_went_unseen_are_strangers_too(db):
     cluster.wait(HOUR)
     namespace(cluster, "team-a")
     cluster.submit("bert", "team-a")
+    cluster.add(manifest("LocalQueue", "main", "team-a", clusterQueue="team-a"))
     assert "llama" in read(cluster.ingest(db), "why", "bert", "--admin")
     assert not leaked(all_that_it_can_get(db, "team-a", "bert"), {"llama", "wl-llama"})
+
+
+def test_a_local_queue_whose_deletion_went_unseen_leads_the_next_team_nowhere(db):
+    cluster = Cluster()
+    cluster.add(queue_manifest("former-teams"))
+    cluster.add(manifest("LocalQueue", "main", "team-a", clusterQueue="former-teams"))
+    cluster.wait(HOUR)
+    namespace(cluster, "team-a")
+    cluster.submit("bert", "team-a", gpus=8)
+    assert not leaked(all_that_it_can_get(cluster.ingest(db), "team-a", "bert"), {"former-teams"})
 
 
 def test_a_namespace_that_was_recorded_late_keeps_its_history(db):
@@ -196,6 +207,20 @@ def test_no_event_of_a_stranger_changes_a_tenants_answers(db, tmp_path, subject_
     cluster.lines.append(event("nosy", subject, reason, message.format(uid=uid)))
     assert all_that_it_can_get(cluster.ingest(db), "team-b", "owner", "invented") == before
     assert ask(db, "evictions")["total"] == 1
+
+
+def test_an_event_that_a_tenant_made_up_reads_no_other_queues_policy(db):
+    cluster = reclaimed()
+    cluster.submit("probe", "team-a", gpus=1)
+    uid = cluster.workload("probe")["metadata"]["uid"]
+    subject = {"kind": "Workload", "namespace": "team-a", "name": "wl-probe", "uid": uid}
+    message = (
+        "Preempted to accommodate a workload (UID: x, JobUID: x) due to reclamation within the cohort; "
+        "preemptor path: /pool/team-b; preemptee path: /pool/team-a"
+    )
+    cluster.lines.append(event("team-a", subject, "Preempted", message))
+    assert ask(cluster.ingest(db), "why", "probe", "--admin")["evictions"][0]["rule"]["value"] == "Any"
+    assert ask(db, "why", "probe", "-n", "team-a")["evictions"][0]["rule"] is None
 
 
 @pytest.mark.parametrize(("posted_in", "action"), [("lab", "reclaim"), ("nosy", None)])
