@@ -1,6 +1,7 @@
 """What the questions, reports and renderers need of a scheduler."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, overload
 
@@ -146,8 +147,19 @@ class Explainer(ABC, Generic[OwnHistory]):
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         """Gives the scheduler and its queues, depth first."""
         layout = self.history.layout(FOREVER if moment == LATEST else moment.time)
+        reserving = Counter(span.queue for span in self.history.spans.at(moment, "reserving"))
+        waiting = self.history.spans.at(moment, "waiting")
+        pending = Counter(layout.route(span.namespace, span.local_queue) for span in waiting)
         queues = [
-            QueueState(name=name, scheduler=self.scheduler, kind="Queue", parent=queue.parent, resources=[])
+            QueueState(
+                name=name,
+                scheduler=self.scheduler,
+                kind="Queue",
+                parent=queue.parent,
+                reserving=reserving[name],
+                pending=pending[name],
+                resources=[],
+            )
             for name, queue in sorted(layout.queues.items())
         ]
         return self.describe(), queues

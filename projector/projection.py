@@ -50,10 +50,12 @@ class Projection(ABC):
     def judge(self, since: int, version: int) -> None:
         """Writes the verdicts that the events from this time and resourceVersion on may bear on.
 
-        Every eviction needs a row of verdict. This one gives those that have none an empty one.
+        Every eviction needs a row of verdict. This one checks nothing, so a preemption is `unverifiable`.
         """
         unjudged = "AND uid IN touched AND id NOT IN (SELECT id FROM model_verdicts WHERE stream = :stream)"
-        self.tables.insert(VERDICTS, [VerdictRow(row.id) for row in self.tables.select(EVICTIONS, "e", unjudged)])
+        for row in self.tables.select(EVICTIONS, "e", unjudged):
+            verdict = "unverifiable" if row.reason == "Preempted" else None
+            self.tables.insert(VERDICTS, [VerdictRow(row.id, verdict=verdict)])
 
     def objects_of(self, workload_uids: set[str]) -> set[str]:
         """The UIDs of all that these workloads, and no others, are folded from."""

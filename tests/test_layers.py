@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
+from queuewhy.events.schedulers import SCHEDULERS
 
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
@@ -50,7 +51,7 @@ def test_no_modules_import_each_other():
 
 def test_shared_code_reaches_a_scheduler_only_through_the_registry():
     def schedulers(path):
-        return {"kueue", "volcano"} & set(path.relative_to(ROOT).with_suffix("").parts)
+        return set(SCHEDULERS) & set(path.relative_to(ROOT).with_suffix("").parts)
 
     for path, tree in TREES.items():
         for other in imported(path, ast.walk(tree)):

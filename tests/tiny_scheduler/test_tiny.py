@@ -53,6 +53,9 @@ def test_it_is_recorded_and_explained(tiny_db):
     assert "beyond its slots" in read(tiny_db, "stats", "--usage")
     assert "for a task of the same lane" in read(tiny_db, "report", "--out", "-")
     assert ask(tiny_db, "audit")["findings"] == ask(tiny_db, "lint")["findings"] == []
+    assert ask(tiny_db, "audit")["verdicts"]["unverifiable"] == 1
+    (lane,) = ask(tiny_db, "state", "--at", at(3 * HOUR))["queues"]
+    assert (lane["reserving"], lane["pending"]) == (1, 1)
     assert "no what-if" in run("whatif", "--db", tiny_db, code=1).stderr
 
 

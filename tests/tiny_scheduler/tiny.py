@@ -79,7 +79,7 @@ def read_options(text):
 
 SOURCE = SchedulerSource(
     kinds=(
-        Kind("Task", "tasks", "tiny.example.com", ("v1",), (TaskSubmitted, TaskMoved)),
+        Kind("Task", "tasks", "tiny.example.com", ("v1",), (TaskSubmitted, TaskMoved), is_tenants=True),
         Kind("Lane", "lanes", "tiny.example.com", ("v1",), (LaneConfigured,)),
     ),
     observe=observe,
