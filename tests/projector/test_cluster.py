@@ -227,3 +227,12 @@ def test_pods_alone_are_kept_with_a_warning_until_a_scheduler_is_recorded(db):
     assert "localqueues,workloads -A -o json" in run("ingest", "--db", db, stdin=pods).stderr
     assert "Pod" not in ask(reclaimed().ingest(db), "state")["unrecordedKinds"]
     assert run("ingest", "--db", db, stdin=pods).stderr == ""
+
+
+def test_a_negative_grace_period_does_not_put_a_deletion_after_its_timestamp(db):
+    cluster = VolcanoCluster()
+    cluster.queue("lab", deserved=10)
+    cluster.running("web", "lab", 4)
+    cluster.objects["web-0"]["metadata"] |= {"deletionTimestamp": at(HOUR), "deletionGracePeriodSeconds": -(10**15)}
+    cluster.write(cluster.objects["web-0"])
+    assert ask(cluster.record(db, TREE), "state")["at"] == at(HOUR)

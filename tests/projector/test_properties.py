@@ -34,6 +34,12 @@ def read_models(db):
     return contents(db, tables + VIEWS)
 
 
+def with_settings_unplaced(models):
+    """What is said of the scheduler is stored at the start of the piece that first shows one of its objects."""
+    settings = [row[-3:] if "scheduler.configured" in row else row for row in models["model_settings"]]
+    return models | {"model_settings": Counter(settings)}
+
+
 def use_by_queue(administrator, resource, time):
     use = Counter()
     for queue in administrator.state(time).queues:
@@ -71,7 +77,7 @@ def test_pieces_in_order_give_what_one_ingest_gives(scheduler, recorded, data):
         for piece in data.draw(pieces(len(lines))):
             ingest_piece(db, recording, lines[piece])
         incremental = read_models(db)
-        assert incremental == read_models(recorded(recording))
+        assert with_settings_unplaced(incremental) == with_settings_unplaced(read_models(recorded(recording)))
         run("log", "rebuild", "--db", db)
         assert read_models(db) == incremental
 

@@ -135,6 +135,6 @@ def test_a_kubeconfig_that_gives_no_credentials_is_refused(service, db, user, wo
 
 
 def test_a_token_is_not_sent_in_the_clear(monkeypatch):
-    monkeypatch.setattr("queuewhy.cli.kubectl._ask", pytest.fail)
+    monkeypatch.setattr("queuewhy.cli.kubectl._ask_service", pytest.fail)
     result = CliRunner().invoke(why, ["llama", "-n", "a", "--token", "t", "--service", "http://queuewhy.invalid"])
     assert (result.exit_code, "only over HTTPS or to loopback" in result.stderr) == (1, True)

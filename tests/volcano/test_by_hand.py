@@ -118,9 +118,10 @@ def test_only_volcanos_own_mark_makes_a_deletion_an_eviction(db, mark, found):
 
 def test_an_event_names_the_action_and_alone_proves_nothing(db):
     cluster = with_a_pod()
-    subject = {"kind": "Pod", "uid": cluster.objects["job-0"]["metadata"]["uid"]}
+    subject = {"kind": "Pod", "namespace": "lab", "uid": cluster.objects["job-0"]["metadata"]["uid"]}
     said = {"reason": "Evict", "message": "Pod is evicted, because of preempt", "firstTimestamp": at(HOUR)}
-    cluster.add({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "event"}, "involvedObject": subject, **said})
+    metadata = {"name": "event", "namespace": "lab"}
+    cluster.add({"apiVersion": "v1", "kind": "Event", "metadata": metadata, "involvedObject": subject, **said})
     assert ask(cluster.record(db, TREE), "evictions")["items"] == []
     cluster.condition("job-0", "DisruptionTarget", "True", "PreemptionByScheduler", "volcano: preempting")
     assert [each["preemptionReason"] for each in ask(cluster.record(db, TREE), "evictions")["items"]] == ["preempt"]
@@ -138,13 +139,13 @@ def test_a_later_dump_frees_what_is_gone(db):
     assert "not-watched" in [note["code"] for note in ask(db, "evictions")["notes"]]
 
 
-def test_neither_a_pods_secret_nor_another_schedulers_pod_is_stored(db):
+def test_no_pods_secret_is_stored_whether_or_not_volcano_manages_it(db):
     cluster = with_a_pod()
     pod = cluster.objects["job-0"]
     pod["spec"]["containers"][0] |= {"env": [{"name": "TOKEN", "value": "hunter2"}], "command": ["hunter2"]}
     pod["metadata"]["annotations"]["note"] = "hunter2"
     cluster.write(pod)
-    cluster.add(json.loads(json.dumps(pod)) | {"metadata": {"name": "hunter2", "namespace": "lab"}})
+    cluster.add(json.loads(json.dumps(pod)) | {"metadata": {"name": "unmanaged", "namespace": "lab"}})
     cluster.record(db, TREE)
     stored = b"".join(path.read_bytes() for path in db.parent.glob("test.db*"))
     assert (b"job-0" in stored, b"hunter2" in stored) == (True, False)

@@ -87,7 +87,7 @@ def test_with_no_events_kinds_in_any_order_and_nothing_said_of_the_scheduler(rec
     random.Random(recording.name).shuffle(kinds)
     objects = [(json.loads(line)["object"]["kind"], line) for line in recording.lines()]
     for kind in kinds:
-        if lines := [line for each, line in objects if each == kind and (kind != "Pod" or "group-name" in line)]:
+        if lines := [line for its_kind, line in objects if its_kind == kind]:
             recording.ingest(db, lines, told=False)
     check_evictions(db, recording)
     check_state(db, recording.expected["checkpoints"][-1])

@@ -133,4 +133,4 @@ def _deletion_time(metadata: Metadata) -> int | None:
     """When its deletion was asked for. The timestamp itself is when the grace period ends."""
     if not metadata.deletion_timestamp:
         return None
-    return parse_time(metadata.deletion_timestamp) - metadata.deletion_grace_period_seconds
+    return parse_time(metadata.deletion_timestamp) - max(0, metadata.deletion_grace_period_seconds)
