@@ -19,7 +19,7 @@ from ..states import State
 from .changes import ANOTHER_KIND, Comparer
 from .observation import Observation, Stamp
 
-_FACTS_AT_BIRTH = 2
+_FACTS_AT_BIRTH = 2  # A first sighting that yields more is not of the object's creation.
 
 
 class _StoredWrite(NamedTuple):
@@ -65,7 +65,8 @@ class Timeline:
         while self._ahead and self._ahead[0].version < seen.version:
             events += self._pass(self._ahead.popleft(), still_exists=True)
         if not self._ahead or self._ahead[0].version > seen.version:
-            return events + self._record(seen, None)
+            return events + self._record(seen, None)  # The usual case: a write that the log has not seen.
+        # The log holds this very write already, as when a file is ingested twice.
         stored = self._ahead.popleft()
         if self._has_learned or self._tells_more(seen, stored):
             return events + self._record(seen._replace(listed=seen.listed and stored.reconstructed), stored)

@@ -27,7 +27,7 @@ _REMARKS = {
 
 
 def fold_workload(events: list[Event], clock: Clock) -> WorkloadRows:
-    """The first event that stands is the submission."""
+    """The events include superseded ones. Of the others, the first is the submission."""
     uid = events[0].uid
     state: WorkloadState | None = None
     spans, evictions = _Spans(uid), Evictions(uid)

@@ -14,14 +14,17 @@ from .history import KueueHistory
 from .holdings import HoldingsSweep
 from .views import LAG_SECONDS
 
-# A verdict rests on the moments around it, on its preemptor until that got quota, and on the queues' reports.
 _DUE_FOR_A_VERDICT = """
+    -- Those that are new.
     SELECT e.rowid, version FROM model_evictions e WHERE stream = :stream AND uid IN touched
         AND NOT EXISTS (SELECT 1 FROM model_verdicts WHERE stream = :stream AND id = e.id)
+    -- Those whose preemptor has new events and had not got quota yet: they may show what it asked for.
     UNION SELECT e.rowid, version FROM model_evictions e WHERE stream = :stream AND preemptor_uid IN touched
         AND NOT EXISTS (SELECT 1 FROM model_spans WHERE stream = :stream AND uid = preemptor_uid
             AND phase IN ('reserved', 'running') AND from_version BETWEEN e.version AND :version - 1)
+    -- Those that are so recent that the new events may be part of the state around them.
     UNION SELECT rowid, version FROM model_evictions WHERE stream = :stream AND time >= :since
+    -- Those that could not be verified for want of what the queues may now have reported.
     UNION SELECT e.rowid, version FROM model_verdicts CROSS JOIN model_evictions e USING (stream, id)
         WHERE :has_new_settings AND stream = :stream AND obstacle IN ('queues-not-watched', 'usage-differs')
     ORDER BY version"""

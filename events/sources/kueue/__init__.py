@@ -19,7 +19,9 @@ SOURCE = SchedulerSource(
     read_membership=read_membership,
     read_options=read_options,
     with_flags=with_flags,
-    dump_command="kubectl get resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json > kueue.json",
+    dump_command=(
+        "kubectl get namespaces,resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json > kueue.json"
+    ),
     deployment=Deployment(
         namespace="kueue-system",
         name="kueue-controller-manager",

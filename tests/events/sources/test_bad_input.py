@@ -59,7 +59,7 @@ def test_a_file_of_the_wrong_sort_gets_the_right_command(db):
     ):
         said = refusal(db, content)
         assert cause in said
-        assert "kubectl get resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json" in said
+        assert "kubectl get namespaces,resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json" in said
 
 
 @pytest.mark.parametrize(
