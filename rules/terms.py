@@ -9,6 +9,7 @@ Use = dict[FlavorResource, int]  # CPU is in millicores, and everything else in 
 Progress = Callable[[float], None]  # It is called with the fraction of the work that is done.
 Verdict = Literal["reproduced", "consistent", "unverifiable", "contradicted"]  # on a reported preemption
 Outlook = Literal["not-yet", "never", "not-tried", "unknown"]  # on whether a waiting workload will start
+Check = Literal["agrees", "differs", "not-stated"]  # of a derived wait, against the scheduler's current word
 Severity = Literal["error", "warning", "info"]
 
 

@@ -50,9 +50,10 @@ class DatedFact(Fact, frozen=True):
 
 
 class Announcement(DatedFact, frozen=True):
-    """A Kubernetes Event about an eviction. These get merged and dropped, so they only add to the rest."""
+    """A Kubernetes Event about an eviction or a wait. These get merged and dropped, so they only add to the rest."""
 
-    victim_uid: str
+    repeats_its_subject: ClassVar[bool] = False  # If so, it is recorded only while its subject is not.
+    victim_uid: str  # of the object that was evicted, or left waiting
 
 
 class Facet(Fact, frozen=True):

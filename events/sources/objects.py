@@ -3,6 +3,7 @@
 A field that is not declared here or by a source is never read.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
 from msgspec import Raw, Struct, field, json
@@ -178,3 +179,8 @@ class Sighting(NamedTuple):
     arrival: int | None = None
     not_before: int = 0  # for a deletion that was caught up on
     added: bool = False  # It came in a watch's ADDED line.
+
+
+def undeclared(fields: Iterable[str], shape: type[Shape]) -> list[str]:
+    """Those of an object's fields that a shape does not read."""
+    return sorted(set(fields).difference(shape.__struct_encode_fields__))

@@ -64,8 +64,11 @@ class Recorder:
 
     def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
         """Records a fact that belongs to no object's timeline, once for each subject."""
-        if subject not in self._unwritten_uids and not self._log.knows(self.stream.cluster, subject):
+        if not self.knows(subject):
             self._append([Event(*self.stream, subject, version, 0, *when, False, fact)])
+
+    def knows(self, uid: str) -> bool:
+        return uid in self._unwritten_uids or self._log.knows(self.stream.cluster, uid)
 
     def note_gap(self, kind: GapKind, about: str, start: WatchPosition, end: WatchPosition, of_kind: str = "") -> None:
         """`about` tells apart the gaps of one extent. `of_kind` names the only kind of object that it concerns."""

@@ -51,7 +51,8 @@ class Source:
     def _record_event(self, event: Object, recorder: Recorder) -> None:
         # Whoever may create Events in one namespace can name any object in them.
         is_about_its_namespace = event.subject and event.subject.namespace == event.metadata.namespace
-        if is_about_its_namespace and (announced := self.read_announcement(event)):
+        announced = self.read_announcement(event) if is_about_its_namespace else None
+        if announced and not (announced.repeats_its_subject and recorder.knows(announced.victim_uid)):
             recorder.note(event.metadata.uid, version_of(event), (announced.at, "object"), announced)
 
 

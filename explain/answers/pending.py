@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...rules.terms import Outlook
+from ...rules.terms import Check, Outlook
 from .base import Part, Quantity
 
 Source = Literal["derived", "reported"]
@@ -18,11 +18,15 @@ class Shortfall(Part):
 
 
 class Pending(Part):
-    """`source` says whether the cause was derived from the recorded state, or reported by the scheduler."""
+    """`source` says whether the cause was derived from the recorded state, or reported by the scheduler.
+
+    `check` says how what was derived compares with what the scheduler said. Where it differs, the scheduler's leads.
+    """
 
     cause: str
     outlook: Outlook
     source: Source
+    check: Check = "not-stated"
     shortfalls: list[Shortfall]
 
 

@@ -17,7 +17,7 @@ from ...rules.kueue.workloads import demand_of
 from ...rules.terms import FlavorResource
 from ..amounts import in_order
 from ..eviction_fields import PriorityComparison, compare_priorities
-from .answers import PriorityPart, PriorityRole, Rule
+from .answers.evictions import PriorityPart, PriorityRole, Rule
 
 
 class ContestedQuota(NamedTuple):

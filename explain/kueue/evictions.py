@@ -13,7 +13,7 @@ from ..answers.base import Amount, Time
 from ..answers.queues import QueueState, QuotaUse
 from ..eviction_fields import admin_eviction_fields, eviction_fields
 from ..viewer import AdminViewer, TenantViewer, Viewer
-from .answers import (
+from .answers.evictions import (
     AdminAdvice,
     AdminExplained,
     AdminShares,

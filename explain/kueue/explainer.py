@@ -21,7 +21,8 @@ from ..periods import Period
 from ..viewer import AdminViewer, TenantViewer
 from ..whatif.proposal import Proposal
 from . import why
-from .answers import AdminExplained, AdminExplanation, TenantExplained, TenantExplanation
+from .answers.evictions import AdminExplained, TenantExplained
+from .answers.explanations import AdminExplanation, TenantExplanation
 from .audit import evictions as eviction_audit
 from .audit import fairness, recording
 from .evictions import admin_eviction, loop_lengths, tenant_eviction

@@ -17,7 +17,8 @@ from ..answers.base import Time, Workload
 from ..answers.pending import Source
 from ..answers.queues import QuotaUse
 from ..viewer import AdminViewer, TenantViewer, Viewer
-from .answers import AdminPending, AdminShares, Barrier, Remedy, Rival, Shortfall, TenantPending
+from .answers.evictions import AdminShares
+from .answers.pending import AdminPending, Barrier, Remedy, Rival, Shortfall, TenantPending
 from .pending_analysis import PendingAnalysis
 from .queues import compared_shares, quota_use, with_cohorts
 

@@ -17,7 +17,7 @@ from ..amounts import in_order, maybe_quantity
 from ..answers.base import Quantity
 from ..answers.queues import QueueCondition, QueueState, QuotaUse, ResourceState, Scheduler
 from ..wording import say
-from .answers import AdminShares
+from .answers.evictions import AdminShares
 
 
 class _QuotaFields(TypedDict):

@@ -6,7 +6,9 @@ from ..answers.queues import QueueState, ResourceState
 from ..render.sections import Section, closing
 from ..render.tables import NOTHING, Table, tree
 from ..wording import Rows, rows, say
-from .answers import AdminExplained, AdminExplanation, AdminPending, KueueExplained, TenantExplanation
+from .answers.evictions import AdminExplained, KueueExplained
+from .answers.explanations import AdminExplanation, TenantExplanation
+from .answers.pending import AdminPending
 
 
 def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:

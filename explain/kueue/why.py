@@ -17,7 +17,7 @@ from ..explanation_fields import ExplanationFields, explanation_fields, with_dep
 from ..notes import note
 from ..periods import Period
 from ..viewer import AdminViewer, TenantViewer, Viewer
-from .answers import AdminExplanation, Exposure, Overtaken, PodsLost, Risk, TenantExplanation
+from .answers.explanations import AdminExplanation, Exposure, Overtaken, PodsLost, Risk, TenantExplanation
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .pending import admin_pending, tenant_pending
 from .pending_analysis import PendingAnalysis

@@ -20,6 +20,9 @@ _REMARKS = {
     facts.LeftPending,
     facts.RequestsComputed,
     facts.ChecksChanged,
+    facts.OwnersChanged,
+    facts.Dispatched,
+    facts.DeletionRequested,
     facts.ReadinessChanged,
     facts.EvictionsTallied,
     facts.TopologyAssigned,
@@ -64,7 +67,8 @@ def phase_of(state: WorkloadState) -> Phase:
     if state.deleted or state.finished:
         return "deleted" if state.deleted else "finished"
     if state.reservation is None:
-        return "waiting" if state.activation.active and not state.requeue.held else "held"
+        is_held = state.requeue.held or state.holds.awaits_replacement_pods or not state.activation.active
+        return "held" if is_held else "waiting"
     if state.evicted or not state.activation.active:
         return "draining"
     return "running" if state.admitted else "reserved"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ...rules.kueue.quota.tree import ResourceNode
+from ...rules.kueue.scheduling.heads import line_order
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.waiting.in_line import line_order
 from ...rules.kueue.workloads import Demand, demand_of
 from ..moment import FOREVER, Moment
 from ..rows import SpanRow

@@ -27,25 +27,30 @@ def matches(requirement: Requirement, labels: Mapping[str, str]) -> bool:
             return number > bound if requirement.operator == "Gt" else number < bound
 
 
-def suits(pod_set: PodSet, flavor: FlavorConfigured, keys: Collection[str]) -> bool:
-    """Whether the pods tolerate the flavor's taints and select its labels.
-
-    Kueue knows a flavor's nodes only by the label `keys` that flavors set, and leaves any other to kube-scheduler.
-    Mirrors `checkFlavorForPodSets` and `flavorSelector` in pkg/scheduler/flavorassigner/flavorassigner.go.
-    """
+def untolerated_taint(pod_set: PodSet, flavor: FlavorConfigured) -> Toleration | None:
+    """The first of the flavor's taints that keeps the pods off its nodes."""
     tolerations = (*pod_set.tolerations, *flavor.tolerations)
     for taint in flavor.taints:
         if taint.effect != "PreferNoSchedule" and not any(_tolerates(toleration, taint) for toleration in tolerations):
-            return False
+            return taint
+    return None
+
+
+def unmatched_key(pod_set: PodSet, flavor: FlavorConfigured, keys: Collection[str]) -> str | None:
+    """A label by which the pods' node selector or affinity rules the flavor out.
+
+    Kueue knows a flavor's nodes only by the label `keys` that flavors set, and leaves any other to kube-scheduler.
+    Mirrors `flavorSelector` in pkg/scheduler/flavorassigner/flavorassigner.go.
+    """
     for key, value in pod_set.node_selector.items():
         if key in keys and flavor.labels.get(key) != value:
-            return False
-    if not pod_set.affinity:
-        return True
-    return any(
-        all(matches(requirement, flavor.labels) for requirement in term if requirement.key in keys)
+            return key
+    unmatched_by_term = [
+        [requirement.key for requirement in term if requirement.key in keys and not matches(requirement, flavor.labels)]
         for term in pod_set.affinity
-    )
+    ]
+    # One term that holds is enough.
+    return unmatched_by_term[0][0] if unmatched_by_term and all(unmatched_by_term) else None
 
 
 def _tolerates(toleration: Toleration, taint: Toleration) -> bool:

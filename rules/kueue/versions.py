@@ -44,6 +44,7 @@ _TRAITS = {
     for trait, text in {
         "well_known": "0.8-0.20",
         "known_flavor_ranking": "0.8-0.12 0.19-0.20",
+        "own_label_keys": "0.17.6-0.18 0.18.2-",
         "lending_limits": "0.9-",
         "integer_shares": "-0.13.5",
         "small_borrowers_count": "0.12.8-0.13 0.13.3-",
@@ -103,6 +104,9 @@ class Behaviour:
     # How far our rules can be trusted.
     well_known: bool  # Outside these versions a decision that we cannot reproduce proves nothing.
     known_flavor_ranking: bool  # The ranking changed several times in between.
+
+    # Flavors.
+    own_label_keys: bool  # A selector is held against one flavor's labels, and not those of its whole group.
 
     # Quota and shares.
     lending_limits: bool

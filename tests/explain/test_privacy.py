@@ -10,7 +10,7 @@ from queuewhy.explain.answers.explanations import TenantWorkloads
 from queuewhy.explain.answers.reports import TenantReport
 from queuewhy.explain.kueue import evictions as kueue_evictions
 from queuewhy.explain.kueue import pending as kueue_pending
-from queuewhy.explain.kueue.answers import TenantExplanation
+from queuewhy.explain.kueue.answers.explanations import TenantExplanation
 from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
@@ -199,7 +199,7 @@ EVICTION = """id scheduler time time_is_upper_bound workload pod reason underlyi
     candidates preemptor_is_inferred summary"""
 EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of history
     evictions_outside_period namesakes notes evictions pending"""
-PENDING = "cause outlook source shortfalls"
+PENDING = "cause outlook source check shortfalls"
 QUOTA = "flavor resource nominal used borrowed borrowing_limit lending_limit"
 ALLOWED = {
     "answers.base.Amount": "flavor resource amount",
@@ -225,25 +225,25 @@ ALLOWED = {
     "answers.reports.Tally": "total by_reason over_time",
     "answers.reports.TenantReport": """schema_version viewer namespace cluster since until recorded coverage
         checkpoint_seconds preemptions other_evictions gaps omitted notes waiting jobs""",
-    "kueue.answers.Advice": "kind size flavor displaces",
-    "kueue.answers.Barrier": "kind flavor threshold protects",
-    "kueue.answers.Exposure": "exposed risks quota",
-    "kueue.answers.Overtaken": "time rule by priority_counts",
-    "kueue.answers.PodsLost": "time has_pod_priority",
-    "kueue.answers.PriorityPart": "role preemptor_was",
-    "kueue.answers.Remedy": "kind size setting preempts",
-    "kueue.answers.Risk": "reason reach now",
-    "kueue.answers.Rival": "workload amounts evicted_at eviction_reason reclaimed_pods",
-    "kueue.answers.Rule": "field value threshold overrode_shares",
-    "kueue.answers.Shortfall": "flavor resource amount requested beyond_capacity",
-    "kueue.answers.Spared": "workload shelter flavor",
-    "kueue.answers.TenantExplained": f"""{EVICTION} quota quota_is_partial rule priority preemptor_within_nominal
-        chosen_because spared advice loop_length came_back_first""",
-    "kueue.answers.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions exposure
-        overtaken pods_lost""",
-    "kueue.answers.TenantPending": f"""{PENDING} assumes names not_before position quota blockers victims
+    "kueue.answers.evictions.Advice": "kind size flavor displaces",
+    "kueue.answers.pending.Barrier": "kind flavor threshold protects",
+    "kueue.answers.explanations.Exposure": "exposed risks quota",
+    "kueue.answers.explanations.Overtaken": "time rule by priority_counts",
+    "kueue.answers.explanations.PodsLost": "time has_pod_priority",
+    "kueue.answers.evictions.PriorityPart": "role preemptor_was",
+    "kueue.answers.pending.Remedy": "kind size setting preempts",
+    "kueue.answers.explanations.Risk": "reason reach now",
+    "kueue.answers.pending.Rival": "workload amounts evicted_at eviction_reason reclaimed_pods",
+    "kueue.answers.evictions.Rule": "field value threshold overrode_shares",
+    "kueue.answers.pending.Shortfall": "flavor resource amount requested beyond_capacity",
+    "kueue.answers.evictions.Spared": "workload shelter flavor",
+    "kueue.answers.evictions.TenantExplained": f"""{EVICTION} quota quota_is_partial rule priority
+        preemptor_within_nominal chosen_because spared advice loop_length came_back_first""",
+    "kueue.answers.explanations.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions
+        exposure overtaken pods_lost""",
+    "kueue.answers.pending.TenantPending": f"""{PENDING} assumes names not_before position quota blockers victims
         wasted_evictions cannot_preempt remedies""",
-    "kueue.answers.ThresholdAdvice": "kind priority size displaces",
+    "kueue.answers.evictions.ThresholdAdvice": "kind priority size displaces",
     "volcano.answers.GroupShortfall": "resource amount requested",
     "volcano.answers.PodIncident": "id pod_count pods lost ran_seconds ready_before min_member",
     "volcano.answers.TenantGroupExplanation": EXPLANATION,

@@ -50,6 +50,7 @@ class QueueConfigured(QuotaConfigured, frozen=True):
     namespaces: tuple[Requirement, ...] | None = None  # None selects no namespace, and () selects all
     stop_policy: str = "None"
     checks: tuple[str, ...] = ()
+    unknown_fields: tuple[str, ...] = ()  # of its spec. Only their names are kept.
 
 
 class LocalQueueConfigured(Configured, frozen=True):

@@ -15,9 +15,12 @@ class WorkloadState(Value, frozen=True):
     priority: facts.PriorityChanged
     size: facts.Resized
     activation: facts.ActivationChanged = facts.ActivationChanged()
+    owners: facts.OwnersChanged = facts.OwnersChanged()
     computed: facts.RequestsComputed = facts.RequestsComputed()
     pending: facts.LeftPending = facts.LeftPending()
     checks: facts.ChecksChanged = facts.ChecksChanged()
+    holds: facts.HoldsChanged = facts.HoldsChanged()
+    dispatch: facts.Dispatched = facts.Dispatched()
     reclaimed: facts.PodsReclaimed = facts.PodsReclaimed()
     tally: facts.EvictionsTallied = facts.EvictionsTallied()
     requeue: facts.RequeueChanged = facts.RequeueChanged()
@@ -28,6 +31,7 @@ class WorkloadState(Value, frozen=True):
     eviction: facts.Evicted | None = None  # the latest, even if it is over
     evicted: bool = False
     finished: facts.Finished | None = None
+    deletion: facts.DeletionRequested | None = None
     deleted: bool = False
 
     @classmethod
@@ -54,6 +58,10 @@ FIELD_OF: dict[type[Fact], str] = {
     facts.RequestsComputed: "computed",
     facts.LeftPending: "pending",
     facts.ChecksChanged: "checks",
+    facts.OwnersChanged: "owners",
+    facts.HoldsChanged: "holds",
+    facts.Dispatched: "dispatch",
+    facts.DeletionRequested: "deletion",
     facts.PodsReclaimed: "reclaimed",
     facts.EvictionsTallied: "tally",
     facts.RequeueChanged: "requeue",

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from ..base import Announcement, DatedFact, Fact, Value
-from ..values import Amounts, Identity, Requirement, Toleration
+from ..values import Amounts, Identity, Owner, Requirement, Toleration
 
 Feature = Literal["elastic", "variant", "variant-parent", "admission-gate", "preemption-gate", "multikueue"]
 # Which generation of Kueue's wording a preemption's message has. It hints at the version.
@@ -80,7 +80,16 @@ class TermsChanged(Fact, frozen=True):
     time_limit: int | None = None
     features: tuple[Feature, ...] = ()
     allowed_flavors: tuple[str, ...] = ()
-    replaces: str | None = None
+    replaces: str | None = None  # the slice of an elastic job that it is to replace, as NAMESPACE/NAME
+    unknown_fields: tuple[str, ...] = ()  # of its spec. Only their names are kept.
+
+
+class OwnersChanged(Fact, frozen=True):
+    """What the one owner in a workload's identity leaves out."""
+
+    type = "workload.owners-changed"
+    group_owners: tuple[Owner, ...] = ()  # of a pod group: its pods, and any StatefulSet or LeaderWorkerSet
+    is_orphan: bool = False  # Its label names a job, but nothing owns it.
 
 
 class PriorityChanged(Fact, frozen=True):
@@ -155,6 +164,25 @@ class TopologyAssigned(Fact, frozen=True):
 class ChecksChanged(Fact, frozen=True):
     type = "workload.checks-changed"
     states: dict[str, str] = {}
+    messages: dict[str, str] = {}  # what each check said, if anything
+
+
+class Dispatched(Fact, frozen=True):
+    """Where MultiKueue has sent it."""
+
+    type = "workload.dispatched"
+    cluster: str | None = None  # the worker cluster that admitted it
+    nominated: tuple[str, ...] = ()  # those that are being asked
+
+
+class HoldsChanged(Fact, frozen=True):
+    """The conditions that keep a workload waiting whatever quota is free, or that may."""
+
+    type = "workload.holds-changed"
+    awaits_replacement_pods: bool = False
+    is_preemption_gated: bool = False
+    awaits_topology: bool = False  # It has quota, and is placed once its nodes have been provisioned.
+    unknown_conditions: tuple[str, ...] = ()  # the types of those that are true
 
 
 class Admitted(DatedFact, frozen=True):
@@ -229,6 +257,24 @@ class Finished(DatedFact, frozen=True):
 
 class FinishErased(Fact, frozen=True):
     type = "workload.finish-erased"
+
+
+class DeletionRequested(DatedFact, frozen=True):
+    """It lives on, and keeps its quota, until these finalizers are removed."""
+
+    type = "workload.deletion-requested"
+    finalizers: tuple[str, ...] = ()
+
+
+class WaitAnnounced(Announcement, frozen=True):
+    """Kueue posts an Event for each attempt that fails. It repeats the Workload's own condition."""
+
+    type = "workload.wait-announced"
+    repeats_its_subject = True
+    namespace: str
+    name: str
+    reason: str
+    message: str
 
 
 class PreemptionAnnounced(Announcement, frozen=True):

@@ -1,13 +1,25 @@
-"""Reads the Kubernetes Events that announce a preemption."""
+"""Reads the Kubernetes Events that announce a preemption, or an attempt that failed."""
 
 import re
 
 from msgspec.structs import replace
 
-from ...facts.kueue.workloads import Preemption, PreemptionAnnounced
-from ..objects import Object
+from ...facts.kueue.workloads import Preemption, PreemptionAnnounced, WaitAnnounced
+from ..objects import Object, Reference
 from .messages import read_preemption
 
+# An attempt's Event has the reason of its condition, which is Pending unless Kueue gives detailed ones.
+_WAIT_REASONS = {
+    "Pending",
+    "AdmissionGated",
+    "ExceedsMaxQuota",
+    "Misconfigured",
+    "NoMatchingFlavor",
+    "Suspended",
+    "TopologyPlacementFailed",
+    "WaitingForPreemptedWorkloads",
+    "WaitingForQuota",
+}
 _VICTIM = re.compile(r"Preempted workload ([^/ ]+)/(\S+) \(UID: ([^)]+)\) in ClusterQueue ([^;\s]+)")
 _PRIORITIES = re.compile(
     r"preemptor effective priority: (-?\d{1,11}) .{0,80}preemptee effective priority: (-?\d{1,11})"
@@ -18,11 +30,16 @@ def is_about_a_workload(event: Object) -> bool:
     return event.subject is not None and event.subject.kind == "Workload"
 
 
-def read_announcement(event: Object) -> PreemptionAnnounced | None:
-    subject = event.subject
-    if event.reason not in ("Preempted", "PreemptedWorkload") or subject is None or not subject.uid:
+def read_announcement(event: Object) -> PreemptionAnnounced | WaitAnnounced | None:
+    subject, message = event.subject, event.message or event.note or ""
+    if subject is None or not subject.uid:
         return None
-    message = event.message or event.note or ""
+    if event.reason in _WAIT_REASONS:
+        return WaitAnnounced(event.happened, subject.uid, subject.namespace, subject.name, event.reason or "", message)
+    return _preemption(event, subject, message) if event.reason in ("Preempted", "PreemptedWorkload") else None
+
+
+def _preemption(event: Object, subject: Reference, message: str) -> PreemptionAnnounced | None:
     priorities = _PRIORITIES.search(message)
     about_subject = PreemptionAnnounced(
         at=event.happened,

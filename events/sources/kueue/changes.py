@@ -16,8 +16,8 @@ from ..changes import Comparer
 # A late write of the same reservation can carry a slightly different time.
 _REWRITE_SECONDS = 5
 # Within one write, these are recorded before and after any reservation or eviction.
-_CAUSES = attrgetter("terms", "priority", "size", "activation", "computed", "checks")
-_EFFECTS = attrgetter("tally", "reclaimed", "readiness", "requeue")
+_CAUSES = attrgetter("terms", "priority", "size", "activation", "owners", "computed", "checks")
+_EFFECTS = attrgetter("tally", "reclaimed", "readiness", "requeue", "holds", "dispatch", "deletion")
 
 
 class KueueComparer(Comparer):

@@ -5,12 +5,13 @@ from functools import lru_cache
 
 from msgspec import Raw
 from msgspec.json import decode
+from msgspec.structs import replace
 
 from ...facts.configuration import Configured
 from ...facts.kueue import queues as facts
 from ...facts.values import Quota, Requirement
 from ...quantity import parse_quantity, to_amount
-from ..objects import Object, Shape, is_absent
+from ..objects import Object, Shape, is_absent, undeclared
 from ..pod_specs import Int32, RequirementShape, TolerationShape
 
 Quantity = str | int | float
@@ -184,13 +185,26 @@ def _priority_class(obj: Object) -> Configured:
     return facts.PriorityClassConfigured(name=obj.metadata.name, value=decode(obj.value or b"0", type=int))
 
 
+def _unknown_fields(spec_json: bytes) -> tuple[str, ...]:
+    """A newer Kueue's, in a ClusterQueue's spec or in the sections that hold its policies."""
+    spec = decode(spec_json, type=dict[str, Raw])
+    names = undeclared(spec, _Spec)
+    for section, shape in {"preemption": _Preemption, "flavorFungibility": _FlavorFungibility}.items():
+        fields = decode(spec.get(section, b"{}"), type=dict[str, Raw])
+        names += [f"{section}.{name}" for name in undeclared(fields, shape)]
+    return tuple(names)
+
+
 def _cached_by_spec(read: Callable[[str, str, _Spec], Configured]) -> Callable[[Object], Configured]:
     """Most writes to a queue change only its status, so each spec is decoded once."""
 
     @lru_cache(maxsize=4096)
     def read_once(name: str, namespace: str, spec_json: bytes) -> Configured:
         spec = _Spec() if is_absent(spec_json) else decode(spec_json, type=_Spec)
-        return read(name, namespace, spec)
+        configured = read(name, namespace, spec)
+        if isinstance(configured, facts.QueueConfigured) and not is_absent(spec_json):
+            return replace(configured, unknown_fields=_unknown_fields(spec_json))
+        return configured
 
     return lambda obj: read_once(obj.metadata.name, obj.metadata.namespace, bytes(obj.spec))
 

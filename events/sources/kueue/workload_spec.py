@@ -8,7 +8,7 @@ from msgspec import Raw
 from msgspec.json import decode
 
 from ...facts.kueue import workloads as facts
-from ..objects import Metadata, Object, Reference, Shape
+from ..objects import Metadata, Object, Reference, Shape, undeclared
 from ..pod_specs import Int32
 from .pod_sets import PodSetShape
 
@@ -68,14 +68,23 @@ def _spec_facts(spec_json: bytes, label_pairs: _LabelPairs, is_variant: bool) ->
     spec = decode(spec_json, type=_Spec)
     labels = dict(label_pairs)
     return SpecFacts(
-        terms=_terms(spec, labels, is_variant),
+        terms=_terms(spec, labels, is_variant, _unknown_fields(spec_json)),
         priority=_priority(spec, labels),
         size=facts.Resized(pod_sets=tuple(pod_set.read() for pod_set in spec.pod_sets)),
         activation=facts.ActivationChanged(active=spec.active is not False),
     )
 
 
-def _terms(spec: _Spec, labels: dict[str, str], is_variant: bool) -> facts.TermsChanged:
+def _unknown_fields(spec_json: bytes) -> tuple[str, ...]:
+    spec = decode(spec_json, type=dict[str, Raw])
+    pod_sets = decode(spec["podSets"], type=list[dict[str, Raw]])
+    of_pod_sets = {f"podSets.{name}" for pod_set in pod_sets for name in undeclared(pod_set, PodSetShape)}
+    return (*undeclared(spec, _Spec), *sorted(of_pod_sets))
+
+
+def _terms(
+    spec: _Spec, labels: dict[str, str], is_variant: bool, unknown_fields: tuple[str, ...]
+) -> facts.TermsChanged:
     features: dict[facts.Feature, bool] = {
         "elastic": labels.get("elastic-job") == "true",
         "variant": is_variant,
@@ -90,6 +99,7 @@ def _terms(spec: _Spec, labels: dict[str, str], is_variant: bool) -> facts.Terms
         features=tuple(feature for feature, is_used in features.items() if is_used),
         allowed_flavors=tuple(re.findall(r"[^,\s]+", labels.get("workload-allowed-resource-flavors", ""))),
         replaces=labels.get("workload-slice-replacement-for"),
+        unknown_fields=unknown_fields,
     )
 
 

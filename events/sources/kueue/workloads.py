@@ -1,6 +1,6 @@
 """Reads a Workload into its state.
 
-The spec, the admission and the latest eviction are read in `workload_spec.py`, `admission.py` and `evictions.py`.
+Its owners, spec, admission and latest eviction are read in the files beside this one.
 Most writes change one field. The caches hand back the same fact for the rest, which is quick to compare.
 """
 
@@ -20,10 +20,23 @@ from ..pod_specs import Count, read_amounts
 from .admission import read_reservation, read_topology
 from .evictions import SchedulingStatsShape, read_eviction, read_tally
 from .messages import reason_from_message
+from .owners import job_of, read_owners
 from .workload_spec import read_spec
 
 _cached = lru_cache(maxsize=2048)
-_IS_GROUP_WORKLOAD = "kueue.x-k8s.io/is-group-workload"
+# Every type of condition that Kueue writes. Any other may bear on admission in a way that our rules lack.
+_KNOWN_CONDITIONS = {
+    "Admitted",
+    "BlockedOnPreemptionGates",
+    "DeactivationTarget",
+    "Evicted",
+    "Finished",
+    "PodsReady",
+    "Preempted",
+    "QuotaReserved",
+    "Requeued",
+    "WaitingForReplacementPods",
+}
 _NO_TOPOLOGY = facts.TopologyAssigned()
 
 
@@ -37,6 +50,7 @@ class _NamedEntry(Shape, frozen=True):
 
     name: str
     state: str = ""
+    message: str = ""
     count: Count = 0
 
 
@@ -54,6 +68,8 @@ class _Status(Shape, frozen=True):
     scheduling_stats: SchedulingStatsShape | None = None
     requeue_state: _RequeueState | None = None
     unhealthy_nodes: tuple[_NamedEntry, ...] | None = None
+    cluster_name: str | None = None
+    nominated_cluster_names: tuple[str, ...] | None = None
 
 
 _decode_status = msgspec.json.Decoder(_Status | None).decode
@@ -78,7 +94,7 @@ def read_workload(workload: Object, created: int, deleted: bool) -> WorkloadRead
     # Before v0.5 there was only the Admitted condition.
     quota_condition = "QuotaReserved" if "QuotaReserved" in conditions else "Admitted"
 
-    owner = _owner(metadata)
+    owner = job_of(metadata)
     spec = read_spec(workload, owner)
     admission = bytes(status.admission)
     reservation = read_reservation(admission, since.get(quota_condition, created))
@@ -90,9 +106,12 @@ def read_workload(workload: Object, created: int, deleted: bool) -> WorkloadRead
         priority=spec.priority,
         size=spec.size,
         activation=spec.activation,
+        owners=read_owners(metadata),
         computed=_computed_requests(bytes(status.resource_requests)),
         pending=_pending(None if quota_condition in true_types else conditions.get(quota_condition)),
         checks=_admission_checks(status.admission_checks),
+        holds=_holds(frozenset(true_types), conditions["Admitted"].reason if "Admitted" in conditions else ""),
+        dispatch=_dispatch(status.cluster_name, status.nominated_cluster_names),
         reclaimed=_reclaimable_pods(status.reclaimable_pods),
         tally=tally,
         requeue=_requeue(conditions.get("Requeued"), status.requeue_state),
@@ -103,6 +122,7 @@ def read_workload(workload: Object, created: int, deleted: bool) -> WorkloadRead
         eviction=read_eviction(conditions, since, tally) if "Evicted" in conditions else None,
         evicted="Evicted" in true_types,
         finished=_finished(conditions["Finished"].reason, since["Finished"]) if "Finished" in true_types else None,
+        deletion=None if deleted else _deletion(metadata),
         deleted=deleted,
     )
     latest_mentioned = max([created, *since.values()])
@@ -110,11 +130,10 @@ def read_workload(workload: Object, created: int, deleted: bool) -> WorkloadRead
     return WorkloadReading(state, latest_mentioned, released_at)
 
 
-def _owner(metadata: Metadata) -> Reference | None:
-    """The job that the Workload stands for. A group of plain pods has no object of its own, only its name."""
-    if metadata.annotations and _IS_GROUP_WORKLOAD in metadata.annotations:
-        return Reference(kind="PodGroup", name=metadata.name)
-    return metadata.owner
+def _deletion(metadata: Metadata) -> facts.DeletionRequested | None:
+    if not metadata.deletion_timestamp:
+        return None
+    return facts.DeletionRequested(parse_time(metadata.deletion_timestamp), tuple(metadata.finalizers or ()))
 
 
 @_cached
@@ -156,7 +175,25 @@ def _requeue(requeued: Condition | None, state: _RequeueState | None) -> facts.R
 
 @_cached
 def _admission_checks(checks: tuple[_NamedEntry, ...] | None) -> facts.ChecksChanged:
-    return facts.ChecksChanged(states={check.name: check.state for check in checks or ()})
+    return facts.ChecksChanged(
+        states={check.name: check.state for check in checks or ()},
+        messages={check.name: check.message for check in checks or () if check.message},
+    )
+
+
+@_cached
+def _holds(true_types: frozenset[str], admitted_reason: str) -> facts.HoldsChanged:
+    return facts.HoldsChanged(
+        awaits_replacement_pods="WaitingForReplacementPods" in true_types,
+        is_preemption_gated="BlockedOnPreemptionGates" in true_types,
+        awaits_topology=admitted_reason == "PendingDelayedTopologyRequests",
+        unknown_conditions=tuple(sorted(true_types - _KNOWN_CONDITIONS)),
+    )
+
+
+@_cached
+def _dispatch(cluster: str | None, nominated: tuple[str, ...] | None) -> facts.Dispatched:
+    return facts.Dispatched(cluster=cluster or None, nominated=nominated or ())
 
 
 @_cached

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from heapq import heappop, heappush
 
-from ..waiting.in_line import line_order
+from ..scheduling.heads import line_order
 from ..workloads import Demand
 
 _Entry = tuple[tuple[int, float, str], int, Demand]  # its order, a serial number that breaks ties, and the demand

@@ -1,6 +1,6 @@
 """What one scheduling cycle decides about the head of each queue. Start at `decision`.
 
-- `requests` splits a workload's request by resource group, and lists the flavors that suit each part.
+- `requests` splits a workload's request by resource group, and `suitability` lists the flavors that suit each part.
 - `flavors` chooses among those flavors.
 - `decision` adds the search for victims, and tries fewer pods if the whole workload cannot start.
 - `heads` orders the decisions of several queues, and says what an earlier head keeps from a later one.

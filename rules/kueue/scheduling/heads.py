@@ -1,4 +1,4 @@
-"""The order in which one cycle handles the heads of a tree's queues, and what a head keeps from later ones."""
+"""Who is a queue's head, in which order one cycle handles the heads, and what a head keeps from later ones."""
 
 from collections.abc import Iterable
 from heapq import merge
@@ -9,12 +9,18 @@ from ...terms import Use
 from ..quota.shares import NO_SHARE, Share, share
 from ..quota.tree import ResourceNode, sides
 from ..snapshot import Snapshot
+from ..workloads import Demand
 from .decision import Decision
 from .flavors import Mode
 
 Rule = Literal["not-borrowing", "share", "priority", "age"]
 _RULES: tuple[Rule, ...] = ("not-borrowing", "share", "priority", "age")
 _Rank = tuple[int, Share, int, float]  # It has one value for each of those rules. The lowest rank goes first.
+
+
+def line_order(demand: Demand) -> tuple[int, float, str]:
+    """The sort key within one queue. Mirrors `baseCompareFunc` in pkg/cache/queue/cluster_queue.go."""
+    return -demand.priority, demand.queued_at, demand.uid
 
 
 def in_order(snapshot: Snapshot, heads: Iterable[Decision]) -> list[Decision]:

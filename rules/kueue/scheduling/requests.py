@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from itertools import islice, product
 from typing import NamedTuple
 
-from ....events.facts.kueue.queues import ResourceGroup
 from ....events.facts.values import Amounts
 from ...terms import Use
-from ..selectors import suits
 from ..snapshot import Snapshot
-from ..workloads import Demand, PodSetRequest
+from ..workloads import Demand
+from .suitability import suitable_flavors
 
 _MOST_COMBINATIONS = 64  # Their number grows exponentially with the pod sets.
 
@@ -43,7 +42,7 @@ def group_requests(snapshot: Snapshot, demand: Demand) -> GroupRequests:
         for group in demand.queue.spec.groups:
             amounts = {resource: totals[resource] for resource in group.resources if resource in totals}
             if amounts:
-                flavors = tuple(_suitable_flavors(snapshot, demand, pod_set, group))
+                flavors = suitable_flavors(snapshot, demand, [pod_set.pod_set], group)
                 requests.append(GroupRequest(amounts, flavors))
     return tuple(requests)
 
@@ -79,23 +78,3 @@ def resumed_at_later_flavors(requests: GroupRequests) -> Iterator[GroupRequests]
         for request in requests
     ]
     return islice(product(*choices), 1, _MOST_COMBINATIONS)  # The first combination skips nothing.
-
-
-def _suitable_flavors(
-    snapshot: Snapshot, demand: Demand, pod_set: PodSetRequest, group: ResourceGroup
-) -> Iterator[str]:
-    """Mirrors `checkFlavorForPodSets`."""
-    recorded = snapshot.setup.flavors
-    names = [flavor.name for flavor in group.flavors]
-    group_label_keys = {key for name in names if name in recorded for key in recorded[name].labels}
-    for name in names:
-        if demand.allowed_flavors and name not in demand.allowed_flavors:
-            continue
-        flavor = recorded.get(name)
-        if flavor is None:
-            yield name  # It can only be missing from the recording, or else the queue would be inactive.
-            continue
-        # Older versions hold a selector against the labels of all the group's flavors, newer ones against this one's.
-        label_keys = flavor.labels if snapshot.behaviour.hierarchical else group_label_keys
-        if suits(pod_set.pod_set, flavor, label_keys):
-            yield name

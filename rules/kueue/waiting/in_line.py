@@ -31,11 +31,6 @@ class Lines(Protocol):
     def ahead_of(self, demand: Demand) -> Iterator[Demand]: ...
 
 
-def line_order(demand: Demand) -> tuple[int, float, str]:
-    """The sort key within one queue. Mirrors `baseCompareFunc` in pkg/cache/queue/cluster_queue.go."""
-    return -demand.priority, demand.queued_at, demand.uid
-
-
 def diagnose(
     snapshot: Snapshot, state: WorkloadState, demand: Demand, lines: Lines, victims: Collection[str]
 ) -> Diagnosis:

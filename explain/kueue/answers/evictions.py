@@ -1,0 +1,121 @@
+"""An eviction by Kueue, explained."""
+
+# Answers are frozen, so a subclass can safely narrow the type of a field.
+# pyright: reportIncompatibleVariableOverride=false
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from ....rules.kueue.verification.advice import AdviceKind
+from ....rules.kueue.verification.choice import Ground, Shelter
+from ...answers import evictions as shared_evictions
+from ...answers.base import Amount, Part, Time, Workload
+from ...answers.queues import QueueState, QuotaUse
+from ...wording import say
+
+PriorityRole = Literal["required", "equal-but-older", "none", "unknown"]
+
+
+class Rule(Part):
+    """The field of the preempting queue's policy that allowed the preemption."""
+
+    field: Literal["withinClusterQueue", "reclaimWithinCohort", "borrowWithinCohort"]
+    value: str
+    threshold: int | None = None
+    overrode_shares: bool = False
+
+
+class PriorityPart(Part):
+    """The part that priority played in a preemption."""
+
+    role: PriorityRole
+    preemptor_was: Literal["higher", "equal", "lower"] | None
+
+
+class Spared(Part):
+    """A workload that was left running, and what sheltered it."""
+
+    workload: Workload
+    shelter: Shelter
+    flavor: str | None
+
+
+class Advice(Part):
+    """What would have saved the victim. With `displaces`, another workload would have been taken instead."""
+
+    kind: AdviceKind
+    priority: None = None
+    size: list[Amount] = []
+    flavor: str | None = None
+    displaces: bool = False
+
+
+class ThresholdAdvice(Part):
+    """The only advice that gives a tenant a priority: the lowest above the `threshold` of the eviction's `rule`."""
+
+    kind: Literal["above-threshold"] = "above-threshold"
+    priority: int
+    size: list[Amount] = []
+    flavor: None = None
+    displaces: bool = False
+
+
+class AdminAdvice(Advice):
+    """`priority` is the lowest that would have saved the victim, which follows from other workloads' priorities."""
+
+    priority: int | None = None
+
+
+class KueueExplained(shared_evictions.Explained):
+    """`quota` is the victim's queue just before, for the resources that were contested."""
+
+    quota: list[QuotaUse] = []
+    quota_is_partial: bool = False
+    rule: Rule | None = None
+    priority: PriorityPart | None = None
+    preemptor_within_nominal: bool | None = None
+    chosen_because: list[Ground] = []
+    spared: list[Spared] = []
+    loop_length: int = 0
+    came_back_first: bool = False
+
+    def summarise(self) -> str:
+        return say("kueue/evictions.headline", self)
+
+
+class TenantExplained(KueueExplained, shared_evictions.TenantExplained):
+    advice: list[Advice | ThresholdAdvice] = []
+
+    @model_validator(mode="after")
+    def _advises_only_the_threshold(self) -> Self:
+        threshold = self.rule.threshold if self.rule else None
+        for advice in self.advice:
+            if advice.priority is not None and advice.priority - 1 != threshold:
+                raise ValueError("a tenant's advice may name no priority but the lowest above the rule's threshold")
+        return self
+
+
+class AdminVictim(Part):
+    workload: Workload
+    preemption_reason: str | None
+
+
+class AdminShares(Part):
+    """The shares that were compared. The preemptor's side counts it as admitted."""
+
+    preemptor_side: str
+    preemptor_share: float | None
+    victim_side: str
+    victim_share: float | None
+    victim_share_after: float | None
+
+
+class AdminExplained(KueueExplained, shared_evictions.AdminExplained):
+    advice: list[AdminAdvice] = []
+    request: list[Amount] = []
+    other_victims: list[AdminVictim] = []
+    shares: AdminShares | None = None
+    queues: list[QueueState] = []
+    preemptor_ran: bool | None = None
+    preemptor_started_at: Time | None = None
