@@ -76,6 +76,11 @@ def fault(name):
     return ROOT.parent / "faults" / f"{name}.jsonl.xz"
 
 
+def fault_file(situation, name):
+    """One file of a situation that a user reported, whether or not it is compressed."""
+    return next((ROOT.parent / "faults" / situation).glob(f"{name}*"))
+
+
 def volcano(start):
     return next(each for each in VOLCANO if each.name.startswith(start))
 
