@@ -33,9 +33,11 @@ def why(
 ) -> None:
     """Explain why a job was preempted, evicted or kept waiting.
 
-    NAME is a job's name, KIND/NAME, a Workload's name, a UID, or an eviction's id.
+    NAME is that of a job, its pod or its Workload, perhaps as KIND/NAME or NAMESPACE/NAME. A UID or an eviction's id
+    will do too.
     """
     from ..explain import connect
+    from ..explain.references import namespace_in
 
     if files:
         from ..explain.files import why_from
@@ -44,6 +46,8 @@ def why(
 
         checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
         return show(why_from(streams(files), name, namespace, admin, checkpoint), output)
+    if name and namespace is None and not admin:
+        namespace = namespace_in(name)
     if name is None or (namespace is None and not admin):
         raise click.UsageError("Give a job's NAME and its namespace with -n, or a Workload with -f.")
     with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:

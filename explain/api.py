@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack
 
 from sqlite_utils import Database
 
@@ -18,7 +18,6 @@ from ..projector.history import History
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler
 from ..projector.opening import ready_database
 from ..projector.queries.streams import recorded_streams
-from ..projector.rows import WorkloadRow
 from ..projector.tenancy import Tenancy
 from ..rules.terms import Progress
 from .answers.base import Note
@@ -31,7 +30,6 @@ from .audit import audit
 from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
 from .findings import joined_lints, override_for
-from .lookup import Viewers, clusters_with, find
 from .notes import note, with_notes
 from .periods import Length, Period, When, read_length, read_time
 from .reports.administrator import admin_report
@@ -39,6 +37,7 @@ from .reports.tenant import tenant_report
 from .schedulers import explainer_type
 from .selection import Selection
 from .state import state
+from .subjects import look_up
 from .usage import usage
 from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
 from .workloads import workload_page
@@ -132,8 +131,8 @@ class Tenant(_Asker):
 
     def why(self, name: str) -> TenantExplanation:
         with self._explainers() as explainers:
-            explainer, row, period, notes = _look_up(explainers, list(map(self._viewer, explainers)), name)
-            return with_notes(explainer.why(self._viewer(explainer), row, self._checkpoint, period), notes)
+            subject = look_up(explainers, list(map(self._viewer, explainers)), name)
+            return subject.for_tenant(self._viewer(subject.explainer), self._checkpoint)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
         with self._explainers() as explainers:
@@ -160,8 +159,7 @@ class Administrator(_Asker):
     def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
         with self._explainers() as explainers:
             viewers = [searching(explainer.history, namespace) for explainer in explainers]
-            explainer, row, period, notes = _look_up(explainers, viewers, name)
-            return with_notes(explainer.why(AdminViewer(explainer.history), row, self._checkpoint, period), notes)
+            return look_up(explainers, viewers, name).for_administrator(self._checkpoint)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
         with self._explainers() as explainers:
@@ -251,26 +249,6 @@ def connect(
         raise NotFound(f"queuewhy knows no scheduler named {scheduler!r}.")
     with ready_database(Path(os.fspath(db)), log) as path, closing(open_for_reading(path)) as database:
         yield Records(database, cluster, checkpoint_interval, _schedulers=[scheduler] if scheduler else None)
-
-
-class _Subject(NamedTuple):
-    """The workload that `why` is asked about."""
-
-    explainer: Explainer[History]
-    row: WorkloadRow
-    period: Period  # of the evictions to explain
-    notes: list[Note]
-
-
-def _look_up(explainers: Explainers, viewers: Viewers, name: str) -> _Subject:
-    history, row = find(viewers, name)
-    # Only the last eviction is laid out in full, so one that is asked for by its id has to be the last.
-    asked_for = [eviction for eviction in history.evictions.of(row.uid) if eviction.id == name]
-    period = Period(until=asked_for[0].time + 1 if asked_for else None)
-    elsewhere = [viewer for viewer in viewers if viewer.history.cluster != history.cluster]
-    other_clusters = sorted(clusters_with(elsewhere, name))
-    notes = [note("name-in-other-clusters", history.cluster, other_clusters)] if other_clusters else []
-    return _Subject(explainers[_histories(explainers).index(history)], row, period, notes)
 
 
 def _histories(explainers: Explainers) -> list[History]:

@@ -10,6 +10,7 @@ from sqlite_utils import Database
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
 from ..events.facts.configuration import Configured, SchedulerConfigured
+from ..projector.cluster.history import RecordedObject
 from ..projector.moment import FOREVER, LATEST, Moment
 from ..projector.queries.evictions import Judged
 from ..projector.rows import WorkloadRow
@@ -42,6 +43,7 @@ class Explainer(ABC, Generic[OwnHistory]):
 
     tenant_explanation_type: ClassVar[type[TenantExplanation]] = TenantExplanation
     admin_explanation_type: ClassVar[type[AdminExplanation]] = AdminExplanation
+    explains_unqueued: ClassVar[bool] = False
     history: OwnHistory
 
     @abstractmethod
@@ -123,6 +125,24 @@ class Explainer(ABC, Generic[OwnHistory]):
             evictions_outside_period=len(evictions) - len(in_period),
             pending=AdminPending(**self.pending_fields(viewer, row)) if is_pending else None,
         )
+
+    def tenant_story(
+        self, viewer: TenantViewer[OwnHistory], rows: list[WorkloadRow], checkpoint: int | None
+    ) -> TenantExplanation:
+        """Explains the workloads that have one story, given oldest first. By default the latest stands for all."""
+        return self.tenant_explanation(viewer, rows[-1], checkpoint, Period())
+
+    def admin_story(
+        self, viewer: AdminViewer[OwnHistory], rows: list[WorkloadRow], checkpoint: int | None
+    ) -> AdminExplanation:
+        return self.admin_explanation(viewer, rows[-1], checkpoint, Period())
+
+    def tenant_unqueued(self, viewer: TenantViewer[OwnHistory], member: RecordedObject) -> TenantExplanation:
+        """Explains a Job or a pod that has no workload. Only a scheduler that `explains_unqueued` is asked."""
+        raise NotImplementedError
+
+    def admin_unqueued(self, viewer: AdminViewer[OwnHistory], member: RecordedObject) -> AdminExplanation:
+        raise NotImplementedError
 
     def tenant_evictions(
         self, viewer: TenantViewer[OwnHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None

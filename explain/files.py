@@ -19,12 +19,13 @@ from ..projector.queries.streams import recorded_streams
 from ..projector.writing import Writing
 from .answers.explanations import Explanation
 from .answers.findings import Lint
+from .explainer import Explainer
 from .findings import joined_lints, override_for
-from .lookup import WORKLOAD_COMMAND, Match, find, only_workload
+from .lookup import WORKLOAD_COMMAND
 from .notes import note, with_notes
-from .periods import Period
 from .schedulers import explainer_type
-from .viewer import AdminViewer, searching, tenant_viewer
+from .subjects import Subject, look_up
+from .viewer import searching, tenant_viewer
 
 OpenFiles = Iterable[tuple[str, BinaryIO]]  # each with its name
 
@@ -38,21 +39,22 @@ def why_from(
             raise QueuewhyError("\n".join(ingested.problems).replace(dump_commands(), WORKLOAD_COMMAND))
         recorded = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, next(iter(SCHEDULERS)))]
         explainers = [explainer_type(stream.scheduler)(db, stream) for stream in recorded]
-        histories = [explainer.history for explainer in explainers]
-        history, row = _look_up(histories, name, namespace, admin)
-        viewer = AdminViewer(history) if admin else tenant_viewer(history, row.namespace)
-        answer = explainers[histories.index(history)].why(viewer, row, checkpoint, Period())
+        subject = _look_up(explainers, name, namespace, admin)
+        if admin:
+            answer = subject.for_administrator(checkpoint)
+        else:
+            answer = subject.for_tenant(tenant_viewer(subject.explainer.history, subject.namespace), checkpoint)
         return with_notes(answer, [note("unreadable-input")] if ingested.problems else [])
 
 
-def _look_up(histories: list[History], name: str | None, namespace: str | None, admin: bool) -> Match:
+def _look_up(explainers: list[Explainer[History]], name: str | None, namespace: str | None, admin: bool) -> Subject:
     if not admin and namespace is None:
-        namespace = _look_up(histories, name, None, admin=True).row.namespace
+        namespace = _look_up(explainers, name, None, admin=True).namespace
     viewers = [
         searching(history, namespace) if admin or namespace is None else tenant_viewer(history, namespace)
-        for history in histories
+        for history in (explainer.history for explainer in explainers)
     ]
-    return find(viewers, name) if name else only_workload(viewers[-1])
+    return look_up(explainers, viewers, name or None)
 
 
 def manifests_in(files: OpenFiles) -> dict[str, list[Configured]]:

@@ -36,6 +36,6 @@ def workload_page(viewers: Sequence[Viewer[History]], search: str | None, limit:
             created=maybe_time(row.created),
             evictions=len(history.evictions.of(row.uid)),
         )
-        for history, row in matches[offset:end]
+        for history, row, *_ in matches[offset:end]
     ]
     return PageFields(items=items, total=total, next_offset=end if end < total else None)

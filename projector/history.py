@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 from sqlite_utils import Database
 
 from ..events.event import Event, Stream, standing
-from ..events.facts.base import Fact
+from ..events.facts.base import Announcement, Fact
 from ..events.log import EventLog
 from ..events.schedulers import descriptor_of
 from .cluster.history import ClusterHistory
@@ -18,8 +18,9 @@ from .queries.spans import SpanQueries
 from .queries.streams import coverage_of
 from .queries.workloads import WorkloadQueries
 from .rows import GapRow, SettingRow, WorkloadRow
-from .schema import GAPS, SETTINGS
+from .schema import ANNOUNCEMENTS, GAPS, SETTINGS
 from .settings import Edit
+from .stories import Story, story_of
 from .tables import StreamTables
 from .tenancy import Tenancy
 
@@ -57,7 +58,24 @@ class History(ABC):
         return workload.queue
 
     def workloads_of_pod(self, tenancy: Tenancy | None, name_or_uid: str) -> list[WorkloadRow]:
-        return []
+        """For a scheduler whose own rows know its pods."""
+        return self.workloads.with_pod(tenancy, name_or_uid)
+
+    def story_of(self, row: WorkloadRow) -> Story:
+        pod = self.cluster_objects.identity_of(row.job_uid) if row.job_kind == "Pod" and row.job_uid else None
+        return story_of(row, pod if pod and pod.namespace == row.namespace else None)
+
+    def workloads_in(self, story: Story, tenancy: Tenancy | None) -> list[WorkloadRow]:
+        """The oldest comes first."""
+        candidates = self.workloads.named_after(tenancy or Tenancy(story.namespace), story.name)
+        return [row for row in candidates if self.story_of(row) == story]
+
+    def announcements_of(self, uid: str) -> list[Announcement]:
+        """What Kubernetes Events said of an object, in source order. A tenant can write those in its namespace."""
+        rows = self._tables.select(ANNOUNCEMENTS, "a", "AND victim_uid = :uid", uid=uid)
+        events = (event for row in rows for event in self.log.of_object(self.cluster, row.uid)[:1])
+        in_order = sorted(events, key=lambda event: event.resource_version)
+        return [event.fact for event in in_order if isinstance(event.fact, Announcement)]
 
     def blind_spots(self) -> list[str]:
         """The codes of the notes on what its own rules lack."""

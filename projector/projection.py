@@ -122,7 +122,7 @@ class Projection(ABC):
             WITH over AS MATERIALIZED (
                 SELECT uid FROM model_workloads w WHERE stream = :stream AND (
                     phase IN ('finished', 'deleted') AND since < :before
-                    OR since ISNULL AND ({last_eviction}) < :before))
+                    OR since ISNULL AND coalesce(({last_eviction}), known_since) < :before))
             SELECT uid FROM over
             EXCEPT SELECT preemptor_uid FROM model_evictions WHERE stream = :stream AND uid NOT IN over
             EXCEPT SELECT value FROM model_evictions CROSS JOIN model_verdicts USING (stream, id), json_each(candidates)

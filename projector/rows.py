@@ -7,13 +7,15 @@ from typing import Literal, NamedTuple
 
 from msgspec import json
 
-from ..events.facts.values import Identity
+from ..events.facts.values import Identity, Owner
 from ..rules.terms import Use
 from .moment import FOREVER
 
 # "held" is out of line: deactivated, or backing off. "unknown" is a stretch that only a snapshot covers.
 Phase = Literal["waiting", "held", "reserved", "running", "draining", "unknown", "finished", "deleted"]
 Outcome = Literal["draining", "released", "erased"]
+# An elastic job has a slice for each size. Concurrent admission makes a parent, and a variant for each flavor.
+Role = Literal["slice", "parent", "variant"]
 
 
 class WorkloadRow(NamedTuple):
@@ -34,13 +36,26 @@ class WorkloadRow(NamedTuple):
     # These two tell to which of the namespaces of that name it belongs.
     known_since: int = 0  # its creation, or else the first Event about it
     deleted_version: int = FOREVER
+    role: Role | None = None
+    pods: str | None = None  # a JSON list of the names of all that have been in its pod group
 
     @classmethod
     def of(cls, uid: str, identity: Identity) -> "WorkloadRow":
         """With nothing filled in but who it is."""
         row = cls(uid, identity.namespace, identity.name, identity.created, known_since=identity.created)
-        owner = identity.owner
-        return row._replace(job_kind=owner.kind, job=owner.name, job_uid=owner.uid) if owner else row
+        return row.owned_by(identity.owner)
+
+    @property
+    def owner(self) -> Owner | None:
+        return Owner(self.job_kind or "", self.job, self.job_uid or "") if self.job else None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.phase in ("finished", "deleted")
+
+    def owned_by(self, owner: Owner | None) -> "WorkloadRow":
+        """None leaves its job as it is."""
+        return self._replace(job_kind=owner.kind, job=owner.name, job_uid=owner.uid) if owner else self
 
 
 class SpanRow(NamedTuple):

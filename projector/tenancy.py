@@ -19,12 +19,14 @@ class Tenancy(NamedTuple):
     labels: Mapping[str, str] | None = None  # None if they are not known
 
     def holds(self, workload: WorkloadRow) -> bool:
-        """A workload does not name its namespace's UID, but is never older than its namespace.
+        return workload.namespace == self.namespace and self.spans(workload.known_since, workload.deleted_version)
+
+    def spans(self, created: int, deleted_version: int) -> bool:
+        """An object does not name its namespace's UID, but is never older than its namespace.
 
         One from that very second is a former namespace's if it was gone before this one was seen.
         """
-        is_young_enough = (workload.known_since, workload.deleted_version) > (self.created, self.version)
-        return workload.namespace == self.namespace and is_young_enough
+        return (created, deleted_version) > (self.created, self.version)
 
     @property
     def parameters(self) -> dict[str, object]:

@@ -8,6 +8,7 @@ from sqlite_utils import Database
 from ...events.event import Event, Stream, standing
 from ...events.facts import cluster as facts
 from ...events.facts.base import FACT_TYPES, Deleted
+from ...events.facts.values import Identity
 from ...events.log import EventLog
 from ...events.states import FacetState
 from ..moment import FOREVER, LATEST, Moment
@@ -54,6 +55,23 @@ class ClusterHistory:
         clauses = f"AND {narrowed} AND {_EXISTED[moment.axis]} ORDER BY from_time, from_version"
         rows = self._tables.select(OBJECTS, "o", clauses, version=moment.version, time=moment.time, **wanted)
         return [RecordedObject(row, self._state(row.uid, moment)) for row in rows]
+
+    def members_named(self, kind: str, tenancy: Tenancy | None, name: str) -> list[RecordedObject]:
+        """The pods or Jobs that have had this name or UID, the oldest first, each as it was last seen."""
+        within = "AND namespace = :namespace" if tenancy else ""
+        values = {"kind": kind, "name": name, "namespace": tenancy and tenancy.namespace}
+        rows = self._tables.select(OBJECTS, "o", f"AND kind = :kind {within} AND name = :name", **values)
+        rows = rows or self._tables.select(OBJECTS, "o", f"AND uid = :name AND +kind = :kind {within}", **values)
+        own = (row for row in rows if tenancy is None or tenancy.spans(row.from_time, row.to_version))
+        oldest_first = sorted(own, key=lambda row: (row.from_time, row.from_version))
+        return [RecordedObject(row, self._state(row.uid, LATEST)) for row in oldest_first]
+
+    def identity_of(self, uid: str) -> Identity | None:
+        """That of a pod or a Job, with the last owner that it had. None if it was not recorded."""
+        events = standing(self._log.of_object(self._stream.cluster, uid))
+        identities = [event.fact.identity for event in events if isinstance(event.fact, facts.Member)]
+        owned = [identity for identity in identities if identity.owner]
+        return next(reversed(owned or identities), None)
 
     def namespace_labels(self, name: str, moment: Moment) -> Mapping[str, str] | None:
         """None if no namespace of that name was recorded by then. A later sighting may show other labels."""

@@ -14,6 +14,7 @@ from ..moment import FOREVER
 from ..rows import Phase, SpanRow, WorkloadRow, WorkloadRows, pack
 from ..settings import Clock
 from .evictions import Evictions
+from .jobs import with_its_job
 
 # These leave a workload's standing as it is.
 _REMARKS = {
@@ -50,7 +51,7 @@ def fold_workload(events: list[Event], clock: Clock) -> WorkloadRows:
             if type(fact) is Deleted:
                 deleted_version = event.resource_version
     assert state is not None
-    row = WorkloadRow.of(uid, state.identity)._replace(
+    row = with_its_job(WorkloadRow.of(uid, state.identity), state, events)._replace(
         local_queue=state.terms.local_queue,
         queue=spans.last_queue,
         priority=state.priority.priority,

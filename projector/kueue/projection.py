@@ -1,12 +1,13 @@
 """Writes the rows of each Workload, and the verdict on each of its evictions."""
 
 from ...events.event import Event
-from ...events.facts.kueue.workloads import PreemptionAnnounced, Submitted
+from ...events.facts.kueue.workloads import PreemptionAnnounced, Submitted, WaitAnnounced
+from ...events.facts.values import Owner
 from ...rules.kueue.verification.verdicts import judge
 from ..moment import Moment
 from ..projection import Projection
 from ..rows import EvictionRow, VerdictRow, WorkloadRow, WorkloadRows
-from ..schema import EVICTIONS, VERDICTS
+from ..schema import EVICTIONS, VERDICTS, WORKLOADS
 from .announcements import with_announcements
 from .evidence import Evidence
 from .fold import fold_workload
@@ -35,6 +36,8 @@ class KueueProjection(Projection):
         events, announcements = self.events_of(key), self.announced(key)
         if events and isinstance(events[0].fact, Submitted):
             rows = fold_workload(events, self.clock)
+            if rows.workload.role == "variant":
+                rows = rows._replace(workload=rows.workload.owned_by(self._job_of_parent(rows.workload)))
         elif workload := _known_from_events(announcements):
             rows = WorkloadRows(workload, spans=[], evictions=[])
         else:
@@ -43,6 +46,22 @@ class KueueProjection(Projection):
         only_announced = len(evictions) - len(rows.evictions)
         workload = rows.workload._replace(unseen_evictions=max(0, rows.workload.unseen_evictions - only_announced))
         self.write(WorkloadRows(workload, rows.spans, evictions))
+        if workload.role == "parent":
+            self._tell_variants(workload)
+
+    def _job_of_parent(self, variant: WorkloadRow) -> Owner | None:
+        events = self.events_of(variant.job_uid or "")
+        parent = events[0].fact if events else None
+        if not isinstance(parent, Submitted) or parent.identity.namespace != variant.namespace:
+            return None
+        return parent.identity.owner
+
+    def _tell_variants(self, parent: WorkloadRow) -> None:
+        """Those that were recorded before their parent did not know their job."""
+        of_parent = "AND namespace = :namespace AND job = :name AND job_uid = :uid AND role = 'variant'"
+        identity = {"namespace": parent.namespace, "name": parent.name, "uid": parent.uid}
+        for variant in self.tables.select(WORKLOADS, "w", of_parent, **identity):
+            self.tables.insert(WORKLOADS, [variant.owned_by(self._job_of_parent(variant))])
 
     def judge(self, since: int, version: int) -> None:
         history = KueueHistory(self.db, self.stream)
@@ -57,13 +76,16 @@ class KueueProjection(Projection):
 
 def _known_from_events(announcements: list[Event]) -> WorkloadRow | None:
     """The row of a workload that was never seen itself. Only an Event in its own namespace shows that it existed."""
-    facts = (event.fact for event in announcements if isinstance(event.fact, PreemptionAnnounced))
-    first = next((fact for fact in facts if fact.posted_in == fact.victim_namespace), None)
-    if first is None:
-        return None
-    return WorkloadRow(
-        first.victim_uid, first.victim_namespace, first.victim_name, reconstructed=True, known_since=first.at
-    )
+    for event in announcements:
+        match event.fact:
+            case WaitAnnounced() as fact:
+                namespace, name = fact.namespace, fact.name
+            case PreemptionAnnounced() as fact if fact.posted_in == fact.victim_namespace:
+                namespace, name = fact.victim_namespace, fact.victim_name
+            case _:
+                continue
+        return WorkloadRow(fact.victim_uid, namespace, name, reconstructed=True, known_since=fact.at)
+    return None
 
 
 def _verdict(history: KueueHistory, eviction: EvictionRow, sweep: HoldingsSweep) -> VerdictRow:

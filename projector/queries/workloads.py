@@ -10,6 +10,7 @@ from ..tenancy import HELD_BY_TENANCY, Tenancy
 
 NameColumn = Literal["uid", "name", "job", "job_uid"]
 _MOST_JOB_NAMES = 5000
+_LONGEST_GENERATED_PREFIX = 58  # Kubernetes cuts a name here before it adds five characters.
 _HAS_NOT_ENDED = "phase NOT IN ('finished', 'deleted')"
 
 
@@ -32,6 +33,19 @@ class WorkloadQueries:
 
     def named(self, tenancy: Tenancy | None, column: NameColumn, name: str) -> list[WorkloadRow]:
         return self._where(tenancy, f"{column} = :name", name=name)
+
+    def named_after(self, tenancy: Tenancy | None, name: str) -> list[WorkloadRow]:
+        """Those that have this name, or whose job has it or may have been named after it."""
+        prefix = f"{name}-"[:_LONGEST_GENERATED_PREFIX]
+        rows = {
+            *self.named(tenancy, "name", name),
+            *self.named(tenancy, "job", name),
+            *self._where(tenancy, "job >= :prefix AND job < :prefix || '~'", prefix=prefix),
+        }
+        return sorted(rows, key=_oldest_first)
+
+    def with_pod(self, tenancy: Tenancy | None, pod: str) -> list[WorkloadRow]:
+        return self._where(tenancy, "pods NOT NULL AND :pod IN (SELECT value FROM json_each(pods))", pod=pod)
 
     def among(self, tenancy: Tenancy | None, uids: list[str]) -> list[WorkloadRow]:
         return self._where(tenancy, "uid IN (SELECT value FROM json_each(:uids))", uids=json.dumps(uids))
@@ -100,8 +114,12 @@ class WorkloadQueries:
     def _where(self, tenancy: Tenancy | None, condition: str, **values: object) -> list[WorkloadRow]:
         within, of_tenancy = _within(tenancy)
         rows = self._tables.select(WORKLOADS, "w", f"{within} AND ({condition})", **values, **of_tenancy)
-        # Of two from one second, the one that is gone came first.
-        return sorted(rows, key=lambda row: (row.created or 0, row.phase != "deleted", row.name, row.uid))
+        return sorted(rows, key=_oldest_first)
+
+
+def _oldest_first(row: WorkloadRow) -> tuple[int, bool, str, str]:
+    """Of two from one second, the one that is gone came first."""
+    return row.created or 0, row.phase != "deleted", row.name, row.uid
 
 
 def _within(tenancy: Tenancy | None) -> tuple[str, dict[str, object]]:
