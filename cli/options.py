@@ -104,6 +104,11 @@ scheduler = together(
     click.option("--scheduler-config", metavar="FILE", help="Its configuration, or the ConfigMap that holds it."),
     click.option("--scheduler-version", metavar="VERSION", help="The scheduler's version: v0.19.2, or kueue=v0.19.2."),
 )
+feature_gates = click.option(
+    "--feature-gates",
+    metavar="LIST",
+    help="As on Kueue's command line, such as PriorityBoost=true. Give '' if it sets none.",
+)
 kubeconfig = together(
     click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, a pod's own account, or ~/.kube/config."),
     click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),

@@ -13,6 +13,7 @@ from .output import show_result, tell
 @click.argument("files", nargs=-1, metavar="FILE...")
 @options.database
 @options.scheduler
+@options.feature_gates
 @click.option("--cluster", default="default", help="The name to record this cluster under.")
 @options.output()
 @click.pass_context
@@ -22,6 +23,7 @@ def ingest(
     db: Path,
     scheduler_config: str | None,
     scheduler_version: str | None,
+    feature_gates: str | None,
     cluster: str,
     output: str,
 ) -> None:
@@ -35,7 +37,7 @@ def ingest(
     from ..projector.writing import open_writing
     from .inputs import check_readable, streams
 
-    scheduler = read_scheduler(scheduler_config, scheduler_version)
+    scheduler = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     check_readable(files)
     with open_writing(db, options.shared_log()) as writing:
         result = record(writing, streams(files or ["-"], recording=True), cluster, scheduler)

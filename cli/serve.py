@@ -54,6 +54,7 @@ def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
     help="Also serve this recorded cluster, to those whom its own API server allows.",
 )
 @options.scheduler
+@options.feature_gates
 @click.option("--scheduler-namespace", metavar="NAME", help="Where the scheduler is deployed, if not as usual.")
 @click.option("--post-events", is_flag=True, help="Post each preemption's explanation as an Event on its job.")
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate, in PEM.")
@@ -91,7 +92,7 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
     _set_up_logging()
     for signal_number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
         signal.signal(signal_number, lambda _number, _frame: sys.exit(0))
-    scheduler = read_scheduler(scheduler_config, scheduler_version)
+    scheduler = read_scheduler(scheduler_config, scheduler_version, flags.pop("feature_gates"))
     run.serve(run.Options(log=options.shared_log(), host=host, port=port, given_scheduler=scheduler, **flags))
 
 

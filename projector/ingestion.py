@@ -39,23 +39,27 @@ def ingest(
     scheduler_version: str | None = None,
     cluster: str = DEFAULT_CLUSTER,
     log: str | None = None,
+    feature_gates: str | None = None,
 ) -> Ingested:
     """Adds the files to the database at `db`, which is made if need be. What is readable is always kept.
 
     With the address of a shared `log`, they go there, and the database is its local copy.
+    `feature_gates` is what the scheduler's `--feature-gates` flag says.
     """
-    given = read_scheduler(scheduler_config, scheduler_version)
+    given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     with open_writing(Path(db), log) as writing:
         return record(writing, _opened(files), cluster, given)
 
 
-def read_scheduler(config: StrPath | None, version: str | None) -> "GivenScheduler | None":
-    from ..events.sources.configuration import given_scheduler, read_configuration
+def read_scheduler(config: StrPath | None, version: str | None, gates: str | None = None) -> "GivenScheduler | None":
+    from ..events.sources.configuration import given_scheduler, read_configuration, with_gates
 
-    if config is None:
-        return given_scheduler(None, version)
-    with open_input(config) as stream:
-        return given_scheduler(read_configuration(stream, os.fspath(config)), version)
+    configured = None
+    if config is not None:
+        with open_input(config) as stream:
+            configured = read_configuration(stream, os.fspath(config))
+    given = given_scheduler(configured, version)
+    return given if gates is None else with_gates(given, gates)
 
 
 def record(

@@ -39,7 +39,11 @@ class SchedulerConfigured(Configured, frozen=True):
     type = "scheduler.configured"
     version: str | None = None
     options: Options | None = None
+    gates: dict[str, bool] | None = None  # all the feature gates that its command line sets
 
-    def or_else(self, version: str | None, options: Options | None) -> "SchedulerConfigured":
+    def or_else(
+        self, version: str | None, options: Options | None, gates: dict[str, bool] | None = None
+    ) -> "SchedulerConfigured":
         """With these for whatever it leaves open."""
-        return SchedulerConfigured(self.name, self.version or version, self.options or options)
+        gates = gates if self.gates is None else self.gates
+        return SchedulerConfigured(self.name, self.version or version, self.options or options, gates)

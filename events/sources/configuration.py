@@ -1,4 +1,4 @@
-"""Reads what a user says of the scheduler: its version, and its configuration, alone or inside its ConfigMap."""
+"""Reads what a user says of the scheduler: its version, its feature gates, and its configuration or ConfigMap."""
 
 import io
 import re
@@ -16,6 +16,7 @@ from .records import WrongSort, read_records
 from .schedulers import scheduler_sources
 
 _VERSION = re.compile(r"(?:(?P<name>[\w-]+)=)?v?(?P<numbers>(?P<major>\d{1,3})(?:\.\d{1,3}){1,2})(?:[-+].*)?")
+_GATE = re.compile(r"([A-Za-z]\w{0,99}) *= *(true|false|t|f|1|0)", re.IGNORECASE | re.ASCII)
 
 
 class GivenScheduler(NamedTuple):
@@ -25,9 +26,10 @@ class GivenScheduler(NamedTuple):
     is_certain: bool  # The user named the scheduler, or gave its configuration.
     version: str | None = None
     options: Options | None = None
+    gates: dict[str, bool] | None = None
 
     def about(self, scheduler: str) -> SchedulerConfigured:
-        return SchedulerConfigured(scheduler, self.version, self.options)
+        return SchedulerConfigured(scheduler, self.version, self.options, self.gates)
 
     def candidates_among(self, present: Collection[str]) -> list[str]:
         return [name for name in self.candidates if name in present]
@@ -64,6 +66,20 @@ def given_scheduler(configured: SchedulerConfigured | None, version_text: str | 
             "Write it like v0.19.2, or with the scheduler's name as kueue=v0.19.2."
         )
     return GivenScheduler(candidates, bool(named), f"v{match['numbers']}", configured and configured.options)
+
+
+def with_gates(given: GivenScheduler | None, text: str) -> GivenScheduler:
+    """`text` is as on the scheduler's own command line. An empty one says that no gate is set there."""
+    gates: dict[str, bool] = {}
+    for setting in filter(None, map(str.strip, text.split(","))):
+        if not (match := _GATE.fullmatch(setting)):
+            raise QueuewhyError(f"{setting[:60]!r} does not set a feature gate. Write it like PriorityBoost=true.")
+        gates[match[1]] = match[2].lower() in ("true", "t", "1")
+    gated = tuple(name for name, source in scheduler_sources().items() if source.follows_gates)
+    given = given or GivenScheduler(gated, is_certain=True)
+    if not (candidates := given.candidates_among(gated)):
+        raise QueuewhyError(f"Feature gates are followed for {' and '.join(gated)} only.")
+    return given._replace(candidates=tuple(candidates), is_certain=True, gates=gates)
 
 
 def _candidates(named: str | None, major_version: int) -> tuple[str, ...]:

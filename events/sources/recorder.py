@@ -86,7 +86,7 @@ class Recorder:
             version, time = self.extent.first
         current = next((event.fact for event in reversed(stored) if event.resource_version <= version), None)
         if isinstance(current, SchedulerConfigured):
-            given = given.or_else(current.version, current.options)
+            given = given.or_else(current.version, current.options, current.gates)
         if given != current:
             ordinal = sum(event.resource_version == version for event in stored)
             # It is marked as reconstructed: it was told to us, and the first one also covers what came before.

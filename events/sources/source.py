@@ -73,6 +73,7 @@ class SchedulerSource(Source):
     deployment: Deployment | None = None
     read_options: Callable[[str], Options | None] = lambda _: None  # from the JSON of its configuration
     with_flags: Callable[[Options, str], Options] = lambda options, _: options  # those of its command line
+    follows_gates: bool = False  # whether its rules take feature gates
     # What its marks on one of the cluster's pods or Jobs say, and what else only it can read off such a pod.
     read_membership: Callable[[Object], Membership | None] = lambda _: None
     read_pod: Callable[[Object], Sequence[Facet]] = lambda _: ()

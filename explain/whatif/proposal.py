@@ -42,6 +42,8 @@ class Proposal(NamedTuple):
             changes.append(f"the rules of {scheduler} {self.override.version}")
         if self.override and self.override.options:
             changes.append("another configuration")
+        if self.override and self.override.gates is not None:
+            changes.append("other feature gates")
         return [*changes, *self.settings]
 
 

@@ -58,10 +58,9 @@ def _proposal(specs: list[Configured], override: SchedulerConfigured | None, set
     in_manifests = next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None)
     if in_manifests is None:
         return Proposal(specs, override, settings)
-    version = override.version if override else None
-    options = (override.options if override else None) or in_manifests.options
+    override = (override or in_manifests).or_else(None, in_manifests.options)
     objects = [spec for spec in specs if spec is not in_manifests]
-    return Proposal(objects, SchedulerConfigured(in_manifests.name, version, options), settings)
+    return Proposal(objects, override, settings)
 
 
 def _opened(files: Sequence[StrPath]) -> Iterator[tuple[str, BinaryIO]]:

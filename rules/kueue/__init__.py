@@ -3,6 +3,7 @@
 What a decision is made from:
 
 - `setup` is what an administrator has configured, and `versions` is how each release of Kueue behaves.
+- `gates` says which feature gates these rules follow.
 - `workloads` is what a workload holds or asks for, and `selectors` says which flavors suit it.
 - `snapshot` puts the queues and the workloads that hold quota together.
 

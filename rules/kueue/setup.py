@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from ...events.facts.kueue import queues as facts
+from .gates import unmodelled
 from .quota.tree import Forest
 from .selectors import matches
-from .versions import HINTS, Behaviour, Range, behaviours, version_range
+from .versions import HINTS, Behaviour, Range, behaviours, possible_gates, version_range
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
 _FIRST_UNKNOWN = HINTS["v1beta1"].end
@@ -26,14 +27,29 @@ class Setup:
         self.local_queues = {
             (spec.namespace, spec.name): spec for spec in specs if isinstance(spec, facts.LocalQueueConfigured)
         }
-        scheduler = next((spec for spec in specs if isinstance(spec, SchedulerConfigured)), None)
-        self.version = scheduler.version if scheduler else None
-        options = scheduler.options if scheduler and isinstance(scheduler.options, facts.KueueOptions) else None
+        given = (spec for spec in specs if isinstance(spec, SchedulerConfigured))
+        self._given = scheduler = next(given, SchedulerConfigured("kueue"))
+        self.version = scheduler.version
+        options = scheduler.options if isinstance(scheduler.options, facts.KueueOptions) else None
         self.options_given = options is not None
         # Kueue writes a share into a queue's status only under fair sharing.
         self.shows_shares = any(report.has_share for report in self.reports.values()) if self.reports else None
-        self.options = options or facts.KueueOptions(fair_sharing=bool(self.shows_shares))
+        options = options or facts.KueueOptions(fair_sharing=bool(self.shows_shares))
+        # Gates may be set by flag, so the configuration alone proves nothing of those that it leaves out.
+        self.gates_known = scheduler.gates is not None
+        self.gates = options.gates | (scheduler.gates or {})
+        self.options = replace(options, gates=self.gates)
         self._forests: dict[bool, Forest] = {}  # with lending limits, and without
+
+    def under(self, override: SchedulerConfigured) -> "Setup":
+        """The same queues under another version, configuration or gates. The rest stays as it was."""
+        reports = None if override.options else self.reports  # They show the recorded configuration.
+        return Setup([override.or_else(self.version, self._given.options, self._given.gates), *self.specs], reports)
+
+    @property
+    def unmodelled_gates(self) -> tuple[str, ...]:
+        """The gates that are known to be set so that Kueue may decide otherwise than our rules."""
+        return unmodelled(self.gates)
 
     @property
     def fair_sharing_known(self) -> bool:
@@ -57,6 +73,19 @@ class Setup:
             for versions in ranges
             for behaviour in behaviours(versions, options)
         )
+
+    def behaviours_under_any_gates(self, hint: str | None = None) -> tuple[Behaviour, ...]:
+        """Every further way in which it may behave, if gates were set that we were not told of."""
+        if self.gates_known:
+            return ()
+        possible = dict.fromkeys(
+            behaviour
+            for versions in self._possible_versions(hint)
+            for gates in possible_gates(versions, self.gates)
+            for behaviour in behaviours(versions, replace(self.options, gates=gates))
+        )
+        assumed = self.behaviours(hint)
+        return tuple(behaviour for behaviour in possible if behaviour not in assumed)
 
     def _possible_versions(self, hint: str | None) -> list[Range]:
         # Newer versions serve v1beta1 too, so the configuration's own API version says more than that hint does.

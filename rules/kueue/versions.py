@@ -1,10 +1,13 @@
 """Everything that differs between Kueue's versions, and between its configurations."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from ...events.facts.kueue.queues import KueueOptions
+from .gates import GATES
 
 Version = tuple[int, int, int]
 
@@ -18,10 +21,14 @@ class Range(NamedTuple):
     def includes(self, version: Version) -> bool:
         return self.start <= version < self.end
 
+    def overlaps(self, other: "Range") -> bool:
+        return self.start < other.end and other.start < self.end
+
 
 OLDEST: Version = (0, 4, 0)
 BEYOND: Version = (999, 0, 0)
 _FIRST_WITH_FAIR_SHARING: Version = (0, 7, 0)
+_UNRELEASED: Version = (0, 20, 0)  # It is known from Kueue's main branch.
 FINAL_SHARE, INITIAL_SHARE = "LessThanOrEqualToFinalShare", "LessThanInitialShare"
 
 
@@ -42,9 +49,14 @@ def _version(text: str) -> Version:
 _TRAITS = {
     trait: _ranges(text)
     for trait, text in {
-        "well_known": "0.8-0.20",
-        "known_flavor_ranking": "0.8-0.12 0.19-0.20",
+        "well_known": "0.8-0.21",
+        "known_flavor_ranking": "0.8.1-0.12 0.13.5-0.21",
         "own_label_keys": "0.17.6-0.18 0.18.2-",
+        "flavor_fungibility": "0.5-",
+        "simulates_preemption": "0.12.3-",
+        "implicit_preference": "",
+        "swapped_preference": "0.15-0.16.2",
+        "victimless_flavors_last": "0.18.5-0.19 0.19.1-",
         "lending_limits": "0.9-",
         "integer_shares": "-0.13.5",
         "small_borrowers_count": "0.12.8-0.13 0.13.3-",
@@ -54,6 +66,11 @@ _TRAITS = {
         "threshold_overrides_shares": "0.7-0.9.5 0.10-0.10.3 0.10.4-0.11",
         "reclaims_within_nominal": "0.15.6-0.16 0.16.3-",
         "prunes_by_borrowing": "0.17-",
+        "orders_tied_queues": "0.12.9-0.13 0.13.4-",
+        "admission_fair_sharing": "0.15-",
+        "victims_by_usage": "0.13-",
+        "recomputes_overlaps": "0.20-",
+        "preemptors_first": "",
         "non_borrowers_first": "-0.11 0.15.5-0.16 0.16.2-",
         "reclaimer_holds_nothing": "0.10.4-0.11 0.11.2-",
         "pins_preempting_head": "0.13.6-0.14 0.14.1-",
@@ -64,15 +81,17 @@ _TRAITS = {
         "timestamp_buffer": "",
     }.items()
 }
-# The feature gates that switch a trait, from pkg/features/kube_features.go.
-GATES = {
-    "LendingLimit": "lending_limits",
-    "FairSharingPreemptWithinNominal": "reclaims_within_nominal",
-    "FairSharingPrioritizeNonBorrowing": "non_borrowers_first",
-    "PrioritySortingWithinCohort": "priority_across_queues",
-    "PartialAdmission": "partial_admission",
-    "PriorityBoost": "priority_boost",
-    "SchedulerTimestampPreemptionBuffer": "timestamp_buffer",
+# The gates that can change whom one decision preempts, with the versions that have them.
+_DECISIVE_GATES = {
+    gate: _ranges(text)
+    for gate, text in {
+        "LendingLimit": "0.6-0.19",
+        "FairSharingPreemptWithinNominal": "0.15.6-0.16 0.16.3-",
+        "PartialAdmission": "-",
+        "PriorityBoost": "0.17-",
+        "PrioritySortingWithinCohort": "0.6-",
+        "RecomputeAssignmentUponPreemptionTargetsOverlap": "0.18.5-0.19 0.19.1-",
+    }.items()
 }
 # The versions that write each wording of a preemption's message, or serve each API.
 HINTS: dict[str, Range] = {
@@ -82,9 +101,9 @@ HINTS: dict[str, Range] = {
         "scope": "0.7-0.8",
         "reason": "0.8-0.11",
         "job-uid": "0.11-0.15",
-        "paths": "0.15-0.20",
-        "v1beta2": "0.15-0.20",
-        "v1beta1": "0.8-0.20",
+        "paths": "0.15-0.21",
+        "v1beta2": "0.15-0.21",
+        "v1beta1": "0.8-0.21",
     }.items()
 }
 
@@ -107,6 +126,11 @@ class Behaviour:
 
     # Flavors.
     own_label_keys: bool  # A selector is held against one flavor's labels, and not those of its whole group.
+    flavor_fungibility: bool  # Without it, the first flavor that fits is taken, or else the best for preempting.
+    simulates_preemption: bool  # A flavor is rated by the victims that a search finds on it.
+    implicit_preference: bool  # `whenCanBorrow: TryNextFlavor` implies `PreemptionOverBorrowing`.
+    swapped_preference: bool  # Each value of `preference` does what the other one says.
+    victimless_flavors_last: bool  # A flavor without victims loses to any with, however far that has to borrow.
 
     # Quota and shares.
     lending_limits: bool
@@ -120,6 +144,8 @@ class Behaviour:
     threshold_overrides_shares: bool  # Under fair sharing, `borrowWithinCohort` evicts whatever the shares are.
     reclaims_within_nominal: bool  # Under fair sharing, a queue within its nominal quota skips the test of shares.
     prunes_by_borrowing: bool  # A borrower can lose workloads even if its share is 0.
+    orders_tied_queues: bool  # Of two queues with equal shares, the one with the earlier candidate loses it.
+    victims_by_usage: bool  # Admission fair sharing also orders the victims.
     timestamp_buffer: bool  # A workload of equal priority has to be five minutes newer to be preempted.
     priority_boost: bool  # An annotation adds to a workload's priority.
 
@@ -128,6 +154,9 @@ class Behaviour:
     priority_across_queues: bool  # Priority also orders the heads of different queues.
     reclaimer_holds_nothing: bool  # A head without victims keeps no quota back if its queue may reclaim from anyone.
     partial_admission: bool
+    admission_fair_sharing: bool  # A queue may order its line by the recent usage of each LocalQueue.
+    recomputes_overlaps: bool  # A head whose victims an earlier head took looks for others in the same cycle.
+    preemptors_first: bool  # A head that waits for its victims goes before all others.
 
     # These two bear on no single decision, so they do not tell behaviours apart.
     pins_preempting_head: bool = field(compare=False)  # A head stays in front while its victims leave.
@@ -153,7 +182,7 @@ def version_range(text: str) -> Range:
 
 
 def behaviours(versions: Range, options: KueueOptions) -> tuple[Behaviour, ...]:
-    """Every distinct behaviour among these versions, the newest first."""
+    """Every distinct behaviour among these versions, that of the newest release first."""
     gated_traits = tuple((GATES[gate], is_on) for gate, is_on in options.gates.items() if gate in GATES)
     # The default mirrors `parseStrategies` in pkg/scheduler/preemption/preemption.go.
     strategies = options.strategies or (FINAL_SHARE, INITIAL_SHARE)
@@ -163,9 +192,12 @@ def behaviours(versions: Range, options: KueueOptions) -> tuple[Behaviour, ...]:
     return _distinct_behaviours(versions, settings)
 
 
-def with_other_gates(behaviour: Behaviour) -> list[Behaviour]:
-    """The same behaviour with each feature gate switched in turn."""
-    return [replace(behaviour, **{trait: not getattr(behaviour, trait)}) for trait in GATES.values()]
+def possible_gates(versions: Range, stated: Mapping[str, bool]) -> Iterator[dict[str, bool]]:
+    """The `stated` gates, with every setting of the others that can change a decision in these versions."""
+    existing = (gate for gate, ranges in _DECISIVE_GATES.items() if any(map(versions.overlaps, ranges)))
+    unstated = [gate for gate in existing if gate not in stated]
+    for values in product((False, True), repeat=len(unstated)):
+        yield dict(zip(unstated, values, strict=True)) | dict(stated)
 
 
 @lru_cache(maxsize=256)
@@ -173,8 +205,8 @@ def _distinct_behaviours(versions: Range, settings: _Settings) -> tuple[Behaviou
     """Only the first version, and those at which some trait starts or ends, need to be looked at."""
     bounds = {bound for ranges in _TRAITS.values() for trait_range in ranges for bound in trait_range}
     turning_points = {versions.start} | {bound for bound in bounds if versions.includes(bound)}
-    newest_first = (_behaviour(version, settings) for version in sorted(turning_points, reverse=True))
-    return tuple(dict.fromkeys(newest_first))
+    likeliest_first = sorted(turning_points, key=lambda version: (version < _UNRELEASED, version), reverse=True)
+    return tuple(dict.fromkeys(_behaviour(version, settings) for version in likeliest_first))
 
 
 def _behaviour(version: Version, settings: _Settings) -> Behaviour:

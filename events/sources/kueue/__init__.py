@@ -19,6 +19,7 @@ SOURCE = SchedulerSource(
     read_membership=read_membership,
     read_options=read_options,
     with_flags=with_flags,
+    follows_gates=True,
     dump_command=(
         "kubectl get namespaces,resourceflavors,cohorts,clusterqueues,localqueues,workloads -A -o json > kueue.json"
     ),

@@ -8,10 +8,11 @@ from ....events.errors import QueuewhyError
 from ....events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from ....events.facts.kueue import queues as facts
 from ....events.facts.values import Quota
+from ....rules.kueue.gates import GATES
 from ....rules.kueue.lint import POLICY_VALUES
 from ....rules.kueue.replay.script import Script
 from ....rules.kueue.setup import Setup
-from ....rules.kueue.versions import FINAL_SHARE, GATES, INITIAL_SHARE
+from ....rules.kueue.versions import FINAL_SHARE, INITIAL_SHARE
 from ...formats import listing
 from ...whatif.proposal import Proposal, Setting
 
@@ -64,7 +65,9 @@ class Changes:
     def applied_to_setup(self, setup: Setup) -> Setup:
         override = self._proposal.override
         specs = self._specs(setup)
-        options = override.options if override and isinstance(override.options, facts.KueueOptions) else setup.options
+        options = setup.options
+        if override and (override.options or override.gates is not None):
+            options = setup.under(override).options
         options = replace(options, api_version=setup.options.api_version)
         for setting in self._settings:
             if setting.name is None:

@@ -3,12 +3,15 @@
 Kueue has this in pkg/scheduler/flavorassigner/flavorassigner.go.
 """
 
+from collections.abc import Callable
 from enum import IntEnum
 from typing import NamedTuple
 
+from ....events.facts.kueue.queues import Policy
 from ...terms import FlavorResource, Use
 from ..preemption.search import search
 from ..snapshot import Snapshot
+from ..versions import Behaviour
 from ..workloads import Demand, FlavorAssignment
 from .requests import GroupRequest, GroupRequests, uncovered
 
@@ -66,25 +69,32 @@ def assign_flavors(snapshot: Snapshot, demand: Demand, requests: GroupRequests) 
 
 def _choose_flavor(snapshot: Snapshot, demand: Demand, request: GroupRequest, assigned: Use) -> _Ratings:
     """The ratings of the first flavor that is good enough, or else of the best. Mirrors `findFlavorForPodSets`."""
-
-    def preference(rating: Rating) -> tuple[int, ...]:
-        """Higher is better. Mirrors `isPreferred`."""
-        if not snapshot.behaviour.hierarchical:
-            return (rating.mode,)
-        if demand.policy.preference == "PreemptionOverBorrowing":
-            return rating.mode > Mode.NO_VICTIMS, -rating.height, rating.mode
-        return rating.mode, -rating.height
-
+    behaviour = snapshot.behaviour
+    preference = _preference(behaviour, demand.policy)
     tried: dict[Rating, _Ratings] = {}
     for flavor in request.flavors:
         ratings = _rate_flavor(snapshot, demand, request, flavor, assigned)
         overall = min(ratings.values(), key=preference)  # A flavor is as good as its worst resource.
-        if not snapshot.behaviour.hierarchical:
+        if not behaviour.hierarchical:
             overall = Rating(overall.mode, max(rating.height for rating in ratings.values()))
-        if _is_good_enough(demand, overall):
+        if _is_good_enough(demand, overall) if behaviour.flavor_fungibility else overall.mode == Mode.FIT:
             return ratings
         tried.setdefault(overall, ratings)  # Of two equal flavors, the earlier wins.
     return tried[max(tried, key=preference)]
+
+
+def _preference(behaviour: Behaviour, policy: Policy) -> Callable[[Rating], tuple[int, ...]]:
+    """A sort key by which higher is better. Mirrors `isPreferred`."""
+    if not (behaviour.hierarchical and behaviour.flavor_fungibility):
+        return lambda rating: (rating.mode,)
+    if policy.preference:
+        avoids_borrowing = (policy.preference == "PreemptionOverBorrowing") != behaviour.swapped_preference
+    else:
+        avoids_borrowing = behaviour.implicit_preference and policy.when_can_borrow == "TryNextFlavor"
+    if not avoids_borrowing:
+        return lambda rating: (rating.mode, -rating.height)
+    hopeless = Mode.NO_VICTIMS if behaviour.victimless_flavors_last else Mode.NO_FIT
+    return lambda rating: (rating.mode > Mode.NO_FIT, rating.mode > hopeless, -rating.height, rating.mode)
 
 
 def _is_good_enough(demand: Demand, rating: Rating) -> bool:
@@ -143,7 +153,7 @@ def _simulate_preemption(
     """
     targets = search(snapshot, FlavorAssignment(demand, {key: amount}, contested=(key,))).targets
     hits_own_queue = any(target.holding.queue is demand.queue for target in targets)
-    if not snapshot.behaviour.hierarchical:
+    if not snapshot.behaviour.simulates_preemption:
         return rating if rating.height or hits_own_queue else Rating(Mode.RECLAIM, 0)
     if not targets:
         return Rating(Mode.NO_VICTIMS, rating.height)

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from ..scheduling.decision import Decision, decide, retries
 from ..setup import Setup
 from ..snapshot import Snapshot, snapshot_of
-from ..versions import with_other_gates
 from ..waiting.messages import read_pending
 from ..workloads import Demand, Holding, RecordedHolding, demand_of
 from .evidence import Evidence, Preemptor
@@ -105,10 +104,8 @@ def _states(
     evidence: Evidence, setup: Setup, holders: list[RecordedHolding], preemptor: Preemptor, other_gates: bool = False
 ) -> Iterator[PlausibleState]:
     """One state for each way in which this Kueue may behave, if both the victim and the preemptor's queue are known."""
-    behaviours = setup.behaviours(evidence.wording)
-    if other_gates:
-        behaviours = [switched for behaviour in behaviours for switched in with_other_gates(behaviour)]
-    for behaviour in behaviours:
+    possible = setup.behaviours_under_any_gates if other_gates else setup.behaviours
+    for behaviour in possible(evidence.wording):
         others = (holder for holder in holders if holder.uid != preemptor.uid)
         snapshot = snapshot_of(setup, behaviour, others)
         queue = snapshot.forest.queues.get(preemptor.queue)

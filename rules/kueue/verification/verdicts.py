@@ -119,7 +119,7 @@ def _doubt(
     are_separate_cohorts = preemptor_queue.root is not victim_queue.root and not any(root.is_queue for root in roots)
     if are_separate_cohorts and any(root.implicit for root in roots):
         return "cohorts-not-recorded"  # A Cohort object that we lack could join the two trees.
-    if not setup.options_given and _some_state_allows(states_under_other_gates(evidence, preemptor), reported):
+    if _some_state_allows(states_under_other_gates(evidence, preemptor), reported):
         return "gates-unknown"
     if use_matters and not preemptor.state.computed.totals:
         return "requests-unconfirmed"
