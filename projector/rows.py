@@ -16,6 +16,8 @@ Phase = Literal["waiting", "held", "reserved", "running", "draining", "unknown",
 Outcome = Literal["draining", "released", "erased"]
 # An elastic job has a slice for each size. Concurrent admission makes a parent, and a variant for each flavor.
 Role = Literal["slice", "parent", "variant"]
+# What another cluster did to a job. "lost-on-worker" is all that is known if it went missing there, whatever the cause.
+RemoteStop = Literal["evicted-on-worker", "lost-on-worker", "preempted-on-manager"]
 
 
 class WorkloadRow(NamedTuple):
@@ -109,10 +111,18 @@ class EvictionRow(NamedTuple):
     said_namespace: str | None = None
     said_name: str | None = None
     said_priority: int | None = None
+    checks: str | None = None  # a JSON object: the admission checks that caused it, and what each said
+    # Where the job runs on another cluster than the one that queues it.
+    remote: RemoteStop | None = None
+    worker: str | None = None
     # Where a scheduler evicts single pods.
     pod_uid: str | None = None
     pod_name: str | None = None
     node: str | None = None
+
+    @property
+    def said_by_checks(self) -> dict[str, str]:
+        return json.decode(self.checks or "{}")
 
     @property
     def as_decided(self) -> "EvictionRow":

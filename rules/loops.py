@@ -71,7 +71,7 @@ def _comebacks(stretch: list[Round]) -> int:
     count, last = 0, stretch[0]
     for current in stretch[1:]:
         if current.victim_started is None or current.victim_started > last.position:
-            count, last = count + 1, round
+            count, last = count + 1, current
     return count
 
 

@@ -128,6 +128,7 @@ class Object(Shape, frozen=True):
     request_uri: str = field(name="requestURI", default="")
     object_ref: Reference | None = None
     stage_timestamp: str | None = None
+    request_object: Raw = Raw()
     response_object: Raw = Raw()
     # a Status
     details: Reference | None = None

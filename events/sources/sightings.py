@@ -7,7 +7,7 @@ import msgspec
 
 from ..times import parse_time
 from .lines import ListEnd, Piece, Record, Unreadable
-from .objects import Object, Sighting, decode_object
+from .objects import Object, Shape, Sighting, decode_object, is_absent
 from .routing import Router
 
 _REMEMBERED = 200_000
@@ -78,7 +78,7 @@ class Unwrapper:
         if bytes(entry.response_object) in (b"", b"null"):
             self.foreign_kinds["audit entries below the level RequestResponse"] += 1
             return
-        if "dryRun=" in entry.request_uri:
+        if _is_dry_run(entry):
             return
         response = decode_object(entry.response_object)
         arrival = parse_time(entry.stage_timestamp) if entry.stage_timestamp else None
@@ -108,6 +108,18 @@ class Unwrapper:
         if len(self._bare_uids) < _REMEMBERED:
             self._bare_uids.add(obj.metadata.uid)
         return bool(obj.status)
+
+
+class _DeleteOptions(Shape, frozen=True):
+    dry_run: list[str] | None = None
+
+
+def _is_dry_run(entry: Object) -> bool:
+    """A deletion has its options in the request's body, and any other request in its URL."""
+    if "dryRun=" in entry.request_uri:
+        return True
+    has_options = entry.verb.startswith("delete") and not is_absent(entry.request_object)
+    return has_options and bool(msgspec.json.decode(entry.request_object, type=_DeleteOptions).dry_run)
 
 
 def _lingers(deleted: Object) -> bool:

@@ -76,6 +76,15 @@ class EvictionAnalysis:
             keys = [key for key in held if snapshot.ledger.borrowed(queue, key)]
         return ContestedQuota(queue, keys or held[:1], is_partial=row.reconstructed or overcount < 0)
 
+    def took_more_than_borrowed(self, contested: ContestedQuota) -> bool:
+        """A workload goes whole, so taking back a little may cost a queue some of its own quota too."""
+        if contested.is_partial or self._reason in (IN_QUEUE, None) or self._verdict.verdict == "contradicted":
+            return False
+        ledger, queue = self.snapshot.ledger, contested.queue
+        taken = [unpack(row.held) for row in self.evidence.fellows if row.held and row.queue == queue.name]
+        borrowed = {key: amount for key in contested.keys if (amount := ledger.borrowed(queue, key))}
+        return bool(borrowed) and all(sum(use.get(key, 0) for use in taken) > borrowed[key] for key in borrowed)
+
     @cached_property
     def rule(self) -> Rule | None:
         queue = self.preempting_queue

@@ -5,6 +5,7 @@ from typing import TypedDict
 from ...projector.kueue.contests import loops
 from ...projector.kueue.history import KueueHistory
 from ...projector.queries.evictions import Judged
+from ...projector.rows import EvictionRow, RemoteStop
 from ...rules.kueue.preemption import fair
 from ...rules.kueue.verification.choice import Ground, grounds, spared
 from ...rules.kueue.verification.reruns import Rerun
@@ -19,6 +20,7 @@ from .answers.evictions import (
     AdminShares,
     AdminVictim,
     Advice,
+    FailedCheck,
     PriorityPart,
     Rule,
     Spared,
@@ -31,7 +33,15 @@ from .queues import compared_shares, quota_use, with_cohorts
 _MOST_SPARED = 10
 
 
+class _RowFields(TypedDict):
+    failed_checks: list[FailedCheck]
+    remote_stop: RemoteStop | None
+    worker_cluster: str | None
+    loop_length: int
+
+
 class _AnalysisFields(TypedDict, total=False):
+    more_than_borrowed: bool
     quota: list[QuotaUse]
     quota_is_partial: bool
     rule: Rule | None
@@ -55,29 +65,27 @@ def tenant_eviction(
     viewer: TenantViewer[KueueHistory], judged: Judged, checkpoint: int | None, loop_length: int, in_depth: bool = True
 ) -> TenantExplained:
     """Without `in_depth`, it uses only the eviction's own row, which is much quicker."""
-    fields = eviction_fields(viewer, judged, checkpoint)
+    fields, of_row = eviction_fields(viewer, judged, checkpoint), _row_fields(judged.eviction, loop_length)
     # An Event that a tenant made up could name any queue, and so read that queue's policy.
     if not in_depth or judged.eviction.is_only_announced:
-        return TenantExplained(**fields, loop_length=loop_length)
+        return TenantExplained(**fields, **of_row)
     analysis = EvictionAnalysis(viewer.history, judged)
-    return TenantExplained(
-        **fields, **_analysis_fields(viewer, analysis), loop_length=loop_length, advice=_tenant_advice(analysis)
-    )
+    return TenantExplained(**fields, **of_row, **_analysis_fields(viewer, analysis), advice=_tenant_advice(analysis))
 
 
 def admin_eviction(
     viewer: AdminViewer[KueueHistory], judged: Judged, checkpoint: int | None, loop_length: int, in_depth: bool = True
 ) -> AdminExplained:
     """Without `in_depth`, it uses only the eviction's own row, which is much quicker."""
-    fields = admin_eviction_fields(viewer, judged, checkpoint)
+    fields, of_row = admin_eviction_fields(viewer, judged, checkpoint), _row_fields(judged.eviction, loop_length)
     if not in_depth:
-        return AdminExplained(**fields, loop_length=loop_length)
+        return AdminExplained(**fields, **of_row)
     analysis = EvictionAnalysis(viewer.history, judged)
     return AdminExplained(
         **fields,
+        **of_row,
         **_analysis_fields(viewer, analysis),
         **_admin_fields(viewer, judged, analysis),
-        loop_length=loop_length,
         advice=_admin_advice(analysis),
     )
 
@@ -88,11 +96,21 @@ def loop_lengths(evictions: list[Judged]) -> dict[str, int]:
     return {row.id: len(loop) for loop in loops(rows) for row in loop}
 
 
+def _row_fields(row: EvictionRow, loop_length: int) -> _RowFields:
+    return _RowFields(
+        failed_checks=[FailedCheck(name=name, said=said or None) for name, said in row.said_by_checks.items()],
+        remote_stop=row.remote,
+        worker_cluster=row.worker,
+        loop_length=loop_length,
+    )
+
+
 def _analysis_fields(viewer: Viewer[KueueHistory], analysis: EvictionAnalysis) -> _AnalysisFields:
     fields = _AnalysisFields(rule=analysis.rule, priority=analysis.priority)
     if contested := analysis.contested:
         fields["quota"] = quota_use(analysis.snapshot, contested.queue, contested.keys)
         fields["quota_is_partial"] = contested.is_partial
+        fields["more_than_borrowed"] = analysis.took_more_than_borrowed(contested)
     if sequel := analysis.sequel:
         fields["came_back_first"] = sequel.victim_came_first
     if rerun := analysis.rerun:

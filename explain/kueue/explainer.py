@@ -24,7 +24,7 @@ from . import why
 from .answers.evictions import AdminExplained, TenantExplained
 from .answers.explanations import AdminExplanation, TenantExplanation
 from .audit import evictions as eviction_audit
-from .audit import fairness, recording
+from .audit import fairness, holders, recording
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .lint import lint
 from .queues import state
@@ -75,6 +75,7 @@ class KueueExplainer(Explainer[KueueHistory]):
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
         return [
             *fairness.findings(AdminViewer(self.history), start, end, measured),
+            *holders.findings(AdminViewer(self.history), end),
             *recording.findings(self.history, end),
         ]
 

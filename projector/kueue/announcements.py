@@ -10,12 +10,13 @@ from ...events.event import Event
 from ...events.facts.kueue.workloads import PreemptionAnnounced
 from ..rows import EvictionRow, WorkloadRow, eviction_id
 
-_SAME_MOMENT = 2  # seconds between an eviction and the Event about it
+_SAME_MOMENT = 2  # seconds by which the times of an eviction and of an Event that came at once may differ
 
 
 def with_announcements(victim: WorkloadRow, seen: list[EvictionRow], events: Iterable[Event]) -> list[EvictionRow]:
     """An Event fills in what a preemption's row lacks. One that matches no row proves a preemption."""
     rows = seen.copy()
+    on_victim, on_preemptor = _Matcher(victim), _Matcher(victim)
     from_elsewhere: list[PreemptionAnnounced] = []
     for event in events:
         announced = event.fact
@@ -24,29 +25,49 @@ def with_announcements(victim: WorkloadRow, seen: list[EvictionRow], events: Ite
         if announced.posted_in != victim.namespace:
             from_elsewhere.append(announced)
             continue
-        index = _nearest(announced, rows)
+        matcher = on_victim if announced.preemptor_namespace is None else on_preemptor
+        index = matcher.index_of(announced, rows)
         if index is None:
             index, key = len(rows), eviction_id(victim.uid, announced.at, rows)
             row = EvictionRow(key, victim.uid, event.resource_version, announced.at, "Preempted", reconstructed=True)
             rows.append(row._replace(is_only_announced=True))
+        matcher.announced.add(index)
         rows[index] = _with_preemptor(_with_victim(rows[index], announced, rows[:index]), announced)
     for announced in from_elsewhere:
-        index = _nearest(announced, rows)
+        index = on_preemptor.index_of(announced, rows)
         if index is not None and rows[index].preemptor_uid == announced.preemption.preemptor_uid:
+            on_preemptor.announced.add(index)
             rows[index] = _with_preemptor(rows[index], announced)
     return sorted(rows, key=lambda row: (row.time, row.version))
 
 
-def _nearest(announced: PreemptionAnnounced, rows: list[EvictionRow]) -> int | None:
-    """The index of the row that it is about."""
-    matching = (index for index, row in enumerate(rows) if _may_be_about(announced, row))
-    return min(matching, key=lambda index: abs(rows[index].time - announced.at), default=None)
+class _Matcher:
+    """Pairs the Events on the victim, or those on its preemptors, with the runs whose end they announce.
 
+    A busy Kueue dates an Event well after the eviction, even after the victim has started again. So a preemption that
+    lacks its Event takes the next one that names its preemptor, however late.
+    """
 
-def _may_be_about(announced: PreemptionAnnounced, row: EvictionRow) -> bool:
-    preemptors = {announced.preemption.preemptor_uid, row.preemptor_uid} - {None}
-    is_in_time = abs(row.time - announced.at) <= _SAME_MOMENT or (row.time_is_bound and announced.at <= row.time)
-    return row.reason == "Preempted" and len(preemptors) <= 1 and is_in_time
+    def __init__(self, victim: WorkloadRow) -> None:
+        self._has_unseen_runs = victim.unseen_evictions > 0
+        self.announced: set[int] = set()  # the indexes of the rows that have their Event
+
+    def index_of(self, announced: PreemptionAnnounced, rows: list[EvictionRow]) -> int | None:
+        matching = (index for index, row in enumerate(rows) if self._may_be_about(announced, index, row))
+        return min(
+            matching, key=lambda index: (index in self.announced, abs(rows[index].time - announced.at)), default=None
+        )
+
+    def _may_be_about(self, announced: PreemptionAnnounced, index: int, row: EvictionRow) -> bool:
+        preemptors = {announced.preemption.preemptor_uid, row.preemptor_uid} - {None}
+        if row.reason != "Preempted" or len(preemptors) > 1:
+            return False
+        if announced.at <= row.time + _SAME_MOMENT:
+            return row.time_is_bound or announced.at >= row.time - _SAME_MOMENT
+        if row.reserved_again_at is not None and announced.at <= row.reserved_again_at:
+            return True  # It had no other run to lose.
+        may_have_lost_another_run = self._has_unseen_runs and row.reserved_again_at is not None
+        return index not in self.announced and not may_have_lost_another_run
 
 
 def _with_victim(row: EvictionRow, announced: PreemptionAnnounced, earlier: list[EvictionRow]) -> EvictionRow:

@@ -57,7 +57,7 @@ def fold_workload(events: list[Event], clock: Clock) -> WorkloadRows:
         priority=state.priority.priority,
         phase=spans.phase,
         since=spans.since,
-        unseen_evictions=max(0, sum(state.tally.counts.values()) - len(evictions.rows)),
+        unseen_evictions=evictions.unseen(state),
         reconstructed=reconstructed,
         deleted_version=deleted_version,
     )

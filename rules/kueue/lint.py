@@ -30,9 +30,12 @@ def flaws(setup: Setup, priorities: Collection[int], hint: str | None = None) ->
     for queue in forest.queues.values():
         yield from _borrow_policy_under_fair_sharing(setup, queue, hint)
         yield from _pointless_threshold(queue, priorities)
-        yield from _lent_and_never_reclaimed(queue)
+        lent = _lent_resources(setup, queue)
         if setup.queues[queue.name].namespaces is None:
-            yield Flaw("selects-no-namespace", "warning", queue.name)
+            yield Flaw("selects-no-namespace", "info" if lent else "warning", queue.name, lent)
+        # Such a queue has to wait for its own quota until the borrowers finish.
+        if lent and queue.policy.reclaim == "Never" and _admits_workloads(setup, queue):
+            yield Flaw("lent-quota-never-reclaimed", "warning", queue.name, lent)
     for local_queue in setup.local_queues.values():
         if local_queue.queue not in setup.queues:
             subject = f"{local_queue.namespace}/{local_queue.name}"
@@ -95,16 +98,20 @@ def _pointless_threshold(queue: ResourceNode, priorities: Collection[int]) -> It
         yield Flaw("threshold-protects-nothing", "warning", queue.name, threshold=threshold)
 
 
-def _lent_and_never_reclaimed(queue: ResourceNode) -> Iterator[Flaw]:
-    """A queue that lends but may not reclaim has to wait for its own quota until the borrowers finish."""
-    if queue.policy.reclaim != "Never":
-        return
-    other_queues = [node for node in queue.root.walk() if node.is_queue and node is not queue]
+def _admits_workloads(setup: Setup, queue: ResourceNode) -> bool:
+    """A queue that is only there to lend its quota selects no namespace, or is stopped."""
+    spec = setup.queues[queue.name]
+    return spec.namespaces is not None and spec.stop_policy == "None"
+
+
+def _lent_resources(setup: Setup, queue: ResourceNode) -> tuple[str, ...]:
+    """Those of which some other queue can borrow from this one."""
+    others = [node for node in queue.root.walk() if node.is_queue and node is not queue]
+    borrowers = [other for other in others if _admits_workloads(setup, other)]
     resources: set[str] = set()
     for key, quota in queue.quotas.items():
         is_lent = quota.nominal > queue.guaranteed.get(key, 0)
-        if is_lent and any(other.potential.get(key, 0) > other.quota(key).nominal for other in other_queues):
+        if is_lent and any(other.potential.get(key, 0) > other.quota(key).nominal for other in borrowers):
             _, resource = key
             resources.add(resource)
-    if resources:
-        yield Flaw("lent-quota-never-reclaimed", "warning", queue.name, tuple(sorted(resources)))
+    return tuple(sorted(resources))

@@ -214,6 +214,7 @@ class Evicted(DatedFact, frozen=True):
     # Known only from the trace that it left on a workload admitted since. Then `at` is an upper bound.
     past: bool = False
     preemption: Preemption | None = None
+    stage: Literal["waiting", "reserved"] | None = None  # as far as it had got, if its conditions rule out admission
 
     @property
     def is_hindsight(self) -> bool:

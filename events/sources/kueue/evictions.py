@@ -1,11 +1,17 @@
 """Reads what a Workload's status says of its evictions: the latest one, and Kueue's tally of them all."""
 
 from functools import lru_cache
+from typing import Literal
+
+from msgspec.structs import replace
 
 from ...facts.kueue import workloads as facts
 from ..objects import Condition, Shape
 from ..pod_specs import Count
 from .messages import PREVIOUSLY, read_preemption, reason_from_message, split_reason
+
+# A failed check may withdraw the admission in a write of its own, up to this long before the eviction.
+_WITHDRAWAL_SECONDS = 60
 
 
 class _EvictionCount(Shape, frozen=True):
@@ -32,9 +38,27 @@ def read_eviction(
     conditions: dict[str, Condition], since: dict[str, int], tally: facts.EvictionsTallied
 ) -> facts.Evicted | None:
     """The latest eviction, even if it is over. `conditions` and their times, `since`, are keyed by type."""
+    holds = conditions["Evicted"].holds
+    eviction = _current_eviction(conditions, since) if holds else _past_eviction(conditions, since, tally)
+    stage = _stage(conditions, since)
+    return replace(eviction, stage=stage) if eviction and stage else eviction
+
+
+def _stage(conditions: dict[str, Condition], since: dict[str, int]) -> Literal["waiting", "reserved"] | None:
+    """None if it may have been admitted. Kueue never removes the Admitted condition, so without one it never was."""
+    admitted, reserved = conditions.get("Admitted"), conditions.get("QuotaReserved")
+    if not conditions["Evicted"].holds:
+        return None if admitted else "reserved"
+    evicted_at, has_quota = since["Evicted"], reserved is not None and reserved.holds
+    if admitted:
+        latest = min(since["QuotaReserved"], evicted_at - 1) if has_quota else evicted_at - _WITHDRAWAL_SECONDS
+        if admitted.holds or since["Admitted"] > latest:
+            return None
+    return "reserved" if has_quota or (reserved and since["QuotaReserved"] >= evicted_at) else "waiting"
+
+
+def _current_eviction(conditions: dict[str, Condition], since: dict[str, int]) -> facts.Evicted:
     evicted = conditions["Evicted"]
-    if not evicted.holds:
-        return _past_eviction(conditions, since, tally)
     reason, cause = split_reason(evicted.reason)
     if reason == "Preempted":
         preempted = conditions.get("Preempted")

@@ -35,6 +35,8 @@ _EVICTION_REASONS = {
     "Workload was evicted as there was no replacement": "NodeFailures",
     "Workload eviction triggered due to multiple TAS": "NodeFailures",
     "Evicted to accommodate a workload": "FlavorMigration",
+    "Admitted variant was evicted": "VariantEvicted",
+    "No variant is running": "ConcurrentAdmission",
 }
 _DEACTIVATION = re.compile(r"(?:Deactivated(?:DueTo)?|InactiveWorkload)(?P<cause>.*)")
 

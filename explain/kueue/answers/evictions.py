@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
+from ....projector.rows import RemoteStop
 from ....rules.kueue.verification.advice import AdviceKind
 from ....rules.kueue.verification.choice import Ground, Shelter
 from ...answers import evictions as shared_evictions
@@ -67,9 +68,23 @@ class AdminAdvice(Advice):
     priority: int | None = None
 
 
-class KueueExplained(shared_evictions.Explained):
-    """`quota` is the victim's queue just before, for the resources that were contested."""
+class FailedCheck(Part):
+    """An admission check that rejected the workload, or asked for a retry."""
 
+    name: str
+    said: str | None
+
+
+class KueueExplained(shared_evictions.Explained):
+    """`quota` is the victim's queue just before, for the resources that were contested.
+
+    `more_than_borrowed` says that the decision took more of those from the queue than it had borrowed.
+    """
+
+    failed_checks: list[FailedCheck] = []
+    remote_stop: RemoteStop | None = None
+    worker_cluster: str | None = None
+    more_than_borrowed: bool = False
     quota: list[QuotaUse] = []
     quota_is_partial: bool = False
     rule: Rule | None = None
