@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from ...projector.kueue.contests import loops
+from ...projector.kueue.contests import KueueLoopFinder
 from ...projector.kueue.history import KueueHistory
 from ...projector.queries.evictions import Judged
 from ...projector.rows import EvictionRow, RemoteStop
@@ -90,10 +90,10 @@ def admin_eviction(
     )
 
 
-def loop_lengths(evictions: list[Judged]) -> dict[str, int]:
+def loop_lengths(history: KueueHistory, evictions: list[Judged]) -> dict[str, int]:
     """For each eviction that is part of a preemption loop, gives the length of that loop by the eviction's id."""
     rows = [judged.eviction for judged in evictions]
-    return {row.id: len(loop) for loop in loops(rows) for row in loop}
+    return {row.id: len(loop) for loop in KueueLoopFinder(history).among(rows) for row in loop}
 
 
 def _row_fields(row: EvictionRow, loop_length: int) -> _RowFields:

@@ -57,13 +57,13 @@ class KueueExplainer(Explainer[KueueHistory]):
     def tenant_evictions(
         self, viewer: TenantViewer[KueueHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
     ) -> list[TenantExplained]:
-        lengths = loop_lengths(among)
+        lengths = loop_lengths(self.history, among)
         return [tenant_eviction(viewer, judged, checkpoint, lengths.get(judged.eviction.id, 0)) for judged in chosen]
 
     def admin_evictions(
         self, viewer: AdminViewer[KueueHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
     ) -> list[AdminExplained]:
-        lengths = loop_lengths(among)
+        lengths = loop_lengths(self.history, among)
         return [admin_eviction(viewer, judged, checkpoint, lengths.get(judged.eviction.id, 0)) for judged in chosen]
 
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:

@@ -76,7 +76,7 @@ class _WorkloadAnalysis:
         self._snapshot = history.snapshot
         self._queue = None if queue is None else self._snapshot.forest.queues.get(queue)
         self._evictions = history.evictions.judged_of(row.uid)
-        self._loop_lengths = loop_lengths(self._evictions)
+        self._loop_lengths = loop_lengths(history, self._evictions)
         self.evictions_in_period = [judged for judged in self._evictions if period.includes(judged.eviction.time)]
 
     def loop_length(self, judged: Judged) -> int:

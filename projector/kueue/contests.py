@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from ...rules.kueue.scheduling.heads import Rule
 from ...rules.kueue.waiting.in_line import overtook
-from ...rules.loops import repeats
-from ..moment import Moment
+from ..loops import LoopFinder
+from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow, unpack
 from .history import KueueHistory
 from .lines import RecordedLines
@@ -75,5 +75,12 @@ def _comeback(history: KueueHistory, eviction: EvictionRow) -> SpanRow | None:
     return None
 
 
-def loops(evictions: list[EvictionRow]) -> list[list[EvictionRow]]:
-    return repeats(((row.uid, row.preemptor_uid), row.time, row) for row in evictions if row.preemptor_uid)
+class KueueLoopFinder(LoopFinder[KueueHistory]):
+    def preemptor_started(self, row: EvictionRow) -> int | None:
+        """A run whose pods never became ready is no start."""
+        started = super().preemptor_started(row)
+        if started is None or started == FOREVER:
+            return started
+        end = next((end for end in self.history.evictions.of(row.preemptor_uid or "") if end.version > started), None)
+        was_never_ready = end is not None and end.reason == "PodsReadyTimeout" and end.cause != "WaitForRecovery"
+        return FOREVER if was_never_ready else started

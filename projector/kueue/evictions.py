@@ -129,9 +129,8 @@ def _deactivations(tally: dict[str, int]) -> int:
 
 def _is_unexplained_retry(row: EvictionRow) -> bool:
     """Before v0.18, what the check said is gone once the Workload has been evicted."""
-    return (
-        row.reason == "AdmissionCheck" and row.reconstructed and not row.remote and not any(row.said_by_checks.values())
-    )
+    is_unheard = row.reconstructed and not any(row.said_by_checks.values())
+    return row.reason == "AdmissionCheck" and is_unheard
 
 
 def _is_of_plain_pods(state: WorkloadState) -> bool:

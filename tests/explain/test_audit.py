@@ -1,7 +1,7 @@
 import pytest
 from support.cluster import GPU, HOUR, Cluster, reclaimed
-from support.commands import ask
-from support.recordings import new, old
+from support.commands import ask, run
+from support.recordings import fault_file, new, old
 
 
 def findings(db, code=0):
@@ -63,3 +63,39 @@ def test_evictions_before_the_recording_began_are_a_gap(db):
     victim = recording.expected["preemptions"][0]["victim"]["uid"]
     recording.ingest(db, [line for line in recording.lines() if victim in line and '"kind":"Event"' not in line][-1:])
     assert "2 evictions that the recording does not show" in findings(db)["recording-gap"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("situation", "code", "words", "exit_code"),
+    [
+        ("deleted-workloads-hold-quota", "quota-held-by-deleted", "finalizer kueue.x-k8s.io/resource-in-use", 3),
+        ("orphan-workload", "quota-held-by-orphan", "1 nvidia.com/gpu on standard in gpu-cq", 0),
+    ],
+)
+def test_quota_that_is_held_by_no_job(db, situation, code, words, exit_code):
+    run("ingest", fault_file(situation, "dump"), "--db", db)
+    assert words in findings(db, exit_code)[code]["message"]
+
+
+@pytest.mark.parametrize(("seconds", "codes"), [(30, []), (HOUR, ["quota-held-for-check"])])
+def test_quota_that_is_long_reserved_for_a_check(db, seconds, codes):
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.run("llama", "team-a")
+    cluster.set("llama", "Admitted", False, "UnsatisfiedChecks")
+    cluster.workload("llama")["status"]["admissionChecks"] = [{"name": "capacity", "state": "Pending"}]
+    cluster.write(cluster.workload("llama"))
+    cluster.wait(seconds)
+    cluster.submit("later", "team-a", gpus=8)
+    assert list(findings(cluster.ingest(db))) == codes
+
+
+@pytest.mark.parametrize(("priority", "is_inflated"), [(1002, False), (2000, True)])
+def test_priority_inflation_takes_a_clear_lead(db, priority, is_inflated):
+    cluster = Cluster()
+    for team, gpus in ("team-a", 0), ("team-b", 0), ("lender", 4):
+        cluster.team(team, gpus=gpus)
+    cluster.submit("older", "team-a", priority=1000)
+    cluster.wait(10)
+    cluster.run("newer", "team-b", priority=priority)
+    assert ("priority-inflation" in findings(cluster.ingest(db))) == is_inflated

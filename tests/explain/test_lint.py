@@ -2,7 +2,7 @@ import pytest
 import yaml
 from support.cluster import manifest, queue_manifest
 from support.commands import ask, read, run
-from support.recordings import new, old
+from support.recordings import fault_file, new, old
 
 FLAVOR = manifest("ResourceFlavor", "h100")
 FAIR = {"apiVersion": "config.kueue.x-k8s.io/v1beta1", "kind": "Configuration", "fairSharing": {"enable": True}}
@@ -72,3 +72,14 @@ def test_who_may_preempt_a_queue_and_up_to_which_priority(recorded):
 
 def test_a_file_with_no_manifest_is_not_passed_as_clean():
     assert "no ClusterQueue" in run("lint", "-", stdin="kind: Pod\napiVersion: v1\n", code=1).stderr
+
+
+def test_a_queue_that_only_lends_has_nothing_to_reclaim_for(db):
+    (finding,) = ask(db, "lint", fault_file("lint-lender-only-queue", "queues"))["findings"]
+    assert (finding["code"], finding["severity"]) == ("selects-no-namespace", "info")
+
+
+def test_a_stopped_queue_neither_borrows_nor_waits_for_its_quota(db):
+    stopped = queue_manifest("b")
+    stopped["spec"]["stopPolicy"] = "Hold"
+    assert codes(db, saved(db, [FLAVOR, queue_manifest("a"), stopped])) == []

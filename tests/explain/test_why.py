@@ -67,8 +67,8 @@ def test_it_never_says_higher_priority_unless_that_was_so(recorded):
 @pytest.mark.parametrize(
     ("name", "job", "words"),
     [
-        ("evicted-admission-check", "ensemble-downscale-eu", "an admission check asked for a retry"),
-        ("evicted-admission-check", "storm-track-hindcast", "an admission check rejected it"),
+        ("evicted-admission-check", "ensemble-downscale-eu", "check capacity-provisioning asked for a retry"),
+        ("evicted-admission-check", "storm-track-hindcast", "check capacity-provisioning rejected it"),
         ("evicted-deactivated", "orderbook-transformer", "because it was deactivated"),
         ("evicted-deactivated", "tick-replay-backtest", "it reached its time limit"),
         ("evicted-pods-ready-timeout", "gait-sim-sweep", "requeued as often as Kueue allows"),

@@ -1,19 +1,19 @@
 """Findings about evictions: contradicted, looping, wasted, or never completed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal
 
 from ....events.times import to_datetime
-from ....projector.kueue.contests import loops, sequel
+from ....projector.kueue.contests import KueueLoopFinder, sequel
 from ....projector.kueue.history import KueueHistory
 from ....projector.moment import Moment
 from ....projector.queries.evictions import Judged
 from ....projector.rows import EvictionRow
-from ....rules.loops import LOOP_PAUSE
 from ....rules.terms import Severity
 from ...answers.findings import Evidence, Finding
 from ...evictions import group_by
 from ...findings import MOST_EVIDENCE, finding
+from ...loops import is_over, merged_loops
 from ...reasons import exact_reason
 from ...viewer import AdminViewer
 
@@ -26,10 +26,11 @@ _Waste = Literal["victim-came-back-first", "preemptor-never-ran"]
 
 def findings(viewer: AdminViewer[KueueHistory], evictions: list[Judged]) -> Iterator[Finding]:
     yield from _contradicted(viewer, evictions)
-    merged_loops = _merged_loops(evictions)
-    for loop in merged_loops:
-        yield _loop_finding(viewer, loop)
-    in_loops = {judged.eviction.id for loop in merged_loops for judged in loop}
+    finder = KueueLoopFinder(viewer.history)
+    loops = merged_loops(finder, evictions)
+    for loop in loops:
+        yield _loop_finding(viewer, loop, is_over(finder, loop))
+    in_loops = {judged.eviction.id for loop in loops for judged in loop}
     yield from _wasted(viewer, [judged for judged in evictions if judged.eviction.id not in in_loops])
     yield from _unreleased(viewer, [judged for judged in evictions if _holds_quota(judged.eviction)])
 
@@ -42,40 +43,14 @@ def _contradicted(viewer: AdminViewer[KueueHistory], evictions: list[Judged]) ->
         yield finding(_WORDING, "contradicted-reason", "error", len(group), _evidence(viewer, group), reported, derived)
 
 
-def _merged_loops(evictions: list[Judged]) -> list[list[Judged]]:
-    """Finds the preemption loops, and merges those that share a workload."""
-    by_id = {judged.eviction.id: judged for judged in evictions}
-    loop_by_workload: dict[str | None, list[Judged]] = {}
-    for rows in loops([judged.eviction for judged in evictions]):
-        pair = rows[0].uid, rows[0].preemptor_uid
-        overlapping = _distinct(loop_by_workload[uid] for uid in pair if uid in loop_by_workload)
-        merged = [judged for loop in overlapping for judged in loop] + [by_id[row.id] for row in rows]
-        for uid in _participants(merged):
-            loop_by_workload[uid] = merged
-    return [sorted(loop, key=lambda judged: judged.eviction.version) for loop in _distinct(loop_by_workload.values())]
-
-
-def _distinct(merged_loops: Iterable[list[Judged]]) -> list[list[Judged]]:
-    return list({id(loop): loop for loop in merged_loops}.values())
-
-
-def _participants(evictions: list[Judged]) -> list[str | None]:
-    """The UIDs of the victims and the preemptors."""
-    uids = (uid for judged in evictions for uid in (judged.eviction.uid, judged.eviction.preemptor_uid))
-    return list(dict.fromkeys(uids))
-
-
-def _loop_finding(viewer: AdminViewer[KueueHistory], loop: list[Judged]) -> Finding:
+def _loop_finding(viewer: AdminViewer[KueueHistory], loop: list[Judged], has_ended: bool) -> Finding:
     history = viewer.history
     last = loop[-1].eviction
     reasons = list(dict.fromkeys(exact_reason(judged.eviction) for judged in loop))
     wasted = sum(_waste(history, judged.eviction) is not None for judged in loop)
     fair_sharing = history.settings.at(Moment.after(last.version, last.time)).options.fair_sharing
     overrides_shares = fair_sharing and "InCohortReclaimWhileBorrowing" in reasons
-    participants = map(history.workloads.get, _participants(loop))
-    one_has_ended = any(row and row.phase in ("finished", "deleted") for row in participants)
-    is_over = one_has_ended or history.now - last.time > LOOP_PAUSE
-    details = reasons, wasted, overrides_shares, is_over
+    details = reasons, wasted, overrides_shares, has_ended
     return finding(_WORDING, "preemption-loop", "error", len(loop), _evidence(viewer, loop), *details)
 
 

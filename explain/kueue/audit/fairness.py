@@ -23,6 +23,7 @@ _LONG_WAIT_SECONDS = 300
 _RESERVATIONS_CHECKED = 50
 _HEADS_CHECKED = 5
 _OUTRANKED_FRACTION = 0.8
+_LEAST_LEAD = 0.1  # Teams that mean the same urgency often differ by a few points, as each has its own class.
 
 
 def findings(
@@ -79,7 +80,8 @@ def _priority_inflation(
         others = set(queues) - {highest}
         other_priorities = sorted(priority for queue in others for priority in priorities[queue])
         outranked = other_priorities[int(len(other_priorities) * _OUTRANKED_FRACTION)]
-        if medians[highest] <= max(medians[runner_up], outranked):
+        usual = max(medians[runner_up], outranked)
+        if medians[highest] - usual <= _LEAST_LEAD * abs(usual):
             continue
         reservations = [span for span in first_spans(iter(spans)) if span.queue == highest and span.from_time >= start]
         latest = sorted(reservations, key=lambda span: span.from_version)[-_RESERVATIONS_CHECKED:]

@@ -1,0 +1,79 @@
+"""Finds the preemption loops among recorded evictions."""
+
+from collections.abc import Hashable, Iterable
+from functools import cache
+from typing import Generic, TypeVar
+
+from ..rules.loops import LOOP_LENGTH, Round, loops_among, repeats
+from .history import History
+from .moment import FOREVER
+from .queries.evictions import source_order
+from .rows import EvictionRow
+
+SomeHistory = TypeVar("SomeHistory", bound=History)
+
+
+class LoopFinder(Generic[SomeHistory]):
+    """As it stands, it suits a scheduler that starts and stops a workload whole."""
+
+    def __init__(self, history: SomeHistory) -> None:
+        self.history = history
+        self.job_of = cache(self._job_of)
+
+    def among(self, evictions: Iterable[EvictionRow]) -> list[list[EvictionRow]]:
+        preemptions = sorted((row for row in evictions if row.preemptor_uid), key=source_order)
+        if len(preemptions) < LOOP_LENGTH:
+            return []
+        streaks = repeats((self._pair(row), row.time, row) for row in preemptions)
+        repeated = {row.id: row for streak in streaks for row in streak}
+        rounds = [self._round(row) for row in self._with_those_of_preemptors(repeated)]
+        loops = (loop for loop in loops_among(rounds) if loop[0].id in repeated)
+        return [[repeated[step.id] for step in loop if step.id in repeated] for loop in loops]
+
+    def has_ended(self, uid: str | None) -> bool:
+        """Whether the job has, with any workloads that took this one's place."""
+        workload = self.history.workloads.get(uid)
+        if workload is None:
+            return False
+        of_job = [workload, *self.history.workloads_in(self.history.story_of(workload), None)]
+        return all(row.phase in ("finished", "deleted") for row in of_job)
+
+    def victim_started(self, row: EvictionRow) -> int | None:
+        """The resourceVersion at which the evicted run began."""
+        spans = [span for span in self.history.spans.of(row.uid) if span.queue and span.from_version <= row.version]
+        return next((span.from_version for span in spans if span.run == spans[-1].run), None)
+
+    def preemptor_started(self, row: EvictionRow) -> int | None:
+        """The resourceVersion at which the preemptor next began to run."""
+        spans = self.history.spans.of(row.preemptor_uid or "")
+        starts = (span.from_version for span in spans if span.phase == "running" and span.from_version > row.version)
+        return next(starts, FOREVER) if spans else None
+
+    def _job_of(self, uid: str) -> Hashable:
+        workload = self.history.workloads.get(uid)
+        return self.history.story_of(workload) if workload else uid
+
+    def _pair(self, row: EvictionRow) -> tuple[Hashable, Hashable]:
+        """A tenant can make an Event up, so nothing is looked up about the preemptor that one names."""
+        preemptor_uid = row.preemptor_uid or ""
+        return self.job_of(row.uid), preemptor_uid if row.is_only_announced else self.job_of(preemptor_uid)
+
+    def _round(self, row: EvictionRow) -> Round:
+        started = (None, None) if row.reconstructed else (self.victim_started(row), self.preemptor_started(row))
+        return Round(row.id, *self._pair(row), row.time, row.version, *started)
+
+    def _with_those_of_preemptors(self, preemptions: dict[str, EvictionRow]) -> list[EvictionRow]:
+        """Adds the preemptions that their preemptors suffered meanwhile, and so on, which may close a circle."""
+        rows = preemptions.copy()
+        first = min((row.time for row in rows.values()), default=0)
+        last = max((row.time for row in rows.values()), default=0)
+        unvisited, visited = list(rows.values()), set[str]()
+        while unvisited:
+            row = unvisited.pop()
+            if row.preemptor_uid and row.preemptor_uid not in visited and not row.is_only_announced:
+                visited.add(row.preemptor_uid)
+                suffered = self.history.evictions.of(row.preemptor_uid)
+                meanwhile = [other for other in suffered if other.preemptor_uid and first <= other.time <= last]
+                rows |= {other.id: other for other in meanwhile}
+                unvisited += meanwhile
+        return sorted(rows.values(), key=source_order)

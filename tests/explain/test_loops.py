@@ -1,0 +1,72 @@
+"""What is a preemption loop, and what only looks like one."""
+
+import pytest
+from support.cluster import Cluster
+from support.commands import ask, read
+
+
+def one_queue():
+    cluster = Cluster()
+    cluster.team("team-a", withinClusterQueue="LowerPriority")
+    cluster.submit("rush", "team-a", priority=9)
+    return cluster
+
+
+def preempt(cluster, victim, by="rush"):
+    cluster.wait(100)
+    cluster.preempt(victim, by, "InClusterQueue")
+    cluster.release(victim)
+
+
+def loops(db, code):
+    return [finding for finding in ask(db, "audit", code=code)["findings"] if finding["code"] == "preemption-loop"]
+
+
+@pytest.mark.parametrize(
+    ("end_of_its_run", "is_loop"), [(None, True), ("PodsReadyTimeout", True), ("NodeFailures", False)]
+)
+def test_it_is_a_loop_unless_the_preemptor_ran(db, end_of_its_run, is_loop):
+    cluster = one_queue()
+    cluster.submit("llama", "team-a")
+    for _ in range(3):
+        cluster.admit("llama")
+        preempt(cluster, "llama")
+        if end_of_its_run:
+            cluster.admit("rush")
+            cluster.wait(10)
+            cluster.evict("rush", end_of_its_run)
+            cluster.release("rush")
+    assert [loop["count"] for loop in loops(cluster.ingest(db), 3 if is_loop else 0)] == ([3] if is_loop else [])
+    assert ("preemption loop" in read(db, "why", "llama", "-n", "team-a")) == is_loop
+
+
+def test_the_replacement_pods_of_a_deployment_are_one_victim(db):
+    cluster = one_queue()
+    cluster.run("web-5d8f7c9b4d-aaaa0", "team-a", kind="Pod")
+    for number in range(3):
+        preempt(cluster, f"web-5d8f7c9b4d-aaaa{number}")
+        cluster.delete(f"web-5d8f7c9b4d-aaaa{number}")
+        cluster.run(f"web-5d8f7c9b4d-aaaa{number + 1}", "team-a", kind="Pod")
+    (loop,) = loops(cluster.ingest(db), 3)
+    assert loop["count"] == 3
+    assert "are in a preemption loop" in loop["message"]
+
+
+def test_pods_of_a_deployment_that_go_one_after_another_are_no_loop(db):
+    cluster = one_queue()
+    pods = [f"web-5d8f7c9b4d-aaaa{number}" for number in range(4)]
+    for pod in pods:
+        cluster.run(pod, "team-a", gpus=1, kind="Pod")
+    for pod in pods:
+        preempt(cluster, pod)
+    assert loops(cluster.ingest(db), 0) == []
+
+
+def test_two_jobs_that_take_turns_are_a_loop_in_the_answer_about_either(db):
+    cluster = one_queue()
+    cluster.run("llama", "team-a")
+    for victim, preemptor in [("llama", "rush"), ("rush", "llama")] * 3:
+        preempt(cluster, victim, preemptor)
+        cluster.admit(preemptor)
+    assert [loop["count"] for loop in loops(cluster.ingest(db), 3)] == [6]
+    assert [eviction["loopLength"] for eviction in ask(db, "why", "llama", "-n", "team-a")["evictions"]] == [3, 3, 3]
