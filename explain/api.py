@@ -200,9 +200,15 @@ class Administrator(_Asker):
             report = admin_report(explainer, _selection(**scope), self._checkpoint)
             return with_notes(report, _left_out(explainers, [explainer]))
 
-    def lint(self, *, scheduler_config: StrPath | None = None, scheduler_version: str | None = None) -> Lint:
+    def lint(
+        self,
+        *,
+        scheduler_config: StrPath | None = None,
+        scheduler_version: str | None = None,
+        feature_gates: str | None = None,
+    ) -> Lint:
         """Checks the recorded queues, under the recorded scheduler or another release or configuration of it."""
-        given = read_scheduler(scheduler_config, scheduler_version)
+        given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
             override = given.choose([explainer.scheduler for explainer in covered]) if given else None
@@ -218,11 +224,12 @@ class Administrator(_Asker):
         since: When | None = None,
         until: When | None = None,
         progress: Progress = lambda _: None,
+        feature_gates: str | None = None,
     ) -> "WhatIf":
         """A manifest of `-` is standard input. `settings` are as for `--set`."""
         from .whatif.question import whatif
 
-        given = read_scheduler(scheduler_config, scheduler_version)
+        given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
         with self._explainers() as explainers:
             period = Period.read(since, until)
             in_cluster = _of_last_cluster(explainers)

@@ -42,9 +42,15 @@ class PendingFields(TypedDict):
 
 
 def explanation_fields(
-    viewer: Viewer[History], row: WorkloadRow, predecessors: Sequence[WorkloadRow] = ()
+    viewer: Viewer[History],
+    row: WorkloadRow,
+    predecessors: Sequence[WorkloadRow] = (),
+    companions: Sequence[WorkloadRow] = (),
 ) -> ExplanationFields:
-    """`predecessors` are earlier workloads of the same job, which the explanation covers too."""
+    """`predecessors` are earlier workloads of the same job, which the explanation covers too.
+
+    It covers its `companions` as well, but they were alive beside it, so their states are no part of its history.
+    """
     history = viewer.history
     covered = [*predecessors, row]
     return ExplanationFields(
@@ -55,7 +61,7 @@ def explanation_fields(
         since=maybe_time(row.since),
         as_of=maybe_time(history.now or None),
         history=[stretch for workload in covered for stretch in _stretches(history.spans.of(workload.uid))],
-        namesakes=_namesakes(viewer, row, covered),
+        namesakes=_namesakes(viewer, row, {workload.uid for workload in (*covered, *companions)}),
         notes=workload_notes(history, row),
     )
 
@@ -79,11 +85,11 @@ def _stretches(spans: list[SpanRow]) -> Iterator[Stretch]:
         yield Stretch(state=public_state(first.phase), since=to_datetime(first.from_time), until=until)
 
 
-def _namesakes(viewer: Viewer[History], row: WorkloadRow, covered: list[WorkloadRow]) -> list[Namesake]:
+def _namesakes(viewer: Viewer[History], row: WorkloadRow, covered: set[str]) -> list[Namesake]:
     history = viewer.history
     tenancy = viewer.tenancy or Tenancy(row.namespace)
     same_name = history.workloads.named(tenancy, "job" if row.job else "name", row.job or row.name)
-    others = [other for other in same_name if other not in covered]
+    others = [other for other in same_name if other.uid not in covered]
     return [
         Namesake(
             workload=as_workload(other, history.queue_of(other)),

@@ -175,6 +175,7 @@ class JobSpecified(Facet, frozen=True):
     deadline_seconds: int | None = None
     backoff_limit: int | None = None
     has_failure_policy: bool = False
+    pod_priority_class: str = ""
 
 
 class JobCondition(Value, frozen=True):

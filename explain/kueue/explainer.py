@@ -7,6 +7,7 @@ from sqlite_utils import Database
 
 from ...events.event import Stream
 from ...events.facts.configuration import Configured, SchedulerConfigured
+from ...projector.cluster.history import RecordedObject
 from ...projector.kueue.history import KueueHistory
 from ...projector.moment import Moment
 from ...projector.queries.evictions import Judged
@@ -20,7 +21,7 @@ from ..explainer import Explainer
 from ..periods import Period
 from ..viewer import AdminViewer, TenantViewer
 from ..whatif.proposal import Proposal
-from . import why
+from . import stories, unqueued, why
 from .answers.evictions import AdminExplained, TenantExplained
 from .answers.explanations import AdminExplanation, TenantExplanation
 from .audit import evictions as eviction_audit
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 class KueueExplainer(Explainer[KueueHistory]):
     tenant_explanation_type = TenantExplanation
     admin_explanation_type = AdminExplanation
+    explains_unqueued = True
     sections = staticmethod(sections)
     incident = staticmethod(incident)
     tree_table = staticmethod(tree_table)
@@ -47,12 +49,28 @@ class KueueExplainer(Explainer[KueueHistory]):
     def tenant_explanation(
         self, viewer: TenantViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
     ) -> TenantExplanation:
-        return why.tenant_explanation(viewer, row, checkpoint, period)
+        return why.tenant_explanation(viewer, stories.on_workload(viewer, row), checkpoint, period)
 
     def admin_explanation(
         self, viewer: AdminViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
     ) -> AdminExplanation:
-        return why.admin_explanation(viewer, row, checkpoint, period)
+        return why.admin_explanation(viewer, stories.on_workload(viewer, row), checkpoint, period)
+
+    def tenant_story(
+        self, viewer: TenantViewer[KueueHistory], rows: list[WorkloadRow], checkpoint: int | None
+    ) -> TenantExplanation:
+        return why.tenant_explanation(viewer, stories.on_story(self.history, rows), checkpoint, Period())
+
+    def admin_story(
+        self, viewer: AdminViewer[KueueHistory], rows: list[WorkloadRow], checkpoint: int | None
+    ) -> AdminExplanation:
+        return why.admin_explanation(viewer, stories.on_story(self.history, rows), checkpoint, Period())
+
+    def tenant_unqueued(self, viewer: TenantViewer[KueueHistory], member: RecordedObject) -> TenantExplanation:
+        return unqueued.tenant_explanation(viewer, member)
+
+    def admin_unqueued(self, viewer: AdminViewer[KueueHistory], member: RecordedObject) -> AdminExplanation:
+        return unqueued.admin_explanation(viewer, member)
 
     def tenant_evictions(
         self, viewer: TenantViewer[KueueHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from ..answers.base import Workload
 from ..answers.queues import QueueState, ResourceState
 from ..render.sections import Section, closing
 from ..render.tables import NOTHING, Table, tree
 from ..wording import Rows, rows, say
 from .answers.evictions import AdminExplained, KueueExplained
 from .answers.explanations import AdminExplanation, TenantExplanation
-from .answers.pending import AdminPending
+from .answers.pending import AdminPending, KueuePending
 
 
 def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:
@@ -16,14 +17,15 @@ def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:
     present = _present(answer)
     if not say("kueue/workloads.leads_with_eviction", answer):
         opening = [present, *latest]
-    elif answer.pending:
+    elif answer.pending or say("kueue/workloads.last_victim_is_another", answer):
         opening = [*latest, present._replace(lead=f"Now {present.lead}")]
     elif present.rows:
         opening = [*latest, present._replace(lead="Now:")]
     else:
         opening = latest
+    opening[0] = opening[0]._replace(lead=answer.summary)
     earlier = [row for eviction in answer.evictions[:-1] for row in rows("kueue/evictions.in_brief", eviction)]
-    return opening + closing(answer, earlier)
+    return opening + _last_wait(answer) + closing(answer, earlier)
 
 
 def incident(eviction: KueueExplained, since: Rows | None = None) -> Section:
@@ -63,10 +65,21 @@ def _share(queue: QueueState) -> str:
 
 
 def _present(answer: TenantExplanation | AdminExplanation) -> Section:
+    if answer.unqueued:
+        return Section(answer.summary, rows("kueue/unqueued.details", answer))
     lead = say("kueue/workloads.present", answer)
-    details = rows("kueue/pending.details", answer.workload, answer.pending) if answer.pending else []
-    details += rows("kueue/workloads.details", answer)
-    if isinstance(answer.pending, AdminPending):
-        details += rows("kueue/pending.for_administrators", answer.pending)
-        return Section(lead, details, tree_table(answer.pending.queues, counts=False))
+    return _with_wait(lead, answer.workload, answer.pending, rows("kueue/workloads.details", answer))
+
+
+def _last_wait(answer: TenantExplanation | AdminExplanation) -> list[Section]:
+    if answer.last_wait is None:
+        return []
+    return [_with_wait(say("kueue/workloads.last_wait", answer), answer.workload, answer.last_wait.pending, [])]
+
+
+def _with_wait(lead: str, workload: Workload, pending: KueuePending | None, further: Rows) -> Section:
+    details = (rows("kueue/pending.details", workload, pending) if pending else []) + further
+    if isinstance(pending, AdminPending):
+        details += rows("kueue/pending.for_administrators", pending)
+        return Section(lead, details, tree_table(pending.queues, counts=False))
     return Section(lead, details)

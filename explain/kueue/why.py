@@ -1,14 +1,12 @@
-"""Builds the answer about one workload, for a tenant or for an administrator."""
+"""Builds the answer about one job, for a tenant or for an administrator."""
 
 from functools import cached_property
 
 from ...events.times import to_datetime
-from ...projector.kueue.contests import Overtaking, last_overtaking
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.mismatches import mismatches
 from ...projector.moment import FOREVER
-from ...projector.queries.evictions import Judged
-from ...projector.rows import WorkloadRow
+from ...projector.queries.evictions import Judged, source_order
 from ...rules.kueue.preemption.exposure import risks
 from ...rules.kueue.quota.tree import ResourceNode
 from ..amounts import in_order
@@ -17,11 +15,22 @@ from ..explanation_fields import ExplanationFields, explanation_fields, with_dep
 from ..notes import note
 from ..periods import Period
 from ..viewer import AdminViewer, TenantViewer, Viewer
-from .answers.explanations import AdminExplanation, Exposure, Overtaken, PodsLost, Risk, TenantExplanation
+from . import standing, stories, waits
+from .answers.explanations import (
+    AdminExplanation,
+    AdminWait,
+    Exposure,
+    Overtaken,
+    PodsLost,
+    Risk,
+    TenantExplanation,
+    TenantWait,
+)
+from .answers.standing import Leftover, PartOf, ScaleUp, Variant, Worker
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .pending import admin_pending, tenant_pending
-from .pending_analysis import PendingAnalysis
 from .queues import quota_use
+from .stories import Focus
 
 
 class _KueueFields(ExplanationFields):
@@ -32,14 +41,23 @@ class _KueueFields(ExplanationFields):
     exposure: Exposure | None
     overtaken: Overtaken | None
     pods_lost: PodsLost | None
+    pod_deleted: bool
+    part_of: PartOf | None
+    scale_up: ScaleUp | None
+    variants: list[Variant]
+    leftover: Leftover | None
+    worker: Worker | None
 
 
 def tenant_explanation(
-    viewer: TenantViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    viewer: TenantViewer[KueueHistory], focus: Focus, checkpoint: int | None, period: Period
 ) -> TenantExplanation:
-    queue = viewer.history.queue_of(row)
-    is_own_queue = queue is not None and viewer.history.is_open_to(queue, viewer.tenancy)
-    analysis = _WorkloadAnalysis(viewer, row, queue if is_own_queue else None, period)
+    analysis = _JobAnalysis(viewer, focus, period)
+    pending = tenant_pending(viewer, analysis.pending) if analysis.pending else None
+    last_wait = None
+    if ended := analysis.ended_wait:
+        pending_then = tenant_pending(waits.looking_at(viewer, ended.history), ended.analysis)
+        last_wait = TenantWait(since=to_datetime(ended.since), until=to_datetime(ended.until), pending=pending_then)
     return TenantExplanation(
         **analysis.fields(),
         namespace=viewer.namespace,
@@ -47,61 +65,91 @@ def tenant_explanation(
             tenant_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
             for judged, in_depth in with_depth(analysis.evictions_in_period)
         ],
-        pending=tenant_pending(viewer, analysis.pending) if analysis.pending else None,
+        pending=pending,
+        last_wait=last_wait,
     )
 
 
 def admin_explanation(
-    viewer: AdminViewer[KueueHistory], row: WorkloadRow, checkpoint: int | None, period: Period
+    viewer: AdminViewer[KueueHistory], focus: Focus, checkpoint: int | None, period: Period
 ) -> AdminExplanation:
-    analysis = _WorkloadAnalysis(viewer, row, viewer.history.queue_of(row), period)
+    analysis = _JobAnalysis(viewer, focus, period)
+    pending = admin_pending(viewer, analysis.pending) if analysis.pending else None
+    last_wait = None
+    if ended := analysis.ended_wait:
+        pending_then = admin_pending(waits.looking_at(viewer, ended.history), ended.analysis)
+        last_wait = AdminWait(since=to_datetime(ended.since), until=to_datetime(ended.until), pending=pending_then)
     return AdminExplanation(
         **analysis.fields(),
         evictions=[
             admin_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
             for judged, in_depth in with_depth(analysis.evictions_in_period)
         ],
-        pending=admin_pending(viewer, analysis.pending) if analysis.pending else None,
+        pending=pending,
+        last_wait=last_wait,
     )
 
 
-class _WorkloadAnalysis:
-    """Works out what either viewer is told. `queue` is the workload's ClusterQueue, if the viewer may look into it."""
+class _JobAnalysis:
+    """Works out what either viewer is told."""
 
-    def __init__(self, viewer: Viewer[KueueHistory], row: WorkloadRow, queue: str | None, period: Period) -> None:
-        self._viewer = viewer
+    def __init__(self, viewer: Viewer[KueueHistory], focus: Focus, period: Period) -> None:
+        self._viewer, self._focus = viewer, focus
         self._history = history = viewer.history
-        self._row = row
-        self._state = history.state_of(row.uid)
+        self._row = row = focus.row
+        self._state = state = history.state_of(row.uid)
         self._snapshot = history.snapshot
-        self._queue = None if queue is None else self._snapshot.forest.queues.get(queue)
-        self._evictions = history.evictions.judged_of(row.uid)
+        self._queue = waits.open_queue(viewer, row)
+        evictions = (judged for covered in focus.covered for judged in history.evictions.judged_of(covered.uid))
+        self._evictions = sorted(evictions, key=lambda judged: source_order(judged.eviction))
         self._loop_lengths = loop_lengths(history, self._evictions)
         self.evictions_in_period = [judged for judged in self._evictions if period.includes(judged.eviction.time)]
+        self._is_pod_deleted = stories.is_pod_deleted(history, row)
+        self._leftover = standing.leftover(state, history.now) if state else None
+        # Its Workload may linger in line, but nothing would start.
+        is_gone = self._is_pod_deleted or (self._leftover is not None and self._leftover.kind == "deleted")
+        self._waiting, self.pending = waits.most_hopeful(viewer, [] if is_gone else focus.waiting) or (None, None)
 
     def loop_length(self, judged: Judged) -> int:
         return self._loop_lengths.get(judged.eviction.id, 0)
 
     @cached_property
-    def pending(self) -> PendingAnalysis | None:
-        if self._state is None or self._row.phase not in ("waiting", "held", "reserved"):
+    def ended_wait(self) -> waits.EndedWait | None:
+        if self.pending and self.pending.diagnosis.cause != "deactivated":
             return None
-        return PendingAnalysis(self._viewer, self._row, self._state, self._queue, self._overtaking)
+        return waits.ended_wait(self._viewer, stories.in_line_for(self._focus), self._focus.covered)
 
     def fields(self) -> _KueueFields:
-        state = self._state
-        shared = explanation_fields(self._viewer, self._row)
-        shared["notes"] += self._queue_notes()
+        history, focus, state = self._history, self._focus, self._state
         return _KueueFields(
-            **shared,
+            **self._shared_fields(),
             evictions_outside_period=len(self._evictions) - len(self.evictions_in_period),
-            finished_as=state.finished.reason if state and state.finished else None,
+            finished_as=state.finished.reason if state and state.finished and not self._is_pod_deleted else None,
             reclaimed_pods=sum(state.reclaimed.counts.values()) if state else 0,
-            unseen_evictions=self._row.unseen_evictions,
-            exposure=self._exposure(),
+            unseen_evictions=sum(row.unseen_evictions for row in focus.covered),
+            exposure=None if self._leftover else self._exposure(),
             overtaken=self._overtaken(),
             pods_lost=self._pods_lost(),
+            pod_deleted=self._is_pod_deleted,
+            part_of=stories.part_of(self._viewer, focus),
+            scale_up=stories.scale_up(history, focus),
+            variants=stories.variants(history, focus, self._waiting),
+            leftover=self._leftover,
+            worker=standing.worker(state) if state else None,
         )
+
+    def _shared_fields(self) -> ExplanationFields:
+        row, covered, state = self._row, self._focus.covered, self._state
+        earlier = [other for other in covered if other.has_ended and other.uid != row.uid and other.role != "variant"]
+        fields = explanation_fields(self._viewer, row, earlier, covered)
+        fields["notes"] += self._queue_notes()
+        if self._leftover and state and state.deletion:
+            fields["state"], fields["since"] = "deleted", to_datetime(state.deletion.at)
+        elif self._leftover and row.phase == "running":
+            fields["state"] = "reserved"
+        elif self._is_pod_deleted and row.phase != "draining":
+            fields["state"] = "deleted"
+        return fields
 
     def _queue_notes(self) -> list[Note]:
         row, queue = self._row, self._queue
@@ -127,7 +175,7 @@ class _WorkloadAnalysis:
 
     def _exposure(self) -> Exposure | None:
         snapshot = self._snapshot
-        holding = snapshot.holdings.get(self._row.uid)
+        holding = snapshot.holdings.get(self._focus.holder.uid)
         if holding is None or holding.evicted:
             return None
         its_risks = [Risk(reason=risk.reason, reach=risk.reach, now=risk.now) for risk in risks(snapshot, holding)]
@@ -136,16 +184,8 @@ class _WorkloadAnalysis:
         quota = quota_use(snapshot, holding.queue, (borrowed or held)[:1])
         return Exposure(exposed=any(risk.now for risk in its_risks), risks=its_risks, quota=quota)
 
-    @cached_property
-    def _overtaking(self) -> Overtaking | None:
-        waits = [span for span in self._history.spans.of(self._row.uid) if span.phase == "waiting"]
-        if not waits or self._queue is None or self._queue.parent is None:
-            return None
-        cohort = {node.name for node in self._queue.root.walk() if node.is_queue}
-        return last_overtaking(self._history, waits[-1], self._queue.name, cohort)
-
     def _overtaken(self) -> Overtaken | None:
-        overtaking = self._overtaking
+        overtaking = waits.overtaking(self._history, self._waiting or self._row, self._queue)
         # That a preemptor goes before its victim needs no mention, unless it did so as the older one.
         if overtaking is None or (overtaking.had_preempted and overtaking.rule != "age"):
             return None

@@ -44,4 +44,7 @@ def tenant_report(
 def _workloads_during(viewer: TenantViewer[History], period: Period) -> list[WorkloadRow]:
     if not period.within(viewer.history.extent):
         return []
-    return viewer.history.workloads.alive(viewer.tenancy, *period.bounds)
+    alive = viewer.history.workloads.alive(viewer.tenancy, *period.bounds)
+    # A parent's explanation covers its variants.
+    with_parent = {viewer.history.story_of(row) for row in alive if row.role == "parent"}
+    return [row for row in alive if row.role != "variant" or viewer.history.story_of(row) not in with_parent]

@@ -9,7 +9,16 @@ from ..pod_specs import Int32
 from ..schedulers import scheduler_sources
 
 
+class _PodSpec(Shape, frozen=True):
+    priority_class_name: str = ""
+
+
+class _Template(Shape, frozen=True):
+    spec: _PodSpec = _PodSpec()
+
+
 class _Spec(Shape, frozen=True):
+    template: _Template = _Template()
     suspend: bool | None = None
     active_deadline_seconds: int | None = None
     backoff_limit: Int32 | None = None
@@ -32,6 +41,7 @@ def observe_job(sighting: Sighting) -> Observation:
             deadline_seconds=spec.active_deadline_seconds,
             backoff_limit=spec.backoff_limit,
             has_failure_policy=bool(spec.pod_failure_policy),
+            pod_priority_class=spec.template.spec.priority_class_name,
         ),
         facts.JobConditionsChanged(
             tuple(facts.JobCondition(condition.type, condition.reason, condition.since) for condition in holding)

@@ -11,6 +11,7 @@ from ...answers.queues import QuotaUse
 from ...wording import say
 from .evictions import AdminExplained, TenantExplained
 from .pending import AdminPending, TenantPending
+from .standing import Leftover, PartOf, ScaleUp, Unqueued, Variant, Wait, Worker
 
 
 class Risk(Part):
@@ -45,13 +46,30 @@ class PodsLost(Part):
     has_pod_priority: bool
 
 
+class TenantWait(Wait):
+    pending: TenantPending
+
+
+class AdminWait(Wait):
+    pending: AdminPending
+
+
 class KueueExplanation(shared_explanations.Explanation):
+    """With `podDeleted`, Kueue deleted the job's one pod to evict it. With `unqueued`, `workload` is the job itself."""
+
     finished_as: str | None
     reclaimed_pods: int
     unseen_evictions: int
     exposure: Exposure | None
     overtaken: Overtaken | None
     pods_lost: PodsLost | None
+    pod_deleted: bool = False
+    part_of: PartOf | None = None
+    scale_up: ScaleUp | None = None
+    variants: list[Variant] = []
+    leftover: Leftover | None = None
+    worker: Worker | None = None
+    unqueued: Unqueued | None = None
 
     def summarise(self) -> str:
         return say("kueue/workloads.summary", self)
@@ -60,8 +78,10 @@ class KueueExplanation(shared_explanations.Explanation):
 class TenantExplanation(KueueExplanation, shared_explanations.TenantExplanation):
     evictions: list[TenantExplained]
     pending: TenantPending | None
+    last_wait: TenantWait | None = None
 
 
 class AdminExplanation(KueueExplanation, shared_explanations.AdminExplanation):
     evictions: list[AdminExplained]
     pending: AdminPending | None
+    last_wait: AdminWait | None = None

@@ -34,6 +34,7 @@ Cause = Literal[
     "topology",
     "preemption-not-made",
     "fits",
+    "no-workload",
     "unknown",
 ]
 _OUTLOOKS: dict[Outlook, tuple[Cause, ...]] = {

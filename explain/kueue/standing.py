@@ -1,0 +1,29 @@
+"""Tells when a Workload's phase says little of its job: the job is gone, or it runs in another cluster."""
+
+import re
+
+from ...events.facts.kueue.state import WorkloadState
+from ...rules.kueue.workloads import counts_against_quota, use_of
+from ..amounts import amounts
+from .answers.standing import Leftover, Worker
+
+_STUCK_SECONDS = 300  # Kueue removes its finalizer as soon as it has stopped the job.
+# Before v0.13 only the message of MultiKueue's check names the worker cluster.
+_ON_A_WORKER = re.compile(r'The workload (?:got reservation|was admitted) on "([^" ]+)"')
+
+
+def leftover(state: WorkloadState, now: int) -> Leftover | None:
+    if state.deleted or state.finished or not (state.deletion or state.owners.is_orphan):
+        return None
+    holds = amounts(use_of(state)) if counts_against_quota(state) else []
+    if deletion := state.deletion:
+        is_stuck = now - deletion.at >= _STUCK_SECONDS
+        return Leftover(kind="deleted", finalizers=list(deletion.finalizers), holds=holds, is_stuck=is_stuck)
+    return Leftover(kind="orphan", finalizers=[], holds=holds, is_stuck=True)
+
+
+def worker(state: WorkloadState) -> Worker | None:
+    named = (match[1] for message in state.checks.messages.values() if (match := _ON_A_WORKER.match(message)))
+    cluster = state.dispatch.cluster or next(named, None)
+    is_dispatched = cluster or state.dispatch.nominated or any("multikueue" in check for check in state.checks.states)
+    return Worker(cluster=cluster) if is_dispatched else None

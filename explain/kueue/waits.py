@@ -1,0 +1,95 @@
+"""Finds the wait that an answer explains: the present one, or the last one of a job that never ran."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from ...events.facts.kueue.workloads import WaitAnnounced
+from ...projector.kueue.contests import Overtaking, last_overtaking
+from ...projector.kueue.history import KueueHistory
+from ...projector.moment import FOREVER, Moment
+from ...projector.rows import WorkloadRow
+from ...rules.kueue.quota.tree import ResourceNode
+from ..viewer import Viewer
+from .pending_analysis import PendingAnalysis
+
+SomeViewer = TypeVar("SomeViewer", bound=Viewer[KueueHistory])
+_STARTS = "QuotaReserved", "Admitted"
+
+
+class EndedWait(NamedTuple):
+    since: int
+    until: int
+    history: KueueHistory  # as of its last moment
+    analysis: PendingAnalysis
+
+
+def open_queue(viewer: Viewer[KueueHistory], row: WorkloadRow) -> ResourceNode | None:
+    """The workload's ClusterQueue, if the viewer may look into it."""
+    history = viewer.history
+    queue = history.queue_of(row)
+    if queue is None or (viewer.tenancy and not history.is_open_to(queue, viewer.tenancy)):
+        return None
+    return history.snapshot.forest.queues.get(queue)
+
+
+def overtaking(history: KueueHistory, row: WorkloadRow, queue: ResourceNode | None) -> Overtaking | None:
+    waits = [span for span in history.spans.of(row.uid) if span.phase == "waiting"]
+    if not waits or queue is None or queue.parent is None:
+        return None
+    cohort = {node.name for node in queue.root.walk() if node.is_queue}
+    return last_overtaking(history, waits[-1], queue.name, cohort)
+
+
+def analyse(viewer: Viewer[KueueHistory], row: WorkloadRow) -> PendingAnalysis | None:
+    history = viewer.history
+    state, queue = history.state_of(row.uid, history.moment.version or FOREVER), open_queue(viewer, row)
+    return state and PendingAnalysis(viewer, row, state, queue, overtaking(history, row, queue))
+
+
+def most_hopeful(
+    viewer: Viewer[KueueHistory], rows: Sequence[WorkloadRow]
+) -> tuple[WorkloadRow, PendingAnalysis] | None:
+    """Any one of these would start the job, so it waits for ever only if they all do."""
+    analysed = [(row, analysis) for row in rows if (analysis := analyse(viewer, row))]
+    hopeful = [(row, analysis) for row, analysis in analysed if analysis.diagnosis.outlook != "never"]
+    return next(iter(hopeful or analysed), None)
+
+
+def ended_wait(viewer: Viewer[KueueHistory], row: WorkloadRow, of_job: Sequence[WorkloadRow]) -> EndedWait | None:
+    """The last wait of a workload that has left the line. None unless its job is known never to have run."""
+    history = viewer.history
+    if row.phase in ("waiting", "reserved") or any(_may_have_run(history, other) for other in of_job):
+        return None
+    waits = [span for span in history.spans.of(row.uid) if span.phase in ("waiting", "reserved")]
+    # A list shows that a wait ended, and nothing of the cluster then.
+    if not waits or waits[-1].to_version == waits[-1].from_version:
+        return None
+    last = waits[-1]
+    then = history.as_of(Moment.after(last.to_version - 1, last.to_time))
+    analysis = analyse(looking_at(viewer, then), row._replace(phase=last.phase, local_queue=last.local_queue))
+    return analysis and EndedWait(waits[0].from_time, last.to_time, then, analysis)
+
+
+def looking_at(viewer: SomeViewer, history: KueueHistory) -> SomeViewer:
+    return replace(viewer, history=history)
+
+
+def announced_waits(history: KueueHistory, row: WorkloadRow) -> list[WaitAnnounced]:
+    """Of a workload that only Events show, the attempts that failed since it last got quota or was preempted."""
+    waits: list[WaitAnnounced] = []
+    for announced in history.announcements_of(row.uid) if row.created is None else ():
+        if not isinstance(announced, WaitAnnounced) or announced.reason in _STARTS:
+            waits.clear()
+        elif announced.namespace == row.namespace:
+            waits.append(announced)
+    return waits
+
+
+def _may_have_run(history: KueueHistory, row: WorkloadRow) -> bool:
+    if row.unseen_evictions or history.evictions.of(row.uid):
+        return True
+    state = history.state_of(row.uid)
+    if state is None or state.admitted or (state.finished and state.finished.reason == "Succeeded"):
+        return True
+    return any(span.phase in ("running", "draining", "unknown") for span in history.spans.of(row.uid))
