@@ -1,8 +1,8 @@
 """Finds the workloads that a name stands for, within what one viewer may see."""
 
 import re
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 from ..events.facts.cluster import JobJoined, Member, PodJoined
 from ..projector.cluster.history import RecordedObject
@@ -12,6 +12,7 @@ from ..projector.stories import GENERATED
 from ..projector.tenancy import Tenancy
 from .references import Reference, singular
 
+Result = TypeVar("Result")
 _SUFFIX = f"{GENERATED}{{5}}"
 # What follows a job's name in the names of its pods.
 _POD_ENDINGS = {
@@ -42,7 +43,7 @@ class Names(NamedTuple):
             self._of_owner,
             self._known_by_name_alone,
         ]
-        return next(filter(None, (way() for way in ways)), [])
+        return _first_with_any(way() for way in ways)
 
     def guessed(self) -> list[WorkloadRow]:
         """Those of the job after which a pod that was not recorded seems to be named."""
@@ -58,9 +59,7 @@ class Names(NamedTuple):
     def members(self) -> list[RecordedObject]:
         """The recorded Jobs of that name, or else the pods."""
         objects, kinds = self.history.cluster_objects, filter(self.reference.is_to, (JobJoined.kind, PodJoined.kind))
-        return next(
-            filter(None, (objects.members_named(kind, self.tenancy, self.reference.name) for kind in kinds)), []
-        )
+        return _first_with_any(objects.members_named(kind, self.tenancy, self.reference.name) for kind in kinds)
 
     def workloads_of(self, member: RecordedObject) -> list[WorkloadRow]:
         """Those that a pod or a Job belongs to: its own, the one that it is marked with, or those of an owner."""
@@ -71,7 +70,7 @@ class Names(NamedTuple):
         uids = member.row.uid, member.row.owner_uid, owner and owner.owner and owner.owner.uid
         marks = joined.membership_of(self.history.stream.scheduler)
         marked = workloads.named(tenancy, "name", marks.workload) if marks and marks.workload else []
-        return marked or next(filter(None, (workloads.named(tenancy, "job_uid", uid) for uid in uids if uid)), [])
+        return marked or _first_with_any(workloads.named(tenancy, "job_uid", uid) for uid in uids if uid)
 
     def _by_uid(self) -> list[WorkloadRow]:
         return [] if self.reference.kind else self.history.workloads.named(self.tenancy, "uid", self.reference.name)
@@ -129,3 +128,10 @@ class Names(NamedTuple):
 
 def _names_its_pods(row: WorkloadRow, ending: str) -> bool:
     return row.job_kind != "Pod" and bool(re.fullmatch(_POD_ENDINGS.get(row.job_kind or "", _ROLE_ENDING), ending))
+
+
+def _first_with_any(searches: Iterable[list[Result]]) -> list[Result]:
+    for results in searches:
+        if results:
+            return results
+    return []

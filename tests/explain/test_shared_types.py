@@ -64,7 +64,7 @@ def test_a_type_checker_sees_an_explanations_fields(tmp_path):
 
 
 def test_a_minimal_scheduler_explains_a_workload_to_each_viewer(explainer):
-    history, row = find([AdminViewer(explainer.history)], PREEMPTION["victim"]["uid"])
+    history, row, *_ = find([AdminViewer(explainer.history)], PREEMPTION["victim"]["uid"])
     tenant = explainer.why(tenant_viewer(history, row.namespace), row, None, Period())
     admin = explainer.why(AdminViewer(history), row, None, Period())
     assert (type(tenant), type(admin)) == (TenantExplanation, AdminExplanation)
@@ -78,7 +78,7 @@ def test_a_minimal_scheduler_explains_a_workload_to_each_viewer(explainer):
 def test_a_minimal_scheduler_admits_that_it_does_not_know_why_a_job_waits(recorded):
     with closing(open_for_reading(recorded(new("pending-misconfigured")))) as db:
         explainer = MinimalExplainer(db, recorded_streams(db)[0])
-        history, row = find([AdminViewer(explainer.history)], "bitext-distill-xl")
+        history, row, *_ = find([AdminViewer(explainer.history)], "bitext-distill-xl")
         answer = explainer.why(tenant_viewer(history, "translate-nmt"), row, None, Period())
     section, *_ = explainer.sections(answer)
     assert (section.lead, dict(section.rows)["cause"]) == ("bitext-distill-xl is waiting.", "unknown (derived)")
