@@ -14,6 +14,7 @@ from .rows import SettingRow
 # The latest time that the cluster is known to have reached at a resourceVersion.
 Clock = Callable[[int], int]
 Setup = TypeVar("Setup")
+_Identity = tuple[str, str, str]
 
 
 class Change(NamedTuple):
@@ -31,6 +32,8 @@ def setting_rows(events: Iterable[Event], last_report: Fact | None, clock: Clock
     for event in standing(events):
         fact = event.fact
         if isinstance(fact, QueueReported):
+            if fact.consumed is not None:  # It changes all the time, and is read from the log when it is needed.
+                continue
             # Of a queue's status, only whether it is active and whether it has a share are settings.
             fact = QueueReported(inactive_reason=fact.inactive_reason, has_share=fact.has_share)
             if fact == last_report:
@@ -55,10 +58,13 @@ class Settings(Generic[Setup]):
         self.changes = [Change(row, read_fact(row.type, row.type_version, row.data)) for row in rows]
         self._versions = [row.version for row in rows]
         self._backdated = [index for index, row in enumerate(rows) if row.backdated]
+        self._rows_by_identity: dict[_Identity, list[SettingRow]] = {}
         self._queue_rows: dict[str, list[SettingRow]] = {}
         for row, fact in self.changes:
-            if isinstance(fact, Configured) and fact.is_queue:
-                self._queue_rows.setdefault(fact.name, []).append(row)
+            if isinstance(fact, Configured):
+                self._rows_by_identity.setdefault(fact.identity, []).append(row)
+                if fact.is_queue:
+                    self._queue_rows.setdefault(fact.name, []).append(row)
         self._setup = lru_cache(maxsize=16)(self._build)
 
     def at(self, moment: Moment) -> Setup:
@@ -79,9 +85,9 @@ class Settings(Generic[Setup]):
         edited_queue = {row: name for name, rows in self._queue_rows.items() for row in rows[1:]}
         return [Edit(row.time, edited_queue.get(row, "")) for row, _ in self.changes]
 
-    def uid_of(self, queue: str, version: int) -> str | None:
-        """Of the queue that had this name after a resourceVersion, or else of the first that ever had it."""
-        rows = self._queue_rows.get(queue, [])
+    def uid_of(self, queue: str | _Identity, version: int) -> str | None:
+        """Of the queue that had this name or identity after a resourceVersion, or else of the first that had it."""
+        rows = self._queue_rows.get(queue, []) if isinstance(queue, str) else self._rows_by_identity.get(queue, [])
         return next((row.uid for row in reversed(rows) if row.version <= version), rows[0].uid if rows else None)
 
     def _build(self, count: int, further: tuple[int, ...]) -> Setup:

@@ -31,6 +31,9 @@ class QueueReported(Fact, frozen=True):
     inactive_reason: str | None = None
     reserved: dict[str, Amounts] = {}  # by flavor, zeros left out
     has_share: bool = False
+    # A queue that is served by its recent usage reports this alone: a moving average in whole units, and its time.
+    consumed: dict[str, float] | None = None
+    sampled_at: int = 0
 
 
 class SchedulerConfigured(Configured, frozen=True):

@@ -80,7 +80,7 @@ def spec_written_at(obj: Object, written: Stamp) -> Stamp:
 def observed_setting(sighting: Sighting, spec: Configured, report: QueueReported | None = None) -> Observation:
     """Of a queue, or another object that is all configuration."""
     obj = sighting.object
-    written = written_at(sighting, created_at(obj))
+    written = written_at(sighting, max(created_at(obj), report.sampled_at if report else 0))
     state = SettingState(spec, report, sighting.deleted)
     stamps: dict[type[Fact], Stamp] = {type(spec): spec_written_at(obj, written)}
     return Observation(obj.metadata.uid, version_of(obj), state, sighting.listed, written, stamps)

@@ -33,7 +33,9 @@ class Evidence:
         )
         self.fellows = self._same_decision()  # It is one of them itself.
         self.version = self.fellows[0].version - 1  # just before the decision's first victim was written
-        self.setup = history.settings.at(Moment.after(self.version, eviction.time))
+        self._moment = Moment.after(self.version, eviction.time)
+        self.setup = history.settings.at(self._moment)
+        self.readings = history.readings_at(self._moment)
 
     @cached_property
     def holders(self) -> list[RecordedHolding]:
@@ -148,7 +150,7 @@ class Evidence:
         reserved = (event.fact.queue for event in self._preemptor_events if isinstance(event.fact, QuotaReserved))
         queue = self._eviction.said_queue or self.setup.queue_of(state.identity.namespace, state.terms.local_queue)
         queue = queue or next(reserved, None)
-        return Preemptor(uid, state, queue) if queue else None
+        return Preemptor(uid, state, queue, self._history.running_slice(state, queue, self.version)) if queue else None
 
 
 def _heads_first(waiting: list[SpanRow]) -> list[SpanRow]:

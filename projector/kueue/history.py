@@ -10,9 +10,10 @@ from ...events.facts.base import facts_in
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState
+from ...rules.kueue.recent_usage import Readings
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
-from ...rules.kueue.workloads import RecordedHolding
+from ...rules.kueue.workloads import RecordedHolding, RunningSlice, counts_against_quota, held_pod_sets
 from ..history import History
 from ..layout import Layout
 from ..moment import FOREVER, LATEST, Moment
@@ -21,6 +22,7 @@ from ..settings import Edit, Settings
 from ..tenancy import Tenancy
 from .layout import layout_of
 from .local_queues import with_implied_deletions
+from .readings import RecordedReadings
 
 
 class KueueHistory(History):
@@ -90,8 +92,24 @@ class KueueHistory(History):
         setup = self.settings.at(moment)
         behaviour = setup.behaviours(self.hint)[0]
         if queue := setup.forest(behaviour).queues.get(around or ""):
-            return snapshot_of(setup, behaviour, self.holdings_in((node.name for node in queue.root.walk()), moment))
-        return snapshot_of(setup, behaviour, self.holdings_at(moment))
+            holders = self.holdings_in((node.name for node in queue.root.walk()), moment)
+        else:
+            holders = self.holdings_at(moment)
+        return snapshot_of(setup, behaviour, holders, self.readings_at(moment))
+
+    def readings_at(self, moment: Moment) -> Readings:
+        return RecordedReadings(self.log, self.stream, self.spans, self.settings, moment)
+
+    def running_slice(self, state: WorkloadState, queue: str, version: int = FOREVER) -> RunningSlice | None:
+        """The slice of an elastic job that this workload is to replace, if that holds quota in the queue."""
+        namespace, _, name = (state.terms.replaces or "").partition("/")
+        if namespace != state.identity.namespace:
+            return None
+        for row in self.workloads.named(Tenancy(namespace), "name", name):
+            older = self.state_of(row.uid, version)
+            if older and older.reservation and older.reservation.queue == queue and counts_against_quota(older):
+                return RunningSlice(row.uid, tuple(held_pod_sets(older)))
+        return None
 
     def reports(self, queue: str, version: int, count: int) -> list[Event]:
         """A queue's status, as written just before and just after a resourceVersion."""
@@ -105,8 +123,9 @@ class KueueHistory(History):
 def as_holding(span: SpanRow) -> RecordedHolding:
     assert span.queue is not None and span.held is not None and span.reserved_at is not None
     use, evicted = unpack(span.held), span.phase == "draining"
+    local_queue = span.namespace, span.local_queue
     return RecordedHolding(
-        span.uid, span.queue, span.priority, span.boost, use, span.reserved_at, span.created, evicted
+        span.uid, span.queue, span.priority, span.boost, use, span.reserved_at, span.created, evicted, local_queue
     )
 
 

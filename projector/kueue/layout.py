@@ -17,7 +17,9 @@ def layout_of(setup: Setup) -> Layout:
     def asks_of(name: str, asked: str) -> Asks | None:
         parts = pod_set_requests(json.decode(asked, type=Resized), {}, {}, setup.options)
         demand = Demand("", queues[name], queues[name].policy, 0, 0, parts)
-        return group_requests(snapshot, demand) if setup.is_active(name) and not uncovered(snapshot, demand) else None
+        if not setup.is_active(name) or uncovered(snapshot, demand):
+            return None
+        return [(request.amounts, request.flavors) for request in group_requests(snapshot, demand)]
 
     return Layout(
         queues={

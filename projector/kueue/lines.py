@@ -1,16 +1,18 @@
 """The workloads that waited in each queue at one moment, in Kueue's order."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.scheduling.heads import line_order
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.workloads import Demand, demand_of
+from ...rules.kueue.workloads import Demand, as_growth, demand_of
 from ..moment import FOREVER, Moment
 from ..rows import SpanRow
 from .history import KueueHistory
 
-_HEAD_SAMPLE = 20
+_SPARE_SAMPLE = 20
+_OUT_OF_LINE = {"admission-gate", "variant-parent"}
 
 
 class RecordedLines:
@@ -25,23 +27,35 @@ class RecordedLines:
             self._waiting.setdefault(lines[local_queue], []).append(span)
 
     def head(self, queue: ResourceNode) -> Demand | None:
+        return next(iter(self.first(queue, 1)), None)
+
+    def first(self, queue: ResourceNode, count: int) -> list[Demand]:
         # A span's age only approximates its place, since some evictions send a workload to the back.
         spans = self._waiting.get(queue.name, ())
-        likeliest = sorted(spans, key=lambda span: (-span.priority - span.boost, span.created))
-        return min(self._demands(queue, likeliest[:_HEAD_SAMPLE]), key=line_order, default=None)
+        likeliest = sorted(spans, key=lambda span: (*self._rank(queue, span), span.created))
+        return sorted(islice(self._demands(queue, likeliest), count + _SPARE_SAMPLE), key=line_order)[:count]
 
     def ahead_of(self, demand: Demand) -> Iterator[Demand]:
         spans = self._waiting.get(demand.queue.name, ())
-        high_enough = [span for span in spans if span.priority + max(0, span.boost) >= demand.priority]
+        rank = demand.recent_usage, -demand.priority
+        high_enough = [span for span in spans if self._rank(demand.queue, span) <= rank]
         ahead = (rival for rival in self._demands(demand.queue, high_enough) if line_order(rival) < line_order(demand))
         return iter(sorted(ahead, key=line_order))
 
     def demand(self, uid: str, queue: ResourceNode) -> Demand | None:
-        """None for a workload that a gate keeps out of line."""
-        state = self._history.state_of(uid, self._moment.version or FOREVER)
-        if state is None or "admission-gate" in state.terms.features:
+        """None for a workload that a gate keeps out of line, or whose variants stand in line for it."""
+        history, snapshot, version = self._history, self._snapshot, self._moment.version or FOREVER
+        state = history.state_of(uid, version)
+        if state is None or not _OUT_OF_LINE.isdisjoint(state.terms.features):
             return None
-        return demand_of(uid, state, queue, self._snapshot.behaviour, self._snapshot.setup.options)
+        demand = demand_of(uid, state, queue, snapshot.behaviour, snapshot.setup.options)
+        demand = demand._replace(recent_usage=snapshot.recent_usage(queue, demand.local_queue))
+        return as_growth(demand, history.running_slice(state, queue.name, version))
+
+    def _rank(self, queue: ResourceNode, span: SpanRow) -> tuple[float, int]:
+        """The start of its `line_order`, which needs no more than the span."""
+        boost = span.boost if self._snapshot.behaviour.priority_boost else 0
+        return self._snapshot.recent_usage(queue, (span.namespace, span.local_queue)), -span.priority - boost
 
     def _line_of(self, namespace: str, local_queue: str) -> str | None:
         """The ClusterQueue in whose line a LocalQueue's workloads stand. None if they stand in none."""

@@ -6,6 +6,7 @@ What a decision is made from:
 - `gates` says which feature gates these rules follow.
 - `workloads` is what a workload holds or asks for, and `selectors` says which flavors suit it.
 - `snapshot` puts the queues and the workloads that hold quota together.
+- `recent_usage` is what each LocalQueue has used lately, and `chance` stands for what Kueue leaves undetermined.
 
 How Kueue decides. Each builds on the one before:
 

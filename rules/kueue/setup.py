@@ -1,6 +1,7 @@
 """Everything that an administrator has configured, at one moment."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from .selectors import matches
 from .versions import HINTS, Behaviour, Range, behaviours, possible_gates, version_range
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
+_BY_USAGE = "UsageBasedAdmissionFairSharing"
 _FIRST_UNKNOWN = HINTS["v1beta1"].end
 
 
@@ -50,6 +52,14 @@ class Setup:
     def unmodelled_gates(self) -> tuple[str, ...]:
         """The gates that are known to be set so that Kueue may decide otherwise than our rules."""
         return unmodelled(self.gates)
+
+    @cached_property
+    def queues_by_usage(self) -> frozenset[str]:
+        """The queues that ask for admission fair sharing, unless Kueue is known to have it switched off."""
+        is_configured = self.options.admission_fair_sharing or not self.options_given
+        if not is_configured or self.gates.get("AdmissionFairSharing") is False:
+            return frozenset()
+        return frozenset(name for name, spec in self.queues.items() if spec.policy.admission_mode == _BY_USAGE)
 
     @property
     def fair_sharing_known(self) -> bool:

@@ -1,11 +1,14 @@
 """What Kueue has before it when it decides: the queues, and the workloads that hold their quota."""
 
 from collections.abc import Iterable
+from copy import copy
 
 from ..terms import Use
+from .chance import Chance
 from .quota.ledger import Ledger
 from .quota.shares import Share, share
 from .quota.tree import ResourceNode
+from .recent_usage import Consumed, LineRule, LocalQueueKey, Readings, line_rule, no_readings, usage
 from .setup import Setup
 from .versions import Behaviour
 from .workloads import Holding, RecordedHolding
@@ -17,9 +20,14 @@ class Snapshot:
     Only a replay changes one, with `put` and `drop`. Everything else makes a new one, with `having` and `without`.
     """
 
-    def __init__(self, setup: Setup, behaviour: Behaviour, holdings: Iterable[Holding]) -> None:
+    def __init__(
+        self, setup: Setup, behaviour: Behaviour, holdings: Iterable[Holding], readings: Readings = no_readings
+    ) -> None:
         self.setup = setup
         self.behaviour = behaviour
+        self.readings = readings
+        self.chance = Chance()
+        self._picked_readings: dict[LocalQueueKey, Consumed] = {}
         self.forest = setup.forest(behaviour)
         self.holdings = {holding.uid: holding for holding in holdings}
         self.by_queue: dict[ResourceNode, list[Holding]] = {}
@@ -46,12 +54,35 @@ class Snapshot:
     def having(self, changed: Holding) -> "Snapshot":
         """A copy with this workload added, or in place of the one with the same UID."""
         holdings = self.holdings | {changed.uid: changed}
-        return Snapshot(self.setup, self.behaviour, holdings.values())
+        return Snapshot(self.setup, self.behaviour, holdings.values(), self.readings)
 
     def without(self, gone: Iterable[Holding]) -> "Snapshot":
         gone_uids = {holding.uid for holding in gone}
         remaining = (holding for holding in self.holdings.values() if holding.uid not in gone_uids)
-        return Snapshot(self.setup, self.behaviour, remaining)
+        return Snapshot(self.setup, self.behaviour, remaining, self.readings)
+
+    def left_to(self, chance: Chance) -> "Snapshot":
+        """The same snapshot, with another outcome for all that is left to chance."""
+        other = copy(self)
+        other.chance, other._picked_readings = chance, {}
+        return other
+
+    def line_rule(self, queue: ResourceNode) -> LineRule:
+        return line_rule(self.setup, self.behaviour, queue.name, self.readings)
+
+    def recent_usage(self, queue: ResourceNode, local_queue: LocalQueueKey) -> float:
+        """It is 0 for every LocalQueue of a queue without admission fair sharing."""
+        if queue.name not in self.setup.queues_by_usage:
+            return 0
+        readings = self.readings(local_queue)
+        if len(readings) > 1:
+            if local_queue not in self._picked_readings:
+                self._picked_readings[local_queue] = self.chance.pick(readings)
+            return usage(self.setup, local_queue, self._picked_readings[local_queue])
+        return usage(self.setup, local_queue, readings[0]) if readings else 0
+
+    def recent_usage_of(self, holding: Holding) -> float:
+        return self.recent_usage(holding.queue, holding.local_queue)
 
     def share(self, node: ResourceNode, queue: ResourceNode | None = None, extra: Use | None = None) -> Share:
         """The node's share, with `extra` added to a `queue` at or below it."""
@@ -62,16 +93,18 @@ class Snapshot:
         return share(ledger, node, self.behaviour)
 
 
-def snapshot_of(setup: Setup, behaviour: Behaviour, holders: Iterable[RecordedHolding]) -> Snapshot:
+def snapshot_of(
+    setup: Setup, behaviour: Behaviour, holders: Iterable[RecordedHolding], readings: Readings = no_readings
+) -> Snapshot:
     """The snapshot of recorded workloads. Those of a queue that was not recorded are left out."""
     queues = setup.forest(behaviour).queues
     counts_boost = behaviour.priority_boost
     holdings = (
-        Holding(uid, queues[queue], priority + boost if counts_boost else priority, use, reserved_at, created, evicted)
-        for uid, queue, priority, boost, use, reserved_at, created, evicted in holders
+        Holding(uid, queues[queue], priority + boost if counts_boost else priority, use, since, created, evicted, via)
+        for uid, queue, priority, boost, use, since, created, evicted, via in holders
         if queue in queues
     )
-    return Snapshot(setup, behaviour, holdings)
+    return Snapshot(setup, behaviour, holdings, readings)
 
 
 def _total_use(holdings: list[Holding]) -> Use:

@@ -1,12 +1,13 @@
 """What a workload holds, and what it asks for. Kueue has both in `Info`, in pkg/workload/workload.go."""
 
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.queues import KueueOptions, Policy
 from ...events.facts.kueue.state import WorkloadState
-from ...events.facts.kueue.workloads import PodSet, Resized
+from ...events.facts.kueue.workloads import PodSet, PodSetAssignment, Resized
 from ...events.facts.values import Amounts
 from ...events.quantity import round_up
 from ..terms import FlavorResource, Use
@@ -27,6 +28,7 @@ class RecordedHolding(NamedTuple):
     reserved_at: int
     created: int
     evicted: bool
+    local_queue: tuple[str, str] = "", ""  # its namespace and name
 
 
 class Holding(NamedTuple):
@@ -39,6 +41,7 @@ class Holding(NamedTuple):
     reserved_at: int = 0
     created: int = 0
     evicted: bool = False  # It has been evicted, but has not released its quota yet.
+    local_queue: tuple[str, str] = "", ""
 
 
 class PodSetRequest(NamedTuple):
@@ -47,6 +50,7 @@ class PodSetRequest(NamedTuple):
     pod_set: PodSet
     pods: int  # without those that have finished
     totals: Amounts
+    held_flavors: Mapping[str, str] = {}  # by resource. A job that grows has to stay on these.
 
     @property
     def spare_pods(self) -> int:
@@ -57,7 +61,7 @@ class PodSetRequest(NamedTuple):
     def scaled_to(self, pods: int) -> "PodSetRequest":
         """Divides before it multiplies, as `ScaledTo` does."""
         totals = {resource: total // (self.pods or 1) * pods for resource, total in self.totals.items()}
-        return PodSetRequest(self.pod_set, pods, totals)
+        return self._replace(pods=pods, totals=totals)
 
 
 class Demand(NamedTuple):
@@ -70,6 +74,16 @@ class Demand(NamedTuple):
     queued_at: float  # See `queue_time`.
     pod_sets: tuple[PodSetRequest, ...]
     allowed_flavors: tuple[str, ...] = ()  # If there are none, all are allowed.
+    local_queue: tuple[str, str] = "", ""
+    recent_usage: float = 0  # of its LocalQueue, under admission fair sharing
+    replaces: str | None = None  # the UID of the running slice of an elastic job. `pod_sets` is then the growth alone.
+
+
+class RunningSlice(NamedTuple):
+    """What an elastic job holds while it waits to grow."""
+
+    uid: str
+    pod_sets: tuple[PodSetAssignment, ...]
 
 
 class FlavorAssignment(NamedTuple):
@@ -88,24 +102,27 @@ def counts_against_quota(state: WorkloadState) -> bool:
 
 
 def use_of(state: WorkloadState) -> Use:
+    use: Use = {}
+    for assignment in held_pod_sets(state):
+        for resource, flavor in assignment.flavors.items():
+            use[flavor, resource] = use.get((flavor, resource), 0) + assignment.usage.get(resource, 0)
+    return use
+
+
+def held_pod_sets(state: WorkloadState) -> Iterator[PodSetAssignment]:
     """What the reservation holds, less the pods that have finished or were scaled away.
 
     Kueue does not rewrite the admission when that happens. Mirrors `totalRequestsFromAdmission`.
     """
-    if not state.reservation:
-        return {}
-    use: Use = {}
     spec_counts = {pod_set.name: pod_set.count for pod_set in state.size.pod_sets}
-    for assignment in state.reservation.assignments:
+    for assignment in state.reservation.assignments if state.reservation else ():
         spec_pods = spec_counts.get(assignment.name, assignment.count or 0)
         admitted_pods = spec_pods if assignment.count is None else assignment.count
         remaining_pods = max(0, spec_pods - state.reclaimed.counts.get(assignment.name, 0))
-        for resource, flavor in assignment.flavors.items():
-            amount = assignment.usage.get(resource, 0)
-            if remaining_pods < admitted_pods:
-                amount = amount // admitted_pods * remaining_pods
-            use[flavor, resource] = use.get((flavor, resource), 0) + amount
-    return use
+        usage = assignment.usage
+        if remaining_pods < admitted_pods:
+            usage = {resource: amount // admitted_pods * remaining_pods for resource, amount in usage.items()}
+        yield PodSetAssignment(assignment.name, assignment.flavors, usage, min(admitted_pods, remaining_pods))
 
 
 def reported_use(report: QueueReported) -> Use:
@@ -129,7 +146,27 @@ def demand_of(
         queued_at=queue_time(state.identity.created, _current_eviction(state), behaviour),
         pod_sets=pod_set_requests(state.size, state.reclaimed.counts, state.computed.totals, options),
         allowed_flavors=state.terms.allowed_flavors,
+        local_queue=(state.identity.namespace, state.terms.local_queue),
     )
+
+
+def as_growth(demand: Demand, running: RunningSlice | None) -> Demand:
+    """An elastic job grows by a new Workload, which is charged only for what it adds to the `running` one.
+
+    Mirrors the use of `replaceWorkloadSlice` in pkg/scheduler/flavorassigner/flavorassigner.go.
+    """
+    if running is None:
+        return demand
+    by_name = {assignment.name: assignment for assignment in running.pod_sets}
+
+    def growth(request: PodSetRequest) -> PodSetRequest:
+        held = by_name.get(request.pod_set.name)
+        if held is None:
+            return request
+        totals = {resource: total - held.usage.get(resource, 0) for resource, total in request.totals.items()}
+        return PodSetRequest(request.pod_set, request.pods - (held.count or 0), totals, held.flavors)
+
+    return demand._replace(pod_sets=tuple(map(growth, demand.pod_sets)), replaces=running.uid)
 
 
 def queue_time(created: float, eviction: tuple[str, int] | None, behaviour: Behaviour) -> float:

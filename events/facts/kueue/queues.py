@@ -94,3 +94,7 @@ class KueueOptions(Value, Options, frozen=True, tag="kueue"):
     ignore_undeclared: bool = False
     excluded_prefixes: tuple[str, ...] = ()
     transformations: tuple[Transformation, ...] = ()
+    # Those of admission fair sharing. Times are in seconds.
+    usage_half_life: float = 0
+    usage_interval: float = 0
+    usage_weights: dict[str, float] = {}  # by resource

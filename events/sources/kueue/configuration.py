@@ -3,18 +3,27 @@
 import re
 
 import msgspec
-from msgspec import Raw
 from msgspec.structs import replace
 
 from ...facts.configuration import Options
 from ...facts.kueue.queues import KueueOptions, Transformation
 from ...quantity import parse_quantity
-from ..objects import Quantities, Shape, is_absent
+from ..objects import Quantities, Shape
+
+_SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 1e-3, "us": 1e-6, "µs": 1e-6, "ns": 1e-9}
+_DURATION_PART = re.compile(r"(\d{1,12}(?:\.\d*)?|\.\d+)(h|ms|m|s|us|µs|ns)")
+_DEFAULT_SAMPLING_SECONDS = 300
 
 
 class _FairSharing(Shape, frozen=True):
     enable: bool = False
     preemption_strategies: tuple[str, ...] = ()
+
+
+class _AdmissionFairSharing(Shape, frozen=True):
+    usage_half_life_time: str | int | None = None
+    usage_sampling_interval: str | int | None = None
+    resource_weights: dict[str, float] | None = None
 
 
 class _RequeuingStrategy(Shape, frozen=True):
@@ -50,7 +59,7 @@ class _Configuration(Shape, frozen=True):
     api_version: str = ""
     fair_sharing: _FairSharing | None = None
     feature_gates: dict[str, bool] | None = None
-    admission_fair_sharing: Raw = Raw()
+    admission_fair_sharing: _AdmissionFairSharing | None = None
     wait_for_pods_ready: _WaitForPodsReady | None = None
     resources: _Resources | None = None
 
@@ -77,18 +86,32 @@ def _options(config: _Configuration) -> KueueOptions:
     fair_sharing = config.fair_sharing
     pods_ready = config.wait_for_pods_ready
     resources = config.resources or _Resources()
+    by_usage = config.admission_fair_sharing
     return KueueOptions(
         api_version=api_version,
         fair_sharing=fair_sharing is not None and (fair_sharing.enable or not needs_enable),
         strategies=fair_sharing.preemption_strategies if fair_sharing else (),
         gates=config.feature_gates or {},
-        admission_fair_sharing=not is_absent(config.admission_fair_sharing),
+        admission_fair_sharing=config.admission_fair_sharing is not None,
         block_admission=pods_ready is not None and _blocks_admission(pods_ready, needs_enable),
         requeue_by_creation=pods_ready is not None and pods_ready.requeuing_strategy.timestamp == "Creation",
         ignore_undeclared=resources.quota_check_strategy == "IgnoreUndeclared",
         excluded_prefixes=resources.exclude_resource_prefixes,
         transformations=tuple(transformation.read() for transformation in resources.transformations),
+        usage_half_life=_seconds(by_usage.usage_half_life_time) if by_usage else 0,
+        usage_interval=(_seconds(by_usage.usage_sampling_interval) or _DEFAULT_SAMPLING_SECONDS) if by_usage else 0,
+        usage_weights=(by_usage.resource_weights or {}) if by_usage else {},
     )
+
+
+def _seconds(duration: str | int | None) -> float:
+    """Reads a duration as Go writes it, such as 1h30m."""
+    if duration in (None, 0, "0"):
+        return 0
+    text = str(duration)
+    if _DURATION_PART.sub("", text):
+        raise ValueError(f"{text[:40]!r} is not a duration")
+    return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(text))
 
 
 def _blocks_admission(pods_ready: _WaitForPodsReady, needs_enable: bool) -> bool:

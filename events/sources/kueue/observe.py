@@ -6,7 +6,7 @@ from ...facts.kueue import queues, workloads
 from ..kinds import Kind
 from ..objects import Object, Sighting
 from ..observation import Observation, Stamp, created_at, observed_setting, version_of, written_at
-from .queue_status import read_report
+from .queue_status import read_report, read_usage
 from .queues import READERS
 from .workloads import read_workload
 
@@ -16,17 +16,18 @@ WORKLOADS = Kind("Workload", "workloads", *_API, (workloads.Submitted, *facts_in
 KINDS = (
     WORKLOADS,
     Kind("ClusterQueue", "clusterqueues", *_API, (queues.QueueConfigured, QueueReported)),
-    Kind("LocalQueue", "localqueues", *_API, (queues.LocalQueueConfigured,), is_tenants=True),
+    Kind("LocalQueue", "localqueues", *_API, (queues.LocalQueueConfigured, QueueReported), is_tenants=True),
     Kind("Cohort", "cohorts", *_API, (queues.CohortConfigured,)),
     Kind("ResourceFlavor", "resourceflavors", *_API, (queues.FlavorConfigured,)),
     Kind("WorkloadPriorityClass", "workloadpriorityclasses", *_API, (queues.PriorityClassConfigured,)),
 )
+_REPORT_READERS = {"ClusterQueue": read_report, "LocalQueue": read_usage}
 
 
 def observe(sighting: Sighting) -> Observation:
     obj = sighting.object
     if obj.kind != WORKLOADS.kind:
-        report = read_report(obj) if obj.kind == "ClusterQueue" else None
+        report = _REPORT_READERS[obj.kind](obj) if obj.kind in _REPORT_READERS else None
         return observed_setting(sighting, READERS[obj.kind](obj), report)
     state, latest_mentioned, released_at = read_workload(obj, created_at(obj), sighting.deleted)
     stamps: dict[type[Fact], Stamp] = {} if released_at is None else {workloads.QuotaReleased: (released_at, "object")}

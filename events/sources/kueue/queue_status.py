@@ -5,9 +5,12 @@ from msgspec.json import decode
 
 from ...facts.configuration import QueueReported
 from ...facts.values import Amounts
-from ...quantity import to_amount
-from ..objects import Condition, Object, Shape
+from ...quantity import parse_quantity, to_amount
+from ...times import parse_time
+from ..objects import Condition, Object, Quantities, Shape
 from .queues import FlavorQuotasShape
+
+_LARGEST = 2**63
 
 
 class _ClusterQueueStatus(Shape, frozen=True):
@@ -17,10 +20,20 @@ class _ClusterQueueStatus(Shape, frozen=True):
     fair_sharing: Raw = Raw()
 
 
+class _UsageSample(Shape, frozen=True):
+    consumed_resources: Quantities | None = None
+    last_update: str | None = None
+
+
+class _LocalFairSharing(Shape, frozen=True):
+    admission_fair_sharing_status: _UsageSample | None = None
+
+
 class _LocalQueueStatus(Shape, frozen=True):
     pending_workloads: int = 0
     reserving_workloads: int = 0
     admitted_workloads: int = 0
+    fair_sharing: _LocalFairSharing | None = None
 
 
 def read_report(cluster_queue: Object) -> QueueReported | None:
@@ -36,6 +49,17 @@ def read_report(cluster_queue: Object) -> QueueReported | None:
     return QueueReported(
         inactive_reason=next(inactive_reasons, None), reserved=reserved, has_share=bool(status.fair_sharing)
     )
+
+
+def read_usage(local_queue: Object) -> QueueReported | None:
+    """None without admission fair sharing."""
+    fair_sharing = local_queue.status_as(_LocalQueueStatus).fair_sharing
+    sample = fair_sharing.admission_fair_sharing_status if fair_sharing else None
+    if sample is None or not sample.last_update:
+        return None
+    amounts = {resource: parse_quantity(amount) for resource, amount in (sample.consumed_resources or {}).items()}
+    consumed = {resource: float(min(amount, _LARGEST)) for resource, amount in amounts.items() if amount > 0}
+    return QueueReported(consumed=consumed, sampled_at=parse_time(sample.last_update))
 
 
 def _nonzero_totals(flavor: FlavorQuotasShape) -> Amounts:

@@ -1,13 +1,14 @@
-"""Who may be preempted at all, and in which order the candidates are tried.
+"""Who may be preempted at all.
 
 A rival is a workload whose removal could help the preemptor. A candidate is a rival that the policy lets it take.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from ..quota.tree import ResourceNode
 from ..snapshot import Snapshot
 from ..workloads import Demand, FlavorAssignment, Holding
+from .ordering import in_order
 
 _TIMESTAMP_BUFFER_SECONDS = 300
 
@@ -18,7 +19,7 @@ def candidates(
     """The candidates in order. Mirrors `findCandidates` in pkg/scheduler/preemption/preemption.go."""
     demand = assignment.demand
     allowed = [holding for holding in rivals(snapshot, assignment, queues) if policy_allows(snapshot, demand, holding)]
-    return sorted(allowed, key=candidate_order(demand))
+    return in_order(snapshot, demand, allowed)
 
 
 def rivals(
@@ -88,14 +89,3 @@ def under_threshold(demand: Demand, holding: Holding) -> bool:
     if policy.borrow == "Never" or holding.priority >= demand.priority:
         return False
     return policy.threshold is None or holding.priority <= policy.threshold
-
-
-def candidate_order(demand: Demand) -> Callable[[Holding], tuple[bool, bool, int, int, str]]:
-    """The sort key of candidates. Mirrors `CandidatesOrdering` in pkg/scheduler/preemption/common/ordering.go."""
-    return lambda holding: (
-        not holding.evicted,  # One that is already on its way out costs nothing more.
-        holding.queue is demand.queue,  # Borrowers go before the preemptor's own queue.
-        holding.priority,
-        -holding.reserved_at,  # The latest to start has the least work to lose.
-        holding.uid,
-    )

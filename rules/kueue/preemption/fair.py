@@ -14,7 +14,8 @@ from ..quota.tree import ResourceNode, sides
 from ..snapshot import Snapshot
 from ..versions import FINAL_SHARE
 from ..workloads import FlavorAssignment, Holding
-from .candidates import candidate_order, candidates, under_threshold
+from .candidates import candidates, under_threshold
+from .ordering import candidate_order
 from .reasons import FAIR_SHARING, IN_QUEUE, RECLAMATION, WHILE_BORROWING
 from .targets import SearchResult, Target, fill_back
 
@@ -181,15 +182,17 @@ class _FairSearch:
         return node
 
     def _highest(self, nodes: Iterable[ResourceNode], by_queue: _CandidatesByQueue) -> ResourceNode:
-        """In a tie a cohort goes before a queue, and queues go by their next candidates."""
+        """In a tie a cohort goes before a queue. Queues go by their next candidates, and cohorts by chance."""
         shares = {node: self._share(node) for node in nodes}
         highest_share = max(shares.values())
         tied = [node for node in shares if shares[node] == highest_share]
-        for node in tied:
-            if not node.is_queue:
-                return node  # Among cohorts, Kueue's choice is arbitrary.
+        if len(tied) == 1:
+            return tied[0]
         position = candidate_order(self._assignment.demand)
-        return min(tied, key=lambda queue: position(by_queue[queue][0]))
+        tied.sort(key=lambda node: min(position(left[0]) for queue, left in by_queue.items() if node in queue.lineage))
+        if cohorts := [node for node in tied if not node.is_queue]:
+            return self._snapshot.chance.pick(cohorts)
+        return tied[0] if self._behaviour.orders_tied_queues else self._snapshot.chance.pick(tied)
 
     def _share(self, node: ResourceNode) -> Share:
         if node not in self._cached_shares:

@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from ..scheduling.heads import line_order
 from ..workloads import Demand
 
-_Entry = tuple[tuple[int, float, str], int, Demand]  # its order, a serial number that breaks ties, and the demand
+_Entry = tuple[tuple[float, int, float, str], int, Demand]  # its order, a serial number for ties, and the demand
 _HeapsByShape = dict[Hashable, list[_Entry]]
 
 

@@ -60,6 +60,14 @@ def retries(snapshot: Snapshot, first: Decision) -> Iterator[Decision]:
         yield decide_among(snapshot, first.assignment.demand, requests)
 
 
+def smallest(snapshot: Snapshot, demand: Demand) -> Demand:
+    """The demand with the fewest pods that it may start with."""
+    if not snapshot.behaviour.partial_admission or not any(pod_set.spare_pods for pod_set in demand.pod_sets):
+        return demand
+    pod_sets = tuple(pod_set.scaled_to(pod_set.pods - pod_set.spare_pods) for pod_set in demand.pod_sets)
+    return demand._replace(pod_sets=pod_sets)
+
+
 def _with_fewer_pods(snapshot: Snapshot, demand: Demand) -> Decision | None:
     """Finds the fewest pods to drop by bisection. Each pod set gives up the same part of what it can spare.
 

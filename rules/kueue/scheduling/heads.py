@@ -18,9 +18,9 @@ _RULES: tuple[Rule, ...] = ("not-borrowing", "share", "priority", "age")
 _Rank = tuple[int, Share, int, float]  # It has one value for each of those rules. The lowest rank goes first.
 
 
-def line_order(demand: Demand) -> tuple[int, float, str]:
-    """The sort key within one queue. Mirrors `baseCompareFunc` in pkg/cache/queue/cluster_queue.go."""
-    return -demand.priority, demand.queued_at, demand.uid
+def line_order(demand: Demand) -> tuple[float, int, float, str]:
+    """The sort key within one queue. Mirrors `queueOrderingFunc` in pkg/cache/queue/cluster_queue.go."""
+    return demand.recent_usage, -demand.priority, demand.queued_at, demand.uid
 
 
 def in_order(snapshot: Snapshot, heads: Iterable[Decision]) -> list[Decision]:

@@ -20,9 +20,12 @@ Ground = Literal[
     "tie",
     "smaller-not-enough",
     "first-eligible",
+    "highest-usage",
 ]
 # Why another workload of its queue was not.
-Shelter = Literal["within-nominal", "other-resources", "policy", "outranks", "admitted-earlier", "not-needed"]
+Shelter = Literal[
+    "within-nominal", "other-resources", "policy", "outranks", "admitted-earlier", "not-needed", "lower-usage"
+]
 
 
 def grounds(rerun: Rerun) -> list[Ground]:
@@ -49,6 +52,9 @@ def grounds(rerun: Rerun) -> list[Ground]:
         peers = in_preemptor_queue if victim.queue is demand.queue else in_other_queues
         if victim.queue is not demand.queue and in_preemptor_queue:
             true_grounds.append("other-queues-first")
+    is_above_some = any(_has_used_less(snapshot, peer, victim) for peer in peers)
+    if is_above_some and not any(_has_used_less(snapshot, victim, peer) for peer in peers):
+        true_grounds.append("highest-usage")
     true_grounds += _among_peers(victim, peers)
     if search.put_back:
         true_grounds.append("smaller-not-enough")
@@ -69,6 +75,13 @@ def _has_share_at_least(snapshot: Snapshot, queue: ResourceNode, other: Resource
     if snapshot.behaviour.tree_shares:
         queue, other = sides(queue, other)
     return snapshot.share(queue) >= snapshot.share(other)
+
+
+def _has_used_less(snapshot: Snapshot, one: Holding, other: Holding) -> bool:
+    """Whether admission fair sharing takes the `other` workload first."""
+    if not snapshot.behaviour.victims_by_usage or one.queue is not other.queue:
+        return False
+    return snapshot.recent_usage_of(one) < snapshot.recent_usage_of(other)
 
 
 def _among_peers(victim: Holding, peers: list[Holding]) -> Iterator[Ground]:
@@ -99,6 +112,8 @@ def _shelter(rerun: Rerun, holding: Holding) -> Shelter:
         return "other-resources"
     if not policy_allows(snapshot, demand, holding):
         return "policy"
+    if _has_used_less(snapshot, holding, victim):
+        return "lower-usage"
     if holding.priority > victim.priority:
         return "outranks"
     if holding.priority == victim.priority and holding.reserved_at < victim.reserved_at:

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from ....events.facts.kueue.state import WorkloadState
+from ..recent_usage import Readings
 from ..setup import Setup
-from ..workloads import RecordedHolding
+from ..workloads import RecordedHolding, RunningSlice
 
 # Why a preemption is unverifiable.
 Obstacle = Literal[
@@ -28,6 +29,7 @@ Obstacle = Literal[
     "cohorts-not-recorded",
     "gates-unknown",
     "usage-differs",
+    "unmodelled-gate",
 ]
 
 
@@ -37,6 +39,7 @@ class Preemptor(NamedTuple):
     uid: str
     state: WorkloadState
     queue: str
+    running_slice: RunningSlice | None = None
 
 
 class Evidence(Protocol):
@@ -46,6 +49,7 @@ class Evidence(Protocol):
     wording: str | None  # the form of Kueue's message, which narrows down its version
     is_observed: bool  # It was seen when it happened, and not worked out from a later state.
     setup: Setup
+    readings: Readings
 
     @cached_property
     def holders(self) -> list[RecordedHolding]:

@@ -8,14 +8,16 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from ..chance import Chance
 from ..scheduling.decision import Decision, decide, retries
 from ..setup import Setup
 from ..snapshot import Snapshot, snapshot_of
 from ..waiting.messages import read_pending
-from ..workloads import Demand, Holding, RecordedHolding, demand_of
+from ..workloads import Demand, Holding, RecordedHolding, as_growth, demand_of
 from .evidence import Evidence, Preemptor
 
 _MOST_HOLDERS = 10_000  # Once no rerun can be exact, the search ends after states with this many workloads in all.
+_THROWS = 48  # how often a decision that is left to chance is tried
 
 
 class PlausibleState(NamedTuple):
@@ -26,12 +28,19 @@ class PlausibleState(NamedTuple):
     victim: Holding
 
     def run(self) -> Decision:
-        """Kueue's first decision, unless only a retry on later flavors chooses this victim."""
-        first = decide(self.snapshot, self.demand)
-        for decision in chain([first], retries(self.snapshot, first)):
-            if decision.reason_for(self.victim.uid):
-                return decision
-        return first
+        """Kueue's first decision, unless only a retry on later flavors, or other luck, chooses this victim."""
+        decisions = self._possible_decisions()
+        first = next(decisions)
+        return next((decision for decision in chain([first], decisions) if decision.reason_for(self.victim.uid)), first)
+
+    def _possible_decisions(self) -> Iterator[Decision]:
+        for seed in (None, *range(_THROWS)):
+            snapshot = self.snapshot.left_to(Chance(seed))
+            first = decide(snapshot, self.demand)
+            yield first
+            yield from retries(snapshot, first)
+            if not snapshot.chance.has_mattered:
+                return
 
     def reason(self) -> str | None:
         """Why the rules preempt the victim in this state, or None if they do not."""
@@ -107,12 +116,12 @@ def _states(
     possible = setup.behaviours_under_any_gates if other_gates else setup.behaviours
     for behaviour in possible(evidence.wording):
         others = (holder for holder in holders if holder.uid != preemptor.uid)
-        snapshot = snapshot_of(setup, behaviour, others)
+        snapshot = snapshot_of(setup, behaviour, others, evidence.readings)
         queue = snapshot.forest.queues.get(preemptor.queue)
         victim = snapshot.holdings.get(evidence.victim_uid)
         if queue and victim:
             demand = demand_of(preemptor.uid, preemptor.state, queue, behaviour, setup.options)
-            yield PlausibleState(snapshot, demand, victim)
+            yield PlausibleState(snapshot, as_growth(demand, preemptor.running_slice), victim)
 
 
 def _may_have_seen(evidence: Evidence, state: PlausibleState, decision: Decision) -> bool:

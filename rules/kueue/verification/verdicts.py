@@ -87,14 +87,14 @@ def _some_state_allows(states: Iterable[PlausibleState], reported: str | None) -
 
 def _beyond_quota(state: PlausibleState, preemptor: WorkloadState) -> Obstacle | None:
     """A feature in play that lets Kueue choose victims by more than the quota arithmetic that we mirror."""
-    snapshot, demand, _ = state
+    snapshot, demand, victim = state
     if uses_topology(snapshot, demand):
         return "topology"
-    if preemptor.terms.replaces:
+    if preemptor.terms.replaces and not demand.replaces:
         return "elastic"
     if any(pod_set.has_claims for pod_set in preemptor.size.pod_sets) and not preemptor.computed.totals:
         return "resource-claims"
-    if demand.policy.admission_mode == "UsageBasedAdmissionFairSharing":
+    if snapshot.line_rule(victim.queue) in ("usage-unknown", "usage-by-default-weights"):
         return "admission-fair-sharing"
     has_choice_of_flavors = any(len(request.flavors) > 1 for request in group_requests(snapshot, demand))
     if has_choice_of_flavors and not snapshot.behaviour.known_flavor_ranking:
@@ -112,6 +112,8 @@ def _doubt(
     setup = evidence.setup
     if not all(state.snapshot.behaviour.well_known for state in recorded):
         return "version"
+    if setup.unmodelled_gates:
+        return "unmodelled-gate"
     if not setup.fair_sharing_known:
         return "fair-sharing-unknown"
     preemptor_queue, victim_queue = recorded[0].demand.queue, recorded[0].victim.queue
