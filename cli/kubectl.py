@@ -1,8 +1,14 @@
 """`kubectl why`: asks the service, or else reads the user's own workloads with the user's own rights."""
 
 import io
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, BinaryIO
+import shutil
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 import click
@@ -14,12 +20,13 @@ from .output import printable, show
 
 if TYPE_CHECKING:
     from ..service.cluster.client import Client
+    from ..service.cluster.kubeconfig import Kubeconfig
 
 _TIMEOUT_SECONDS = 30
 
 
 @click.command("kubectl why", cls=ErrorReportingCommand, context_settings={"help_option_names": ["-h", "--help"]})
-@click.argument("words", nargs=-1, required=True, metavar="[KIND/]NAME")
+@click.argument("words", nargs=-1, required=True, metavar="[NAMESPACE/][KIND/]NAME")
 @click.option("-n", "--namespace", help="Default: that of the context.")
 @options.kubeconfig
 @click.option("--service", envvar="QUEUEWHY_SERVICE", metavar="URL", help="The service. Default: $QUEUEWHY_SERVICE.")
@@ -44,29 +51,72 @@ def why(
     output: str,
 ) -> None:
     """Explain why a job was preempted, evicted or kept waiting."""
-    from ..service.cluster.client import Client
+    from ..service.cluster.kubeconfig import Kubeconfig
 
     if len(words) > 2:
         raise click.UsageError("Name one job.")
     name = "/".join(words)
     if token and not service:
         raise click.UsageError("--token is for the service. Name that with --service or QUEUEWHY_SERVICE.")
-    if service:
-        _check_address(service)
-    needs_kubeconfig = not (service and token and namespace)
-    client = Client(kubeconfig, context) if needs_kubeconfig else None
-    namespace = namespace or (client and client.namespace()) or "default"
-    if service:
-        path = f"/api/v1/namespaces/{quote(namespace, safe='')}/workloads/{quote(name, safe='')}/explanation"
-        authorization = f"Bearer {token}" if token else client and client.authorization()
-        query = {"output": output}
-        if recorded_cluster:
-            query["cluster"] = recorded_cluster
-        click.echo(printable(_ask_service(service.rstrip("/") + path, query, authorization, service_ca)))
-    elif client:
-        from ..explain.files import why_from
+    config = Kubeconfig(kubeconfig, context)
+    if not service:
+        with _client(config) as client:
+            return _in_its_namespace(name, namespace, config, lambda where: _read(client, where, name, output))
+    _check_address(service)
+    authorization = f"Bearer {token}" if token else _authorization(config)
+    query = {"output": output} | ({"cluster": recorded_cluster} if recorded_cluster else {})
 
-        show(why_from(_own_workloads(client, namespace, name), name, namespace, False, None), output)
+    def ask(where: str) -> None:
+        path = f"/api/v1/namespaces/{quote(where, safe='')}/workloads/{quote(name, safe='')}/explanation"
+        click.echo(printable(_ask_service(service.rstrip("/") + path, query, authorization, service_ca)))
+
+    _in_its_namespace(name, namespace, config, ask)
+
+
+def _in_its_namespace(name: str, namespace: str | None, config: "Kubeconfig", answer: Callable[[str], None]) -> None:
+    """What seems to be a namespace at the start of a name may be a kind that we do not know, so both are tried."""
+    from ..explain.references import namespace_in
+
+    in_name = None if namespace else namespace_in(name)
+    if in_name is None:
+        return answer(namespace or config.namespace())
+    try:
+        answer(in_name)
+    except QueuewhyError:
+        with suppress(QueuewhyError):
+            return answer(config.namespace())
+        raise
+
+
+def _client(config: "Kubeconfig") -> AbstractContextManager["Client"]:
+    """The plugin can be run as `kubectl-why` too, where there may be no kubectl."""
+    from ..service.cluster.client import Client
+    from ..service.cluster.kubectl import through_kubectl
+
+    program, context = shutil.which("kubectl"), config.read()
+    if program and context and hasattr(socket, "AF_UNIX"):
+        return through_kubectl(program, config, str(context.cluster["server"]))
+    return nullcontext(Client(*config))
+
+
+def _read(client: "Client", namespace: str, name: str, output: str) -> None:
+    from ..explain.files import why_from
+    from ..service.cluster.own import own_objects
+
+    objects = io.BytesIO(b"\n".join(own_objects(client, namespace, name)))
+    show(why_from([("The cluster's answer", objects)], name, namespace, False, None, int(time.time())), output)
+
+
+def _authorization(config: "Kubeconfig") -> str | None:
+    from ..service.cluster.credentials import load
+
+    credentials = load(config)
+    if credentials.impersonation:
+        raise QueuewhyError(
+            "The context acts as another user (`as`), but the service would take its token for the token's own user. "
+            "Pass that other user's with --token, or read the cluster directly with --service=''."
+        )
+    return credentials.authorization()
 
 
 def _check_address(service: str) -> None:
@@ -101,15 +151,10 @@ def _ask_service(url: str, query: dict[str, str], authorization: str | None, ca_
     except msgspec.MsgspecError:
         message = f"The service answered {response.status}."
     if response.status == 401 and not authorization:
-        message += " Your context has a certificate, not a token: pass one with --token."
+        message += " Your context has no token: pass one with --token."
     raise QueuewhyError(message)
 
 
-def _own_workloads(client: "Client", namespace: str, name: str) -> Iterator[tuple[str, BinaryIO]]:
-    from ..service.cluster.own import own_objects
-
-    yield "The cluster's answer", io.BytesIO(b"\n".join(own_objects(client, namespace, name)))
-
-
 def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Then kubectl's proxy is stopped too.
     why(prog_name="kubectl why")

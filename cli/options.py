@@ -110,7 +110,7 @@ feature_gates = click.option(
     help="As on Kueue's command line, such as PriorityBoost=true. Give '' if it sets none.",
 )
 kubeconfig = together(
-    click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, a pod's own account, or ~/.kube/config."),
+    click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, ~/.kube/config, or a pod's own account."),
     click.option("--context", metavar="NAME", help="The kubeconfig's context to use."),
 )
 one_scheduler = click.option("--scheduler", type=_SchedulerName(), help="Which one, where several are run.")

@@ -13,6 +13,7 @@ from ..events.schedulers import SCHEDULERS
 from ..events.sources.configuration import GivenScheduler
 from ..events.sources.files import dump_commands
 from ..events.sources.manifests import read_manifests
+from ..events.times import to_datetime
 from ..projector.history import History
 from ..projector.ingestion import DEFAULT_CLUSTER, record
 from ..projector.queries.streams import recorded_streams
@@ -31,19 +32,28 @@ OpenFiles = Iterable[tuple[str, BinaryIO]]  # each with its name
 
 
 def why_from(
-    files: OpenFiles, name: str | None, namespace: str | None, admin: bool, checkpoint: int | None
+    files: OpenFiles,
+    name: str | None,
+    namespace: str | None,
+    admin: bool,
+    checkpoint: int | None,
+    now: int | None = None,
 ) -> Explanation:
+    """`now` is given for objects that have just been read from the cluster, and so show the present."""
     with closing(open_in_memory()) as db:
         ingested = record(Writing(db), files)
         if ingested.problems and not any(file.objects for file in ingested.files):
             raise QueuewhyError("\n".join(ingested.problems).replace(dump_commands(), WORKLOAD_COMMAND))
         recorded = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, next(iter(SCHEDULERS)))]
-        explainers = [explainer_type(stream.scheduler)(db, stream) for stream in recorded]
+        explainers = [explainer_type(stream.scheduler)(db, stream, now) for stream in recorded]
         subject = _look_up(explainers, name, namespace, admin)
         if admin:
             answer = subject.for_administrator(checkpoint)
         else:
             answer = subject.for_tenant(tenant_viewer(subject.explainer.history, subject.namespace), checkpoint)
+        if now is not None:
+            present = to_datetime(max(now, subject.explainer.history.now))
+            answer = type(answer).model_validate(dict(answer, as_of=present, is_live=True))
         return with_notes(answer, [note("unreadable-input")] if ingested.problems else [])
 
 

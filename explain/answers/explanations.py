@@ -33,7 +33,10 @@ class Stretch(Part):
 
 
 class Explanation(Summarised, Answer):
-    """What happened to one workload. `asOf` is the last recorded time, which is what "now" means here."""
+    """What happened to one workload. `asOf` is the last recorded time, which is what "now" means here.
+
+    With `isLive`, it was read from the cluster at that time.
+    """
 
     cluster: str
     scheduler: str
@@ -41,6 +44,7 @@ class Explanation(Summarised, Answer):
     state: WorkloadState
     since: Time | None
     as_of: Time | None
+    is_live: bool = False
     history: list[Stretch]
     evictions_outside_period: int = 0
     namesakes: list[Namesake]

@@ -1,20 +1,18 @@
-"""Raw requests to the API server, with the official client's credentials and TLS."""
+"""Raw requests to the API server."""
 
-import os
-from collections.abc import Generator, Iterator
+import time
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
-import kubernetes
 import msgspec
 import urllib3
 
 from ...events.errors import QueuewhyError
+from .kubeconfig import Kubeconfig
 
-_kubernetes: Any = kubernetes
 _CONNECT_SECONDS = 5
-_READ_SECONDS = 60
-_CONNECTIONS = 32
+_HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "queuewhy"}
 
 
 class ClusterError(QueuewhyError):
@@ -29,33 +27,24 @@ class Stalled(ClusterError):
     """The connection was open, but nothing came in time."""
 
 
-class _Connection(NamedTuple):
-    configuration: Any  # the official client's
-    pool: urllib3.PoolManager
+class Connection(NamedTuple):
+    server: str  # as the user knows it
+    root: str  # what goes before a request's path
+    pool: urllib3.PoolManager | urllib3.HTTPConnectionPool
+    identifying_headers: Callable[[], list[tuple[str, str]]]
+    expires: float | None = None
 
 
 class Client:
+    read_seconds: float = 60
+
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
-        """With no kubeconfig named here or in KUBECONFIG, a pod uses its ServiceAccount, and others ~/.kube/config."""
-        self._kubeconfig, self._context = kubeconfig or os.environ.get("KUBECONFIG"), context
-        self._is_in_cluster = not (self._kubeconfig or context) and "KUBERNETES_SERVICE_HOST" in os.environ
-        self._connection: _Connection | None = self._load()
-
-    def namespace(self) -> str:
-        """The one that kubectl would use."""
-        if self._is_in_cluster:
-            with open("/var/run/secrets/kubernetes.io/serviceaccount/namespace") as file:
-                return file.read().strip()
-        contexts, current = _kubernetes.config.list_kube_config_contexts(self._kubeconfig)
-        chosen = next((context for context in contexts if context["name"] == self._context), current)
-        return chosen["context"].get("namespace") or "default"
-
-    def authorization(self) -> str | None:
-        """The header's value. None for a client certificate."""
-        return _authorization(self._connected().configuration)
+        """With no kubeconfig named here or in KUBECONFIG, it uses ~/.kube/config, or else a pod's ServiceAccount."""
+        self._kubeconfig = Kubeconfig(kubeconfig, context)
+        self._connection: Connection | None = self._load()
 
     def get(self, path: str, **query: str | int) -> bytes:
-        with self._request("GET", path, query) as response:
+        with self._request("GET", path, query, None, self.read_seconds) as response:
             return response.read()
 
     def post(self, path: str, body: object, seconds: float = 10) -> bytes:
@@ -70,17 +59,10 @@ class Client:
 
     @contextmanager
     def _request(
-        self,
-        method: str,
-        path: str,
-        query: dict[str, str | int],
-        body: bytes | None = None,
-        seconds: float = _READ_SECONDS,
+        self, method: str, path: str, query: dict[str, str | int], body: bytes | None, seconds: float
     ) -> Generator[urllib3.HTTPResponse]:
-        configuration, pool = self._connected()
-        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "queuewhy"}
-        if authorization := _authorization(configuration):
-            headers["Authorization"] = authorization
+        connection = self._connected()
+        headers = urllib3.HTTPHeaderDict([*_HEADERS.items(), *connection.identifying_headers()])
         timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=seconds)
         options: dict[str, Any] = {"headers": headers, "timeout": timeout, "retries": False, "preload_content": False}
         if body:
@@ -88,7 +70,7 @@ class Client:
         else:
             options["fields"] = {name: str(value) for name, value in query.items()}
         try:
-            response = cast(urllib3.HTTPResponse, pool.request(method, configuration.host + path, **options))
+            response = cast(urllib3.HTTPResponse, connection.pool.request(method, connection.root + path, **options))
             try:
                 if response.status >= 300:
                     raise self._refusal(response, path)
@@ -100,7 +82,7 @@ class Client:
             raise Stalled(f"The API server sent nothing for {seconds:.0f} s.") from None
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = error.__cause__ or error
-            raise ClusterError(f"The API server at {configuration.host} cannot be reached: {cause}") from None
+            raise ClusterError(f"The API server at {connection.server} cannot be reached: {cause}") from None
 
     def _refusal(self, response: urllib3.HTTPResponse, path: str) -> ClusterError:
         if response.status == 401:
@@ -113,31 +95,22 @@ class Client:
         message = f"The API server answered {response.status} for {path}: {reason}"
         return ClusterError(message, response.status, int(retry_after) if retry_after.isdecimal() else 0)
 
-    def _connected(self) -> _Connection:
+    def _connected(self) -> Connection:
         # Another thread may reset the attribute at any time, so the local is what is returned.
-        connection = self._connection or self._load()
-        self._connection = connection
+        connection = self._connection
+        if connection is None or (connection.expires is not None and connection.expires <= time.time()):
+            connection = self._connection = self._load()
         return connection
 
-    def _load(self) -> _Connection:
-        configuration = _kubernetes.client.Configuration()
-        configuration.connection_pool_maxsize = _CONNECTIONS
+    def _load(self) -> Connection:
+        from .credentials import load  # The official client is slow to import.
+
         try:
-            if self._is_in_cluster:
-                _kubernetes.config.load_incluster_config(configuration)
-            else:
-                _kubernetes.config.load_kube_config(
-                    self._kubeconfig, self._context, configuration, persist_config=False
-                )
-            pool = _kubernetes.client.rest.RESTClientObject(configuration).pool_manager
-        except Exception as error:  # The loader lets out whatever a bad file makes it raise.
-            # A YAML error quotes its line, which may hold a token.
-            why = error if isinstance(error, _kubernetes.config.ConfigException | OSError) else "it is malformed"
-            raise ClusterError(f"The kubeconfig cannot be used: {why}") from None
-        # After a failed exec plugin the client would go on anonymously.
-        if not (_authorization(configuration) or configuration.cert_file):
-            raise ClusterError("The kubeconfig gives no credentials. If it runs a plugin for them, that has failed.")
-        return _Connection(configuration, pool)
+            credentials = load(self._kubeconfig)
+            pool = credentials.pool()
+        except QueuewhyError as error:
+            raise ClusterError(str(error)) from None
+        return Connection(credentials.host, credentials.host, pool, credentials.headers, credentials.expires)
 
 
 class Status(msgspec.Struct):
@@ -145,7 +118,3 @@ class Status(msgspec.Struct):
 
     code: int = 0
     message: str = ""
-
-
-def _authorization(configuration: Any) -> str | None:
-    return next((setting["value"] for setting in configuration.auth_settings().values()), None)

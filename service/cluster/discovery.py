@@ -52,7 +52,7 @@ def served(client: Client, kinds: tuple[Kind, ...]) -> dict[Kind, str]:
         for version in kind.versions:
             root = f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
             if root not in names:
-                listed = msgspec.json.decode(_unless(client, root, 404) or b"{}", type=_Resources)
+                listed = msgspec.json.decode(unless(client, root, 404) or b"{}", type=_Resources)
                 names[root] = {resource.name for resource in listed.resources}
             if kind.plural in names[root]:
                 roots[kind] = root
@@ -61,7 +61,7 @@ def served(client: Client, kinds: tuple[Kind, ...]) -> dict[Kind, str]:
 
 
 def identity(client: Client) -> str | None:
-    namespace = _unless(client, "/api/v1/namespaces/kube-system", 403, 404)
+    namespace = unless(client, "/api/v1/namespaces/kube-system", 403, 404)
     return decode_object(namespace).metadata.uid if namespace else None
 
 
@@ -72,8 +72,8 @@ def deployed(
     if (usual := source.deployment) is None:
         return SchedulerConfigured(scheduler), []
     namespace = namespace or usual.namespace
-    deployment = _unless(client, f"/apis/apps/v1/namespaces/{namespace}/deployments/{usual.name}", 403, 404)
-    config_map = _unless(client, f"/api/v1/namespaces/{namespace}/configmaps/{usual.config_map}", 403, 404)
+    deployment = unless(client, f"/apis/apps/v1/namespaces/{namespace}/deployments/{usual.name}", 403, 404)
+    config_map = unless(client, f"/api/v1/namespaces/{namespace}/configmaps/{usual.config_map}", 403, 404)
     version, options, unread = None, None, list[str]()
     if config_map:
         options = read_configuration(io.BytesIO(config_map), f"The ConfigMap {usual.config_map}").options
@@ -89,7 +89,7 @@ def deployed(
     return SchedulerConfigured(scheduler, version, options), unread
 
 
-def _unless(client: Client, path: str, *statuses: int) -> bytes | None:
+def unless(client: Client, path: str, *statuses: int) -> bytes | None:
     try:
         return client.get(path)
     except ClusterError as error:

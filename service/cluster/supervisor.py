@@ -146,7 +146,7 @@ class Supervisor:
                 unread = [f"the scheduler's configuration ({error})"]
             for name in unread:
                 self._warn_once(f"Cannot get {name}. Allow that, or pass --scheduler-version and --scheduler-config.")
-        if configured.version or configured.options:
+        if configured.version or configured.options or configured.gates is not None:
             self._tell(configured)
 
     def _warn_once(self, message: str) -> None:
