@@ -8,7 +8,7 @@ from ..rules.loops import LOOP_LENGTH, Round, loops_among, repeats
 from .history import History
 from .moment import FOREVER
 from .queries.evictions import source_order
-from .rows import EvictionRow
+from .rows import EvictionRow, WorkloadRow
 
 SomeHistory = TypeVar("SomeHistory", bound=History)
 
@@ -30,13 +30,16 @@ class LoopFinder(Generic[SomeHistory]):
         loops = (loop for loop in loops_among(rounds) if loop[0].id in repeated)
         return [[repeated[step.id] for step in loop if step.id in repeated] for loop in loops]
 
+    def of_job(self, uid: str) -> list[list[EvictionRow]]:
+        """The loops whose victim is the job of this workload."""
+        return self.among(
+            row for of_job in self._workloads_of_job(uid) for row in self.history.evictions.of(of_job.uid)
+        )
+
     def has_ended(self, uid: str | None) -> bool:
         """Whether the job has, with any workloads that took this one's place."""
-        workload = self.history.workloads.get(uid)
-        if workload is None:
-            return False
-        of_job = [workload, *self.history.workloads_in(self.history.story_of(workload), None)]
-        return all(row.phase in ("finished", "deleted") for row in of_job)
+        workloads = self._workloads_of_job(uid)
+        return bool(workloads) and all(row.phase in ("finished", "deleted") for row in workloads)
 
     def victim_started(self, row: EvictionRow) -> int | None:
         """The resourceVersion at which the evicted run began."""
@@ -52,6 +55,10 @@ class LoopFinder(Generic[SomeHistory]):
     def _job_of(self, uid: str) -> Hashable:
         workload = self.history.workloads.get(uid)
         return self.history.story_of(workload) if workload else uid
+
+    def _workloads_of_job(self, uid: str | None) -> list[WorkloadRow]:
+        workload = self.history.workloads.get(uid)
+        return self.history.workloads_in(self.history.story_of(workload), None) or [workload] if workload else []
 
     def _pair(self, row: EvictionRow) -> tuple[Hashable, Hashable]:
         """A tenant can make an Event up, so nothing is looked up about the preemptor that one names."""

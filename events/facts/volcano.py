@@ -1,8 +1,15 @@
 """Volcano's facts: PodGroups, what it says of their pods, its queues and its configuration."""
 
+from typing import Literal
+
 from .base import Announcement, DatedFact, Facet, Value
 from .configuration import Configured, Options
 from .values import Amounts, Namespaced
+
+NodeObstacle = Literal[
+    "taint", "selector", "cordoned", "volume", "pod-affinity", "spread", "ports", "node-group", "load", "other"
+]
+Refuser = Literal["queue", "overcommit", "namespace"]  # a queue's quota, the overcommit plugin, or a ResourceQuota
 
 
 class GroupSubmitted(Namespaced, frozen=True):
@@ -16,6 +23,7 @@ class GroupSpecified(Facet, frozen=True):
     min_member: int = 0
     min_resources: Amounts | None = None
     priority_class: str = ""
+    unknown_fields: tuple[str, ...] = ()  # of its spec. Only their names are kept.
 
 
 class GroupPhaseChanged(Facet, frozen=True):
@@ -23,13 +31,36 @@ class GroupPhaseChanged(Facet, frozen=True):
     phase: str = "Pending"
 
 
-class PodLeftPending(Facet, frozen=True):
+class LeftUnplaced(Facet, frozen=True):
     """The gist of the scheduler's last word. The word itself names nodes, and changes all the time."""
 
-    type = "pod.left-pending"
     insufficient: tuple[str, ...] = ()
     waits_for_release: bool = False
-    other_obstacle: bool = False  # such as a selector, a taint or a volume
+    other_obstacle: bool = False  # Some node was ruled out by something other than its room.
+    obstacles: tuple[NodeObstacle, ...] = ()  # those of them that we know
+    taints: tuple[str, ...] = ()
+    lacks_room: bool = False  # Old versions do not name the resource.
+    has_too_few_pods: bool = False
+    is_stated: bool = False  # The word is Volcano's, even if it gives no cause.
+
+
+class PodLeftPending(LeftUnplaced, frozen=True):
+    type = "pod.left-pending"
+
+
+class GroupLeftPending(LeftUnplaced, frozen=True):
+    """It repeats the word on one of its pods."""
+
+    type = "pod-group.left-pending"
+
+
+class RefusalAnnounced(Announcement, frozen=True):
+    """Only an Event says why a PodGroup is not enqueued. `at` is its last repeat before it was first seen."""
+
+    type = "pod-group.refusal-announced"
+    namespace: str
+    by: Refuser
+    resources: tuple[str, ...] = ()
 
 
 class PodEvicted(Facet, DatedFact, frozen=True):

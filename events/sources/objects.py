@@ -122,6 +122,8 @@ class Object(Shape, frozen=True):
     event_time: str | None = None
     first_timestamp: str | None = None
     deprecated_first_timestamp: str | None = None
+    last_timestamp: str | None = None
+    deprecated_last_timestamp: str | None = None
     # an audit entry
     stage: str | None = None
     verb: str = ""
@@ -152,6 +154,12 @@ class Object(Shape, frozen=True):
         if not time or not self.metadata.uid:
             raise ValueError("this Event has no time or no uid")
         return parse_time(time)
+
+    @property
+    def last_happened(self) -> int:
+        """The time of an Event's latest occurrence."""
+        first, time = self.happened, self.last_timestamp or self.deprecated_last_timestamp
+        return max(first, parse_time(time)) if time else first
 
 
 decode_object = json.Decoder(Object).decode

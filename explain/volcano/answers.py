@@ -5,9 +5,10 @@
 
 from typing import Literal
 
+from ...events.facts.volcano import NodeObstacle
 from ...rules.volcano.enqueue import Entitlement, Rule
 from ...rules.volcano.evicting import Chooser, Standing
-from ...rules.volcano.waiting import Barrier, Cause
+from ...rules.volcano.waiting import Barrier, Cap, Cause
 from ..answers.base import Amount, Hours, Part, Workload
 from ..answers.evictions import AdminExplained, Explained, TenantExplained
 from ..answers.explanations import AdminExplanation, Explanation, TenantExplanation
@@ -37,6 +38,7 @@ class PodExplained(Explained):
     below_guarantee: list[str] = []
     chosen_by: Chooser | None = None
     preemptor_was: Literal["higher", "equal", "lower"] | None = None
+    loop_length: int = 0  # in pods
 
     def summarise(self) -> str:
         return say("volcano/evictions.headline", self)
@@ -55,7 +57,11 @@ class GroupShortfall(Shortfall):
 
 
 class GroupPending(Pending):
-    """`blockedAt` is the queue that refuses: the job's own, or one above it."""
+    """`blockedAt` is the queue that refuses: the job's own, or one above it.
+
+    `derivedCause` is ours, where Volcano's word took its place. `unmodelled` names the plugins and fields that may keep
+    a job waiting although it fits. `nodesHave` is the cluster's size, in what the job asks for more of.
+    """
 
     cause: Cause
     phase: str
@@ -71,6 +77,13 @@ class GroupPending(Pending):
     quota: list[QueueAccount]
     blockers: list[Workload]
     cannot_preempt: list[Barrier]
+    derived_cause: Cause | None = None
+    capped_by: list[Cap] = []
+    nodes_have: list[Amount] = []
+    node_obstacles: list[NodeObstacle] = []
+    taints: list[str] = []
+    scheduler_names: list[str] = []
+    unmodelled: list[str] = []
 
 
 class TenantGroupPending(GroupPending, TenantPending):

@@ -6,6 +6,7 @@ from typing import NotRequired, TypedDict
 from ...events.facts.values import Amounts
 from ...projector.volcano.evidence import Evidence
 from ...projector.volcano.history import VolcanoHistory
+from ...projector.volcano.loops import VolcanoLoopFinder
 from ...rules.volcano.evicting import RECLAIM, Chooser, PodGroupRef, Standing, below_guarantee, chooser, standing
 from ...rules.volcano.groups import summed
 from ..amounts import lost_hours
@@ -27,6 +28,7 @@ _MOST_NAMED = 20
 
 class _IncidentFields(TypedDict):
     incident: PodIncident
+    loop_length: int
     preemptor_was: NotRequired[PriorityComparison | None]
     quota: NotRequired[list[QueueAccount]]
     standing: NotRequired[Standing]
@@ -99,7 +101,7 @@ class _IncidentAnalysis:
         return [side for uid in sorted(filter(None, uids)) if (side := evidence.side(uid))]
 
     def fields(self, checkpoint: int | None) -> _IncidentFields:
-        fields = _IncidentFields(incident=self._describe(checkpoint))
+        fields = _IncidentFields(incident=self._describe(checkpoint), loop_length=self._loop_length())
         evidence = self.evidence
         if evidence is None or not self.is_preemption:
             return fields
@@ -117,6 +119,13 @@ class _IncidentAnalysis:
             fields["below_guarantee"] = below_guarantee(account, self.held)
             fields["chosen_by"] = evidence.group and chooser(evidence.snapshot.setup, evidence.group, len(self._rows))
         return fields
+
+    def _loop_length(self) -> int:
+        if self.evidence is None:
+            return 0
+        loops = VolcanoLoopFinder(self._history).of_job(self._first.uid)
+        ids = {row.id for row in self._rows}
+        return max((len(loop) for loop in loops if any(row.id in ids for row in loop)), default=0)
 
     def _describe(self, checkpoint: int | None) -> PodIncident:
         group = self.evidence.group if self.evidence else None

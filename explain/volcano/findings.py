@@ -10,6 +10,7 @@ from ...projector.moment import Moment
 from ...projector.queries.evictions import Judged
 from ...projector.volcano.evidence import Evidence as EvictionEvidence
 from ...projector.volcano.history import VolcanoHistory
+from ...projector.volcano.loops import VolcanoLoopFinder
 from ...rules.volcano import enqueue
 from ...rules.volcano.accounts import Account
 from ...rules.volcano.evicting import RECLAIM, below_guarantee
@@ -21,6 +22,7 @@ from ...rules.volcano.waiting import diagnose
 from ..amounts import totals
 from ..answers.findings import Evidence, Finding, Lint
 from ..findings import MOST_EVIDENCE, finding, from_flaws
+from ..loops import is_over, merged_loops
 from ..viewer import AdminViewer
 from .incidents import incidents
 from .queues import scheduler
@@ -30,6 +32,28 @@ _STUCK_SECONDS = 600
 
 
 def on_evictions(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:
+    yield from _loops(viewer, evictions)
+    yield from _below_guarantee(viewer, evictions)
+
+
+def _loops(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:
+    finder = VolcanoLoopFinder(viewer.history)
+    for loop in merged_loops(finder, evictions):
+        rows = [judged.eviction for judged in loop]
+        queues = (queue for judged in loop for queue in (judged.verdict.preemptor_queue, judged.eviction.queue))
+        # Of a job that restarts, the latest PodGroup stands for all.
+        uids = {finder.job_of(uid): uid for row in rows for uid in (row.preemptor_uid or "", row.uid)}
+        evidence = Evidence(
+            first=to_datetime(rows[0].time),
+            last=to_datetime(rows[-1].time),
+            queues=list(dict.fromkeys(filter(None, queues))),
+            workloads=viewer.workloads(uids.values(), MOST_EVIDENCE),
+            evictions=[row.id for row in rows[:MOST_EVIDENCE]],
+        )
+        yield finding(_WORDING, "preemption-loop", "error", len(rows), evidence, is_over(finder, loop))
+
+
+def _below_guarantee(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:
     """Finds the queues that reclaim took below their guarantee."""
     history = viewer.history
     specs = [spec for _, spec in history.settings.changes if isinstance(spec, QueueSpecified)]

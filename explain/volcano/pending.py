@@ -2,24 +2,23 @@
 
 from typing import TypedDict
 
+from ...events.facts.volcano import NodeObstacle
 from ...events.quantity import to_quantity
 from ...projector.volcano.history import VolcanoHistory
-from ...rules.terms import Outlook
+from ...rules.terms import Check, Outlook
 from ...rules.volcano import enqueue
 from ...rules.volcano.accounts import Account
 from ...rules.volcano.groups import PODS, PodGroup
-from ...rules.volcano.waiting import Barrier, Cause, Diagnosis, barriers, diagnose
+from ...rules.volcano.waiting import Barrier, Cap, Cause
 from ..amounts import importance, totals
 from ..answers.base import Amount, Workload
 from ..answers.pending import Source
-from ..answers.queues import QueueAccount
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers import AdminGroupPending, AdminRuleVerdict, GroupShortfall, TenantGroupPending
-from .queues import accounts, tree
+from .pending_analysis import PendingAnalysis
+from .queues import tree
 
 _MOST_NAMED = 20
-_WAITS_FOR_ROOM = ("insufficient-quota", "stopped-at-allocate", "no-room-on-nodes")
-_KNOWN_WITHOUT_PODS = ("missing-queue", "queue-closed", "not-a-leaf", "broken-tree", "too-large")
 
 
 class _PendingFields(TypedDict):
@@ -38,19 +37,27 @@ class _PendingFields(TypedDict):
     others_overuse: bool
     blockers: list[Workload]
     cannot_preempt: list[Barrier]
+    check: Check
+    derived_cause: Cause | None
+    capped_by: list[Cap]
+    nodes_have: list[Amount]
+    node_obstacles: list[NodeObstacle]
+    taints: list[str]
+    scheduler_names: list[str]
+    unmodelled: list[str]
 
 
 def tenant_pending(viewer: TenantViewer[VolcanoHistory], uid: str, group: PodGroup) -> TenantGroupPending:
-    analysis = _PendingAnalysis(viewer.history, uid, group)
+    analysis = PendingAnalysis(viewer.history, uid, group)
     is_own_queue = viewer.history.is_open_to(group.queue, viewer.tenancy)
     return TenantGroupPending(**_pending_fields(viewer, analysis), quota=analysis.quota() if is_own_queue else [])
 
 
 def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup) -> AdminGroupPending:
-    analysis = _PendingAnalysis(viewer.history, uid, group)
+    analysis = PendingAnalysis(viewer.history, uid, group)
     queue, diagnosis = analysis.queue, analysis.diagnosis
     overusers = analysis.overusers()
-    is_refused = group.phase == "Pending" and diagnosis.cause in ("insufficient-quota", "too-large")
+    is_refused = diagnosis.cause in ("insufficient-quota", "too-large") and not diagnosis.is_reported
     return AdminGroupPending(
         **_pending_fields(viewer, analysis),
         quota=analysis.quota(),
@@ -60,46 +67,9 @@ def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup
     )
 
 
-class _PendingAnalysis:
-    """The material from which either viewer's answer is built."""
-
-    def __init__(self, history: VolcanoHistory, uid: str, group: PodGroup) -> None:
-        self._uid = uid
-        self.group = group
-        self.snapshot = history.snapshot
-        self.unbound_pods = history.unbound(uid)
-        self.diagnosis = diagnose(self.snapshot, group, self.unbound_pods, history.rooms if self.unbound_pods else [])
-        if history.lacks_pods and self.diagnosis.cause not in _KNOWN_WITHOUT_PODS:
-            self.diagnosis = Diagnosis("unknown")
-        self.queue = self.snapshot.accounts.get(group.queue)
-        self._refusing_queue = self.snapshot.accounts.get(self.diagnosis.level or "")
-
-    def quota(self) -> list[QueueAccount]:
-        """The numbers of the PodGroup's queue, for what is short."""
-        return accounts(self.queue, self.diagnosis.short) if self.queue else []
-
-    def overusers(self) -> list[Account]:
-        """The other leaves below the refusing queue that hold more than they deserve of what is short."""
-        if self._refusing_queue is None or self.diagnosis.cause != "insufficient-quota":
-            return []
-        leaves = [account for account in self._refusing_queue.walk() if not account.children]
-        return [leaf for leaf in leaves if leaf is not self.queue and leaf.above_deserved(self.diagnosis.short)]
-
-    def blockers(self) -> list[str]:
-        """The UIDs of the other PodGroups below the refusing queue that hold, or are promised, what is short."""
-        if self._refusing_queue is None or self.diagnosis.cause not in _WAITS_FOR_ROOM:
-            return []
-        others = [uid for account in self._refusing_queue.walk() for uid in account.groups if uid != self._uid]
-        return [uid for uid in others if self._holds_what_is_short(self.snapshot.groups[uid])]
-
-    def _holds_what_is_short(self, other: PodGroup) -> bool:
-        return any(other.allocated.get(resource) or other.inqueue[resource] for resource in self.diagnosis.short)
-
-
-def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: _PendingAnalysis) -> _PendingFields:
+def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: PendingAnalysis) -> _PendingFields:
     group, queue, diagnosis = analysis.group, analysis.queue, analysis.diagnosis
-    lacks_quota = diagnosis.cause == "insufficient-quota"
-    waits_for_room = diagnosis.cause in _WAITS_FOR_ROOM
+    lacks_quota = diagnosis.cause == "insufficient-quota" and not diagnosis.is_reported
     return _PendingFields(
         cause=diagnosis.cause,
         outlook=diagnosis.outlook,
@@ -122,11 +92,19 @@ def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: _PendingAnalysis) 
         entitled_by=enqueue.entitlement(queue, group) if queue and lacks_quota else None,
         others_overuse=bool(analysis.overusers()),
         blockers=viewer.workloads(analysis.blockers(), _MOST_NAMED),
-        cannot_preempt=list(barriers(analysis.snapshot, group, analysis.unbound_pods)) if waits_for_room else [],
+        cannot_preempt=analysis.barriers(),
+        check=analysis.check,
+        derived_cause=analysis.overruled,
+        capped_by=list(diagnosis.caps),
+        nodes_have=totals(analysis.cluster_size()),
+        node_obstacles=sorted({obstacle for word in analysis.placement_words for obstacle in word.obstacles}),
+        taints=sorted({taint for word in analysis.placement_words for taint in word.taints}),
+        scheduler_names=sorted({name for pod in analysis.unbound_pods if (name := pod.other_scheduler)}),
+        unmodelled=analysis.unmodelled(),
     )
 
 
-def _rule_verdict(analysis: _PendingAnalysis, queue: Account, rule: enqueue.Rule) -> AdminRuleVerdict:
+def _rule_verdict(analysis: PendingAnalysis, queue: Account, rule: enqueue.Rule) -> AdminRuleVerdict:
     """A resource is exhausted if it is short, and the job is not entitled to it either."""
     group = analysis.group
     if enqueue.refusal(analysis.snapshot, group, rule) is not None:

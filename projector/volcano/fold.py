@@ -102,7 +102,7 @@ class Fold:
         self._current = self._groups[successor.uid] = successor
         for pod in self.pods.values():
             if any(pod.identity.created < made <= successor.identity.created for made in self._namespaces_created):
-                self._change_pod(pod, Deleted(), version)  # It went with its namespace, and was another tenant's.
+                self._change_pod(pod, Deleted(), version, time)  # It went with its namespace, and was another tenant's.
             elif pod.has_succeeded or not pod.has_stopped:
                 pod.group_uid = successor.uid
 
@@ -121,14 +121,14 @@ class Fold:
         vanished_unseen = isinstance(fact, Deleted) and event.reconstructed and pod.uid not in self._evicted_from
         if vanished_unseen and (action := self._announced_action(pod)):
             self._evict(pod, event, time, action, time_is_bound=True)
-        self._change_pod(pod, fact, version)
+        self._change_pod(pod, fact, version, time)
         if pod.has_stopped and (group := self._evicted_from.get(pod.uid)):
             eviction = group.evictions[pod.uid]
             group.evictions[pod.uid] = eviction._replace(outcome="released", released_at=eviction.released_at or time)
 
-    def _change_pod(self, pod: Pod, fact: Fact, version: int) -> None:
+    def _change_pod(self, pod: Pod, fact: Fact, version: int, time: int) -> None:
         self._totals.remove(pod)
-        pod.apply(fact, version)
+        pod.apply(fact, version, time)
         self._totals.add(pod)
 
     def _evict(self, pod: Pod, event: Event, time: int, action: str | None, time_is_bound: bool = False) -> None:

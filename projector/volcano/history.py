@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from msgspec import json
 
 from ...events.facts import cluster, volcano
+from ...events.states import SomeFacet
 from ...rules.volcano.groups import PODS, PodGroup
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
@@ -124,13 +125,36 @@ class VolcanoHistory(History):
             for pod in self._tables.select(POD_ROWS, "p", clauses, group=group_uid, forever=FOREVER)
         ]
 
+    def has_pods(self, group_uid: str) -> bool:
+        return bool(self._tables.select(POD_ROWS, "p", "AND group_uid = :group LIMIT 1", group=group_uid))
+
+    def bound_at_version(self, pod_uid: str) -> int | None:
+        return next(
+            (pod.waited_until for pod in self._tables.select(POD_ROWS, "p", "AND uid = :uid", uid=pod_uid)), None
+        )
+
+    def latest_of(self, uid: str, fact_type: type[SomeFacet]) -> SomeFacet | None:
+        return next((event.fact for event in reversed(self.events_of(uid)) if isinstance(event.fact, fact_type)), None)
+
+    def refusals_of(self, uid: str) -> list[volcano.RefusalAnnounced]:
+        """What Volcano's Events have said since the PodGroup last became Pending, the latest last."""
+        spans = self.spans.of(uid)
+        since = max((span.to_time for span in spans if group_in(span).phase != "Pending"), default=0)
+        refusals = (fact for fact in self.announcements_of(uid) if isinstance(fact, volcano.RefusalAnnounced))
+        of_this_wait = (fact for fact in refusals if fact.at >= since and fact.namespace == spans[-1].namespace)
+        return sorted(of_this_wait, key=lambda fact: fact.at)
+
     @cached_property
     def rooms(self) -> list[Room]:
         """On each node, at the end of the recording."""
+        return self.rooms_with_pods_of(FOREVER - 1)
+
+    def rooms_with_pods_of(self, time: int) -> list[Room]:
+        """As they would be if no pod had gone since then."""
         nodes = self.setup.nodes
         free_now = {name: Counter(allocatable) for name, allocatable in nodes.items()}
         free_soon = {name: Counter(allocatable) for name, allocatable in nodes.items()}
-        for pod in self._tables.select(POD_ROWS, "p", "AND node NOT NULL"):
+        for pod in self._tables.select(POD_ROWS, "p", "AND node NOT NULL AND gone_at > :time", time=time):
             if pod.node is not None and pod.node in nodes:
                 taken = _read_spec(pod.spec).requests | {PODS: 1}
                 free_now[pod.node].subtract(taken)

@@ -25,14 +25,14 @@ class Pod:
     left_pending: PodLeftPending = field(default_factory=PodLeftPending)
     bound: cluster.PodBound | None = None
     is_leaving: bool = False
-    is_gone: bool = False
+    gone_at: int = FOREVER
     has_succeeded: bool = False
 
     @property
     def has_stopped(self) -> bool:
-        return self.is_leaving or self.is_gone
+        return self.is_leaving or self.gone_at != FOREVER
 
-    def apply(self, fact: Fact, version: int) -> None:
+    def apply(self, fact: Fact, version: int, time: int) -> None:
         match fact:
             case cluster.PodSpecified():
                 self.spec = fact
@@ -43,9 +43,9 @@ class Pod:
             case cluster.PodTerminating():
                 self.is_leaving = True
             case cluster.PodEnded():
-                self.is_gone, self.has_succeeded = True, fact.succeeded
+                self.gone_at, self.has_succeeded = min(self.gone_at, time), fact.succeeded
             case Deleted():  # It no longer counts towards its gang, even if it had succeeded.
-                self.is_gone, self.has_succeeded = True, False
+                self.gone_at, self.has_succeeded = min(self.gone_at, time), False
             case _:
                 pass
         if self.bound or self.has_stopped:
@@ -60,8 +60,9 @@ class Pod:
             left_pending=json.encode(self.left_pending).decode(),
             waited_from=self.waited_from,
             waited_until=self.waited_until,
-            node=self.bound.node if self.bound and not self.is_gone else None,
+            node=self.bound.node if self.bound else None,
             is_leaving=self.is_leaving,
+            gone_at=self.gone_at,
         )
 
 

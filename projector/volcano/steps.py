@@ -9,8 +9,8 @@ from ...events.facts.base import DatedFact, Deleted
 from ...events.facts.values import Namespaced
 from ..settings import Clock
 
-# These say how a pod ran, which the scheduler does not look at.
-_UNREAD = cluster.PodStarted, cluster.PodTargeted, cluster.ContainersEnded
+# The scheduler does not look at how a pod ran, or at its own word on a PodGroup.
+_UNREAD = cluster.PodStarted, cluster.PodTargeted, cluster.ContainersEnded, volcano.GroupLeftPending
 
 
 class Step(NamedTuple):

@@ -20,8 +20,9 @@ class PodRow(NamedTuple):
     left_pending: str  # a `PodLeftPending`, as JSON
     waited_from: int  # resourceVersions
     waited_until: int
-    node: str | None  # while it takes up room there
+    node: str | None
     is_leaving: bool
+    gone_at: int  # when it ceased to take up room there
 
 
 class NominationRow(NamedTuple):
@@ -39,7 +40,7 @@ POD_ROWS = Table(
     indexes=(
         Index("by_group", ("group_uid",)),
         Index("by_name", ("name",)),
-        Index("on_nodes", (), where="node NOT NULL"),
+        Index("on_nodes", ("gone_at",), where="node NOT NULL"),
     ),
 )
 NOMINATIONS = Table(

@@ -32,6 +32,12 @@ class Account:
         return self.spec.name
 
     @property
+    def own_capability(self) -> Limits:
+        """What its spec limits. Volcano takes a zero for "no limit" only in cpu and memory."""
+        limits = self.spec.capability.items()
+        return {resource: amount for resource, amount in limits if amount or resource not in ("cpu", "memory")}
+
+    @property
     def lineage(self) -> list["Account"]:
         """This account, then its ancestors up to the root."""
         lineage: list[Account] = [self]

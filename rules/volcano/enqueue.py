@@ -27,16 +27,21 @@ class Refusal(NamedTuple):
 
 
 def refusal(snapshot: Snapshot, group: PodGroup, rule: Rule = "shipped") -> Refusal | None:
-    """None admits it. The first tier in which a plugin votes decides, and there one refusal is enough.
+    """None admits it."""
+    return next(iter(refusals(snapshot, group, rule)), None)
+
+
+def refusals(snapshot: Snapshot, group: PodGroup, rule: Rule = "shipped") -> list[Refusal]:
+    """The first tier in which a plugin votes decides, and there one refusal is enough.
 
     Mirrors `JobEnqueueable` in pkg/scheduler/framework/session_plugins.go.
     """
     setup = snapshot.setup
     if group.queue not in snapshot.accounts:
-        return Refusal("missing-queue", group.queue)
+        return [Refusal("missing-queue", group.queue)]
     # Nothing is tested then, not even whether the queue is open.
     if group.min_resources is None or "enqueue" not in setup.options.actions:
-        return None
+        return []
     for tier in setup.tiers("enableJobEnqueued"):
         votes: list[Refusal | None] = []
         if "capacity" in tier or "proportion" in tier:
@@ -44,8 +49,8 @@ def refusal(snapshot: Snapshot, group: PodGroup, rule: Rule = "shipped") -> Refu
         if "overcommit" in tier:
             votes.append(_by_overcommit(snapshot, group))
         if votes:
-            return next((vote for vote in votes if vote is not None), None)
-    return None
+            return [vote for vote in votes if vote is not None]
+    return []
 
 
 def barred(snapshot: Snapshot, leaf: Account) -> Refusal | None:

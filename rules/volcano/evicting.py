@@ -86,10 +86,12 @@ def chooser(setup: Setup, group: PodGroup, victims: int) -> Chooser | None:
     if gang_tier < quota_tier:
         if spare_pods >= victims:
             return "gang"
+        if quota_tier == absent:
+            return None
         return "gang-then-quota" if spare_pods > 0 else "quota"
-    if gang_tier == absent or spare_pods < victims:
-        return "quota"
-    return "gang-and-quota" if gang_tier == quota_tier else None
+    if gang_tier == quota_tier:  # Both have to offer a pod.
+        return "gang-and-quota" if spare_pods >= victims else None
+    return "quota" if gang_tier == absent or spare_pods < victims else None
 
 
 def standing(account: Account, held: Amounts) -> Standing:
@@ -132,7 +134,10 @@ def judge(
     if action != RECLAIM:
         return "unverifiable", "unknown-reason"
     is_over_quota = standing(account, held) in ("above-deserved", "nothing-deserved")
-    quota_offers_it = is_over_quota and not below_guarantee(account, held)
+    # The queue has to keep its whole guarantee, even in what the victim does not hold.
+    guarantee = comparable(account.guarantee)
+    keeps_guarantee = all(account.allocated[name] - held.get(name, 0) >= guarantee[name] for name in guarantee)
+    quota_offers_it = is_over_quota and keeps_guarantee
     if account.spec.reclaimable and (quota_offers_it or chooser(snapshot.setup, group, victims=1) == "gang"):
         return "consistent", None
     return "unverifiable", "rule-not-found"

@@ -31,7 +31,7 @@ def set_tree_limits(setup: Setup, root: Account, cluster: Limits) -> None:
         cluster = {
             resource: inf if amount or resource in ("cpu", "memory") else 0 for resource, amount in cluster.items()
         }
-    root.capability = root.real_capability = cluster | root.spec.capability
+    root.capability = root.real_capability = cluster | root.own_capability
     for account in root.walk():
         account.deserved = Counter(account.spec.deserved) | account.guarantee  # `|` takes the larger of each.
         _set_capabilities(account.children, shared=account.real_capability, inherited=account.capability)
@@ -45,8 +45,7 @@ def _set_capabilities(peers: list[Account], shared: Limits, inherited: Limits) -
     guaranteed = summed(peer.guarantee for peer in peers)
     unguaranteed = {resource: max(0, amount - guaranteed[resource]) for resource, amount in shared.items()}
     for peer in peers:
-        configured = {resource: amount for resource, amount in peer.spec.capability.items() if amount}
-        peer.capability = inherited | configured
+        peer.capability = inherited | peer.own_capability
         peer.real_capability = {
             resource: min(peer.capability[resource], amount + peer.guarantee[resource])
             for resource, amount in unguaranteed.items()

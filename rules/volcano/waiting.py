@@ -8,7 +8,7 @@ from ...events.facts.values import Amounts
 from ...events.facts.volcano import PodLeftPending
 from ..terms import Outlook
 from .accounts import Account
-from .enqueue import barred, refusal
+from .enqueue import Refusal, barred, refusal
 from .groups import PodGroup, comparable
 from .placement import lacking_resources, least_needed
 from .snapshot import Snapshot
@@ -21,6 +21,8 @@ Cause = Literal[
     "insufficient-quota",
     "too-large",
     "overcommitted",
+    "namespace-quota",
+    "other-scheduler",
     "too-few-pods",
     "gated",
     "gang-cannot-fit",
@@ -32,6 +34,7 @@ Cause = Literal[
     "unknown",
 ]
 Barrier = Literal["not-enqueued", "no-action", "gang-is-whole", "never-preempts", "above-deserved", "above-capability"]
+Cap = Literal["capability", "nodes", "guarantees"]  # what makes a job too large. The guarantees are other queues'.
 _OUTLOOKS: dict[Cause, Outlook] = {
     "missing-queue": "never",
     "not-a-leaf": "never",
@@ -39,6 +42,7 @@ _OUTLOOKS: dict[Cause, Outlook] = {
     "gang-cannot-fit": "never",
     "queue-closed": "not-tried",
     "broken-tree": "not-tried",
+    "other-scheduler": "not-tried",
     "gated": "not-tried",
     "too-few-pods": "not-tried",
     "node-constraints": "unknown",
@@ -52,6 +56,12 @@ class UnboundPod(NamedTuple):
 
     spec: PodSpecified
     condition: PodLeftPending
+
+    @property
+    def other_scheduler(self) -> str | None:
+        """Volcano can be run under any name, which shows once it writes on the pod."""
+        name = self.spec.scheduler_name
+        return None if name in ("", "volcano") or self.condition.is_stated else name
 
 
 class Room(NamedTuple):
@@ -68,21 +78,27 @@ class Diagnosis(NamedTuple):
     level: str | None = None  # the queue that stops it: its own, or an ancestor
     short: Amounts = {}
     requested: Amounts = {}
-    resources: tuple[str, ...] = ()  # that the nodes have too little of
+    resources: tuple[str, ...] = ()  # that the nodes have too little of, or that Volcano named
+    caps: tuple[Cap, ...] = ()
     is_reported: bool = False  # It rests on the scheduler's word, not on our arithmetic.
 
     @property
     def outlook(self) -> Outlook:
+        if self.is_reported and self.cause != "pods-leaving" and self.cause not in _OUTLOOKS:
+            return "unknown"  # Volcano has the same words for a job that can never fit.
         return _OUTLOOKS.get(self.cause, "not-yet")
 
 
 def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms: list[Room]) -> Diagnosis:
     """Follows a PodGroup through the enqueue and allocate actions, to the first test that it fails."""
+    own_pods = [pod for pod in pods if not pod.other_scheduler]
+    if len(own_pods) < min(len(pods), _needed(group)):
+        return Diagnosis("other-scheduler")
     if not snapshot.setup.queues:
-        return _as_reported(pods) or Diagnosis("unknown")
+        return Diagnosis("unknown")
     if group.phase == "Pending" or group.queue not in snapshot.accounts:
         return _not_enqueued(snapshot, group)
-    return _not_allocated(snapshot, group, pods, rooms)
+    return _not_allocated(snapshot, group, own_pods, rooms)
 
 
 def barriers(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod]) -> Iterator[Barrier]:
@@ -129,13 +145,29 @@ def _not_enqueued(snapshot: Snapshot, group: PodGroup) -> Diagnosis:
     if refused is None:
         return Diagnosis("fits")
     requested = comparable(group.min_resources or {})
-    # It is too large if it would be refused even with nothing else running.
-    if refused.cause == "insufficient-quota":
-        limits = [account.real_capability for account in snapshot.accounts[group.queue].lineage]
-        is_too_large = any(amount > limit[resource] for limit in limits for resource, amount in requested.items())
-    else:
-        is_too_large = refused.cause == "overcommitted" and refusal(Snapshot(snapshot.setup, {}), group) is not None
-    return Diagnosis("too-large" if is_too_large else refused.cause, refused.level, refused.short, requested)
+    caps = _caps(snapshot, group, refused)
+    return Diagnosis("too-large" if caps else refused.cause, refused.level, refused.short, requested, caps=caps)
+
+
+def _caps(snapshot: Snapshot, group: PodGroup, refused: Refusal) -> tuple[Cap, ...]:
+    """What would have it refused even with nothing else running."""
+    if refused.cause != "insufficient-quota":
+        is_always_refused = refused.cause == "overcommitted" and refusal(Snapshot(snapshot.setup, {}), group)
+        return ("nodes",) if is_always_refused else ()
+    lineage, setup = snapshot.accounts[group.queue].lineage, snapshot.setup
+    caps: set[Cap] = set()
+    for resource, amount in comparable(group.min_resources or {}).items():
+        if any(amount > account.real_capability[resource] for account in lineage):
+            is_beyond: dict[Cap, bool] = {
+                "capability": any(amount > account.own_capability.get(resource, amount) for account in lineage),
+                "nodes": bool(setup.nodes) and amount > setup.total[resource],
+            }
+            caps.update([cap for cap in is_beyond if is_beyond[cap]] or ["guarantees"])
+    return tuple(sorted(caps))
+
+
+def _needed(group: PodGroup) -> int:
+    return max(1, group.min_member - group.ready)
 
 
 def _not_allocated(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms: list[Room]) -> Diagnosis:
@@ -143,7 +175,7 @@ def _not_allocated(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], 
     leaf = snapshot.accounts[group.queue]
     if refused := barred(snapshot, leaf):
         return Diagnosis(refused.cause, refused.level)
-    needed = max(1, group.min_member - group.ready)
+    needed = _needed(group)
     if len(pods) < needed:
         return Diagnosis("too-few-pods")
     requests = [comparable(pod.spec.requests) for pod in pods if not pod.spec.gated]
@@ -161,7 +193,7 @@ def _not_allocated(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], 
         lacks_for_long = lacking_resources(requests, needed, [room.soon for room in rooms])
         cause = "no-room-on-nodes" if lacks_for_long else "pods-leaving"
         return Diagnosis(cause, requested=requested, resources=lacking)
-    return _as_reported(pods) or Diagnosis("fits" if rooms else "unknown")
+    return Diagnosis("fits" if rooms else "unknown")
 
 
 def _stopped_by_quota(snapshot: Snapshot, leaf: Account, request: Amounts) -> Diagnosis | None:
@@ -188,13 +220,3 @@ def _beyond(account: Account, request: Amounts, limits: Mapping[str, float]) -> 
         if excess > 0:
             beyond[resource] = int(excess)
     return beyond
-
-
-def _as_reported(pods: list[UnboundPod]) -> Diagnosis | None:
-    """The scheduler's word, for what our arithmetic leaves out: other pods on the nodes, selectors and taints."""
-    insufficient = {resource for pod in pods for resource in pod.condition.insufficient}
-    if insufficient:
-        return Diagnosis("no-room-on-nodes", resources=tuple(sorted(insufficient)), is_reported=True)
-    if any(pod.condition.other_obstacle for pod in pods):
-        return Diagnosis("node-constraints", is_reported=True)
-    return None

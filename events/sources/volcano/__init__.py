@@ -5,16 +5,17 @@ from functools import partial
 from ..cluster.kinds import PODS
 from ..listings import DumpListings
 from ..source import Deployment, SchedulerSource
+from .announcements import is_wanted, read_announcement
 from .configuration import read_options
 from .observe import GROUP, POD_GROUPS, QUEUES, observe, read_manifest
-from .pods import is_about_an_eviction, read_announcement, read_membership, read_pod
+from .pods import read_membership, read_pod
 
 SOURCE = SchedulerSource(
     kinds=(POD_GROUPS, QUEUES),
     observe=observe,
     listings=partial(DumpListings, kinds=(POD_GROUPS, QUEUES), short_lived=(POD_GROUPS,), companions=(PODS,)),
     read_manifest=read_manifest,
-    wants_event=is_about_an_eviction,
+    wants_event=is_wanted,
     read_announcement=read_announcement,
     read_membership=read_membership,
     read_pod=read_pod,

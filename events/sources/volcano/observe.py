@@ -1,16 +1,19 @@
 """Reads a sighting of a PodGroup or a Queue into the state that it shows."""
 
+from msgspec import Raw, json
+
 from ...facts import volcano as facts
 from ...facts.base import Facet
 from ...facts.configuration import QueueReported
 from ...facts.values import Amounts
 from ..kinds import Kind
-from ..objects import Object, Quantities, Shape, Sighting
+from ..objects import Condition, Object, Quantities, Shape, Sighting, is_absent, undeclared
 from ..observation import Observation, identity_of, observed_facets, observed_setting
 from ..pod_specs import Count, Int32, read_amounts
+from .messages import read_unplaced
 
 GROUP = "scheduling.volcano.sh"
-_GROUP_FACTS = facts.GroupSubmitted, facts.GroupSpecified, facts.GroupPhaseChanged
+_GROUP_FACTS = facts.GroupSubmitted, facts.GroupSpecified, facts.GroupPhaseChanged, facts.GroupLeftPending
 POD_GROUPS = Kind("PodGroup", "podgroups", GROUP, ("v1beta1",), _GROUP_FACTS, is_tenants=True)
 QUEUES = Kind("Queue", "queues", GROUP, ("v1beta1",), (facts.QueueSpecified, QueueReported))
 
@@ -41,6 +44,7 @@ class _GroupSpec(Shape, frozen=True):
 
 class _GroupStatus(Shape, frozen=True):
     phase: str = ""
+    conditions: tuple[Condition, ...] | None = None
 
 
 def observe(sighting: Sighting) -> Observation:
@@ -70,13 +74,25 @@ def _read_queue(queue: Object) -> facts.QueueSpecified:
 
 
 def _read_group(group: Object) -> list[Facet]:
-    spec = group.spec_as(_GroupSpec)
+    spec, status = group.spec_as(_GroupSpec), group.status_as(_GroupStatus)
     min_resources = None if spec.min_resources is None else _without_aliases(spec.min_resources)
+    fields = {} if is_absent(group.spec) else json.decode(group.spec, type=dict[str, Raw])
+    unknown = tuple(undeclared(fields, _GroupSpec))
     return [
         facts.GroupSubmitted(identity_of(group)),
-        facts.GroupSpecified(spec.queue or "default", spec.min_member, min_resources, spec.priority_class_name),
-        facts.GroupPhaseChanged(group.status_as(_GroupStatus).phase or "Pending"),
+        facts.GroupSpecified(
+            spec.queue or "default", spec.min_member, min_resources, spec.priority_class_name, unknown
+        ),
+        facts.GroupPhaseChanged(status.phase or "Pending"),
+        read_unplaced(facts.GroupLeftPending, _unschedulable_message(status)),
     ]
+
+
+def _unschedulable_message(status: _GroupStatus) -> str:
+    """Volcano never clears a condition, so Unschedulable counts only if Scheduled is not newer."""
+    true_conditions = [condition for condition in status.conditions or () if condition.holds]
+    latest = max(true_conditions, key=lambda condition: condition.since or 0, default=None)
+    return latest.message if latest and latest.type == "Unschedulable" else ""
 
 
 def _without_aliases(quantities: Quantities) -> Amounts:

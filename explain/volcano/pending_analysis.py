@@ -1,0 +1,102 @@
+"""Works out why a PodGroup waits, from the recorded state and from Volcano's own word."""
+
+from ...events.facts.values import Amounts
+from ...events.facts.volcano import GroupLeftPending, GroupSpecified, LeftUnplaced, RefusalAnnounced
+from ...projector.moment import Moment
+from ...projector.volcano.history import VolcanoHistory
+from ...rules.volcano.accounts import Account
+from ...rules.volcano.groups import PodGroup
+from ...rules.volcano.snapshot import Snapshot
+from ...rules.volcano.waiting import Barrier, Diagnosis, barriers, diagnose
+from ...rules.volcano.witnesses import Checked, check_placement, check_refusal
+from ..answers.queues import QueueAccount
+from .queues import accounts
+
+_WAITS_FOR_ROOM = ("insufficient-quota", "stopped-at-allocate", "no-room-on-nodes")
+_KNOWN_WITHOUT_PODS = ("missing-queue", "queue-closed", "not-a-leaf", "broken-tree", "too-large")
+_FROM_OUR_NUMBERS = ("above-deserved", "above-capability")
+_CYCLE_LAG_SECONDS = 3  # Volcano may not have acted yet on a change that is this recent.
+
+
+class PendingAnalysis:
+    """The material from which either viewer's answer is built."""
+
+    def __init__(self, history: VolcanoHistory, uid: str, group: PodGroup) -> None:
+        self._history, self._uid = history, uid
+        self.group = group
+        self.snapshot = history.snapshot
+        self.unbound_pods = history.unbound(uid)
+        self.placement_words = [] if group.phase == "Pending" else self._placement_words()
+        self.diagnosis, self.check, self.overruled = self._checked(self._derived())
+        self.queue = self.snapshot.accounts.get(group.queue)
+        self._refusing_queue = self.snapshot.accounts.get(self.diagnosis.level or "")
+
+    def quota(self) -> list[QueueAccount]:
+        """The numbers of the PodGroup's queue, for what is short."""
+        return accounts(self.queue, self.diagnosis.short) if self.queue else []
+
+    def overusers(self) -> list[Account]:
+        """The other leaves below the refusing queue that hold more than they deserve of what is short."""
+        if self._refusing_queue is None or self.diagnosis.cause != "insufficient-quota":
+            return []
+        leaves = [account for account in self._refusing_queue.walk() if not account.children]
+        return [leaf for leaf in leaves if leaf is not self.queue and leaf.above_deserved(self.diagnosis.short)]
+
+    def blockers(self) -> list[str]:
+        """The UIDs of the other PodGroups below the refusing queue that hold, or are promised, what is short."""
+        if self._refusing_queue is None or self.diagnosis.cause not in _WAITS_FOR_ROOM:
+            return []
+        others = [uid for account in self._refusing_queue.walk() for uid in account.groups if uid != self._uid]
+        return [uid for uid in others if self._holds_what_is_short(self.snapshot.groups[uid])]
+
+    def barriers(self) -> list[Barrier]:
+        if self.diagnosis.cause not in _WAITS_FOR_ROOM:
+            return []
+        all_barriers = barriers(self.snapshot, self.group, self.unbound_pods)
+        return [barrier for barrier in all_barriers if not (self.overruled and barrier in _FROM_OUR_NUMBERS)]
+
+    def cluster_size(self) -> Amounts:
+        """In the resources of which a job that is too large asks for more than that."""
+        total = self.snapshot.setup.total
+        requested = self.diagnosis.requested if "nodes" in self.diagnosis.caps else {}
+        return {resource: total[resource] for resource, amount in requested.items() if amount > total[resource]}
+
+    def unmodelled(self) -> list[str]:
+        """These only ever add tests, so they cast doubt on no cause but "fits"."""
+        if self.diagnosis.cause != "fits":
+            return []
+        is_enqueued = self.group.phase != "Pending"
+        spec = self._history.latest_of(self._uid, GroupSpecified) if is_enqueued else None
+        return [*self.snapshot.setup.unmodelled_plugins(is_enqueued), *(spec.unknown_fields if spec else ())]
+
+    def _derived(self) -> Diagnosis:
+        history, pods = self._history, self.unbound_pods
+        derived = diagnose(self.snapshot, self.group, pods, history.rooms if pods else [])
+        return Diagnosis("unknown") if history.lacks_pods and derived.cause not in _KNOWN_WITHOUT_PODS else derived
+
+    def _checked(self, derived: Diagnosis) -> Checked:
+        if self.group.phase != "Pending":
+            return check_placement(derived, self.snapshot, self.placement_words, self._a_cycle_ago)
+        said = self._history.refusals_of(self._uid)
+        return check_refusal(derived, self.snapshot, self.group, said, self._states_before)
+
+    def _a_cycle_ago(self) -> Diagnosis:
+        rooms = self._history.rooms_with_pods_of(self._history.now - _CYCLE_LAG_SECONDS)
+        return (
+            diagnose(self.snapshot, self.group, self.unbound_pods, rooms) if self.unbound_pods else Diagnosis("unknown")
+        )
+
+    def _states_before(self, said: RefusalAnnounced) -> list[Snapshot]:
+        times = said.at - 1, said.at, max(said.at, self._history.now - _CYCLE_LAG_SECONDS)
+        return [self._history.snapshot_at(Moment.at(time)) for time in times]
+
+    def _placement_words(self) -> list[LeftUnplaced]:
+        """The PodGroup's condition stands in for pods that were not recorded. It outlives those that were."""
+        if self._history.has_pods(self._uid):
+            has_few = self.group.ready + len(self.unbound_pods) < self.group.min_member
+            return [pod.condition for pod in self.unbound_pods if has_few or not pod.condition.has_too_few_pods]
+        word = self._history.latest_of(self._uid, GroupLeftPending)
+        return [word] if word else []
+
+    def _holds_what_is_short(self, other: PodGroup) -> bool:
+        return any(other.allocated.get(resource) or other.inqueue[resource] for resource in self.diagnosis.short)
