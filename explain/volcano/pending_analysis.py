@@ -27,7 +27,8 @@ class PendingAnalysis:
         self.snapshot = history.snapshot
         self.unbound_pods = history.unbound(uid)
         self.placement_words = [] if group.phase == "Pending" else self._placement_words()
-        self.diagnosis, self.check, self.overruled = self._checked(self._derived())
+        self.checked = self._checked(self._derived())
+        self.diagnosis = self.checked.diagnosis
         self.queue = self.snapshot.accounts.get(group.queue)
         self._refusing_queue = self.snapshot.accounts.get(self.diagnosis.level or "")
 
@@ -53,7 +54,7 @@ class PendingAnalysis:
         if self.diagnosis.cause not in _WAITS_FOR_ROOM:
             return []
         all_barriers = barriers(self.snapshot, self.group, self.unbound_pods)
-        return [barrier for barrier in all_barriers if not (self.overruled and barrier in _FROM_OUR_NUMBERS)]
+        return [barrier for barrier in all_barriers if not (self.checked.overruled and barrier in _FROM_OUR_NUMBERS)]
 
     def cluster_size(self) -> Amounts:
         """In the resources of which a job that is too large asks for more than that."""

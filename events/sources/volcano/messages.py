@@ -51,7 +51,7 @@ def read_unplaced(word_type: type[Word], message: str) -> Word:
         elif "resource fit failed" in reason:
             lacks_room = True
         else:
-            obstacles.add(next((kind for phrase, kind in _OBSTACLES.items() if phrase in reason.lower()), "other"))
+            obstacles.add(_obstacle(reason.lower()))
     return word_type(
         is_stated=any(phrase in message for phrase in _OWN_PHRASES),
         has_too_few_pods=_has_too_few_pods(message),
@@ -62,6 +62,13 @@ def read_unplaced(word_type: type[Word], message: str) -> Word:
         obstacles=tuple(sorted(obstacles - {"other"})),
         taints=tuple(sorted({f"{key}={value}".removesuffix("=") for key, value in _TAINT.findall(about_nodes)})),
     )
+
+
+def _obstacle(reason: str) -> NodeObstacle:
+    for phrase, obstacle in _OBSTACLES.items():
+        if phrase in reason:
+            return obstacle
+    return "other"
 
 
 def _has_too_few_pods(message: str) -> bool:
@@ -75,5 +82,7 @@ def _has_too_few_pods(message: str) -> bool:
 def read_refusal(message: str) -> tuple[Refuser, tuple[str, ...]] | None:
     """Who refused to enqueue a PodGroup, and for want of which resources."""
     message = message.removeprefix(_COMBINED)
-    refuser = next((refuser for start, refuser in _REFUSERS.items() if message.startswith(start)), None)
-    return (refuser, tuple(sorted(set(_REFUSED_RESOURCE.findall(message))))) if refuser else None
+    for start, refuser in _REFUSERS.items():
+        if message.startswith(start):
+            return refuser, tuple(sorted(set(_REFUSED_RESOURCE.findall(message))))
+    return None
