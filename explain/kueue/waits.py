@@ -62,13 +62,16 @@ def ended_wait(viewer: Viewer[KueueHistory], row: WorkloadRow, of_job: Sequence[
     if row.phase in ("waiting", "reserved") or any(_may_have_run(history, other) for other in of_job):
         return None
     waits = [span for span in history.spans.of(row.uid) if span.phase in ("waiting", "reserved")]
-    # A list shows that a wait ended, and nothing of the cluster then.
-    if not waits or waits[-1].to_version == waits[-1].from_version:
+    if not waits:
         return None
     last = waits[-1]
-    then = history.as_of(Moment.after(last.to_version - 1, last.to_time))
-    analysis = analyse(looking_at(viewer, then), row._replace(phase=last.phase, local_queue=last.local_queue))
-    return analysis and EndedWait(waits[0].from_time, last.to_time, then, analysis)
+    waiting = row._replace(phase=last.phase, local_queue=last.local_queue)
+    if last.to_version > last.from_version:
+        history = history.as_of(Moment.after(last.to_version - 1, last.to_time))
+        analysis = analyse(looking_at(viewer, history), waiting)
+    else:
+        analysis = _as_reported(viewer, waiting)
+    return analysis and EndedWait(waits[0].from_time, last.to_time, history, analysis)
 
 
 def looking_at(viewer: SomeViewer, history: KueueHistory) -> SomeViewer:
@@ -84,6 +87,13 @@ def announced_waits(history: KueueHistory, row: WorkloadRow) -> list[WaitAnnounc
         elif announced.namespace == row.namespace:
             waits.append(announced)
     return waits
+
+
+def _as_reported(viewer: Viewer[KueueHistory], row: WorkloadRow) -> PendingAnalysis | None:
+    """A list shows nothing of the cluster at the end of a wait, but it still has Kueue's last message."""
+    state = viewer.history.state_of(row.uid)
+    analysis = state and PendingAnalysis(viewer, row, state, None, None)
+    return analysis if analysis and analysis.diagnosis.is_reported else None
 
 
 def _may_have_run(history: KueueHistory, row: WorkloadRow) -> bool:

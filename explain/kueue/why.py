@@ -143,6 +143,8 @@ class _JobAnalysis:
         earlier = [other for other in covered if other.has_ended and other.uid != row.uid and other.role != "variant"]
         fields = explanation_fields(self._viewer, row, earlier, covered)
         fields["notes"] += self._queue_notes()
+        if row.role == "parent" and all(other.role != "variant" for other in covered):
+            fields["notes"].append(note("variants-not-recorded"))
         if self._leftover and state and state.deletion:
             fields["state"], fields["since"] = "deleted", to_datetime(state.deletion.at)
         elif self._leftover and row.phase == "running":

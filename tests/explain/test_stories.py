@@ -223,3 +223,21 @@ def test_a_job_that_ran_has_no_last_wait(db):
 def test_a_job_that_a_check_rejected_has_no_pods_to_stop():
     _, text = from_file("check-rejected-never-ran", "catalog-embed", "-n", "embeddings")
     assert "since no pod had started, and it no longer counts against the quota" in text
+
+
+def test_a_dump_gives_kueues_last_word_on_a_job_that_never_ran():
+    cluster = one_team()
+    cluster.submit("llama", "team-a")
+    message = "couldn't assign flavors to pod set main: insufficient unused quota for cpu in flavor h100, 3 more needed"
+    cluster.set("llama", "QuotaReserved", False, "Pending", message)
+    cluster.wait(HOUR)
+    cluster.finish("llama", "Failed")
+    wait = json.loads(run("why", "-f", "-", "-o", "json", stdin=cluster.dump()).stdout)["lastWait"]
+    assert (wait["until"], wait["pending"]["source"]) == (at(HOUR), "reported")
+    assert [(short["resource"], short["amount"]) for short in wait["pending"]["shortfalls"]] == [("cpu", "3")]
+
+
+def test_a_parent_without_its_variants_says_so(db):
+    cluster = one_team()
+    submit_with(cluster, "llama", labels={"kueue.x-k8s.io/concurrent-admission-parent": "true"})
+    assert "none of them was recorded" in read(cluster.ingest(db), "why", "llama", "-n", "team-a")
