@@ -68,6 +68,14 @@ class EventLog(EntryStore):
         where = "cluster = ? AND uid = ? AND resource_version >= ? ORDER BY resource_version, ordinal"
         return list(self._select(where, cluster, uid, from_version))
 
+    def having(self, cluster: str, uids: Iterable[str], facts: Sequence[type[Fact]]) -> list[str]:
+        """Those of the objects that have an event with one of these facts."""
+        query = """
+            SELECT value FROM json_each(?2) objects WHERE EXISTS (
+                SELECT 1 FROM events INDEXED BY events_by_key
+                WHERE cluster = ?1 AND uid = objects.value AND events.type IN (SELECT value FROM json_each(?3)))"""
+        return [uid for (uid,) in self._connection.execute(query, [cluster, json.dumps(list(uids)), _as_json(facts)])]
+
     def knows(self, cluster: str, uid: str) -> bool:
         return any(self._select("cluster = ? AND uid = ? LIMIT 1", cluster, uid))
 

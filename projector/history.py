@@ -115,6 +115,11 @@ class History(ABC):
         return self.extent[1] if self.extent else 0
 
     @property
+    def time(self) -> int:
+        """The time of the moment that the question is about."""
+        return self.now if self.moment == LATEST else self.moment.time
+
+    @property
     def watched_since(self) -> int | None:
         """None if only lists were recorded."""
         return self.log.watched_since(self.stream, self.watched_facts)

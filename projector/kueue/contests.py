@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...rules.kueue.scheduling.heads import Rule
-from ...rules.kueue.waiting.in_line import overtook
+from ...rules.kueue.waiting.competitors import overtook
 from ..loops import LoopFinder
 from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow, unpack

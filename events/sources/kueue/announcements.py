@@ -19,6 +19,9 @@ _WAIT_REASONS = {
     "TopologyPlacementFailed",
     "WaitingForPreemptedWorkloads",
     "WaitingForQuota",
+    # These two end a wait.
+    "QuotaReserved",
+    "Admitted",
 }
 _VICTIM = re.compile(r"Preempted workload ([^/ ]+)/(\S+) \(UID: ([^)]+)\) in ClusterQueue ([^;\s]+)")
 _PRIORITIES = re.compile(

@@ -6,15 +6,14 @@ from typing import NamedTuple
 
 from ....events.times import to_datetime
 from ....projector.kueue.history import KueueHistory
-from ....rules.kueue.waiting.holders import IdleHolder, IdleKind, idle_holder
+from ....projector.kueue.idle import idle_holders
+from ....rules.kueue.waiting.holders import OVERDUE_SECONDS, IdleHolder, IdleKind
 from ....rules.kueue.workloads import Holding
 from ....rules.terms import FlavorResource, Severity
 from ...amounts import amounts
 from ...answers.findings import Evidence, Finding
 from ...findings import MOST_EVIDENCE, finding
 from ...viewer import AdminViewer
-
-_OVERDUE_SECONDS = 600  # Pods stop, and most checks answer, well within this time.
 
 
 class _Verdict(NamedTuple):
@@ -35,8 +34,9 @@ def findings(viewer: AdminViewer[KueueHistory], end: int) -> Iterator[Finding]:
     if end < history.now:  # Only the present holders are looked at.
         return
     groups: defaultdict[tuple[str, IdleKind, bool], list[tuple[Holding, IdleHolder]]] = defaultdict(list)
-    for holding, idle in _idle_holders(history):
-        groups[holding.queue.name, idle.kind, history.now - idle.since >= _OVERDUE_SECONDS].append((holding, idle))
+    for uid, idle in idle_holders(history, history.snapshot.holdings).items():
+        holding = history.snapshot.holdings[uid]
+        groups[holding.queue.name, idle.kind, history.now - idle.since >= OVERDUE_SECONDS].append((holding, idle))
     for (queue, kind, is_overdue), group in sorted(groups.items()):
         code, at_first, when_overdue = _VERDICTS[kind]
         if (severity := when_overdue if is_overdue else at_first) is None:
@@ -54,13 +54,3 @@ def findings(viewer: AdminViewer[KueueHistory], end: int) -> Iterator[Finding]:
         )
         details = amounts(held), history.now - min(times), is_overdue, names
         yield finding("kueue/audit", code, severity, len(group), evidence, *details)
-
-
-def _idle_holders(history: KueueHistory) -> Iterator[tuple[Holding, IdleHolder]]:
-    """Leaves out those that may be gone without the recording showing it, and those that are being evicted."""
-    sees_deletions = all(gap.kind != "deletions-unseen" for gap in history.gaps)
-    for uid, holding in history.snapshot.holdings.items():
-        state = None if uid in history.unlisted or holding.evicted else history.state_of(uid)
-        idle = idle_holder(state) if state else None
-        if idle and (idle.kind != "deleted" or (sees_deletions and idle.names)):
-            yield holding, idle

@@ -18,6 +18,7 @@ MismatchKind = Literal[
     "no-topology",  # The pods ask for a topology, and the flavor has none.
     "topology-only",  # It is the other way round.
     "missing-level",
+    "missing-topology",  # The flavor names a Topology that Kueue has not loaded.
     "not-allowed",  # The workload is tied to other flavors.
     "missing-flavor",
 ]

@@ -1,7 +1,12 @@
-"""Why a workload waits. Each of the first three gives a `Diagnosis`, which `diagnosis` defines.
+"""Why a workload waits. There are two witnesses, and each gives a `Diagnosis`, which `diagnosis` defines.
 
-- `eligibility` is asked first: does Kueue try to find quota for the workload at all?
-- `in_line` runs the rules for a workload that Kueue does try.
-- `messages` reads what Kueue itself said, which is all there is when the queue was not recorded.
-- `shortfalls` says how much quota is missing, `barriers` why preemption does not help, and `remedies` what would.
+Kueue is one: `messages` reads its message into a `Statement`, with `topology` and `devices` for their wordings, and
+`reported` says what follows from that alone.
+
+Our rules are the other. `eligibility` asks whether Kueue tries to find quota for the workload at all, and `in_line`
+runs the rules for one that it does try. That draws on `never` for what no wait can mend, on `competitors` for who goes
+first, on `shortfalls` for how much is missing, and on `barriers` for why preemption does not help.
+
+`witnesses` holds the two against each other, with `items` for the numbers. `remedies` says what would help, `holders`
+who holds quota without using it, and `checks` what an admission check said.
 """

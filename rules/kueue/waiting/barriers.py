@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from ..preemption import fair
 from ..preemption.candidates import policy_allows, rivals, under_threshold
+from ..preemption.search import search
 from ..scheduling.decision import Decision, decide_among
 from ..scheduling.flavors import Mode
 from ..scheduling.requests import pinned_to_one_flavor
 from ..snapshot import Snapshot
-from ..workloads import FlavorAssignment, Holding
+from ..workloads import Demand, FlavorAssignment, Holding
 
 BarrierKind = Literal[
     "no-policy",
@@ -26,10 +29,11 @@ BarrierKind = Literal[
     "borrow-policy-ignored",
     "not-enough",
 ]
-
-
-# Each of these names the workloads whose protection is the whole reason, so "not-enough" would add nothing.
-_COMPLETE_REASONS: tuple[BarrierKind, ...] = ("shares", "would-borrow", "threshold", "borrower-priority")
+_IMPLIED_BY: dict[BarrierKind, BarrierKind] = {
+    "own-queue-policy": "no-policy",
+    "reclaim-policy": "no-policy",
+    "would-borrow": "above-nominal",
+}
 
 
 class Barrier(NamedTuple):
@@ -41,30 +45,30 @@ class Barrier(NamedTuple):
 
 
 def barriers(snapshot: Snapshot, decision: Decision) -> list[Barrier]:
-    """The barriers of a decision that neither fits nor found victims: first in the cohort, then in its own queue."""
+    """All the barriers of a decision that neither fits nor found victims, since lifting only one would not help."""
     demand = decision.assignment.demand
-    policy = demand.policy
-    may_reclaim = policy.reclaim != "Never" and demand.queue.parent is not None
-    if policy.within_queue == "Never" and not may_reclaim:
-        return [Barrier("no-policy")]
-    if decision.mode == Mode.NO_FIT:
-        return [Barrier("above-nominal")]
-    if alternative := on_another_flavor(snapshot, decision):
-        flavor, other_decision = alternative
-        victims = tuple(target.holding for target in other_decision.search.targets)
-        return [Barrier("other-flavor", victims, flavor)]
-
-    all_rivals = rivals(snapshot, decision.assignment)
+    has_cohort = demand.queue.parent is not None
+    all_rivals = [rival for rival in rivals(snapshot, decision.assignment) if rival.uid != demand.replaces]
     in_own_queue = tuple(rival for rival in all_rivals if rival.queue is demand.queue)
     borrowers = tuple(rival for rival in all_rivals if rival.queue is not demand.queue)
-    in_cohort = list(_in_cohort(snapshot, decision, borrowers)) if demand.queue.parent else []
-    if in_own_queue and not any(policy_allows(snapshot, demand, rival) for rival in in_own_queue):
-        kind = "own-queue-policy" if policy.within_queue == "Never" else "own-queue-priority"
-        return [*in_cohort, Barrier(kind, in_own_queue)]
-    candidates = decision.search.candidates
-    if in_cohort and not in_own_queue and (not candidates or in_cohort[0].kind in _COMPLETE_REASONS):
-        return in_cohort
-    return [*in_cohort, Barrier("not-enough", candidates)]
+
+    standing: list[Barrier] = []
+    if demand.policy.within_queue == "Never" and (demand.policy.reclaim == "Never" or not has_cohort):
+        standing.append(Barrier("no-policy"))
+    if decision.mode == Mode.NO_FIT:
+        standing.append(Barrier("above-nominal"))
+    elif alternative := on_another_flavor(snapshot, decision):
+        flavor, other_decision = alternative
+        victims = tuple(target.holding for target in other_decision.search.targets)
+        standing.append(Barrier("other-flavor", victims, flavor))
+    if has_cohort:
+        standing += _in_cohort(snapshot, decision, borrowers, in_own_queue)
+    standing += _in_own_queue(snapshot, demand, in_own_queue)
+    allowed = tuple(rival for rival in all_rivals if policy_allows(snapshot, demand, rival))
+    if not standing or (allowed and not _fits_without(snapshot, decision, allowed)):
+        standing.append(Barrier("not-enough", allowed))
+    by_kind = {barrier.kind: barrier for barrier in standing}
+    return [barrier for kind, barrier in by_kind.items() if _IMPLIED_BY.get(kind) not in by_kind]
 
 
 def on_another_flavor(snapshot: Snapshot, decision: Decision) -> tuple[str, Decision] | None:
@@ -78,49 +82,71 @@ def on_another_flavor(snapshot: Snapshot, decision: Decision) -> tuple[str, Deci
     return None
 
 
-def _in_cohort(snapshot: Snapshot, decision: Decision, borrowers: tuple[Holding, ...]) -> Iterator[Barrier]:
+def _in_own_queue(snapshot: Snapshot, demand: Demand, holders: tuple[Holding, ...]) -> Iterator[Barrier]:
+    if not holders:
+        return
+    if demand.policy.within_queue == "Never":
+        yield Barrier("own-queue-policy", holders)
+    if not any(holding.priority < demand.priority or policy_allows(snapshot, demand, holding) for holding in holders):
+        yield Barrier("own-queue-priority", holders)
+
+
+def _in_cohort(
+    snapshot: Snapshot, decision: Decision, borrowers: tuple[Holding, ...], in_own_queue: tuple[Holding, ...]
+) -> Iterator[Barrier]:
     """What protects the workloads of the other queues that borrow a contested resource."""
     assignment, demand = decision.assignment, decision.assignment.demand
     if not borrowers:
         flavor = next((flavor for flavor, _ in assignment.contested), None)
         yield Barrier("no-borrowers", flavor=flavor)
         return
+    own_candidates = tuple(holding for holding in in_own_queue if policy_allows(snapshot, demand, holding))
     allowed = tuple(borrower for borrower in borrowers if policy_allows(snapshot, demand, borrower))
-    if not allowed:
-        yield Barrier("reclaim-policy" if demand.policy.reclaim == "Never" else "borrower-priority", borrowers)
+    protected = tuple(borrower for borrower in borrowers if borrower not in allowed)
+    if demand.policy.reclaim == "Never":
+        yield Barrier("reclaim-policy", borrowers)
+    elif protected and not _fits_without(snapshot, decision, (*allowed, *own_candidates)):
+        yield Barrier("borrower-priority", protected)
+    # The search's own rules may spare the borrowers, even if the policy reached them all.
+    if not _fits_without(snapshot, decision, (*borrowers, *own_candidates)):
         return
-    all_gone = snapshot.without((*allowed, *decision.search.candidates))
-    if not all_gone.ledger.fits(demand.queue, assignment.request):
-        if protected := tuple(borrower for borrower in borrowers if borrower not in allowed):
-            yield Barrier("borrower-priority", protected)
-        return
-    # The policy reaches enough workloads, so it was the search's own rules that spared them.
     if snapshot.behaviour.fair_sharing:
-        yield from _under_fair_sharing(snapshot, assignment, allowed)
-    else:
-        yield from _under_classical_preemption(snapshot, assignment, allowed)
+        is_reached = _fits_without(snapshot, decision, (*allowed, *own_candidates))
+        yield from _under_fair_sharing(snapshot, assignment, allowed if is_reached else borrowers, is_reached)
+    elif not snapshot.without(own_candidates).ledger.holds(demand.queue, assignment.request):
+        yield from _while_borrowing(demand, allowed or borrowers)
+    elif not snapshot.ledger.holds(demand.queue, assignment.request) and not protected:
+        yield from _while_borrowing(demand, allowed)
 
 
 def _under_fair_sharing(
-    snapshot: Snapshot, assignment: FlavorAssignment, allowed: tuple[Holding, ...]
+    snapshot: Snapshot, assignment: FlavorAssignment, borrowers: tuple[Holding, ...], is_reached: bool
 ) -> Iterator[Barrier]:
-    behaviour = snapshot.behaviour
+    """`is_reached` if the queue's policy reaches enough of the borrowers as it is."""
+    behaviour, demand = snapshot.behaviour, assignment.demand
     if behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, assignment):
         return  # No shares were compared.
-    yield Barrier("shares", allowed)
-    if assignment.demand.policy.borrow != "Never" and not behaviour.threshold_overrides_shares:
-        yield Barrier("borrow-policy-ignored")
+    from_anyone = demand._replace(policy=replace(demand.policy, reclaim="Any"))
+    if is_reached or not search(snapshot, assignment._replace(demand=from_anyone)).targets:
+        yield Barrier("shares", borrowers)
+        if demand.policy.borrow != "Never" and not behaviour.threshold_overrides_shares:
+            yield Barrier("borrow-policy-ignored")
 
 
-def _under_classical_preemption(
-    snapshot: Snapshot, assignment: FlavorAssignment, allowed: tuple[Holding, ...]
-) -> Iterator[Barrier]:
+def _while_borrowing(demand: Demand, borrowers: tuple[Holding, ...]) -> Iterator[Barrier]:
     """A workload that would borrow can only take those that `borrowWithinCohort` reaches."""
-    demand = assignment.demand
-    if snapshot.ledger.holds(demand.queue, assignment.request):
-        return
     if demand.policy.borrow == "Never":
-        yield Barrier("would-borrow", allowed)
-    elif protected := tuple(borrower for borrower in allowed if not under_threshold(demand, borrower)):
-        is_by_threshold = any(borrower.priority < demand.priority for borrower in protected)
-        yield Barrier("threshold" if is_by_threshold else "borrower-priority", protected)
+        yield Barrier("would-borrow", borrowers)
+        return
+    protected = tuple(borrower for borrower in borrowers if not under_threshold(demand, borrower))
+    if above_threshold := tuple(borrower for borrower in protected if borrower.priority < demand.priority):
+        yield Barrier("threshold", above_threshold)
+    if not_lower := tuple(borrower for borrower in protected if borrower.priority >= demand.priority):
+        yield Barrier("borrower-priority", not_lower)
+
+
+def _fits_without(snapshot: Snapshot, decision: Decision, holders: tuple[Holding, ...]) -> bool:
+    ledger = snapshot.ledger.copy()
+    for holding in holders:
+        ledger.remove(holding.queue, holding.use)
+    return ledger.fits(decision.assignment.demand.queue, decision.assignment.request)

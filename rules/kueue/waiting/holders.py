@@ -6,12 +6,17 @@ from ....events.facts.kueue.state import WorkloadState
 from ..workloads import counts_against_quota
 
 IdleKind = Literal["deleted", "orphan", "admission-check"]
+OVERDUE_SECONDS = 600  # Pods stop, and most checks answer, well within this time.
 
 
 class IdleHolder(NamedTuple):
     kind: IdleKind
     since: int
     names: tuple[str, ...] = ()  # the finalizers that keep it, or the checks that it waits for
+
+    def is_stuck(self, now: int) -> bool:
+        """Whether it is unlikely ever to give its quota up by itself."""
+        return self.kind == "orphan" or (self.kind == "deleted" and now - self.since >= OVERDUE_SECONDS)
 
 
 def idle_holder(state: WorkloadState) -> IdleHolder | None:

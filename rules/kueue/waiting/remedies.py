@@ -1,6 +1,6 @@
 """Which changes would let a waiting workload start. Each is offered only if the decision, run again, starts it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -12,8 +12,10 @@ from ..scheduling.flavors import Mode
 from ..snapshot import Snapshot
 from ..workloads import HIGHEST_PRIORITY, Demand
 from .barriers import on_another_flavor
+from .diagnosis import Shortfall
+from .never import emptied
 
-RemedyKind = Literal["smaller", "raise-priority", "select-flavor", "policy"]
+RemedyKind = Literal["smaller", "within-capacity", "raise-priority", "select-flavor", "policy"]
 _WouldStart = Callable[[Demand], Decision | None]
 
 
@@ -22,6 +24,7 @@ class Remedy(NamedTuple):
     size: Amounts | None = None
     setting: str | None = None  # a flavor, or a field of the queue with its new value
     preempts: bool = False  # The workload would start by evicting others.
+    pods: int | None = None  # that make up the `size`, if it is to be reached with fewer pods
 
 
 def remedies(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -> Iterator[Remedy]:
@@ -39,6 +42,20 @@ def remedies(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -
         if policy != demand.policy and not invites_loops and decide(snapshot, demand._replace(policy=policy)).succeeds:
             yield Remedy("policy", setting=setting, preempts=True)
             break
+
+
+def within_capacity(snapshot: Snapshot, demand: Demand, excesses: Sequence[Shortfall]) -> Remedy | None:
+    """For a workload that is too large, the largest size that the queue can hold on some flavor."""
+    empty = emptied(snapshot)
+    by_flavor: dict[str, Amounts] = {}
+    nearest_first = sorted(excesses, key=lambda excess: excess.amount / (excess.requested or 1))
+    for (flavor, resource), _, _, capacity in nearest_first:
+        by_flavor.setdefault(flavor, {})[resource] = capacity or 0
+    for size in by_flavor.values():
+        for smaller, remedy in _at_most(demand, size):
+            if decide(empty, smaller).mode == Mode.FIT:
+                return remedy._replace(kind="within-capacity")
+    return None
 
 
 def _wider_policies(policy: Policy) -> dict[str, Policy]:
@@ -64,11 +81,25 @@ def _smaller(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -
     at_least_nominal = {key: max(available[key], demand.queue.quota(key).nominal) for key in contested}
     for limits in (at_least_nominal, available):
         size = {resource: limit for (flavor, resource), limit in limits.items() if limit < request[flavor, resource]}
-        if not size or 0 in size.values():
-            continue
-        if smaller_decision := would_start(_scaled_down(demand, size)):
-            return Remedy("smaller", size, preempts=smaller_decision.mode != Mode.FIT)
+        for smaller, remedy in _at_most(demand, size):
+            if smaller_decision := would_start(smaller):
+                return remedy._replace(preempts=smaller_decision.mode != Mode.FIT)
     return None
+
+
+def _at_most(demand: Demand, size: Amounts) -> Iterator[tuple[Demand, Remedy]]:
+    """The ways to be charged no more than `size`: with fewer pods, or else with smaller ones."""
+    if not size or 0 in size.values():
+        return
+    only, *others = demand.pod_sets
+    if not others and only.pods > 1 and all(only.totals.get(resource) for resource in size):
+        pods = min(amount * only.pods // only.totals[resource] for resource, amount in size.items())
+        if pods:
+            fewer = only.scaled_to(pods)
+            totals = {resource: fewer.totals[resource] for resource in size}
+            yield demand._replace(pod_sets=(fewer,)), Remedy("smaller", totals, pods=pods)
+    if not demand.replaces:  # The pods of an elastic job cannot change their size.
+        yield _scaled_down(demand, size), Remedy("smaller", size)
 
 
 def _scaled_down(demand: Demand, size: Amounts) -> Demand:

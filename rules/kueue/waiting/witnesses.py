@@ -1,0 +1,141 @@
+"""Holds what our rules derive about a wait against what Kueue said. Where they differ, Kueue's word leads.
+
+A message is about Kueue's last attempt, and the state may have moved on since. So a message that does not fit the
+present is first held against the state of its own time. If it fits that, it is merely stale.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ....events.facts.kueue.state import WorkloadState
+from ...terms import Check
+from ..quota.ledger import Ledger
+from ..snapshot import Snapshot
+from ..workloads import Demand
+from .diagnosis import Cause, Diagnosis
+from .eligibility import QUEUE_PROBLEMS
+from .items import bears_out
+from .messages import Statement
+from .reported import from_statement, statement_on
+
+# By our rules the next cycles change something, so these cannot last.
+_PASSING: tuple[Cause, ...] = ("fits", "preemption-not-made", "others-ahead", "another-goes-first")
+# Kueue comes to these only after it has found the quota, and our rules end there.
+_BEYOND_QUOTA: tuple[Cause, ...] = ("topology", "gated", "waiting-for-pods-ready")
+_SHORT_OF_QUOTA: set[Cause] = {"insufficient-quota", "borrowing-limit"}
+# What our rules may call a workload that lost its turn in a cycle.
+_LOST_ITS_TURN: dict[Cause, tuple[Cause, ...]] = {
+    "another-went-first": ("held-back", "another-went-first", "another-goes-first", "quota-held-by-evicted"),
+    "quota-held-by-evicted": ("quota-held-by-evicted", "victims-draining"),
+}
+
+
+class LastAttempt(NamedTuple):
+    """The state that Kueue may have seen when it wrote its message, and what has happened since."""
+
+    emptiest: Ledger  # with the workloads that certainly held quota then
+    fullest: Ledger | None  # with all that may have. None if some of those were not recorded.
+    has_changed: bool  # Quota has been taken or released since.
+    is_edited: bool  # The workload or a setting has been changed, and Kueue may not have tried again.
+    is_settled: bool  # Nothing has changed for so long that Kueue would have acted by now.
+
+
+def cross_examined(
+    snapshot: Snapshot, state: WorkloadState, demand: Demand, derived: Diagnosis, recall: Callable[[], LastAttempt]
+) -> Diagnosis:
+    """`recall` is costly, and called only if the message does not fit the present."""
+    statement = statement_on(state)
+    reported = from_statement(statement, state.pending.reason, state.size.pod_sets)
+    has_quota = derived.decision is not None and derived.decision.succeeds and derived.cause != "behind-head"
+    if reported.cause == "better-variant-runs" or (has_quota and _is_beyond_quota(state, reported)):
+        return reported._replace(check="agrees")
+    check = _check(snapshot, demand, derived, reported, statement, recall)
+    unmodelled = unmodelled_in(snapshot, state, demand)
+    if check == "differs" or unmodelled:
+        overruled = None if check == "agrees" else derived.cause
+        return reported._replace(check=check, overruled=overruled, unmodelled=unmodelled)
+    is_confirmed = check == "agrees" and reported.cause == derived.cause
+    return derived._replace(check=check, assumes=None if is_confirmed else derived.assumes)
+
+
+def unmodelled_in(snapshot: Snapshot, state: WorkloadState, demand: Demand) -> tuple[str, ...]:
+    """The fields, conditions and gates that may bear on this workload's admission, and that our rules lack."""
+    queue_fields = snapshot.setup.queues[demand.queue.name].unknown_fields
+    # What a device claim is charged as shows only in Kueue's own totals.
+    has_unknown_claims = any(pod_set.has_claims for pod_set in state.size.pod_sets) and not state.computed.totals
+    return (
+        *(f"Workload.spec.{field}" for field in state.terms.unknown_fields),
+        *(["Workload.spec.podSets.template.spec.resourceClaims"] if has_unknown_claims else []),
+        *(f"Workload.status.conditions.{name}" for name in state.holds.unknown_conditions),
+        *(f"ClusterQueue.spec.{field}" for field in queue_fields),
+        *(f"featureGates.{gate}" for gate in snapshot.setup.unmodelled_gates),
+    )
+
+
+def _is_beyond_quota(state: WorkloadState, reported: Diagnosis) -> bool:
+    has_been_opened = reported.cause == "gated" and not state.holds.is_preemption_gated
+    return reported.cause in _BEYOND_QUOTA and not has_been_opened
+
+
+def _check(
+    snapshot: Snapshot,
+    demand: Demand,
+    derived: Diagnosis,
+    reported: Diagnosis,
+    statement: Statement,
+    recall: Callable[[], LastAttempt],
+) -> Check:
+    if _fits_the_present(snapshot, demand, derived, reported, statement):
+        return "agrees"
+    # Kueue does not try a workload behind a StrictFIFO head or in an inactive queue, so no message on it is current.
+    if statement.is_silent or derived.outlook == "not-tried":
+        return "not-stated"
+    if reported.cause == "gated" or (reported.cause in QUEUE_PROBLEMS and demand.queue.name in snapshot.setup.reports):
+        return "not-stated"  # The workload's own gates, or the queue's own status, are newer.
+    then = recall()
+    if then.is_edited:
+        return "not-stated"
+    if derived.cause in _PASSING and then.is_settled:
+        return "differs"
+    return "not-stated" if _fits_its_own_time(snapshot, demand, derived, reported, statement, then) else "differs"
+
+
+def _fits_the_present(
+    snapshot: Snapshot, demand: Demand, derived: Diagnosis, reported: Diagnosis, statement: Statement
+) -> bool:
+    if statement.cause:
+        return derived.cause in _LOST_ITS_TURN.get(statement.cause, (statement.cause,))
+    if not statement.attempts:  # The condition's reason is all there is.
+        return reported.cause == derived.cause or {reported.cause, derived.cause} == _SHORT_OF_QUOTA
+    if statement.topology or not bears_out(snapshot, demand, statement, snapshot.ledger, snapshot.ledger):
+        return False
+    if derived.outlook == "never":
+        return not _contradicts_never(derived, reported, statement)
+    if statement.victims:
+        return derived.cause in ("victims-draining", "quota-held-by-evicted")
+    is_explained = derived.cause == "preemption-not-made" and bool(derived.blockers)
+    return is_explained or derived.cause not in (*_PASSING, "held-back", "topology")
+
+
+def _fits_its_own_time(
+    snapshot: Snapshot, demand: Demand, derived: Diagnosis, reported: Diagnosis, statement: Statement, then: LastAttempt
+) -> bool:
+    if _contradicts_never(derived, reported, statement):
+        return False
+    if statement.cause in _LOST_ITS_TURN:
+        return True  # It depends on the other heads of that cycle, and Kueue tries again at once.
+    if reported.cause in _BEYOND_QUOTA:
+        return then.has_changed
+    if not statement.attempts or not bears_out(snapshot, demand, statement, then.emptiest, then.fullest):
+        return False
+    # On an unchanged state Kueue would decide as before, unless it had not got as far as the flavor that we chose.
+    tried = {flavor for attempt in statement.attempts for flavor in attempt.flavors}
+    chosen = {flavor for flavor, _ in derived.decision.assignment.request} if derived.decision else tried
+    return then.has_changed or not chosen <= tried
+
+
+def _contradicts_never(derived: Diagnosis, reported: Diagnosis, statement: Statement) -> bool:
+    """Kueue stops at the first thing that is missing, so a message about quota does not rule out a "never" of ours."""
+    if derived.outlook != "never" or reported.outlook == "never" or statement.ignores_limits:
+        return False
+    return derived.assumes is not None or statement.victims > 0 or not statement.attempts
