@@ -1,7 +1,7 @@
 """Works out why a workload waits, from the present state."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 
 from ...events.facts.kueue.state import WorkloadState
 from ...projector.kueue.contests import Overtaking
@@ -18,7 +18,7 @@ from ...rules.kueue.waiting.diagnosis import Diagnosis
 from ...rules.kueue.waiting.eligibility import why_not_in_line
 from ...rules.kueue.waiting.holders import IdleHolder
 from ...rules.kueue.waiting.in_line import diagnose
-from ...rules.kueue.waiting.reported import from_statement, statement_on, taken_at_its_word
+from ...rules.kueue.waiting.reported import reported_of, taken_at_its_word
 from ...rules.kueue.waiting.witnesses import cross_examined
 from ...rules.kueue.workloads import Demand
 from ...rules.terms import FlavorResource
@@ -54,8 +54,7 @@ class PendingAnalysis:
         diagnosis = why_not_in_line(visible_setup, state, labels) or _refused_by_selector(snapshot.setup, state, labels)
         if diagnosis is None and queue and (demand := self.lines.demand(row.uid, queue)):
             diagnosis = self._diagnose_in_line(demand, overtaking)
-        reported = from_statement(statement_on(state), state.pending.reason, state.size.pod_sets)
-        self.diagnosis = diagnosis or taken_at_its_word(reported)
+        self.diagnosis = diagnosis or taken_at_its_word(reported_of(state))
 
     def short_quotas(self, queue: ResourceNode) -> list[FlavorResource]:
         """The queue's quotas of which the workload is short."""
@@ -71,7 +70,7 @@ class PendingAnalysis:
             winner = snapshot.holdings.get(overtaking.winner.uid)
             if winner and decide(snapshot.without([winner]), demand).mode == Mode.FIT:
                 derived = derived._replace(cause="another-went-first")
-        recall = partial(last_attempt, history, demand, is_first_in_line=self.position == 1)
+        recall = cache(partial(last_attempt, history, demand, is_first_in_line=self.position == 1))
         diagnosis = cross_examined(snapshot, self.state, demand, derived, recall)
         if diagnosis.decision is None:
             return diagnosis

@@ -9,7 +9,7 @@ from .barriers import Barrier
 from .devices import DeviceProblem
 from .topology import TopologyFailure
 
-Assumption = Literal["default-configuration", "no-cohort-objects"]
+Assumption = Literal["default-configuration", "no-cohort-objects", "every-flavor-tried"]
 Cause = Literal[
     "deactivated",
     "admission-check",
@@ -29,6 +29,7 @@ Cause = Literal[
     "no-matching-flavor",
     "too-large",
     "flavor-order",
+    "flavor-skipped",
     "behind-head",
     "others-ahead",
     "held-back",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from ....events.facts.kueue.state import WorkloadState
 from ..setup import Setup
 from .diagnosis import Cause, Diagnosis
-from .reported import from_statement, statement_on
+from .reported import reported_of
 from .topology import TopologyFailure
 
 # Kueue finds these before it looks at any quota. Our rules do not check them, so its word is all there is.
@@ -21,7 +21,7 @@ def why_not_in_line(
     Kueue makes these tests in `IsAdmissible` in pkg/workload/workload.go,
     in `backoffWaitingTimeExpired` in pkg/cache/queue/cluster_queue.go, and in `nominate` in pkg/scheduler/scheduler.go.
     """
-    reported = from_statement(statement_on(state), state.pending.reason)
+    reported = reported_of(state)
     if not state.activation.active:
         return Diagnosis("deactivated")
     if state.reservation:

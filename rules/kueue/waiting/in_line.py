@@ -62,6 +62,8 @@ def _why_not_yet(
 ) -> Diagnosis:
     if demand.policy.queueing == "StrictFIFO" and (head := next(lines.ahead_of(demand), None)):
         return Diagnosis("behind-head", blockers=(head.uid,))
+    if victims and uses_topology(snapshot, demand):  # It may need their nodes, even if it does not need their quota.
+        return Diagnosis("victims-draining", blockers=tuple(victims))
     if decision.mode == Mode.FIT:
         lost = kept_for_others(snapshot, decision, lines) or beaten(snapshot, decision, lines)
         return lost or Diagnosis("topology" if uses_topology(snapshot, demand) else "fits")

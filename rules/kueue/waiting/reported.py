@@ -34,12 +34,19 @@ def statement_on(state: WorkloadState) -> Statement:
     return read_pending("" if is_copy else state.pending.message)
 
 
+def reported_of(state: WorkloadState) -> Diagnosis:
+    reported = from_statement(statement_on(state), state.pending.reason, state.size.pod_sets)
+    # One that has run before did fit some flavor, and the last attempt may have skipped that.
+    return reported._replace(is_unproven=True, assumes=None) if reported.assumes and state.eviction else reported
+
+
 def from_statement(statement: Statement, reason: str = "", pod_sets: Sequence[PodSet] = ()) -> Diagnosis:
     """`reason` is that of the condition, and `pod_sets` are the workload's, if it was recorded."""
     diagnosis = _from_message(statement, pod_sets)
     if diagnosis.cause == "unknown" and reason in _REASONS:
         diagnosis = Diagnosis(_REASONS[reason], is_unproven=reason == "ExceedsMaxQuota")
-    return diagnosis._replace(is_reported=diagnosis.cause != "unknown")
+    assumes = None if diagnosis.is_unproven else diagnosis.assumes
+    return diagnosis._replace(is_reported=diagnosis.cause != "unknown", assumes=assumes)
 
 
 def from_announcements(waits: Sequence[WaitAnnounced]) -> Diagnosis:
@@ -76,7 +83,10 @@ def _from_message(statement: Statement, pod_sets: Sequence[PodSet]) -> Diagnosis
 
 
 def _from_attempt(attempt: Attempt, pod_sets: Sequence[PodSet]) -> Diagnosis:
-    """An attempt has an item for each flavor. One that is merely full is enough for the workload to start some day."""
+    """An attempt has an item for each flavor. One that is merely full is enough for the workload to start some day.
+
+    A retry resumes after the flavor that was tried last, and then the message leaves out the earlier ones.
+    """
     if attempt.uncovered:
         return Diagnosis("resource-not-covered", attempt.uncovered)
     too_small = {flavor for (flavor, _), *_ in attempt.excesses}
@@ -88,7 +98,7 @@ def _from_attempt(attempt: Attempt, pod_sets: Sequence[PodSet]) -> Diagnosis:
         return _too_large(attempt, pod_sets)
     if attempt.mismatches:
         flavors = tuple(dict.fromkeys(mismatch.flavor for mismatch in attempt.mismatches))
-        return Diagnosis("no-matching-flavor", flavors, mismatches=attempt.mismatches)
+        return Diagnosis("no-matching-flavor", flavors, mismatches=attempt.mismatches, assumes="every-flavor-tried")
     return Diagnosis("unknown")
 
 
@@ -108,6 +118,7 @@ def _too_large(attempt: Attempt, pod_sets: Sequence[PodSet]) -> Diagnosis:
         names=tuple(sorted({resource for (_, resource), *_ in attempt.excesses})),
         shortfalls=shortfalls,
         mismatches=attempt.mismatches,
+        assumes="every-flavor-tried",
         is_unproven=may_shrink or not (stands_alone or len(attempt.flavors) == 1),
     )
 

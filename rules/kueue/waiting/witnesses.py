@@ -16,10 +16,10 @@ from .diagnosis import Cause, Diagnosis
 from .eligibility import QUEUE_PROBLEMS
 from .items import bears_out
 from .messages import Statement
-from .reported import from_statement, statement_on
+from .reported import reported_of, statement_on
 
 # By our rules the next cycles change something, so these cannot last.
-_PASSING: tuple[Cause, ...] = ("fits", "preemption-not-made", "others-ahead", "another-goes-first")
+_PASSING: tuple[Cause, ...] = ("fits", "preemption-not-made", "others-ahead", "another-goes-first", "topology")
 # Kueue comes to these only after it has found the quota, and our rules end there.
 _BEYOND_QUOTA: tuple[Cause, ...] = ("topology", "gated", "waiting-for-pods-ready")
 _SHORT_OF_QUOTA: set[Cause] = {"insufficient-quota", "borrowing-limit"}
@@ -44,11 +44,15 @@ def cross_examined(
     snapshot: Snapshot, state: WorkloadState, demand: Demand, derived: Diagnosis, recall: Callable[[], LastAttempt]
 ) -> Diagnosis:
     """`recall` is costly, and called only if the message does not fit the present."""
-    statement = statement_on(state)
-    reported = from_statement(statement, state.pending.reason, state.size.pod_sets)
+    statement, reported = statement_on(state), reported_of(state)
+    skipped = _skipped_flavors(demand, statement)
+    if reported.assumes:  # The queue shows whether Kueue tried every flavor.
+        reported = reported._replace(assumes=None, is_unproven=bool(skipped))
     has_quota = derived.decision is not None and derived.decision.succeeds and derived.cause != "behind-head"
     if reported.cause == "better-variant-runs" or (has_quota and _is_beyond_quota(state, reported)):
         return reported._replace(check="agrees")
+    if parked := _parked_past_its_flavor(snapshot, derived, statement, skipped, recall):
+        derived = parked
     check = _check(snapshot, demand, derived, reported, statement, recall)
     unmodelled = unmodelled_in(snapshot, state, demand)
     if check == "differs" or unmodelled:
@@ -70,6 +74,36 @@ def unmodelled_in(snapshot: Snapshot, state: WorkloadState, demand: Demand) -> t
         *(f"ClusterQueue.spec.{field}" for field in queue_fields),
         *(f"featureGates.{gate}" for gate in snapshot.setup.unmodelled_gates),
     )
+
+
+def _skipped_flavors(demand: Demand, statement: Statement) -> set[str]:
+    """Those that the queue lists before the first that the message mentions. A retry resumes in mid-list."""
+    skipped: set[str] = set()
+    for attempt in statement.attempts:
+        for group in demand.queue.spec.groups:
+            names = [flavor.name for flavor in group.flavors]
+            skipped.update(names[: next((index for index, name in enumerate(names) if name in attempt.flavors), 0)])
+    return skipped
+
+
+def _parked_past_its_flavor(
+    snapshot: Snapshot, derived: Diagnosis, statement: Statement, skipped: set[str], recall: Callable[[], LastAttempt]
+) -> Diagnosis | None:
+    """Kueue failed on the last flavors alone, and does not start again from the first until quota is released.
+
+    See `RequeueIfNotPresent` in pkg/cache/queue/cluster_queue.go.
+    """
+    if derived.cause not in _PASSING or derived.decision is None or statement.victims:
+        return None
+    demand, request, _ = derived.decision.assignment
+    usable = tuple(dict.fromkeys(flavor for flavor, _ in request if flavor in skipped))
+    if not usable or demand.policy.queueing == "StrictFIFO":
+        return None
+    then = recall()
+    is_retried = then.is_edited or (then.has_changed and not then.is_settled)
+    if is_retried or not bears_out(snapshot, demand, statement, snapshot.ledger, snapshot.ledger):
+        return None
+    return Diagnosis("flavor-skipped", usable, decision=derived.decision)
 
 
 def _is_beyond_quota(state: WorkloadState, reported: Diagnosis) -> bool:
@@ -107,14 +141,16 @@ def _fits_the_present(
         return derived.cause in _LOST_ITS_TURN.get(statement.cause, (statement.cause,))
     if not statement.attempts:  # The condition's reason is all there is.
         return reported.cause == derived.cause or {reported.cause, derived.cause} == _SHORT_OF_QUOTA
-    if statement.topology or not bears_out(snapshot, demand, statement, snapshot.ledger, snapshot.ledger):
+    if not bears_out(snapshot, demand, statement, snapshot.ledger, snapshot.ledger):
         return False
     if derived.outlook == "never":
         return not _contradicts_never(derived, reported, statement)
     if statement.victims:
         return derived.cause in ("victims-draining", "quota-held-by-evicted")
+    if statement.topology:
+        return False
     is_explained = derived.cause == "preemption-not-made" and bool(derived.blockers)
-    return is_explained or derived.cause not in (*_PASSING, "held-back", "topology")
+    return is_explained or derived.cause not in (*_PASSING, "held-back")
 
 
 def _fits_its_own_time(
@@ -128,7 +164,7 @@ def _fits_its_own_time(
         return then.has_changed
     if not statement.attempts or not bears_out(snapshot, demand, statement, then.emptiest, then.fullest):
         return False
-    # On an unchanged state Kueue would decide as before, unless it had not got as far as the flavor that we chose.
+    # On an unchanged state Kueue would decide as before, unless it left out the flavor that we chose.
     tried = {flavor for attempt in statement.attempts for flavor in attempt.flavors}
     chosen = {flavor for flavor, _ in derived.decision.assignment.request} if derived.decision else tried
     return then.has_changed or not chosen <= tried
