@@ -27,6 +27,7 @@ def audit(context: click.Context, db: Path, cluster: str | None, output: str, **
 @click.command()
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @options.scheduler
+@options.feature_gates
 @options.records
 @options.output()
 @click.pass_context
@@ -35,6 +36,7 @@ def lint(
     files: tuple[str, ...],
     scheduler_config: str | None,
     scheduler_version: str | None,
+    feature_gates: str | None,
     db: Path,
     cluster: str | None,
     output: str,
@@ -46,11 +48,11 @@ def lint(
     from .inputs import streams
 
     if files:
-        answer = lint_from(streams(files), read_scheduler(scheduler_config, scheduler_version))
+        answer = lint_from(streams(files), read_scheduler(scheduler_config, scheduler_version, feature_gates))
     else:
         with connect(db, log=options.shared_log(), cluster=cluster) as records:
             answer = records.administrator().lint(
-                scheduler_config=scheduler_config, scheduler_version=scheduler_version
+                scheduler_config=scheduler_config, scheduler_version=scheduler_version, feature_gates=feature_gates
             )
     show(answer, output)
     context.exit(CHECK_FAILED if answer.has_errors else 0)

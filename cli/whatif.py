@@ -18,6 +18,7 @@ from .output import progress_bar, show
     help="Such as team-a.nominalQuota.nvidia.com/gpu=16, '*.reclaimWithinCohort=Any' or fairSharing=true.",
 )
 @options.scheduler
+@options.feature_gates
 @options.period
 @options.one_scheduler
 @options.records

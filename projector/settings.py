@@ -76,6 +76,11 @@ class Settings(Generic[Setup]):
         in_time = (index for index in candidates if self.changes[index].row.time <= moment.time)
         return self._setup(written, tuple(in_time))
 
+    def with_deleted(self, time: int) -> Setup:
+        """Each object as it last was by then, even if it had been deleted since."""
+        in_time = (index for index, (row, _) in enumerate(self.changes) if row.time <= time)
+        return self._setup(0, tuple(index for index in in_time if not isinstance(self.changes[index].fact, Deleted)))
+
     def specs_until(self, time: int) -> list[Configured]:
         return [fact for row, fact in self.changes if row.time <= time and isinstance(fact, Configured)]
 

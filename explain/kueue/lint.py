@@ -20,9 +20,8 @@ def lint(
 ) -> Lint:
     """`override` replaces the setup's version or configuration. `hint` is what Kueue's messages show of its version."""
     if override:
-        configured = override.or_else(setup.version, setup.options if setup.options_given else None)
-        setup = Setup([configured, *setup.specs], None if configured.options else setup.reports)
-        if configured.version:
+        setup = setup.under(override)
+        if setup.version:
             hint = None
     class_priorities = [spec.value for spec in setup.specs if isinstance(spec, PriorityClassConfigured)]
     behaviour = setup.behaviours(hint)[0]

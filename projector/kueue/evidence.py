@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
+from operator import itemgetter
 
 from ...events.event import Event
 from ...events.facts.configuration import QueueReported
@@ -11,14 +12,15 @@ from ...events.facts.kueue.workloads import LeftPending, QuotaReserved
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.verification.evidence import Obstacle, Preemptor
 from ...rules.kueue.workloads import RecordedHolding, reported_use
-from ..moment import Moment
+from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow
-from .history import KueueHistory, as_holding, state_at
+from .history import KueueHistory, state_at
 from .holdings import HoldingsSweep
-from .views import LAG_CHANGES, LAG_SECONDS, other_views
+from .views import LAG_CHANGES, LAG_SECONDS, as_seen_by, other_views
 
 _REPORTS_EACH_WAY = 3
 _MOST_SUSPECTS = 50
+_MOST_OTHER_HEADS = 24
 
 
 class Evidence:
@@ -50,7 +52,7 @@ class Evidence:
         if all(holding.uid != eviction.uid for holding in holders):  # Its admission was written late.
             spans = [span for span in history.spans.of(eviction.uid) if span.held]
             late = [span for span in spans if span.to_version > self.version and self._is_near(span.from_time)]
-            holders += [as_holding(span)._replace(evicted=False) for span in late[:1]]
+            holders += [as_seen_by(span, self.version) for span in late[:1]]
         return holders
 
     @cached_property
@@ -78,6 +80,27 @@ class Evidence:
             if state and (suspect := self._as_preemptor(span.uid, state)):
                 suspects.append(suspect)
         return suspects
+
+    @cached_property
+    def other_heads(self) -> list[Preemptor]:
+        """The workloads of the tree that Kueue may have tried in the same cycle, the likeliest first.
+
+        It writes to most heads just after the cycle. Those that it tries again and again have nothing new to be told.
+        """
+        history, setup = self._history, self.setup
+        waiting = history.spans.at(Moment.after(self.version), "waiting")
+        queues = {span: setup.queue_of(span.namespace, span.local_queue) or "" for span in waiting}
+        in_tree = [span for span in waiting if queues[span] in self._queues]
+        strict = {name for name, spec in setup.queues.items() if spec.policy.queueing == "StrictFIFO"}
+        heads: list[tuple[int, Preemptor]] = []
+        for span in _heads_first(in_tree)[:_MOST_SUSPECTS]:
+            queue, events = queues[span], history.events_of(span.uid)
+            if span.uid != self._eviction.preemptor_uid and (state := state_at(events, self.version)):
+                stays_head = queue in strict or self._has_preempted_lately(span.uid)
+                strict.discard(queue)
+                head = Preemptor(span.uid, state, queue, history.running_slice(state, queue, self.version))
+                heads.append((0 if stays_head else _distance_to_attempt(events, self.version), head))
+        return [head for _, head in sorted(heads, key=itemgetter(0))[:_MOST_OTHER_HEADS]]
 
     def other_holders(self) -> Iterator[list[RecordedHolding]]:
         """What else Kueue may have seen, the nearest to what was recorded first."""
@@ -126,6 +149,11 @@ class Evidence:
     def _views(self) -> list[list[RecordedHolding]]:
         return [self.holders, *self.other_holders()]
 
+    def _has_preempted_lately(self, uid: str) -> bool:
+        time = self._eviction.time
+        near = self._history.evictions.made_for_between(uid, time - LAG_SECONDS, time)
+        return any(row.version <= self.version for row in near)
+
     def _is_near(self, time: int) -> bool:
         return abs(time - self._eviction.time) <= LAG_SECONDS
 
@@ -151,6 +179,12 @@ class Evidence:
         queue = self._eviction.said_queue or self.setup.queue_of(state.identity.namespace, state.terms.local_queue)
         queue = queue or next(reserved, None)
         return Preemptor(uid, state, queue, self._history.running_slice(state, queue, self.version)) if queue else None
+
+
+def _distance_to_attempt(events: list[Event], version: int) -> int:
+    """How many resourceVersions away Kueue wrote the outcome of trying this workload."""
+    written = (event.resource_version for event in events if isinstance(event.fact, LeftPending | QuotaReserved))
+    return min((abs(other - version) for other in written), default=FOREVER)
 
 
 def _heads_first(waiting: list[SpanRow]) -> list[SpanRow]:

@@ -57,6 +57,10 @@ class KueueHistory(History):
     def layout(self, time: int = FOREVER) -> Layout:
         return layout_of(self.settings.at(Moment.at(time)))
 
+    @property
+    def has_queues(self) -> bool:
+        return bool(self.settings.with_deleted(FOREVER).queues)
+
     def edits(self) -> list[Edit]:
         return self.settings.edits
 

@@ -11,11 +11,12 @@ from msgspec import json
 from ...events.event import Event
 from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import PodsReclaimed
+from ...rules.kueue.recent_usage import Consumed, LocalQueueKey
 from ...rules.kueue.replay.script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.workloads import PodSetRequest, pod_set_requests
 from ...rules.terms import Progress
-from ..moment import FOREVER, LATEST, Moment
+from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow, unpack
 from .history import KueueHistory, state_at
 
@@ -52,8 +53,16 @@ def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -
         resumes=_jobs_resume(jobs),
         hint=history.hint,
         sees_through=end >= history.now,
+        consumed=_consumed(history, start, end),
     )
     return script, _as_recorded(script, reader.preemptions)
+
+
+def _consumed(history: KueueHistory, start: int, end: int) -> dict[LocalQueueKey, Consumed]:
+    """What each LocalQueue that Kueue kept track of had consumed when the period began."""
+    at_start, at_end = history.readings_at(Moment.at(start)), history.readings_at(Moment.at(end))
+    tracked = (key for key in history.settings.with_deleted(end).local_queues if at_start(key) or at_end(key))
+    return {key: next(iter(at_start(key)), {}) for key in tracked}
 
 
 class _FineClock:
@@ -107,7 +116,7 @@ def _as_recorded(script: Script, preemptions: list[PreemptedRun]) -> ReplayResul
 class _JobReader:
     def __init__(self, history: KueueHistory, clock: _FineClock, start: int) -> None:
         self._history, self._clock, self._start = history, clock, start
-        self._setup = history.settings.at(LATEST)
+        self._setup = history.settings.with_deleted(FOREVER)
         self._requests: dict[bytes, tuple[PodSetRequest, ...]] = {}  # Jobs of one size share theirs.
         self._namespaces_named = cache(history.cluster_objects.namespaces_named)
         self.preemptions: list[PreemptedRun] = []

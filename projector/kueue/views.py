@@ -44,7 +44,13 @@ def other_views(spans: list[SpanRow], version: int, preemptor_uid: str | None) -
         seen = _seen(changing, view)
         if frozenset(seen) not in tried:
             tried.add(frozenset(seen))
-            yield [*steady, *map(as_holding, seen)]
+            yield [*steady, *(as_seen_by(span, version) for span in seen)]
+
+
+def as_seen_by(span: SpanRow, version: int) -> RecordedHolding:
+    """An eviction can be written before the admission that it undoes, and Kueue cannot have known of a later one."""
+    holding = as_holding(span)
+    return holding._replace(evicted=False) if span.from_version > version else holding
 
 
 def _nearest_first(spans: list[SpanRow], version: int) -> list[_View]:

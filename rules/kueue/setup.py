@@ -84,6 +84,15 @@ class Setup:
             for behaviour in behaviours(versions, options)
         )
 
+    def behaviours_with(self, gate: str, hint: str | None = None) -> tuple[Behaviour, ...]:
+        """The ways in which it behaves if this gate is on. There are none if we were told how the gate is set."""
+        if self.gates_known or gate in self.gates:
+            return ()
+        options = replace(self.options, gates=self.gates | {gate: True})
+        return tuple(
+            behaviour for versions in self._possible_versions(hint) for behaviour in behaviours(versions, options)
+        )
+
     def behaviours_under_any_gates(self, hint: str | None = None) -> tuple[Behaviour, ...]:
         """Every further way in which it may behave, if gates were set that we were not told of."""
         if self.gates_known:

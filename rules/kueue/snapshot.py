@@ -33,6 +33,7 @@ class Snapshot:
         self.by_queue: dict[ResourceNode, list[Holding]] = {}
         for holding in self.holdings.values():
             self.by_queue.setdefault(holding.queue, []).append(holding)
+        self._kept: list[tuple[ResourceNode, Use]] = []
         self.ledger = Ledger()
         for queue, queue_holdings in self.by_queue.items():
             self.ledger.add(queue, _total_use(queue_holdings))
@@ -54,12 +55,16 @@ class Snapshot:
     def having(self, changed: Holding) -> "Snapshot":
         """A copy with this workload added, or in place of the one with the same UID."""
         holdings = self.holdings | {changed.uid: changed}
-        return Snapshot(self.setup, self.behaviour, holdings.values(), self.readings)
+        return self._of(holdings.values(), self._kept)
 
     def without(self, gone: Iterable[Holding]) -> "Snapshot":
         gone_uids = {holding.uid for holding in gone}
         remaining = (holding for holding in self.holdings.values() if holding.uid not in gone_uids)
-        return Snapshot(self.setup, self.behaviour, remaining, self.readings)
+        return self._of(remaining, self._kept)
+
+    def keeping(self, kept: Iterable[tuple[ResourceNode, Use]]) -> "Snapshot":
+        """A copy in which these queues keep quota for heads. It counts as used, and nobody can be preempted for it."""
+        return self._of(self.holdings.values(), [*self._kept, *kept])
 
     def left_to(self, chance: Chance) -> "Snapshot":
         """The same snapshot, with another outcome for all that is left to chance."""
@@ -91,6 +96,13 @@ class Snapshot:
             ledger = ledger.copy()
             ledger.add(queue, extra)
         return share(ledger, node, self.behaviour)
+
+    def _of(self, holdings: Iterable[Holding], kept: list[tuple[ResourceNode, Use]]) -> "Snapshot":
+        other = Snapshot(self.setup, self.behaviour, holdings, self.readings)
+        other._kept = kept
+        for queue, use in kept:
+            other.ledger.add(queue, use)
+        return other
 
 
 def snapshot_of(

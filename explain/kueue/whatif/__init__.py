@@ -3,7 +3,6 @@
 from ....events.errors import QueuewhyError
 from ....projector.kueue.history import KueueHistory
 from ....projector.kueue.script import script_of
-from ....projector.moment import Moment
 from ....rules.kueue.lint import flaws
 from ....rules.kueue.replay.script import Script
 from ....rules.kueue.replay.simulation import replay
@@ -26,7 +25,7 @@ def scenarios(
     def step(number: int) -> Progress:
         return lambda done: progress((number + done) / _STEPS)
 
-    final_setup = history.settings.at(Moment.at(end))
+    final_setup = history.settings.with_deleted(end)
     if history.watched_since is None:
         raise QueuewhyError("A replay needs a history, and a dump shows only a state. Record a watch or an audit log.")
     if not final_setup.queues or not final_setup.local_queues:
@@ -55,15 +54,14 @@ def scenarios(
         changed=changed,
         retimed=retimed,
         findings=from_flaws("kueue/lint", added_flaws, changed_setup.version),
-        assumptions=_assumptions(script, proposed),
+        assumptions=_assumptions(script, final_setup, changed_setup, proposed.hint),
     )
 
 
-def _assumptions(script: Script, proposed: Script) -> list[Note]:
-    _, recorded_setup = script.setups[-1]
-    _, setup = proposed.setups[-1]
+def _assumptions(script: Script, recorded_setup: Setup, setup: Setup, hint: str | None) -> list[Note]:
     start = script.start
     runs = [run for job in script.jobs for run in job.recorded]
+    usage_is_unknown = bool(setup.queues_by_usage) and not setup.options.usage_half_life
     applies = {
         "resumes" if script.resumes else "starts-over": True,
         "never-finished": True,
@@ -72,9 +70,10 @@ def _assumptions(script: Script, proposed: Script) -> list[Note]:
         "same-requests": _request_options(setup) != _request_options(recorded_setup),
         "no-topology": any(flavor.topology for flavor in setup.flavors.values()),
         "no-checks": any(queue.checks for queue in setup.queues.values()),
-        "no-admission-order": setup.options.admission_fair_sharing or setup.options.block_admission,
+        "no-admission-order": setup.options.block_admission or usage_is_unknown,
+        "unmodelled-gates": bool(setup.unmodelled_gates),
         "version-guessed": not recorded_setup.version,
-        "version-unsure": not setup.behaviours(proposed.hint)[0].well_known,
+        "version-unsure": not setup.behaviours(hint)[0].well_known,
     }
     resumed = [job.has_resumed for job in script.jobs if job.has_resumed is not None]
     codes = [code for code in applies if applies[code]]

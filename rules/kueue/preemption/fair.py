@@ -186,12 +186,10 @@ class _FairSearch:
         shares = {node: self._share(node) for node in nodes}
         highest_share = max(shares.values())
         tied = [node for node in shares if shares[node] == highest_share]
-        if len(tied) == 1:
-            return tied[0]
-        position = candidate_order(self._assignment.demand)
-        tied.sort(key=lambda node: min(position(left[0]) for queue, left in by_queue.items() if node in queue.lineage))
         if cohorts := [node for node in tied if not node.is_queue]:
             return self._snapshot.chance.pick(cohorts)
+        position = candidate_order(self._assignment.demand)
+        tied.sort(key=lambda queue: position(by_queue[queue][0]))
         return tied[0] if self._behaviour.orders_tied_queues else self._snapshot.chance.pick(tied)
 
     def _share(self, node: ResourceNode) -> Share:

@@ -4,4 +4,5 @@
 - `simulation` keeps the clock, and starts, finishes and requeues the jobs.
 - `cycle` is one scheduling cycle of one tree of queues.
 - `lines` keeps the waiting workloads of one queue in order.
+- `usage` keeps what each LocalQueue has consumed, which may decide that order.
 """

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ....events.facts.kueue.workloads import PriorityChanged
 from ...terms import Use
+from ..recent_usage import Consumed, LocalQueueKey
 from ..setup import Setup
 from ..workloads import PodSetRequest
 
@@ -22,6 +23,8 @@ class JobSpec(NamedTuple):
     pod_sets: tuple[PodSetRequest, ...]
     allowed_flavors: tuple[str, ...]
     namespace_labels: Mapping[str, str] | None = None  # None if they were not recorded
+    replaces: str | None = None  # the UID of the slice that an elastic job grows from
+    variant_of: str | None = None  # the UID of its parent, under concurrent admission
 
 
 @dataclass(slots=True)
@@ -131,3 +134,4 @@ class Script(NamedTuple):
     sees_through: bool = False  # A preemption that is under way at the end is carried out.
     reaction: float = 0.2  # from a change to the cycles that follow it
     priorities: dict[str, int] = {}  # of the classes that were changed
+    consumed: Mapping[LocalQueueKey, Consumed] = {}  # by each LocalQueue at the start, if Kueue kept track of that

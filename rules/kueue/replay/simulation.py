@@ -12,6 +12,7 @@ from itertools import count
 
 from ...loops import LOOP_LENGTH, LOOP_PAUSE
 from ...terms import Progress, Use
+from ..recent_usage import no_readings
 from ..scheduling.decision import Decision
 from ..setup import Setup
 from ..snapshot import Snapshot
@@ -19,6 +20,7 @@ from ..workloads import Demand, Holding, PodSetRequest, queue_time
 from .cycle import TreeScheduler
 from .lines import Line
 from .script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
+from .usage import UsageMeter
 
 _BATCH_SECONDS = 1  # See `getRequeueBatchPeriod` in pkg/cache/queue/inadmissible_workloads.go.
 
@@ -36,6 +38,7 @@ class _Replay:
         self._result = ReplayResult([], [], [])
 
         self._trees: dict[str, TreeScheduler] = {}  # by the name of each queue
+        self._meter = UsageMeter(script.start, script.consumed)
         self._due_for_cycles: set[TreeScheduler] = set()
         self._streaks: dict[tuple[str, str], tuple[int, float]] = {}  # by victim and preemptor: length, and last time
 
@@ -61,7 +64,7 @@ class _Replay:
         while self._agenda:
             time, _, action = heappop(self._agenda)
             if time < end or action.func in allowed_after_end:
-                self._now = max(self._now, time)
+                self._now = self._meter.now = max(self._now, time)
                 action()
                 progress(min(1, (self._now - start) / (end - start)))
         return self._result
@@ -77,7 +80,11 @@ class _Replay:
         holdings = [holding for tree in old_trees for holding in tree.snapshot.holdings.values()]
         behaviour = setup.behaviours(self._script.hint)[0]
         forest = setup.forest(behaviour)
-        by_root = {root: TreeScheduler(Snapshot(setup, behaviour, ()), root) for root in forest.roots}
+        # Where the gate is off by default, a recorded usage shows that it was switched on.
+        keeps_usage = behaviour.admission_fair_sharing or bool(self._script.consumed)
+        readings = self._meter.readings if keeps_usage else no_readings
+        by_root = {root: TreeScheduler(Snapshot(setup, behaviour, (), readings), root) for root in forest.roots}
+        self._meter.options = setup.options
         self._setup = setup
         self._trees = {name: by_root[queue.root] for name, queue in forest.queues.items()}
         self._due_for_cycles = set()
@@ -143,7 +150,8 @@ class _Replay:
             return
         queued_at = queue_time(job.created, self._evictions.get(uid), tree.snapshot.behaviour)
         priority = self._priority(uid, tree.snapshot)
-        demand = Demand(uid, queue, queue.policy, priority, queued_at, self._pod_sets(uid), spec.allowed_flavors)
+        pod_sets, via = self._pod_sets(uid), (job.namespace, spec.local_queue)
+        demand = Demand(uid, queue, queue.policy, priority, queued_at, pod_sets, spec.allowed_flavors, via)
         self._lines[uid] = tree.join(demand)
         self._plan_cycles(tree)
 
@@ -215,10 +223,11 @@ class _Replay:
             if turn == "admitted":
                 self._admit(decision)
                 has_changed = True
-            elif turn == "preempts" and self._now < self._script.end + _BATCH_SECONDS:
+            elif turn in ("preempts", "deferred") and self._now < self._script.end + _BATCH_SECONDS:
                 has_changed |= self._preempt(tree, decision)
                 is_pinned = is_best_effort and tree.snapshot.behaviour.pins_preempting_head
                 line.pinned = line.members[demand.uid] if is_pinned else None
+                line.preemptor_uid = demand.uid
             elif turn == "fails" and is_best_effort:
                 line.park(line.members[demand.uid])
                 has_changed = True
@@ -231,6 +240,7 @@ class _Replay:
         self._evictions.pop(uid, None)
         self._result.admissions.append(run)
         self._start(run, self._now, decision.assignment.request)
+        self._meter.charge(decision.assignment.demand.local_queue, decision.assignment.request)
 
     def _preempt(self, tree: TreeScheduler, decision: Decision) -> bool:
         """Evicts the targets that are not evicted yet, and returns whether there were any.
@@ -263,13 +273,19 @@ class _Replay:
         run.started = time
         run.uses.append((time, use))
         queue = tree.snapshot.forest.queues[run.queue]
-        tree.put(Holding(job.uid, queue, self._priority(job.uid, tree.snapshot), use, int(time), job.created))
+        priority, via = self._priority(job.uid, tree.snapshot), (job.namespace, self._specs[job.uid].local_queue)
+        self._hold(tree, Holding(job.uid, queue, priority, use, int(time), job.created, local_queue=via))
         worked = self._worked[job.uid]
         finish = job.finish(time, worked, self._script.resumes)
         if finish is not None:
             self._plan(finish, self._finish, run)
         for work_needed, finished_pods in job.stages:
             self._plan(time + work_needed - worked, self._finish_pods, run, finished_pods)
+
+    def _hold(self, tree: TreeScheduler, holding: Holding) -> None:
+        before = tree.snapshot.holdings.get(holding.uid)
+        self._meter.change(holding.local_queue, before.use if before else {}, holding.use)
+        tree.put(holding)
 
     def _holding(self, run: QueuedRun) -> Holding | None:
         """What the run holds, unless it has ended or its queue has gone."""
@@ -290,7 +306,7 @@ class _Replay:
             in_proportion = amount * needed_now[resource] // (needed_before[resource] or 1)
             use[flavor, resource] = min(in_proportion, amount)
         tree = self._trees[run.queue]
-        tree.put(holding._replace(use=use))
+        self._hold(tree, holding._replace(use=use))
         run.uses.append((self._now, use))
         self._plan_wake(tree)
 
@@ -327,7 +343,8 @@ class _Replay:
         self._worked[uid] += run.worked(self._now)
         if tree := self._trees.get(run.queue):
             self._plan_cycles(tree)
-            if tree.drop(uid):
+            if holding := tree.drop(uid):
+                self._meter.change(holding.local_queue, holding.use, {})
                 self._plan_wake(tree)
         return tree
 

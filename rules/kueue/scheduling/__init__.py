@@ -4,4 +4,5 @@
 - `flavors` chooses among those flavors.
 - `decision` adds the search for victims, and tries fewer pods if the whole workload cannot start.
 - `heads` orders the decisions of several queues, and says what an earlier head keeps from a later one.
+- `turns` goes through them in that order.
 """

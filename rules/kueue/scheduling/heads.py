@@ -43,7 +43,7 @@ def precedence(snapshot: Snapshot, first: Decision, second: Decision) -> Rule | 
     return next(rule for rule, one, other in zip(_RULES, first_rank, second_rank, strict=True) if one != other)
 
 
-def held_back(snapshot: Snapshot, head: Decision) -> Use:
+def held_back(snapshot: Snapshot, head: Decision, is_preemptor: bool = False) -> Use:
     """What a head keeps from later heads for the rest of the cycle.
 
     Even one that found no victims keeps some, or borrowers could take each bit of quota as it comes free.
@@ -54,7 +54,8 @@ def held_back(snapshot: Snapshot, head: Decision) -> Use:
         return request
     if head.mode == Mode.NO_FIT:
         return {}
-    if snapshot.behaviour.reclaimer_holds_nothing and queue.policy.reclaim == "Any":
+    goes_first = is_preemptor and snapshot.behaviour.preemptors_first
+    if snapshot.behaviour.reclaimer_holds_nothing and queue.policy.reclaim == "Any" and not goes_first:
         return {}  # It can take its quota back from anyone later.
     reserved: Use = {}
     for key, amount in request.items():

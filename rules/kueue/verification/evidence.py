@@ -71,6 +71,11 @@ class Evidence(Protocol):
         """The preemptor, or where Kueue named none, the workloads that were waiting."""
         ...
 
+    @cached_property
+    def other_heads(self) -> list[Preemptor]:
+        """The workloads that may have been the heads of other queues in the same cycle, the likeliest first."""
+        ...
+
     def other_holders(self) -> Iterator[list[RecordedHolding]]:
         """What Kueue may have seen in place of `holders`, the nearest first."""
         ...

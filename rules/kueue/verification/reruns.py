@@ -15,8 +15,10 @@ from ..snapshot import Snapshot, snapshot_of
 from ..waiting.messages import read_pending
 from ..workloads import Demand, Holding, RecordedHolding, as_growth, demand_of
 from .evidence import Evidence, Preemptor
+from .overlaps import second_tries
 
 _MOST_HOLDERS = 10_000  # Once no rerun can be exact, the search ends after states with this many workloads in all.
+_MOST_CYCLES = 12  # Within a cycle there are many states, so only those of the nearest holders are tried.
 _THROWS = 48  # how often a decision that is left to chance is tried
 
 
@@ -68,11 +70,14 @@ def rerun(evidence: Evidence) -> Rerun | None:
     can_be_exact = True
     for distance, holders in enumerate(_nearest_first(evidence)):
         runs: list[tuple[PlausibleState, Decision]] = []
-        for state in _states(evidence, evidence.setup, holders, evidence.preemptor):
+        states = list(_states(evidence, evidence.setup, holders, evidence.preemptor))
+        later_in_cycle = (later for state in states for later in within_the_cycle(evidence, state))
+        for index, state in enumerate(chain(states, later_in_cycle if distance < _MOST_CYCLES else ())):
             decision = state.run()
+            is_as_recorded = distance == 0 and index < len(states)
             runs.append((state, decision))
             if reason := decision.reason_for(evidence.victim_uid):
-                if can_be_exact and (distance == 0 or _may_have_seen(evidence, state, decision)):
+                if can_be_exact and (is_as_recorded or _may_have_seen(evidence, state, decision)):
                     return Rerun(state, decision, reason, is_exact=True)
                 nearest_inexact = nearest_inexact or Rerun(state, decision, reason, is_exact=False)
         if can_be_exact and any(_may_have_seen(evidence, state, decision) for state, decision in runs):
@@ -113,24 +118,49 @@ def _states(
     evidence: Evidence, setup: Setup, holders: list[RecordedHolding], preemptor: Preemptor, other_gates: bool = False
 ) -> Iterator[PlausibleState]:
     """One state for each way in which this Kueue may behave, if both the victim and the preemptor's queue are known."""
-    possible = setup.behaviours_under_any_gates if other_gates else setup.behaviours
-    for behaviour in possible(evidence.wording):
+    behaviours = (setup.behaviours_under_any_gates if other_gates else setup.behaviours)(evidence.wording)
+    if not other_gates and (preemptor.state.priority.boost or any(holder.boost for holder in holders)):
+        behaviours += setup.behaviours_with("PriorityBoost", evidence.wording)  # Nobody sets a boost for nothing.
+    for behaviour in behaviours:
         others = (holder for holder in holders if holder.uid != preemptor.uid)
         snapshot = snapshot_of(setup, behaviour, others, evidence.readings)
-        queue = snapshot.forest.queues.get(preemptor.queue)
+        demand = _demand(snapshot, preemptor)
         victim = snapshot.holdings.get(evidence.victim_uid)
-        if queue and victim:
-            demand = demand_of(preemptor.uid, preemptor.state, queue, behaviour, setup.options)
-            yield PlausibleState(snapshot, as_growth(demand, preemptor.running_slice), victim)
+        if demand and victim:
+            yield PlausibleState(snapshot, demand, victim)
+
+
+def within_the_cycle(evidence: Evidence, state: PlausibleState) -> Iterator[PlausibleState]:
+    """What earlier heads may have made of this state, in a Kueue that then decides again."""
+    snapshot, demand, victim = state
+    if not snapshot.behaviour.recomputes_overlaps:
+        return
+    waiting = (head for head in evidence.other_heads if head.uid not in snapshot.holdings)
+    others = [other for head in waiting if (other := _demand(snapshot, head))]
+    for afterwards, again in second_tries(snapshot, demand, others):
+        if victim.uid in afterwards.holdings:
+            yield PlausibleState(afterwards, again, victim)
+
+
+def _demand(snapshot: Snapshot, waiting: Preemptor) -> Demand | None:
+    queue = snapshot.forest.queues.get(waiting.queue)
+    if queue is None:
+        return None
+    demand = demand_of(waiting.uid, waiting.state, queue, snapshot.behaviour, snapshot.setup.options)
+    return as_growth(demand, waiting.running_slice)
 
 
 def _may_have_seen(evidence: Evidence, state: PlausibleState, decision: Decision) -> bool:
-    """A state is ruled out if Kueue would have evicted nobody in it, or told the preemptor another shortfall."""
+    """A state is ruled out if Kueue would have evicted nobody in it, or told the preemptor something else."""
     if all(target.holding.evicted for target in decision.search.targets):
         return False
     message = read_pending(evidence.preemptor_message)
-    if not message.victims or len(state.demand.pod_sets) > 1:
-        return True  # The message is not about this decision, or its amounts are not those of the whole request.
+    if not message.victims:
+        return True  # The message is not about this decision.
+    if message.victims != len(decision.search.targets):
+        return False
+    if len(state.demand.pod_sets) > 1:
+        return True  # Its amounts are not those of the whole request.
     requested = {resource: amount for request in decision.requests for resource, amount in request.amounts.items()}
     for (flavor, resource), shortfall in message.shortfalls.items():
         available = state.snapshot.ledger.available(state.demand.queue, (flavor, resource))
