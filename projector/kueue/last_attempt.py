@@ -1,13 +1,14 @@
 """Gathers what was recorded around Kueue's last attempt to admit a workload."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ...events.event import Event
 from ...events.facts.kueue import workloads as facts
 from ...rules.kueue.quota.ledger import Ledger
 from ...rules.kueue.waiting.witnesses import LastAttempt
 from ...rules.kueue.workloads import Demand
-from ..moment import FOREVER
+from ..moment import LATEST
 from ..rows import SpanRow, unpack
 from .history import KueueHistory
 from .views import LAG_SECONDS
@@ -16,73 +17,95 @@ _PATIENCE_SECONDS = 30  # Kueue tries again within about a second of a change, a
 _OWN_EDITS = facts.TermsChanged | facts.PriorityChanged | facts.Resized | facts.PodsReclaimed | facts.ActivationChanged
 
 
+class _Holders(NamedTuple):
+    """Of those that Kueue had before it when it made the attempt."""
+
+    certain: list[SpanRow]
+    possible: list[SpanRow]
+
+
 def last_attempt(history: KueueHistory, demand: Demand, is_first_in_line: bool) -> LastAttempt:
     """Kueue skips a workload if a like one ahead of it has failed, so only the first is sure to be tried again."""
-    version = FOREVER - 1 if history.moment.version is None else history.moment.version
-    now = history.time
-    events = [event for event in history.events_of(demand.uid) if event.resource_version <= version]
-    said = next(event for event in reversed(events) if isinstance(event.fact, facts.LeftPending))
-    queues = {node.name: node for node in demand.queue.root.walk() if node.is_queue}
-
-    def holding_between(start: int, end: int) -> list[SpanRow]:
-        return [span for span in history.spans.holding_in(queues, "time", start, end) if span.from_version <= version]
-
-    def ledger_of(spans: Iterable[SpanRow]) -> Ledger:
-        ledger = Ledger()
-        for _, queue, held in {(span.uid, span.queue or "", span.held or "") for span in spans}:
-            ledger.add(queues[queue], unpack(held))
-        return ledger
-
-    if said.reconstructed:  # A list shows the message, but not when during the wait it was written.
-        start, end = _start_of_wait(history, demand.uid, said), now
-        possible = holding_between(start - 1, end)
-        earlier = [span for span in possible if span.from_version < said.resource_version or span.from_time < start]
-        certain = [span for span in earlier if span.to_version > version]
-    else:
-        written = max(said.time, history.log.clock(history.stream, said.resource_version))
-        start, end = written - LAG_SECONDS, written + LAG_SECONDS
-        possible = holding_between(start - 1, end)
-        certain = _held_throughout(possible, start, said.resource_version)
-    present = history.spans.holding_in(queues, history.moment.axis, history.moment.point, history.moment.point)
-    edits = _edit_times(history, events, said, start, version)
-    lately = holding_between(now - _PATIENCE_SECONDS, now)
-    changes = [*edits, *(time for span in lately for time in (span.from_time, span.to_time) if time <= now)]
-    last_change = max([*changes, 0 if said.reconstructed else start + LAG_SECONDS])
-    is_settled = now - last_change > _PATIENCE_SECONDS
+    recording = _Recording(history, demand)
+    said, now = recording.said, history.time
+    certain, possible = recording.during_the_wait() if said.reconstructed else recording.around_the_write()
+    # A list leaves out the workloads that were deleted since, and a skipped workload's message still counts them.
+    lacks_some = said.reconstructed and not is_first_in_line
+    edits = recording.edit_times()
+    lately = recording.holding_between(now - _PATIENCE_SECONDS, now)
+    changes = [time for span in lately for time in (span.from_time, span.to_time) if time <= now]
+    last_change = max([*edits, *changes, 0 if said.reconstructed else recording.written])
     return LastAttempt(
-        emptiest=ledger_of(certain),
-        fullest=None if said.reconstructed and not is_first_in_line else ledger_of(possible),
-        has_changed=not set(certain) == set(possible) == set(present) or (said.reconstructed and not is_first_in_line),
+        emptiest=recording.ledger_of(certain),
+        fullest=None if lacks_some else recording.ledger_of(possible),
+        has_changed=lacks_some or not set(certain) == set(possible) == set(recording.holding_now()),
         is_edited=any(not is_first_in_line or now - time <= _PATIENCE_SECONDS for time in edits),
-        is_settled=is_settled,
+        is_settled=now - last_change > _PATIENCE_SECONDS,
     )
 
 
-def _start_of_wait(history: KueueHistory, uid: str, said: Event) -> int:
-    waits = (span for span in history.spans.of(uid) if span.from_version <= said.resource_version and not span.queue)
-    return max((span.from_time for span in waits), default=0)
+class _Recording:
+    """One workload's wait and its cohort's holders, up to the moment that the question is about."""
 
+    def __init__(self, history: KueueHistory, demand: Demand) -> None:
+        self._history = history
+        self._version = LATEST.point if history.moment.version is None else history.moment.version
+        self._queues = {node.name: node for node in demand.queue.root.walk() if node.is_queue}
+        self._events = [event for event in history.events_of(demand.uid) if event.resource_version <= self._version]
+        self.said: Event = next(event for event in reversed(self._events) if isinstance(event.fact, facts.LeftPending))
+        self.written = max(self.said.time, history.log.clock(history.stream, self.said.resource_version))
+        waits = [span for span in history.spans.of(demand.uid) if not span.queue]
+        begun = [span for span in waits if span.from_version <= self.said.resource_version] or waits
+        self._joined_version, self._joined_time = (begun[-1].from_version, begun[-1].from_time) if begun else (0, 0)
 
-def _held_throughout(spans: list[SpanRow], start: int, version: int) -> list[SpanRow]:
-    """From a time to a resourceVersion. A workload keeps its quota from one span to the next, as when it is evicted."""
-    at_start = {(span.uid, span.run, span.held) for span in spans if span.from_time < start}
-    at_end = (span for span in spans if span.from_version <= version < span.to_version)
-    return [span for span in at_end if (span.uid, span.run, span.held) in at_start]
+    def around_the_write(self) -> _Holders:
+        """Kueue's view lags, but it sees Workloads change in order. So it had seen all from before this one joined."""
+        start, version = self.written - LAG_SECONDS, self.said.resource_version
+        near = self.holding_between(start - 1, self.written + LAG_SECONDS)
+        possible = [span for span in near if span.to_version > self._joined_version]
+        # A workload keeps its quota from one span to the next, as when it is evicted.
+        earlier = (span for span in near if span.from_time < start or span.from_version < self._joined_version)
+        seen = {(span.uid, span.run, span.held) for span in earlier}
+        at_the_write = (span for span in possible if span.from_version <= version < span.to_version)
+        return _Holders([span for span in at_the_write if (span.uid, span.run, span.held) in seen], possible)
 
+    def during_the_wait(self) -> _Holders:
+        """A list shows the message, but not when during the wait it was written."""
+        possible = self.holding_between(self._joined_time - 1, self._history.time)
+        certain = [
+            span
+            for span in self.holding_now()
+            if span.from_version < self.said.resource_version or span.from_time < self._joined_time
+        ]
+        return _Holders(certain, possible)
 
-def _edit_times(history: KueueHistory, events: list[Event], said: Event, start: int, version: int) -> list[int]:
-    """Of the changes to the workload and the settings that Kueue may not have seen when it wrote the message."""
+    def edit_times(self) -> list[int]:
+        """Of the changes to the workload and the settings that Kueue may not have seen when it wrote the message."""
+        history, said = self._history, self.said
+        later = (event for event in self._events if event.resource_version > said.resource_version)
+        edits = [(event.resource_version, event.time) for event in later if isinstance(event.fact, _OWN_EDITS)]
+        first_versions: dict[tuple[str, str], int] = {}
+        for row, _ in history.settings.changes:
+            is_new = first_versions.setdefault((row.uid, row.type), row.version) == row.version
+            if row.version > said.resource_version:
+                # That a list shows a setting at a later resourceVersion is no edit: its status is written all the time.
+                is_unseen = row.version <= self._version and not (is_new and said.reconstructed)
+            else:
+                is_unseen = row.time >= self.written - LAG_SECONDS and not (is_new or said.reconstructed)
+            if is_unseen:
+                edits.append((row.version, row.time))
+        return [max(time, history.log.clock(history.stream, version)) for version, time in edits]
 
-    def is_unseen(written: int, time: int) -> bool:
-        return written <= version and (written > said.resource_version or (not said.reconstructed and time >= start))
+    def holding_now(self) -> list[SpanRow]:
+        moment = self._history.moment
+        return self._history.spans.holding_in(self._queues, moment.axis, moment.point, moment.point)
 
-    own = [(event.resource_version, event.time) for event in events if isinstance(event.fact, _OWN_EDITS)]
-    first_versions = {row.uid: row.version for row, _ in reversed(history.settings.changes)}
-    # That a list shows a setting at a later resourceVersion is no edit: its status is written all the time.
-    settings = [
-        (row.version, row.time)
-        for row, _ in history.settings.changes
-        if not said.reconstructed or row.version > first_versions[row.uid]
-    ]
-    unseen = (edit for edit in (*own, *settings) if is_unseen(*edit))
-    return [max(time, history.log.clock(history.stream, written)) for written, time in unseen]
+    def holding_between(self, start: int, end: int) -> list[SpanRow]:
+        spans = self._history.spans.holding_in(self._queues, "time", start, end)
+        return [span for span in spans if span.from_version <= self._version]
+
+    def ledger_of(self, spans: Iterable[SpanRow]) -> Ledger:
+        ledger = Ledger()
+        for _, queue, held in {(span.uid, span.queue or "", span.held or "") for span in spans}:
+            ledger.add(self._queues[queue], unpack(held))
+        return ledger

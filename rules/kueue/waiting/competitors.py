@@ -49,7 +49,7 @@ def beaten(snapshot: Snapshot, decision: Decision, lines: Lines) -> Diagnosis | 
         for head, turn in scheduler.cycle():
             rival = head.assignment.demand
             if rival.uid == demand.uid and turn != "skipped":
-                return _lost_to(winners, scheduler.snapshot, decision, head) if turn == "fails" else None
+                return _lost_to(winners, scheduler.snapshot, decision, head)
             if turn in ("admitted", "preempts"):
                 winners.append(_start(scheduler, head))
             elif turn == "fails" and rival.policy.queueing != "StrictFIFO":
@@ -105,11 +105,12 @@ def _start(scheduler: TreeScheduler, head: Decision) -> Holding:
 def _lost_to(winners: list[Holding], afterwards: Snapshot, now: Decision, then: Decision) -> Diagnosis | None:
     demand, request, _ = now.assignment
     rivals = [winner for winner in winners if not winner.use.keys().isdisjoint(request)] or winners
-    if then.succeeds or not rivals:
+    # One that has to preempt for the room that was free has lost it too.
+    if not rivals or (then.succeeds and (then.mode == Mode.FIT or now.mode != Mode.FIT)):
         return None
     are_in_its_line = all(rival.queue is demand.queue for rival in rivals)
     return Diagnosis(
         "others-ahead" if are_in_its_line else "another-goes-first",
-        shortfalls=shortfalls(afterwards, then),
+        shortfalls=shortfalls(afterwards, then) if now.mode == Mode.FIT else (),
         blockers=tuple(rival.uid for rival in rivals),
     )

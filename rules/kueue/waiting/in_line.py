@@ -34,9 +34,9 @@ def diagnose(
         diagnosis = diagnosis._replace(assumes=_assumption(snapshot, state, demand, diagnosis))
     else:
         diagnosis = _why_not_yet(snapshot, demand, decision, lines, victims)
-    if diagnosis.outlook != "never" and not diagnosis.shortfalls:
-        diagnosis = diagnosis._replace(shortfalls=shortfalls(snapshot, decision))
-    return diagnosis._replace(decision=decision)
+    # Where the diagnosis has measured against something other than what is free now, its amount stands.
+    by_key = {shortfall.key: shortfall for shortfall in (*shortfalls(snapshot, decision), *diagnosis.shortfalls)}
+    return diagnosis._replace(shortfalls=tuple(by_key.values()), decision=decision)
 
 
 def would_start(snapshot: Snapshot, demand: Demand, lines: Lines) -> Decision | None:

@@ -138,14 +138,14 @@ def read_pending(message: str) -> Statement:
             return Statement(cause=cause, names=("LimitRange",) if "satisfy limitrange" in lowered else ())
     if queue := _QUEUE.match(message):
         return Statement(cause=_queue_problem(queue[1], queue[3]), names=(queue[2],))
-    _, *of_pod_sets = _POD_SET.split(message)
+    attempts = tuple(attempt for attempt in map(_attempt, _POD_SET.split(message)) if any(attempt))
     victims = _VICTIMS.search(message)
     return Statement(
-        attempts=tuple(map(_attempt, of_pod_sets)),
+        attempts=attempts,
         ignores_limits="unused quota in cohort" in message,
         victims=int(victims[1] or victims[2]) if victims else 0,
         topology=read_topology_failure(message),
-        devices=None if of_pod_sets else read_device_problem(message),
+        devices=None if attempts else read_device_problem(message),
     )
 
 

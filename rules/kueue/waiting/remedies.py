@@ -44,10 +44,11 @@ def remedies(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -
             break
 
 
-def within_capacity(snapshot: Snapshot, demand: Demand, excesses: Sequence[Shortfall]) -> Remedy | None:
+def within_capacity(snapshot: Snapshot, demand: Demand, shortfalls: Sequence[Shortfall]) -> Remedy | None:
     """For a workload that is too large, the largest size that the queue can hold on some flavor."""
     empty = emptied(snapshot)
     by_flavor: dict[str, Amounts] = {}
+    excesses = (shortfall for shortfall in shortfalls if shortfall.capacity is not None)
     nearest_first = sorted(excesses, key=lambda excess: excess.amount / (excess.requested or 1))
     for (flavor, resource), _, _, capacity in nearest_first:
         by_flavor.setdefault(flavor, {})[resource] = capacity or 0

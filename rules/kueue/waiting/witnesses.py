@@ -67,12 +67,15 @@ def unmodelled_in(snapshot: Snapshot, state: WorkloadState, demand: Demand) -> t
     queue_fields = snapshot.setup.queues[demand.queue.name].unknown_fields
     # What a device claim is charged as shows only in Kueue's own totals.
     has_unknown_claims = any(pod_set.has_claims for pod_set in state.size.pod_sets) and not state.computed.totals
+    setup = snapshot.setup
+    is_boost_in_doubt = state.priority.boost and not setup.gates_known and "PriorityBoost" not in setup.gates
     return (
+        *(["Workload.annotations.priority-boost"] if is_boost_in_doubt else []),
         *(f"Workload.spec.{field}" for field in state.terms.unknown_fields),
         *(["Workload.spec.podSets.template.spec.resourceClaims"] if has_unknown_claims else []),
         *(f"Workload.status.conditions.{name}" for name in state.holds.unknown_conditions),
         *(f"ClusterQueue.spec.{field}" for field in queue_fields),
-        *(f"featureGates.{gate}" for gate in snapshot.setup.unmodelled_gates),
+        *(f"featureGates.{gate}" for gate in setup.unmodelled_gates),
     )
 
 
@@ -139,7 +142,7 @@ def _fits_the_present(
 ) -> bool:
     if statement.cause:
         return derived.cause in _LOST_ITS_TURN.get(statement.cause, (statement.cause,))
-    if not statement.attempts:  # The condition's reason is all there is.
+    if not (statement.attempts or statement.topology):  # The condition's reason is all there is.
         return reported.cause == derived.cause or {reported.cause, derived.cause} == _SHORT_OF_QUOTA
     if not bears_out(snapshot, demand, statement, snapshot.ledger, snapshot.ledger):
         return False
@@ -149,8 +152,9 @@ def _fits_the_present(
         return derived.cause in ("victims-draining", "quota-held-by-evicted")
     if statement.topology:
         return False
-    is_explained = derived.cause == "preemption-not-made" and bool(derived.blockers)
-    return is_explained or derived.cause not in (*_PASSING, "held-back")
+    # Kueue says nothing of topology when it is the victims' nodes that would not do.
+    is_explained = derived.blockers if derived.cause == "preemption-not-made" else derived.cause == "topology"
+    return bool(is_explained and derived.shortfalls) or derived.cause not in (*_PASSING, "held-back")
 
 
 def _fits_its_own_time(
