@@ -41,7 +41,7 @@ def cluster_notes(history: History, period: Period, about_evictions: bool = True
     unseen, reconstructed = history.workloads.incompleteness(*period.bounds)
     notes = _coverage_notes(history, period, unseen if about_evictions else 0, reconstructed)
     if period.within(history.extent):
-        if not history.layout().queues:
+        if not history.has_queues:
             notes.append(note("queues-not-recorded"))
         if history.unlisted:
             notes.append(note("workloads-unlisted", len(history.unlisted)))

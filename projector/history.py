@@ -54,6 +54,11 @@ class History(ABC):
     def edits(self) -> list[Edit]:
         """Each change of what is configured."""
 
+    @property
+    def has_queues(self) -> bool:
+        """Whether any queue was recorded. A scheduler may count those that are gone."""
+        return bool(self.layout().queues)
+
     def queue_of(self, workload: WorkloadRow) -> str | None:
         return workload.queue
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from ...events.facts.kueue.workloads import WaitAnnounced
+from ...events.facts.kueue.workloads import PreemptionAnnounced, WaitAnnounced
 from ...projector.kueue.contests import Overtaking, last_overtaking
 from ...projector.kueue.history import KueueHistory
 from ...projector.moment import FOREVER, Moment
@@ -82,10 +82,13 @@ def announced_waits(history: KueueHistory, row: WorkloadRow) -> list[WaitAnnounc
     """Of a workload that only Events show, the attempts that failed since it last got quota or was preempted."""
     waits: list[WaitAnnounced] = []
     for announced in history.announcements_of(row.uid) if row.created is None else ():
-        if not isinstance(announced, WaitAnnounced) or announced.reason in _STARTS:
-            waits.clear()
-        elif announced.namespace == row.namespace:
-            waits.append(announced)
+        match announced:
+            case WaitAnnounced(namespace=row.namespace) if announced.reason not in _STARTS:
+                waits.append(announced)
+            case WaitAnnounced(namespace=row.namespace) | PreemptionAnnounced(posted_in=row.namespace):
+                waits.clear()
+            case _:  # Another namespace wrote it.
+                pass
     return waits
 
 

@@ -28,7 +28,7 @@ from .answers.explanations import (
 )
 from .answers.standing import Leftover, PartOf, ScaleUp, Variant, Worker
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
-from .pending import admin_pending, tenant_pending
+from .pending import admin_announced_wait, admin_pending, tenant_announced_wait, tenant_pending
 from .queues import quota_use
 from .stories import Focus
 
@@ -54,6 +54,8 @@ def tenant_explanation(
 ) -> TenantExplanation:
     analysis = _JobAnalysis(viewer, focus, period)
     pending = tenant_pending(viewer, analysis.pending) if analysis.pending else None
+    if analysis.announced_waits:
+        pending = tenant_announced_wait(analysis.announced_waits)
     last_wait = None
     if ended := analysis.ended_wait:
         pending_then = tenant_pending(waits.looking_at(viewer, ended.history), ended.analysis)
@@ -75,6 +77,8 @@ def admin_explanation(
 ) -> AdminExplanation:
     analysis = _JobAnalysis(viewer, focus, period)
     pending = admin_pending(viewer, analysis.pending) if analysis.pending else None
+    if analysis.announced_waits:
+        pending = admin_announced_wait(analysis.announced_waits)
     last_wait = None
     if ended := analysis.ended_wait:
         pending_then = admin_pending(waits.looking_at(viewer, ended.history), ended.analysis)
@@ -109,6 +113,7 @@ class _JobAnalysis:
         # Its Workload may linger in line, but nothing would start.
         is_gone = self._is_pod_deleted or (self._leftover is not None and self._leftover.kind == "deleted")
         self._waiting, self.pending = waits.most_hopeful(viewer, [] if is_gone else focus.waiting) or (None, None)
+        self.announced_waits = waits.announced_waits(history, row)
 
     def loop_length(self, judged: Judged) -> int:
         return self._loop_lengths.get(judged.eviction.id, 0)
@@ -149,6 +154,8 @@ class _JobAnalysis:
             fields["state"], fields["since"] = "deleted", to_datetime(state.deletion.at)
         elif self._leftover and row.phase == "running":
             fields["state"] = "reserved"
+        elif self.announced_waits:
+            fields["state"], fields["since"] = "pending", to_datetime(min(wait.at for wait in self.announced_waits))
         elif self._is_pod_deleted and row.phase != "draining":
             fields["state"] = "deleted"
         return fields

@@ -3,11 +3,12 @@
 import json
 
 import pytest
+import yaml
 from queuewhy.explain.references import namespace_in
 from support.cluster import API
 from support.commands import ask, read, run
 from support.jobs import QUEUE_LABEL, add_job, add_pod, one_team, submit_group
-from support.recordings import fault_file
+from support.recordings import fault_file, unpacked
 
 
 def with_class(name):
@@ -182,3 +183,22 @@ def test_the_jobs_of_a_former_namespace_are_not_the_new_ones(db):
     cluster.add({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team-a"}})
     run("why", "llama", "-n", "team-a", "--db", cluster.ingest(db), code=1)
     assert ask(db, "why", "llama", "--admin")["unqueued"]
+
+
+@pytest.mark.parametrize("words", [["decoder-small", "-n", "tpu-pretrain"], ["jobset/decoder-small", "--admin"], []])
+def test_pending_events_alone_explain_a_wait(words):
+    answer = from_file("pending-events-only", "events", *words)
+    pending = answer["pending"]
+    assert (answer["state"], pending["cause"], pending["outlook"]) == ("pending", "resource-not-covered", "never")
+    assert (pending["names"], pending["source"]) == (["cpu", "memory"], "reported")
+
+
+@pytest.mark.parametrize(("namespace", "state"), [("tpu-pretrain", "unknown"), ("stranger", "pending")])
+def test_a_later_event_of_its_own_namespace_ends_the_wait(namespace, state):
+    events = yaml.safe_load(unpacked(fault_file("pending-events-only", "events")))
+    last = events["items"][-1]
+    metadata = last["metadata"] | {"uid": "later", "resourceVersion": "50000", "namespace": namespace}
+    subject = last["involvedObject"] | {"namespace": namespace}
+    events["items"].append(last | {"reason": "Admitted", "metadata": metadata, "involvedObject": subject})
+    said = run("why", "decoder-small", "-n", "tpu-pretrain", "-f", "-", "-o", "json", stdin=json.dumps(events))
+    assert json.loads(said.stdout)["state"] == state

@@ -108,6 +108,8 @@ def test_of_a_leader_worker_sets_groups_the_one_that_waits_is_explained(db):
 def test_an_elastic_job_runs_while_its_scale_up_waits():
     answer, text = from_file("elastic-scale-up", "frame-workers", "-n", "render-farm")
     assert (answer["state"], answer["pending"]["cause"], answer["namesakes"]) == ("running", "insufficient-quota", [])
+    assert [shortfall["amount"] for shortfall in answer["pending"]["shortfalls"]] == ["1"]
+    assert [blocker["workload"]["job"] for blocker in answer["pending"]["blockers"]] == ["thumbnailer"]
     assert text.startswith("frame-workers is running with 5 pods (5 cpu), and asks to grow to 7 pods (7 cpu).")
 
 
@@ -124,6 +126,7 @@ def test_under_concurrent_admission_the_job_has_its_variants_story(newer_feature
     answer = ask(newer_features, "why", name, "-n", "conc")
     assert (answer["state"], answer["pending"]["cause"]) == ("pending", "insufficient-quota")
     assert [variant["flavors"] for variant in answer["variants"]] == [["a"], ["b"]]
+    assert [eviction["preemptionReason"] for eviction in answer["evictions"]] == ["InClusterQueue"]
     assert answer["namesakes"] == []
 
 
