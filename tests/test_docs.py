@@ -123,7 +123,7 @@ def test_the_tutorial_runs_from_top_to_bottom(tmp_path, monkeypatch):
     def follow(line):
         match shlex.split(line):
             case ["queuewhy", *words]:
-                return run(*words, code=3 if words == ["audit"] else 0).stdout
+                return run(*words).stdout
             case ["export", assignment]:
                 monkeypatch.setenv(*assignment.split("="))
             case ["unset", name]:

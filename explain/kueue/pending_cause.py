@@ -18,7 +18,7 @@ class CauseFields(TypedDict):
     outlook: Outlook
     source: Source
     check: Check
-    overruled: Cause | None
+    derived_cause: Cause | None
     unmodelled: list[str]
     assumes: Assumption | None
     names: list[str]
@@ -42,7 +42,7 @@ def cause_fields(diagnosis: Diagnosis, state: WorkloadState | None) -> CauseFiel
         outlook=diagnosis.outlook,
         source="reported" if diagnosis.is_reported else "derived",
         check=diagnosis.check,
-        overruled=diagnosis.overruled,
+        derived_cause=diagnosis.overruled,
         unmodelled=list(diagnosis.unmodelled),
         assumes=diagnosis.assumes,
         names=[name for name in diagnosis.names if " " not in name],

@@ -76,4 +76,4 @@ def test_the_demo_explains_three_reasons_and_its_suggestions_work(tmp_path, monk
     assert str(tmp_path / "queuewhy-demo.html") in tour
     assert "Quota review" in (tmp_path / "queuewhy-demo.html").read_text("utf-8")
     for words in (line.split()[1:] for line in suggestions.splitlines() if line.startswith("  queuewhy")):
-        run(*words, "--db", "queuewhy-demo.db", code=3 if words == ["audit"] else 0)
+        run(*words, "--db", "queuewhy-demo.db")

@@ -198,7 +198,7 @@ EVICTION = """id scheduler time time_is_upper_bound workload pod reason underlyi
     outcome reconstructed was_admitted ran_seconds released_at reserved_again_at held lost verification preemptor
     candidates preemptor_is_inferred summary"""
 EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of history
-    evictions_outside_period namesakes notes evictions pending"""
+    evictions_outside_period namesakes notes evictions pending is_live"""
 PENDING = "cause outlook source check shortfalls"
 QUOTA = "flavor resource nominal used borrowed borrowing_limit lending_limit"
 ALLOWED = {
@@ -231,26 +231,48 @@ ALLOWED = {
     "kueue.answers.explanations.Overtaken": "time rule by priority_counts",
     "kueue.answers.explanations.PodsLost": "time has_pod_priority",
     "kueue.answers.evictions.PriorityPart": "role preemptor_was",
-    "kueue.answers.pending.Remedy": "kind size setting preempts",
+    "kueue.answers.pending.Remedy": "kind size setting preempts pods",
     "kueue.answers.explanations.Risk": "reason reach now",
-    "kueue.answers.pending.Rival": "workload amounts evicted_at eviction_reason reclaimed_pods",
+    "kueue.answers.pending.Rival": """workload amounts evicted_at eviction_reason reclaimed_pods idle idle_since
+        idle_for""",
     "kueue.answers.evictions.Rule": "field value threshold overrode_shares",
     "kueue.answers.pending.Shortfall": "flavor resource amount requested beyond_capacity",
     "kueue.answers.evictions.Spared": "workload shelter flavor",
     "kueue.answers.evictions.TenantExplained": f"""{EVICTION} quota quota_is_partial rule priority
-        preemptor_within_nominal chosen_because spared advice loop_length came_back_first""",
+        preemptor_within_nominal chosen_because spared advice loop_length came_back_first failed_checks remote_stop
+        worker_cluster more_than_borrowed""",
+    "kueue.answers.evictions.FailedCheck": "name said",
     "kueue.answers.explanations.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions
-        exposure overtaken pods_lost""",
+        exposure overtaken pods_lost pod_deleted part_of scale_up variants leftover worker unqueued last_wait""",
+    "kueue.answers.explanations.TenantWait": "since until pending",
     "kueue.answers.pending.TenantPending": f"""{PENDING} assumes names not_before position quota blockers victims
-        wasted_evictions cannot_preempt remedies""",
+        wasted_evictions cannot_preempt remedies derived_cause unmodelled capacity unsuitable_flavors added_resources
+        placements partial_admission is_growth topology devices checks worker_clusters idle_quota line_rule usage""",
+    "kueue.answers.pending.AdmissionCheck": "name state said",
+    "kueue.answers.pending.DeviceProblem": "kind name",
+    "kueue.answers.pending.ExcludedNodes": "reason detail nodes",
+    "kueue.answers.pending.IdleQuota": "kinds is_enough is_stuck",
+    "kueue.answers.pending.LocalQueueUsage": "namespace name is_own consumed",
+    "kueue.answers.pending.PartialAdmission": "pods fewest",
+    "kueue.answers.pending.Placement": "pod_set flavor",
+    "kueue.answers.pending.TopologyFailure": "problem name level fitting wanted unit nodes excluded",
+    "kueue.answers.pending.UnsuitableFlavor": "flavor kind detail",
+    "kueue.answers.standing.Leftover": "kind finalizers holds is_stuck",
+    "kueue.answers.standing.PartOf": "kind name is_inferred running waiting other_evictions",
+    "kueue.answers.standing.ScaleUp": "running wanted",
+    "kueue.answers.standing.Size": "pods requests",
+    "kueue.answers.standing.Unqueued": "reason name is_certain",
+    "kueue.answers.standing.Variant": "flavors state is_explained",
+    "kueue.answers.standing.Worker": "cluster",
     "kueue.answers.evictions.ThresholdAdvice": "kind priority size displaces",
     "volcano.answers.GroupShortfall": "resource amount requested",
     "volcano.answers.PodIncident": "id pod_count pods lost ran_seconds ready_before min_member",
     "volcano.answers.TenantGroupExplanation": EXPLANATION,
     "volcano.answers.TenantGroupPending": f"""{PENDING} phase min_member ready_pods unbound_pods blocked_at requested
-        lacking entitled_by others_overuse quota blockers cannot_preempt""",
+        lacking entitled_by others_overuse quota blockers cannot_preempt derived_cause capped_by nodes_have
+        node_obstacles taints scheduler_names unmodelled""",
     "volcano.answers.TenantPodExplained": f"""{EVICTION} incident quota standing below_guarantee chosen_by
-        preemptor_was""",
+        preemptor_was loop_length""",
 }
 
 

@@ -119,7 +119,7 @@ def test_room_that_kueue_leaves_unused_for_long_is_not_believed(db):
     assert (pending["cause"], pending["check"]) == ("fits", "not-stated")
     time_passes(cluster)
     pending = wait_of(cluster, db)
-    assert (pending["cause"], pending["check"], pending["overruled"]) == ("insufficient-quota", "differs", "fits")
+    assert (pending["cause"], pending["check"], pending["derivedCause"]) == ("insufficient-quota", "differs", "fits")
 
 
 def test_a_message_from_before_the_job_was_changed_is_stale(db):

@@ -140,7 +140,7 @@ class LocalQueueUsage(Part):
 class KueuePending(shared_pending.Pending):
     """`names` are the queue, the checks or the resources that the cause is about.
 
-    Where Kueue's word leads in place of ours, `overruled` is what our rules said, and nothing else rests on them.
+    Where Kueue's word leads in place of ours, `derivedCause` is what our rules said, and nothing else rests on them.
     """
 
     cause: Cause
@@ -155,7 +155,7 @@ class KueuePending(shared_pending.Pending):
     wasted_evictions: int = 0
     cannot_preempt: list[Barrier] = []
     remedies: list[Remedy] = []
-    overruled: Cause | None = None
+    derived_cause: Cause | None = None
     unmodelled: list[str] = []  # the fields, conditions and feature gates in play that our rules lack
     capacity: list[Amount] = []  # the most that the queue can hold, where the request is more
     unsuitable_flavors: list[UnsuitableFlavor] = []
