@@ -10,7 +10,8 @@ from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import LeftPending, QuotaReserved
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.verification.evidence import Obstacle, Preemptor
+from ...rules.kueue.verification.evidence import Obstacle, OtherHolders, Preemptor
+from ...rules.kueue.waiting.messages import read_pending
 from ...rules.kueue.workloads import RecordedHolding, reported_use
 from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow
@@ -64,9 +65,7 @@ class Evidence:
     @cached_property
     def preemptor_message(self) -> str:
         """What Kueue told the preemptor just after this decision, if it told it anything new."""
-        later = [event for event in self._preemptor_events if event.resource_version > self.version]
-        next_write = (event.fact for event in later if event.resource_version == later[0].resource_version)
-        return next((fact.message for fact in next_write if isinstance(fact, LeftPending)), "")
+        return self._message_after(self.version)
 
     @cached_property
     def suspects(self) -> list[Preemptor]:
@@ -88,7 +87,9 @@ class Evidence:
         It writes to most heads just after the cycle. Those that it tries again and again have nothing new to be told.
         """
         history, setup = self._history, self.setup
-        waiting = history.spans.at(Moment.after(self.version), "waiting")
+        time = self._eviction.time
+        lately = history.spans.during("time", time - 1, time, "waiting")  # One may have been admitted in that cycle.
+        waiting = {span.uid: span for span in lately if span.from_version <= self.version}.values()
         queues = {span: setup.queue_of(span.namespace, span.local_queue) or "" for span in waiting}
         in_tree = [span for span in waiting if queues[span] in self._queues]
         strict = {name for name, spec in setup.queues.items() if spec.policy.queueing == "StrictFIFO"}
@@ -102,11 +103,11 @@ class Evidence:
                 heads.append((0 if stays_head else _distance_to_attempt(events, self.version), head))
         return [head for _, head in sorted(heads, key=itemgetter(0))[:_MOST_OTHER_HEADS]]
 
-    def other_holders(self) -> Iterator[list[RecordedHolding]]:
+    def other_holders(self) -> Iterator[OtherHolders]:
         """What else Kueue may have seen, the nearest to what was recorded first."""
         time = self._eviction.time
         spans = self._history.spans.holding_in(self._queues, "time", time - LAG_SECONDS - 1, time + LAG_SECONDS)
-        yield from other_views(spans, self.version, self._eviction.preemptor_uid)
+        yield from other_views(spans, self.version, time, self._eviction.preemptor_uid)
 
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
         """The queues and the preemptor as they were a moment before, in case Kueue had yet to see an edit."""
@@ -147,7 +148,12 @@ class Evidence:
 
     @cached_property
     def _views(self) -> list[list[RecordedHolding]]:
-        return [self.holders, *self.other_holders()]
+        return [self.holders, *(other.holders for other in self.other_holders())]
+
+    def _message_after(self, version: int) -> str:
+        later = [event for event in self._preemptor_events if event.resource_version > version]
+        next_write = (event.fact for event in later if event.resource_version == later[0].resource_version)
+        return next((fact.message for fact in next_write if isinstance(fact, LeftPending)), "")
 
     def _has_preempted_lately(self, uid: str) -> bool:
         time = self._eviction.time
@@ -172,7 +178,12 @@ class Evidence:
             low, high = sorted((row.version, eviction.version))
             return row.uid == eviction.uid or (self.is_observed and any(low < divider < high for divider in dividers))
 
-        return [row for row in near if row.id == eviction.id or not is_apart(row)]
+        together = [row for row in near if row.id == eviction.id or not is_apart(row)]
+        # The write between two decisions can be lost. The next one still says how many victims the last had at most.
+        count = read_pending(self._message_after(together[-1].version)).victims
+        if self.is_observed and 0 < count < len(together):
+            return together[-count:] if eviction.id in {row.id for row in together[-count:]} else together[:-count]
+        return together
 
     def _as_preemptor(self, uid: str, state: WorkloadState) -> Preemptor | None:
         reserved = (event.fact.queue for event in self._preemptor_events if isinstance(event.fact, QuotaReserved))

@@ -25,7 +25,7 @@ class RecordedHolding(NamedTuple):
     priority: int
     boost: int
     use: Use
-    reserved_at: int
+    reserved_at: float
     created: int
     evicted: bool
     local_queue: tuple[str, str] = "", ""  # its namespace and name
@@ -38,7 +38,7 @@ class Holding(NamedTuple):
     queue: ResourceNode
     priority: int  # with its boost, if this version counts that
     use: Use
-    reserved_at: int = 0
+    reserved_at: float = 0
     created: int = 0
     evicted: bool = False  # It has been evicted, but has not released its quota yet.
     local_queue: tuple[str, str] = "", ""

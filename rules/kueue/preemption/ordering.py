@@ -7,7 +7,7 @@ from ..quota.tree import ResourceNode
 from ..snapshot import Snapshot
 from ..workloads import Demand, Holding
 
-_Position = Callable[[Holding], tuple[bool, bool, int, int, str]]
+_Position = Callable[[Holding], tuple[bool, bool, int, float, str]]
 _MOST_SORTED_AS_GO_DOES = 100  # That takes quadratic time.
 
 

@@ -42,6 +42,13 @@ class Preemptor(NamedTuple):
     running_slice: RunningSlice | None = None
 
 
+class OtherHolders(NamedTuple):
+    """What Kueue may have seen in place of the recorded holders."""
+
+    distance: int  # how many releases and admissions differ
+    holders: list[RecordedHolding]
+
+
 class Evidence(Protocol):
     """What was recorded around one preemption. The reported reason is left out, so that it cannot sway a rerun."""
 
@@ -76,7 +83,7 @@ class Evidence(Protocol):
         """The workloads that may have been the heads of other queues in the same cycle, the likeliest first."""
         ...
 
-    def other_holders(self) -> Iterator[list[RecordedHolding]]:
+    def other_holders(self) -> Iterator[OtherHolders]:
         """What Kueue may have seen in place of `holders`, the nearest first."""
         ...
 

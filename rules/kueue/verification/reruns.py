@@ -4,6 +4,7 @@ Kueue decides a moment before it writes. It learns of releases late, and counts 
 written. So the state just before the victim was written is the likeliest, but not the only one.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -12,13 +13,13 @@ from ..chance import Chance
 from ..scheduling.decision import Decision, decide, retries
 from ..setup import Setup
 from ..snapshot import Snapshot, snapshot_of
-from ..waiting.messages import read_pending
+from ..waiting.messages import Statement, read_pending
 from ..workloads import Demand, Holding, RecordedHolding, as_growth, demand_of
-from .evidence import Evidence, Preemptor
+from .evidence import Evidence, OtherHolders, Preemptor
 from .overlaps import second_tries
 
 _MOST_HOLDERS = 10_000  # Once no rerun can be exact, the search ends after states with this many workloads in all.
-_MOST_CYCLES = 12  # Within a cycle there are many states, so only those of the nearest holders are tried.
+_FARTHEST_CYCLE = 2  # Within a cycle there are many states, so only those of the nearest holders are tried.
 _THROWS = 48  # how often a decision that is left to chance is tried
 
 
@@ -31,11 +32,11 @@ class PlausibleState(NamedTuple):
 
     def run(self) -> Decision:
         """Kueue's first decision, unless only a retry on later flavors, or other luck, chooses this victim."""
-        decisions = self._possible_decisions()
+        decisions = self.possible_decisions()
         first = next(decisions)
         return next((decision for decision in chain([first], decisions) if decision.reason_for(self.victim.uid)), first)
 
-    def _possible_decisions(self) -> Iterator[Decision]:
+    def possible_decisions(self) -> Iterator[Decision]:
         for seed in (None, *range(_THROWS)):
             snapshot = self.snapshot.left_to(Chance(seed))
             first = decide(snapshot, self.demand)
@@ -62,29 +63,33 @@ def rerun(evidence: Evidence) -> Rerun | None:
     """Looks for a state in which the rules choose the victim, from the recorded one outwards.
 
     Trying states until one gives the right answer would prove little. So a rerun is exact only if every nearer state
-    is ruled out on other grounds. See `_may_have_seen`.
+    is ruled out on other grounds. See `_may_have_seen`. States that are equally near count alike.
     """
     if evidence.preemptor is None or not evidence.is_observed:
         return None
-    nearest_inexact: Rerun | None = None
-    can_be_exact = True
-    for distance, holders in enumerate(_nearest_first(evidence)):
-        runs: list[tuple[PlausibleState, Decision]] = []
-        states = list(_states(evidence, evidence.setup, holders, evidence.preemptor))
-        later_in_cycle = (later for state in states for later in within_the_cycle(evidence, state))
-        for index, state in enumerate(chain(states, later_in_cycle if distance < _MOST_CYCLES else ())):
-            decision = state.run()
-            is_as_recorded = distance == 0 and index < len(states)
-            runs.append((state, decision))
-            if reason := decision.reason_for(evidence.victim_uid):
-                if can_be_exact and (is_as_recorded or _may_have_seen(evidence, state, decision)):
-                    return Rerun(state, decision, reason, is_exact=True)
-                nearest_inexact = nearest_inexact or Rerun(state, decision, reason, is_exact=False)
-        if can_be_exact and any(_may_have_seen(evidence, state, decision) for state, decision in runs):
-            can_be_exact = False
-        if not can_be_exact and (nearest_inexact or distance * len(holders) > _MOST_HOLDERS):
+    told = read_pending(evidence.preemptor_message)
+    fallback: Rerun | None = None
+    nearest_possible = math.inf  # the distance of the first state that was not ruled out
+    effort = 0
+    for distance, holders in _nearest_first(evidence):
+        effort += len(holders)
+        can_be_exact = distance <= nearest_possible
+        if not can_be_exact and (fallback or effort > _MOST_HOLDERS):
             break
-    return nearest_inexact
+        states = list(_states(evidence, evidence.setup, holders, evidence.preemptor))
+        later = (later for state in states for later in within_the_cycle(evidence, state))
+        for state in chain(states, later if can_be_exact and distance <= _FARTHEST_CYCLE else ()):
+            for decision in state.possible_decisions():
+                is_possible = _may_have_seen(told, state, decision)
+                if is_possible:
+                    nearest_possible = min(nearest_possible, distance)
+                if reason := decision.reason_for(evidence.victim_uid):
+                    if can_be_exact and is_possible:
+                        return Rerun(state, decision, reason, is_exact=True)
+                    # The recorded state needs no witness. But one that Kueue's message bears out says more.
+                    is_recorded = holders is evidence.holders and state in states
+                    fallback = fallback or Rerun(state, decision, reason, is_exact=is_recorded)
+    return fallback
 
 
 def recorded_states(evidence: Evidence) -> Iterator[PlausibleState]:
@@ -97,7 +102,7 @@ def nearby_states(evidence: Evidence) -> Iterator[PlausibleState]:
     """The other states that Kueue may have seen: with other holders, or from before an edit."""
     if evidence.preemptor is None:
         return
-    for holders in evidence.other_holders():
+    for _, holders in evidence.other_holders():
         yield from _states(evidence, evidence.setup, holders, evidence.preemptor)
     for setup, preemptor in evidence.other_settings():
         yield from _states(evidence, setup, evidence.holders, preemptor)
@@ -108,9 +113,9 @@ def states_under_other_gates(evidence: Evidence, preemptor: Preemptor) -> Iterat
     return _states(evidence, evidence.setup, evidence.holders, preemptor, other_gates=True)
 
 
-def _nearest_first(evidence: Evidence) -> Iterator[list[RecordedHolding]]:
+def _nearest_first(evidence: Evidence) -> Iterator[OtherHolders]:
     """The other holders are costly to work out, and seldom needed."""
-    yield evidence.holders
+    yield OtherHolders(0, evidence.holders)
     yield from evidence.other_holders()
 
 
@@ -150,20 +155,23 @@ def _demand(snapshot: Snapshot, waiting: Preemptor) -> Demand | None:
     return as_growth(demand, waiting.running_slice)
 
 
-def _may_have_seen(evidence: Evidence, state: PlausibleState, decision: Decision) -> bool:
-    """A state is ruled out if Kueue would have evicted nobody in it, or told the preemptor something else."""
+def _may_have_seen(told: Statement, state: PlausibleState, decision: Decision) -> bool:
+    """A decision is ruled out if it would have evicted nobody, or if the preemptor was `told` something else."""
     if all(target.holding.evicted for target in decision.search.targets):
         return False
-    message = read_pending(evidence.preemptor_message)
-    if not message.victims:
+    if not told.victims:
         return True  # The message is not about this decision.
-    if message.victims != len(decision.search.targets):
+    if told.victims != len(decision.search.targets):
         return False
-    if len(state.demand.pod_sets) > 1:
+    if len(state.demand.pod_sets) > 1 or not told.shortfalls:
         return True  # Its amounts are not those of the whole request.
-    requested = {resource: amount for request in decision.requests for resource, amount in request.amounts.items()}
-    for (flavor, resource), shortfall in message.shortfalls.items():
-        available = state.snapshot.ledger.available(state.demand.queue, (flavor, resource))
-        if requested.get(resource, 0) - available != shortfall:
-            return False
-    return True
+    requested = {
+        (flavor, resource): amount
+        for request in decision.requests
+        for flavor in request.flavors
+        for resource, amount in request.amounts.items()
+    }
+    ledger, queue = state.snapshot.ledger, state.demand.queue
+    return told.shortfalls.keys() >= set(decision.assignment.contested) and all(
+        requested.get(key, 0) - ledger.available(queue, key) == shortfall for key, shortfall in told.shortfalls.items()
+    )
