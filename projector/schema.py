@@ -6,12 +6,12 @@ from sqlite_utils import Database
 
 from ..events.schedulers import SCHEDULERS
 from . import rows
-from .cluster.rows import OBJECTS
+from .cluster.rows import OBJECTS, OCCUPANTS
 from .tables import Index, Table, column_types
 from .views import VIEWS
 
 # Raise this whenever the same log would give other rows. The read models are then rebuilt.
-MODEL_VERSION = 4
+MODEL_VERSION = 5
 
 WORKLOADS = Table(
     "model_workloads",
@@ -50,7 +50,7 @@ UNLISTED = Table("model_unlisted", rows.UnlistedRow, key=("uid", "version"))
 SETTINGS = Table("model_settings", rows.SettingRow, key=("uid", "version", "ordinal"))
 GAPS = Table("model_gaps", rows.GapRow, key=("uid",))
 
-_SHARED_TABLES = WORKLOADS, SPANS, EVICTIONS, VERDICTS, ANNOUNCEMENTS, UNLISTED, SETTINGS, GAPS, OBJECTS
+_SHARED_TABLES = WORKLOADS, SPANS, EVICTIONS, VERDICTS, ANNOUNCEMENTS, UNLISTED, SETTINGS, GAPS, OBJECTS, OCCUPANTS
 
 
 class _ProgressRow(NamedTuple):

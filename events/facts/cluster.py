@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from .base import DatedFact, Facet, Value
 from .configuration import Configured
-from .values import Amounts, Namespaced
+from .values import Amounts, Namespaced, Requirement, Toleration
 
 CLUSTER_STREAM = "kubernetes"  # It stands where the events of a scheduler have that scheduler's name.
 
@@ -100,6 +100,15 @@ class PodSpecified(Facet, frozen=True):
     gated: bool = False
     scheduler_name: str = ""
     priority_class: str = ""
+
+
+class PodConstrained(Facet, frozen=True):
+    """What it demands of its node. This is recorded only while it waits for one."""
+
+    type = "pod.constrained"
+    node_selector: dict[str, str] = {}
+    affinity: tuple[tuple[Requirement, ...], ...] = ()  # any one term must hold, in full
+    tolerations: tuple[Toleration, ...] = ()
 
 
 class PodNominated(Facet, frozen=True):

@@ -81,6 +81,10 @@ class PodSpec(Shape, frozen=True):
     tolerations: tuple[TolerationShape, ...] = ()
     resource_claims: tuple[Raw, ...] = ()
 
+    def required_affinity(self) -> tuple[tuple[Requirement, ...], ...]:
+        required = self.affinity.node_affinity.required_during_scheduling_ignored_during_execution
+        return tuple(term.read() for term in required.node_selector_terms)
+
 
 def read_amounts(quantities: Quantities | None) -> Amounts:
     return {resource: to_amount(resource, text) for resource, text in (quantities or {}).items()}

@@ -1,6 +1,9 @@
 """Reads the cluster's own objects as they were at a moment. Any scheduler may."""
 
+import json
+from collections import defaultdict
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlite_utils import Database
@@ -8,9 +11,10 @@ from sqlite_utils import Database
 from ...events.event import Event, Stream, standing
 from ...events.facts import cluster as facts
 from ...events.facts.base import FACT_TYPES, Deleted
-from ...events.facts.values import Identity
+from ...events.facts.values import Amounts, Identity
 from ...events.log import EventLog
 from ...events.states import FacetState
+from ...rules.nodes import Node, Occupants
 from ..moment import FOREVER, LATEST, Moment
 from ..tables import StreamTables
 from ..tenancy import Tenancy
@@ -19,6 +23,10 @@ from .rows import OBJECTS, ObjectRow
 # A list shows objects that existed before their resourceVersion, so their creation time counts too.
 _EXISTED = {
     "version": "(from_version <= :version OR from_time <= :time) AND to_version > :version",
+    "time": "from_time <= :time AND to_time > :time",
+}
+_OCCUPIED = {
+    "version": "(from_version <= :version OR listed AND from_time <= :time) AND to_version > :version",
     "time": "from_time <= :time AND to_time > :time",
 }
 
@@ -55,6 +63,25 @@ class ClusterHistory:
         clauses = f"AND {narrowed} AND {_EXISTED[moment.axis]} ORDER BY from_time, from_version"
         rows = self._tables.select(OBJECTS, "o", clauses, version=moment.version, time=moment.time, **wanted)
         return [RecordedObject(row, self._state(row.uid, moment)) for row in rows]
+
+    def nodes(self, moment: Moment) -> list[Node]:
+        """Those that existed then, with the pods of every scheduler."""
+        occupants = self.occupants(moment)
+        recorded = {node.row.name: node.state for node in self.objects(facts.NodeConfigured, moment)}
+        return [_node(state, occupants.get(name, ())) for name, state in recorded.items()]
+
+    def occupants(self, moment: Moment, node: str | None = None) -> dict[str, tuple[Occupants, ...]]:
+        """By node, the pods that took up room then: on all nodes, or on one."""
+        query = f"""
+            SELECT node, requests, count(*), scheduler, by_topology, leaving_{moment.axis} <= :point AS is_leaving
+            FROM model_cluster_occupants
+            WHERE stream = :stream AND {_OCCUPIED[moment.axis]} {"AND node = :node" if node else ""}
+            GROUP BY node, requests, scheduler, by_topology, is_leaving"""
+        rows = self._tables.query(query, version=moment.version, time=moment.time, point=moment.point, node=node)
+        by_node: dict[str, list[Occupants]] = defaultdict(list)
+        for name, requests, count, scheduler, by_topology, is_leaving in rows:
+            by_node[name].append(Occupants(_amounts(requests), count, scheduler, bool(by_topology), bool(is_leaving)))
+        return {name: tuple(pods) for name, pods in by_node.items()}
 
     def members_named(self, kind: str, tenancy: Tenancy | None, name: str) -> list[RecordedObject]:
         """The pods or Jobs that have had this name or UID, the oldest first, each as it was last seen."""
@@ -121,6 +148,19 @@ class ClusterHistory:
             return False
         # An inferred time is only a lower bound, and the events around it may show that it was later.
         return event.time_source != "inferred" or self._log.clock(self._stream, event.resource_version) <= moment.time
+
+
+def _node(state: FacetState, occupants: tuple[Occupants, ...]) -> Node:
+    node = state.first
+    assert isinstance(node, facts.NodeConfigured)
+    restricted = state.get(facts.NodeRestricted) or facts.NodeRestricted()
+    is_ready = (state.get(facts.NodeHealthChanged) or facts.NodeHealthChanged()).ready == "True"
+    return Node(node.name, node.allocatable, node.labels, restricted.taints, restricted.cordoned, is_ready, occupants)
+
+
+@lru_cache(maxsize=1024)
+def _amounts(requests: str) -> Amounts:
+    return json.loads(requests)
 
 
 def _labels(state: FacetState) -> Mapping[str, str] | None:

@@ -1,18 +1,27 @@
-"""Keeps one row for each of the cluster's objects."""
+"""Keeps one row for each of the cluster's objects, and one for each pod's stay on a node."""
 
 import json
 
 from sqlite_utils import Database
 
 from ...events.event import Event, Stream, fact_type_named, standing
-from ...events.facts.base import Deleted
-from ...events.facts.cluster import ClusterObject, Member, NamespaceConfigured, PodBound
+from ...events.facts.base import Deleted, Fact
+from ...events.facts.cluster import (
+    ClusterObject,
+    Member,
+    NamespaceConfigured,
+    PodBound,
+    PodEnded,
+    PodSpecified,
+    PodTerminating,
+)
 from ...events.facts.configuration import Configured
 from ...events.log import EventLog, sharing_a_clock
 from ...events.schedulers import SCHEDULERS
+from ..moment import FOREVER
 from ..projection import LOOK_BACK_SECONDS
 from ..tables import StreamTables
-from .rows import OBJECTS, ObjectRow
+from .rows import OBJECTS, OCCUPANTS, ObjectRow, OccupantRow
 
 
 class ClusterProjection:
@@ -27,7 +36,11 @@ class ClusterProjection:
         for stream in streams:
             changed = self._log.objects_since(stream, from_version)
             uids = [uid for uid, first_type in changed if issubclass(fact_type_named(first_type), ClusterObject)]
-            self._tables.insert(OBJECTS, map(self._row_of, uids))
+            for uid in uids:
+                events = standing(self._log.of_object(self._stream.cluster, uid))
+                row = self._row_of(events)
+                self._tables.insert(OBJECTS, [row])
+                self._tables.insert(OCCUPANTS, self._stays(row, events))
 
     def needed_from(self, time: int) -> int:
         return time - LOOK_BACK_SECONDS
@@ -50,8 +63,7 @@ class ClusterProjection:
         cluster = self._stream.cluster
         return self._tables.column(query, cluster=cluster, before=before, pruning_their_own=pruning_their_own)
 
-    def _row_of(self, uid: str) -> ObjectRow:
-        events = standing(self._log.of_object(self._stream.cluster, uid))
+    def _row_of(self, events: list[Event]) -> ObjectRow:
         row = _as_first_seen(events[0])
         for event in events:
             match event.fact:
@@ -67,6 +79,32 @@ class ClusterProjection:
                 case _:
                     pass
         return row
+
+    def _stays(self, pod: ObjectRow, events: list[Event]) -> list[OccupantRow]:
+        """One if the object is a pod that has had a node."""
+        if pod.node is None:
+            return []
+        latest = {type(event.fact): event for event in events}
+        requests = [event.fact.requests for event in events if isinstance(event.fact, PodSpecified)]
+        marks = [marks for event in events if isinstance(event.fact, Member) for marks in event.fact.memberships]
+
+        def moment_of(fact_type: type[Fact]) -> tuple[int, int]:
+            event = latest.get(fact_type)
+            return (event.resource_version, self._time_of(event)) if event else (FOREVER, FOREVER)
+
+        return [
+            OccupantRow(
+                pod.uid,
+                pod.node,
+                json.dumps(requests[-1] if requests else {}),
+                pod.scheduler,
+                any(membership.by_topology for membership in marks),
+                latest[PodBound].reconstructed,
+                *moment_of(PodBound),
+                *moment_of(PodTerminating),
+                *min(moment_of(PodEnded), moment_of(Deleted)),
+            )
+        ]
 
     def _time_of(self, event: Event) -> int:
         is_vague = event.time_source == "inferred"

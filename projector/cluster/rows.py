@@ -21,6 +21,23 @@ class ObjectRow(NamedTuple):
     workload: str | None = None
 
 
+class OccupantRow(NamedTuple):
+    """A pod's stay on its node: from its binding, past being told to stop, until it ended or was deleted."""
+
+    uid: str
+    node: str
+    requests: str  # as JSON
+    scheduler: str | None
+    by_topology: bool
+    listed: bool  # Its binding was seen only afterwards, so it is older than its resourceVersion.
+    from_version: int
+    from_time: int
+    leaving_version: int = FOREVER
+    leaving_time: int = FOREVER
+    to_version: int = FOREVER
+    to_time: int = FOREVER
+
+
 OBJECTS = Table(
     "model_cluster_objects",
     ObjectRow,
@@ -30,5 +47,15 @@ OBJECTS = Table(
         Index("by_end", ("kind", "to_time")),
         Index("by_owner", ("owner_uid",), where="owner_uid NOT NULL"),
         Index("by_node", ("node", "to_time"), where="node NOT NULL"),
+    ),
+)
+OCCUPANTS = Table(
+    "model_cluster_occupants",
+    OccupantRow,
+    key=("uid",),
+    indexes=(
+        Index("by_version", ("to_version",)),
+        Index("by_time", ("to_time",)),
+        Index("by_node", ("node", "to_version")),
     ),
 )

@@ -1,37 +1,18 @@
-"""Label selectors, and whether a pod set can use a flavor's nodes."""
+"""Whether a pod set can use a flavor's nodes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 from ...events.facts.kueue.queues import FlavorConfigured
 from ...events.facts.kueue.workloads import PodSet
-from ...events.facts.values import Requirement, Toleration
-
-
-def matches(requirement: Requirement, labels: Mapping[str, str]) -> bool:
-    """Evaluates one requirement of a label selector or a node affinity, as Kubernetes does."""
-    value = labels.get(requirement.key)
-    match requirement.operator:
-        case "In":
-            return value in requirement.values
-        case "NotIn":
-            return value not in requirement.values
-        case "Exists":
-            return value is not None
-        case "DoesNotExist":
-            return value is None
-        case _:  # Gt or Lt
-            try:
-                number, bound = int(value or ""), int(requirement.values[0])
-            except (ValueError, IndexError):
-                return False
-            return number > bound if requirement.operator == "Gt" else number < bound
+from ...events.facts.values import Toleration
+from ..selectors import matches, tolerates
 
 
 def untolerated_taint(pod_set: PodSet, flavor: FlavorConfigured) -> Toleration | None:
     """The first of the flavor's taints that keeps the pods off its nodes."""
     tolerations = (*pod_set.tolerations, *flavor.tolerations)
     for taint in flavor.taints:
-        if taint.effect != "PreferNoSchedule" and not any(_tolerates(toleration, taint) for toleration in tolerations):
+        if taint.effect != "PreferNoSchedule" and not any(tolerates(toleration, taint) for toleration in tolerations):
             return taint
     return None
 
@@ -51,12 +32,3 @@ def unmatched_key(pod_set: PodSet, flavor: FlavorConfigured, keys: Collection[st
     ]
     # One term that holds is enough.
     return unmatched_by_term[0][0] if unmatched_by_term and all(unmatched_by_term) else None
-
-
-def _tolerates(toleration: Toleration, taint: Toleration) -> bool:
-    """An empty effect or key in a toleration stands for any."""
-    return (
-        toleration.effect in ("", taint.effect)
-        and toleration.key in ("", taint.key)
-        and (toleration.operator == "Exists" or toleration.value == taint.value)
-    )

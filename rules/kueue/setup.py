@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from ...events.facts.kueue import queues as facts
+from ..selectors import matches
 from .gates import unmodelled
 from .quota.tree import Forest
-from .selectors import matches
 from .versions import HINTS, Behaviour, Range, behaviours, possible_gates, version_range
 
 _NAME_LABEL = "kubernetes.io/metadata.name"

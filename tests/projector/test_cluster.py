@@ -236,3 +236,9 @@ def test_a_negative_grace_period_does_not_put_a_deletion_after_its_timestamp(db)
     cluster.objects["web-0"]["metadata"] |= {"deletionTimestamp": at(HOUR), "deletionGracePeriodSeconds": -(10**15)}
     cluster.write(cluster.objects["web-0"])
     assert ask(cluster.record(db, TREE), "state")["at"] == at(HOUR)
+
+
+def test_what_is_free_on_the_nodes_of_a_fragmented_cluster(recorded):
+    """Its description says that nine GPUs are idle, three on each node."""
+    with objects_of(recorded(with_pods("admitted-but-unschedulable"))) as cluster:
+        assert [node.free()[GPU] for node in cluster.nodes(LATEST)] == [3, 3, 3]

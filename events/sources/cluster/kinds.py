@@ -6,6 +6,7 @@ from ..kinds import Kind
 _POD_FACTS = (
     facts.PodJoined,
     facts.PodSpecified,
+    facts.PodConstrained,
     facts.PodNominated,
     facts.PodBound,
     facts.PodStarted,

@@ -80,7 +80,7 @@ def observe_pod(sighting: Sighting) -> Observation:
     identity, status = identity_of(pod), pod.status_as(_Status)
     if not pod.spec:
         raise msgspec.ValidationError("it has no spec")
-    node, specified = _read_spec(bytes(pod.spec))
+    node, specified, constrained = _read_spec(bytes(pod.spec))
     marked = [(source, marks) for source in scheduler_sources().values() if (marks := source.read_membership(pod))]
     may_be_queued = bool(marked or (identity.owner and identity.owner.kind not in _OWNERS_OF_MARKED_PODS))
 
@@ -89,6 +89,8 @@ def observe_pod(sighting: Sighting) -> Observation:
     if node:
         scheduled = status.condition("PodScheduled")
         facets.append(facts.PodBound((scheduled and scheduled.since) or identity.created, node))
+    elif may_be_queued:
+        facets.append(constrained)
     facets.append(facts.PodNominated(status.nominated_node_name))
     for source, _ in marked:
         facets += source.read_pod(pod)
@@ -104,18 +106,20 @@ def observe_pod(sighting: Sighting) -> Observation:
 
 
 @lru_cache(maxsize=512)
-def _read_spec(raw: bytes) -> tuple[str, facts.PodSpecified]:
+def _read_spec(raw: bytes) -> tuple[str, facts.PodSpecified, facts.PodConstrained]:
     """Its node, if it has one, and the rest. Most writes of a pod change only its status."""
-    placement = decode(raw, type=_Placement)
+    placement, spec = decode(raw, type=_Placement), decode(raw, type=PodSpec)
     specified = facts.PodSpecified(
-        requests=pod_requests(decode(raw, type=PodSpec)),
+        requests=pod_requests(spec),
         priority=placement.priority,
         never_preempts=placement.preemption_policy == "Never",
         gated=bool(placement.scheduling_gates),
         scheduler_name=placement.scheduler_name,
         priority_class=placement.priority_class_name,
     )
-    return placement.node_name, specified
+    tolerations = tuple(toleration.read() for toleration in spec.tolerations)
+    constrained = facts.PodConstrained(spec.node_selector or {}, spec.required_affinity(), tolerations)
+    return placement.node_name, specified, constrained
 
 
 def _how_it_ran(status: _Status, created: int) -> Iterator[Facet]:

@@ -19,14 +19,13 @@ class PodSetShape(Shape, frozen=True):
 
     def read(self) -> PodSet:
         pod = self.template.spec
-        required_affinity = pod.affinity.node_affinity.required_during_scheduling_ignored_during_execution
         return PodSet(
             name=self.name,
             count=self.count,
             min_count=self.min_count,
             requests=pod_requests(pod),
             node_selector=pod.node_selector or {},
-            affinity=tuple(term.read() for term in required_affinity.node_selector_terms),
+            affinity=pod.required_affinity(),
             tolerations=tuple(toleration.read() for toleration in pod.tolerations),
             topology=self.topology_request.read(),
             has_claims=bool(pod.resource_claims),
