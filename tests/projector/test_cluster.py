@@ -238,7 +238,7 @@ def test_a_negative_grace_period_does_not_put_a_deletion_after_its_timestamp(db)
     assert ask(cluster.record(db, TREE), "state")["at"] == at(HOUR)
 
 
-def test_what_is_free_on_the_nodes_of_a_fragmented_cluster(recorded):
-    """Its description says that nine GPUs are idle, three on each node."""
-    with objects_of(recorded(with_pods("admitted-but-unschedulable"))) as cluster:
-        assert [node.free()[GPU] for node in cluster.nodes(LATEST)] == [3, 3, 3]
+def test_pods_that_no_queue_manages_take_room(recorded):
+    """Its answer says that this node has seven free GPUs, because of the one outside pod that remains."""
+    with objects_of(recorded(with_pods("tas-non-tas-pod-in-the-way"))) as cluster:
+        assert {node.name: node.free()[GPU] for node in cluster.nodes(LATEST)}["gpu-b1-r1-n2"] == 7
