@@ -46,6 +46,7 @@ class LeftUnplaced(Facet, frozen=True):
 
 class PodLeftPending(LeftUnplaced, frozen=True):
     type = "pod.left-pending"
+    waits_elsewhere: bool = False  # The node whose release it waits for is not its nominated node.
 
 
 class GroupLeftPending(LeftUnplaced, frozen=True):

@@ -3,15 +3,14 @@
 from functools import cached_property
 
 from ...events.facts.values import Amounts
-from ...rules.volcano.evicting import Nomination, PodGroupRef, could_have
+from ...rules.volcano.evicting import Nomination, PodGroupRef, claimants, could_have, pods_to_pipeline
 from ...rules.volcano.groups import PodGroup
 from ...rules.volcano.snapshot import Snapshot
 from ..moment import Moment
 from ..rows import EvictionRow, unpack
-from .history import VolcanoHistory
+from .history import CycleEnd, VolcanoHistory
 
-# A claimant's pod is updated at the end of the cycle, which may be before or after its victim's.
-SECONDS_BEFORE, SECONDS_AFTER = 2, 3
+SECONDS_AFTER = 3  # how long after an eviction its cycle is taken to have ended
 _MOST_STARVING = 20
 
 
@@ -43,11 +42,21 @@ class Evidence:
 
     @cached_property
     def nominations(self) -> list[Nomination]:
-        """Of the pods that were waiting, and that named the victim's node then or just afterwards."""
+        """Of the pods that may have ended the cycle pipelined on the victim's node, and nominated for it."""
         eviction = self._eviction
-        start, end = eviction.time - SECONDS_BEFORE, eviction.time + SECONDS_AFTER
-        nominated = self._history.nominated_for(eviction.node, eviction.version, start, end)
-        return [Nomination(group, time >= start) for uid, time in nominated if (group := self.side(uid))]
+        cycle = CycleEnd(eviction.version, eviction.time, eviction.time + SECONDS_AFTER)
+        nominated = self._history.nominated_for(eviction.node, cycle)
+        gang_fits = {uid: self._gang_fits(uid, cycle) for uid in {uid for uid, _ in nominated}}
+        return [
+            Nomination(group, is_fresh=time >= eviction.time, gang_fits=gang_fits[uid])
+            for uid, time in nominated
+            if (group := self.side(uid))
+        ]
+
+    def claimants(self, action: str | None) -> list[PodGroupRef]:
+        eviction = self._eviction
+        victims = self._history.victims_on(eviction.node, eviction.time - 1, eviction.time + SECONDS_AFTER)
+        return claimants(action, self.victim, self.nominations, victims)
 
     def starving(self) -> list[PodGroupRef]:
         """With no nomination, any job that was short of its gang and could have done it."""
@@ -61,6 +70,18 @@ class Evidence:
         return able[:_MOST_STARVING]
 
     def side(self, uid: str) -> PodGroupRef | None:
-        """A job can be created and evict within one cycle, so it may be missing from the snapshot."""
-        group = self.snapshot.groups.get(uid) or self._history.group_at(uid, self._eviction.version)
+        group = self._group(uid)
         return PodGroupRef(uid, group.queue, self.snapshot.setup.priority(group.priority_class)) if group else None
+
+    def _group(self, uid: str) -> PodGroup | None:
+        """A job can be created and evict within one cycle, so it may be missing from the snapshot."""
+        return self.snapshot.groups.get(uid) or self._history.group_at(uid, self._eviction.version)
+
+    def _gang_fits(self, uid: str, cycle: CycleEnd) -> bool | None:
+        """Pods that were bound just before may be missing from the snapshot too."""
+        states = filter(None, (self._group(uid), self._history.group_at(uid, cycle.version)))
+        group = max(states, key=lambda group: group.ready, default=None)
+        needed = pods_to_pipeline(self.snapshot.setup, group) if group else None
+        if needed is None:
+            return None
+        return needed <= 1 or self._history.pipelined_pods(uid, cycle, most=needed) == needed

@@ -8,7 +8,7 @@ from msgspec import json
 from ...events.event import Event
 from ...events.facts import volcano as facts
 from ...events.facts.base import Deleted, Fact
-from ...events.facts.cluster import PodJoined, PodNominated
+from ...events.facts.cluster import PodJoined
 from ...events.facts.values import Amounts, Identity
 from ...rules.volcano.evicting import PREEMPTING_ACTIONS
 from ...rules.volcano.groups import PodGroup, comparable
@@ -16,7 +16,6 @@ from ..moment import FOREVER
 from ..rows import EvictionRow, Phase, SpanRow, WorkloadRow, WorkloadRows, eviction_id, pack
 from .pods import Pod, PodTotals, positive
 from .steps import Step, membership_in
-from .tables import NominationRow
 
 
 @dataclass
@@ -54,7 +53,6 @@ class Fold:
         self._totals = PodTotals()
         self._evicted_from: dict[str, _Group] = {}  # by the pod's UID
         self.pods: dict[str, Pod] = {}
-        self.nominations: list[NominationRow] = []
 
         has_begun = self._current.uid == key  # Pods that come before their PodGroup wait for it.
         version = now = 0
@@ -113,22 +111,20 @@ class Fold:
             self._totals.add(self.pods[event.uid])
             return
         pod = self.pods[event.uid]
-        if isinstance(fact, PodNominated) and fact.node:
-            self.nominations.append(NominationRow(pod.uid, version, time, fact.node))
-        elif isinstance(fact, facts.PodEvicted):
+        if isinstance(fact, facts.PodEvicted):
             self._evict(pod, event, fact.at, fact.action or self._announced_action(pod))
         # An Event comes before the eviction, which may fail. It counts only if the pod then vanished unseen.
         vanished_unseen = isinstance(fact, Deleted) and event.reconstructed and pod.uid not in self._evicted_from
         if vanished_unseen and (action := self._announced_action(pod)):
             self._evict(pod, event, time, action, time_is_bound=True)
-        self._change_pod(pod, fact, version, time)
+        self._change_pod(pod, fact, version, time, is_time_exact=event.time_source != "inferred")
         if pod.has_stopped and (group := self._evicted_from.get(pod.uid)):
             eviction = group.evictions[pod.uid]
             group.evictions[pod.uid] = eviction._replace(outcome="released", released_at=eviction.released_at or time)
 
-    def _change_pod(self, pod: Pod, fact: Fact, version: int, time: int) -> None:
+    def _change_pod(self, pod: Pod, fact: Fact, version: int, time: int, is_time_exact: bool = False) -> None:
         self._totals.remove(pod)
-        pod.apply(fact, version, time)
+        pod.apply(fact, version, time, is_time_exact)
         self._totals.add(pod)
 
     def _evict(self, pod: Pod, event: Event, time: int, action: str | None, time_is_bound: bool = False) -> None:

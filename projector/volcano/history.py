@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from msgspec import json
 
@@ -19,6 +20,18 @@ from ..settings import Edit, Settings
 from ..tenancy import Tenancy
 from .layout import layout_of
 from .tables import POD_ROWS
+
+
+class CycleEnd(NamedTuple):
+    """What is known of the end of a cycle that evicted a pod. Volcano then writes on the pods that it left waiting."""
+
+    version: int  # of the victim's mark
+    earliest: int  # the time of that. The next cycle begins a second after this one ends.
+    latest: int
+
+
+_AT_CYCLE_END = """
+    waited_from < :version AND from_time <= :latest AND to_version > :version AND withdrawn_at > :earliest"""
 
 
 def group_in(span: SpanRow) -> PodGroup:
@@ -102,20 +115,26 @@ class VolcanoHistory(History):
             WHERE stream = :stream AND time = :time AND NOT reconstructed ORDER BY version LIMIT 1"""
         return min(version for second in (time - 1, time) for version in self._tables.column(query, time=second))
 
-    def nominated_for(self, node: str | None, version: int, start: int, end: int) -> list[tuple[str, int]]:
-        """The group and time of each nomination of a node that held at some time from `start` to `end`.
+    def nominated_for(self, node: str | None, cycle: CycleEnd) -> list[tuple[str, int]]:
+        """For each pod that may have ended the cycle pipelined on this nominated node: its group, and since when."""
+        query = f"""
+            SELECT group_uid, max(nominated_at)
+            FROM model_volcano_pipelined p CROSS JOIN model_volcano_pods USING (stream, uid)
+            WHERE p.stream = :stream AND p.node = :node AND {_AT_CYCLE_END} GROUP BY uid ORDER BY min(from_version)"""
+        return self._tables.query(query, node=node, **cycle._asdict())
 
-        Only the pods that were waiting at the resourceVersion count.
-        """
+    def pipelined_pods(self, group_uid: str, cycle: CycleEnd, most: int) -> int:
+        """How many of a group's pods may have ended the cycle pipelined on any node, up to `most`."""
+        query = f"""
+            SELECT DISTINCT uid FROM model_volcano_pods p CROSS JOIN model_volcano_pipelined USING (stream, uid)
+            WHERE p.stream = :stream AND group_uid = :group AND {_AT_CYCLE_END} LIMIT :most"""
+        return len(self._tables.query(query, group=group_uid, most=most, **cycle._asdict()))
+
+    def victims_on(self, node: str | None, start: int, end: int) -> int:
         query = """
-            SELECT group_uid, n.time FROM model_volcano_nominations n CROSS JOIN model_volcano_pods USING (stream, uid)
-            WHERE n.stream = :stream AND n.node = :node AND n.time <= :end
-                AND waited_from < :version AND waited_until > :version
-                AND NOT EXISTS (
-                    SELECT 1 FROM model_volcano_nominations later WHERE later.stream = :stream AND later.uid = n.uid
-                        AND later.version > n.version AND later.time < :start)
-            ORDER BY n.version"""
-        return self._tables.query(query, node=node, version=version, start=start, end=end)
+            SELECT count(*) FROM model_evictions INDEXED BY model_evictions_by_time
+            WHERE stream = :stream AND time BETWEEN :start AND :end AND node = :node"""
+        return self._tables.column(query, node=node, start=start, end=end)[0]
 
     def unbound(self, group_uid: str) -> list[UnboundPod]:
         """The group's pods that wait at the end of the recording."""

@@ -11,7 +11,7 @@ from ...events.facts.values import Amounts, Identity
 from ...events.facts.volcano import PodLeftPending
 from ...rules.volcano.groups import PODS, comparable
 from ..moment import FOREVER
-from .tables import PodRow
+from .tables import PipelinedRow, PodRow
 
 
 @dataclass
@@ -27,17 +27,22 @@ class Pod:
     is_leaving: bool = False
     gone_at: int = FOREVER
     has_succeeded: bool = False
+    nominated_node: str = ""
+    nominated_at: int = 0
+    pipelined: list[PipelinedRow] = field(default_factory=list[PipelinedRow])
 
     @property
     def has_stopped(self) -> bool:
         return self.is_leaving or self.gone_at != FOREVER
 
-    def apply(self, fact: Fact, version: int, time: int) -> None:
+    def apply(self, fact: Fact, version: int, time: int, is_time_exact: bool = False) -> None:
         match fact:
             case cluster.PodSpecified():
                 self.spec = fact
             case PodLeftPending():
                 self.left_pending = fact
+            case cluster.PodNominated():
+                self.nominated_node, self.nominated_at = fact.node, time
             case cluster.PodBound():
                 self.bound = fact
             case cluster.PodTerminating():
@@ -50,6 +55,23 @@ class Pod:
                 pass
         if self.bound or self.has_stopped:
             self.waited_until = min(self.waited_until, version)
+        is_volcanos_word = isinstance(fact, PodLeftPending | cluster.PodNominated)
+        self._follow_pipelining(version, time, withdrawn_at=time if is_volcanos_word and is_time_exact else FOREVER)
+
+    def _follow_pipelining(self, version: int, time: int, withdrawn_at: int) -> None:
+        """Where Volcano's word on the pod was not recorded, its nomination stands in for that."""
+        word = self.left_pending
+        is_promised = word.waits_for_release or (bool(self.nominated_node) and not word.is_stated)
+        is_pipelined = is_promised and self.waited_until == FOREVER
+        node = None if word.waits_elsewhere else self.nominated_node or None
+        if self.pipelined and (last := self.pipelined[-1]).to_version == FOREVER:
+            if is_pipelined and (last.node, last.nominated_at) == (node, self.nominated_at):
+                return
+            self.pipelined.pop()
+            if last.from_version < version:
+                self.pipelined.append(last._replace(to_version=version, withdrawn_at=withdrawn_at))
+        if is_pipelined:
+            self.pipelined.append(PipelinedRow(self.uid, version, time, node, self.nominated_at))
 
     def as_row(self) -> PodRow:
         return PodRow(

@@ -14,7 +14,7 @@ from .fold import Fold
 from .history import VolcanoHistory
 from .pods import Pod
 from .steps import membership_in, steps_of
-from .tables import MEMBERS, NOMINATIONS, POD_ROWS, MemberRow
+from .tables import MEMBERS, PIPELINED, POD_ROWS, MemberRow
 from .verdicts import infer
 
 
@@ -52,8 +52,8 @@ class VolcanoProjection(Projection):
             self.write(rows)
         self.tables.insert(POD_ROWS, (pod.as_row() for pod in fold.pods.values()))
         for uid in members:
-            self.tables.query(f"DELETE FROM {NOMINATIONS.name} WHERE stream = :stream AND uid = :uid", uid=uid)
-        self.tables.insert(NOMINATIONS, fold.nominations)
+            self.tables.query(f"DELETE FROM {PIPELINED.name} WHERE stream = :stream AND uid = :uid", uid=uid)
+        self.tables.insert(PIPELINED, (row for pod in fold.pods.values() for row in pod.pipelined))
 
     def objects_of(self, workload_uids: set[str]) -> set[str]:
         """The PodGroups of one name go together or not at all."""

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..moment import FOREVER
 from ..tables import Index, Table
 
 
@@ -25,11 +26,16 @@ class PodRow(NamedTuple):
     gone_at: int  # when it ceased to take up room there
 
 
-class NominationRow(NamedTuple):
+class PipelinedRow(NamedTuple):
+    """A time for which a pod was promised room that other pods had yet to leave. Volcano calls it Pipelined."""
+
     uid: str  # of the pod
-    version: int
-    time: int
-    node: str
+    from_version: int
+    from_time: int
+    node: str | None  # where, if that was its nominated node
+    nominated_at: int
+    to_version: int = FOREVER
+    withdrawn_at: int = FOREVER  # when Volcano said something else of it, if that time is exact
 
 
 MEMBERS = Table("model_volcano_members", MemberRow, key=("key", "uid"))
@@ -43,7 +49,10 @@ POD_ROWS = Table(
         Index("on_nodes", ("gone_at",), where="node NOT NULL"),
     ),
 )
-NOMINATIONS = Table(
-    "model_volcano_nominations", NominationRow, key=("uid", "version"), indexes=(Index("by_node", ("node", "time")),)
+PIPELINED = Table(
+    "model_volcano_pipelined",
+    PipelinedRow,
+    key=("uid", "from_version"),
+    indexes=(Index("by_node", ("node", "to_version"), where="node NOT NULL"),),
 )
-TABLES = MEMBERS, POD_ROWS, NOMINATIONS
+TABLES = MEMBERS, POD_ROWS, PIPELINED

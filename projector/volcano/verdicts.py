@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec import json
 
-from ...rules.volcano.evicting import PodGroupRef, claimants, derived_action, judge
+from ...rules.volcano.evicting import PodGroupRef, derived_action, judge
 from ..rows import EvictionRow, VerdictRow
 from .evidence import SECONDS_AFTER, Evidence
 from .history import VolcanoHistory
@@ -50,7 +50,7 @@ def _judged(
     if eviction.time < history.pruned_before:
         return verdict._replace(verdict="unverifiable", obstacle="pruned")
     victim = evidence.victim
-    verdict = verdict._replace(derived_reason=derived_action(victim, claimants(None, victim, evidence.nominations)))
+    verdict = verdict._replace(derived_reason=derived_action(victim, evidence.claimants(None)))
     if evidence.group is None or eviction.reconstructed:
         return verdict._replace(verdict="unverifiable", obstacle="seen-afterwards")
     finding, obstacle = judge(
@@ -63,7 +63,7 @@ def _suspects(history: VolcanoHistory, eviction: EvictionRow, evidence: Evidence
     # Pruning keeps the suspects only of a victim that lived on.
     if eviction.time < history.pruned_before and not _lived_on(history, eviction.uid):
         return _Suspects([], [])
-    named = claimants(eviction.preemption_reason, evidence.victim, evidence.nominations)
+    named = evidence.claimants(eviction.preemption_reason)
     # An old nomination proves little while a fresh one may still come.
     is_fresh = any(nomination.is_fresh for nomination in evidence.nominations if nomination.group in named)
     if named and (is_fresh or history.now > eviction.time + SECONDS_AFTER):

@@ -3,7 +3,7 @@
 Volcano's API names no preemptor. The claimant, the PodGroup for which the room was made, has to be inferred.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
 from ...events.facts.values import Amounts
@@ -31,14 +31,27 @@ class PodGroupRef(NamedTuple):
 
 
 class Nomination(NamedTuple):
-    """A waiting pod whose `status.nominatedNodeName` is the victim's node.
+    """A pod that ended the cycle waiting for room on the victim's node, which is also its `status.nominatedNodeName`.
 
-    Volcano sets that on a pod that evicts, but only once, however often it evicts there.
-    See `TaskSchedulingReason` in pkg/scheduler/api/job_info.go.
+    Volcano says both of a pod that has evicted there. But it never takes a nomination back or repeats it, and it makes
+    one even for evictions that it rolled back. See `TaskSchedulingReason` in pkg/scheduler/api/job_info.go.
     """
 
     group: PodGroupRef
-    is_fresh: bool  # It was set around the time of this eviction.
+    is_fresh: bool  # It was nominated in the cycle of this eviction, or just afterwards.
+    gang_fits: bool | None = True  # Room was found for as many of its job's pods as `pods_to_pipeline` demands.
+
+
+def pods_to_pipeline(setup: Setup, group: PodGroup) -> int | None:
+    """For how many pods room has to be found before any eviction for a job is carried out.
+
+    Mirrors `pipelinedFn` in pkg/scheduler/plugins/gang/gang.go. None if an earlier tier may overrule that.
+    """
+    if not setup.plugin("gang"):
+        return 0
+    switches = "enableJobPipelined", "enableJobStarving"
+    gang_decides = all("gang" in next(iter(setup.tiers(switch)), []) for switch in switches)
+    return group.min_member - group.ready if gang_decides else None
 
 
 def could_have(action: str | None, victim: PodGroupRef, claimant: PodGroupRef) -> bool:
@@ -56,11 +69,26 @@ def could_have(action: str | None, victim: PodGroupRef, claimant: PodGroupRef) -
     return claimant.priority > victim.priority
 
 
-def claimants(action: str | None, victim: PodGroupRef, nominations: Iterable[Nomination]) -> list[PodGroupRef]:
-    """The nominated PodGroups that could have caused the eviction, the likeliest first."""
-    possible = [nomination for nomination in nominations if could_have(action, victim, nomination.group)]
-    fresh_first = sorted(possible, key=lambda nomination: not nomination.is_fresh)
-    return list(dict.fromkeys(nomination.group for nomination in fresh_first))
+def claimants(
+    action: str | None, victim: PodGroupRef, nominations: Collection[Nomination], victims_on_node: int
+) -> list[PodGroupRef]:
+    """The nominated PodGroups that could have caused the eviction, the likeliest first.
+
+    `Execute` in pkg/scheduler/actions/reclaim/reclaim.go rolls back the evictions for a gang that does not fit. So does
+    preempt, except within one job. Every other fresh nomination stands for at least one of the node's victims. If that
+    accounts for them all, no pod with an older nomination has evicted again.
+
+    Which pod is bound to the node in the end proves nothing: the freed room goes to whoever is first in a later cycle.
+    """
+    fresh = [nomination for nomination in nominations if nomination.gang_fits and nomination.is_fresh]
+    not_rolled_back = (
+        nomination
+        for nomination in nominations
+        if nomination.gang_fits is not False or nomination.group.uid == victim.uid
+    )
+    possible = fresh if len(fresh) >= victims_on_node else [*fresh, *not_rolled_back]
+    groups = dict.fromkeys(nomination.group for nomination in possible)
+    return [group for group in groups if could_have(action, victim, group)]
 
 
 def derived_action(victim: PodGroupRef, suspects: Iterable[PodGroupRef]) -> str | None:

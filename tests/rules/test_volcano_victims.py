@@ -80,7 +80,45 @@ def test_for_whom_a_pod_can_be_evicted(action, claimant, expected):
     },
 )
 def test_the_likeliest_claimant_comes_first(nominations, expected):
-    assert evicting.claimants(None, VICTIM, nominations) == expected
+    assert evicting.claimants(None, VICTIM, nominations, victims_on_node=2) == expected
+
+
+OLD, FRESH = Nomination(HIGHER, is_fresh=False), Nomination(STRANGER, is_fresh=True)
+
+
+@table(
+    "nominations, victims, expected",
+    {
+        "a fresh nomination accounts for the only victim": ([OLD, FRESH], 1, [STRANGER]),
+        "each pod of one job accounts for a victim": ([OLD, FRESH, FRESH], 2, [STRANGER]),
+        "two fresh jobs cannot be told apart": ([FRESH, OLD._replace(is_fresh=True)], 2, [STRANGER, HIGHER]),
+        "a gang that does not fit evicts nobody": (
+            [OLD, FRESH._replace(gang_fits=False)],
+            1,
+            [HIGHER],
+        ),
+        "one that may not fit rules nobody out": (
+            [OLD, FRESH._replace(gang_fits=None)],
+            1,
+            [HIGHER, STRANGER],
+        ),
+        "a job preempts its own pods although its gang does not fit": ([Nomination(VICTIM, True, False)], 1, [VICTIM]),
+    },
+)
+def test_which_nominations_stand_for_evictions(nominations, victims, expected):
+    assert evicting.claimants(None, VICTIM, nominations, victims) == expected
+
+
+@table(
+    "tiers, expected",
+    {
+        "gang wants the rest of minMember": (GANG_FIRST, 3),
+        "without gang any eviction is carried out": (((CAPACITY,),), 0),
+        "an earlier tier may overrule gang": (((Plugin("sla"),), (GANG,)), None),
+    },
+)
+def test_how_many_pods_need_room(tiers, expected):
+    assert evicting.pods_to_pipeline(configured(tiers), gang(2, min_member=5)) == expected
 
 
 @table(
@@ -124,6 +162,10 @@ def test_the_action_follows_from_the_suspects(suspects, expected):
             "quota",
         ),
         "with a later gang a spare pod may be either's": (((CAPACITY,), (GANG,)), gang(5, min_member=3), 1, None),
+        "gang alone offers no pod at minMember": (((GANG,),), gang(3, min_member=3), 1, None),
+        "gang alone offers no more than the spare pods": (((GANG,),), gang(5, min_member=3), 3, None),
+        "gang vetoes its tier's quota at minMember": (((GANG, CAPACITY),), gang(3, min_member=3), 1, None),
+        "gang vetoes one pod more than the spare ones": (((GANG, CAPACITY),), gang(5, min_member=3), 3, None),
         "with neither plugin we cannot tell": (((Plugin("priority"),),), gang(5, min_member=3), 1, None),
     },
 )
@@ -229,3 +271,12 @@ def test_the_verdict_by_action(queue_name, action, gpus, has_claimant, expected)
     queue = QueueSpecified(queue_name, deserved={"gpu": 2}, guarantee={"gpu": 2})
     snapshot = Snapshot(configured(GANG_FIRST, queue), {"victim": group})
     assert evicting.judge(snapshot, action, group, {"gpu": gpus}, has_claimant) == expected
+
+
+# The queue holds 4 GPUs and 8 cores. It deserves 2 GPUs, and the victim holds 1 GPU and no core.
+@pytest.mark.parametrize(("guaranteed_cores", "expected"), [(8, CONSISTENT), (9, NO_RULE)])
+def test_reclaim_needs_the_whole_guarantee_even_in_what_the_victim_does_not_hold(guaranteed_cores, expected):
+    group = PodGroup("ours", "Running", min_member=4, allocated={"pods": 4, "gpu": 4, "cpu": 8})
+    queue = QueueSpecified("ours", deserved={"gpu": 2, "cpu": 9}, guarantee={"cpu": guaranteed_cores})
+    snapshot = Snapshot(configured(GANG_FIRST, queue), {"victim": group})
+    assert evicting.judge(snapshot, "reclaim", group, {"gpu": 1}, has_claimant=True) == expected

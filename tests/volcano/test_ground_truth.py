@@ -100,9 +100,9 @@ def test_the_preemptor_is_inferred_at_the_stated_rates(recording, recorded):
     items = ask(recorded(recording), "evictions")["items"]
     named = [full_name(e["preemptor"]) == truth[e["pod"]["uid"]] for e in items if e["preemptor"]]
     among = [truth[e["pod"]["uid"]] in map(full_name, e["candidates"]) for e in items if not e["preemptor"]]
-    assert sum(named) >= 0.98 * len(named)
-    assert len(named) >= (0.6 if recording == SOAK else 1) * len(items)
-    assert sum(named) + sum(among) >= 0.95 * len(items)
+    assert all(named)
+    assert len(named) >= (0.8 if recording == SOAK else 1) * len(items)
+    assert all(among)
 
 
 @pytest.mark.parametrize("recording", [each for each in VOLCANO if each.expected["evictions"]], ids=str)

@@ -13,6 +13,7 @@ Word = TypeVar("Word", bound=LeftUnplaced)
 # See `FitError` and `TaskSchedulingReason` in pkg/scheduler/api/job_info.go, and unschedule_info.go beside it.
 _OWN_PHRASES = "nodes are unavailable", "pod group is ", "can possibly be assigned to", "already predicated failed"
 _POD_COUNTS = re.compile(r"pod group is not ready((?:, \d{1,9} \w+)+)")
+_AWAITED_NODE = re.compile(r"can possibly be assigned to ([\w.-]+),? once resource is released")
 _NODE_COUNT = re.compile(r"(?:^|, )\d+ ")
 _INSUFFICIENT = re.compile(r"Insufficient ([\w./-]*\w)")
 _TAINT = re.compile(r"taint \{([\w./-]+): ([\w.-]*)\}")
@@ -62,6 +63,12 @@ def read_unplaced(word_type: type[Word], message: str) -> Word:
         obstacles=tuple(sorted(obstacles - {"other"})),
         taints=tuple(sorted({f"{key}={value}".removesuffix("=") for key, value in _TAINT.findall(about_nodes)})),
     )
+
+
+def awaited_node(message: str) -> str | None:
+    """The node on which the pod is to get the room that other pods are leaving."""
+    match = _AWAITED_NODE.search(message)
+    return match[1] if match else None
 
 
 def _obstacle(reason: str) -> NodeObstacle:

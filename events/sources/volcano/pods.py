@@ -2,12 +2,14 @@
 
 import re
 
+from msgspec.structs import replace
+
 from ...facts import volcano as facts
 from ...facts.base import Facet
 from ...facts.cluster import Membership
 from ..objects import Condition, Object, Shape
 from ..observation import created_at
-from .messages import read_unplaced
+from .messages import awaited_node, read_unplaced
 
 _GROUP_KEYS = ("scheduling.k8s.io/group-name", "scheduling.volcano.sh/group-name")
 _QUEUE_KEYS = ("volcano.sh/queue-name", "scheduling.volcano.sh/queue-name")
@@ -21,6 +23,7 @@ class _Spec(Shape, frozen=True):
 
 class _Status(Shape, frozen=True):
     conditions: tuple[Condition, ...] | None = None
+    nominated_node_name: str = ""
 
 
 def read_membership(obj: Object) -> Membership | None:
@@ -29,12 +32,14 @@ def read_membership(obj: Object) -> Membership | None:
 
 
 def read_pod(pod: Object) -> list[Facet]:
-    spec = pod.spec_as(_Spec)
-    conditions = {condition.type: condition for condition in pod.status_as(_Status).conditions or ()}
+    spec, status = pod.spec_as(_Spec), pod.status_as(_Status)
+    conditions = {condition.type: condition for condition in status.conditions or ()}
     facets: list[Facet] = []
     if not spec.node_name:
         scheduled = conditions.get("PodScheduled")
-        facets.append(read_unplaced(facts.PodLeftPending, scheduled.message if scheduled else ""))
+        message, nominated = scheduled.message if scheduled else "", status.nominated_node_name
+        waits_elsewhere = bool(nominated) and awaited_node(message) not in (None, nominated)
+        facets.append(replace(read_unplaced(facts.PodLeftPending, message), waits_elsewhere=waits_elsewhere))
     ready, disrupted = conditions.get("Ready"), conditions.get("DisruptionTarget")
     action = EVICTION_ACTION.match(ready.message) if ready and ready.reason == "Evict" else None
     if disrupted and disrupted.holds and disrupted.message.startswith(f"{spec.scheduler_name}: preempting"):
