@@ -5,7 +5,7 @@ and those about volumes are left out. So a node that is excluded here is sure to
 """
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, NamedTuple, Protocol
 
 from ..events.facts.cluster import Taint
@@ -39,6 +39,14 @@ class Occupants(NamedTuple):
     is_leaving: bool = False
 
 
+def requests_of(occupants: Iterable[Occupants]) -> Counter[str]:
+    total = Counter[str]()
+    for pods in occupants:
+        for resource, amount in (pods.requests | {PODS: 1}).items():
+            total[resource] += amount * pods.pod_count
+    return total
+
+
 class Node(NamedTuple):
     name: str
     allocatable: Amounts
@@ -50,11 +58,7 @@ class Node(NamedTuple):
 
     def used(self, counts: Callable[[Occupants], bool] | None = None) -> Counter[str]:
         """By all of its pods, or by those that count. A pod that is terminating still holds its room."""
-        used = Counter[str]()
-        for pods in filter(counts, self.occupants):
-            for resource, amount in (pods.requests | {PODS: 1}).items():
-                used[resource] += amount * pods.pod_count
-        return used
+        return requests_of(filter(counts, self.occupants))
 
     def free(self, counts: Callable[[Occupants], bool] | None = None) -> Amounts:
         """This is below zero where a node has shrunk under its pods."""

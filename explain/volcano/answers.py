@@ -61,6 +61,9 @@ class GroupPending(Pending):
 
     `derivedCause` is ours, where Volcano's word took its place. `unmodelled` names the plugins and fields that may keep
     a job waiting although it fits. `nodesHave` is the cluster's size, in what the job asks for more of.
+    `selectors` are its pods' demands that ruled nodes out. `crowdedOut` says that pods outside any PodGroup take room
+    that it needs. `otherVoters` vote on enqueueing by rules that we lack, and `mayAdmit` are those of them that can
+    overrule a refusal.
     """
 
     cause: Cause
@@ -84,6 +87,10 @@ class GroupPending(Pending):
     taints: list[str] = []
     scheduler_names: list[str] = []
     unmodelled: list[str] = []
+    selectors: list[str] = []
+    crowded_out: bool = False
+    other_voters: list[str] = []
+    may_admit: list[str] = []
 
 
 class TenantGroupPending(GroupPending, TenantPending):
@@ -98,10 +105,29 @@ class AdminRuleVerdict(Part):
     exhausted: list[str]
 
 
+class AdminExcludedNodes(Part):
+    """`detail` is the taint, or the pods' demand on a label."""
+
+    obstacle: NodeObstacle
+    detail: str
+    nodes: int
+
+
+class AdminUnmanagedPod(Part):
+    """`holds` has only the resources that the waiting job lacks."""
+
+    namespace: str
+    name: str
+    node: str
+    holds: list[Amount]
+
+
 class AdminGroupPending(GroupPending, AdminPending):
     rules: list[AdminRuleVerdict]
     overusers: list[str]
     queues: list[QueueState]
+    excluded_nodes: list[AdminExcludedNodes] = []
+    unmanaged_pods: list[AdminUnmanagedPod] = []
 
 
 class GroupExplanation(Explanation):

@@ -29,6 +29,7 @@ from .queues import scheduler
 
 _WORDING = "volcano/findings"
 _STUCK_SECONDS = 600
+_STUCK_IF_LASTING = "too-few-pods", "selector-unmatched", "taint-not-tolerated"
 
 
 def on_evictions(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:
@@ -127,20 +128,21 @@ def _stuck_gangs(viewer: AdminViewer[VolcanoHistory], snapshot: Snapshot, accoun
 
 def _blocked_by(snapshot: Snapshot, stuck: list[str]) -> int:
     """Counts the jobs, of any queue, that are refused only because of the stuck ones."""
-    without = Snapshot(snapshot.setup, {uid: group for uid, group in snapshot.groups.items() if uid not in stuck})
+    others = {uid: group for uid, group in snapshot.groups.items() if uid not in stuck}
+    without = Snapshot(snapshot.setup, others, snapshot.occupants)
     pending = (group for group in snapshot.groups.values() if group.phase == "Pending")
     return sum(bool(enqueue.refusal(snapshot, group)) and not enqueue.refusal(without, group) for group in pending)
 
 
 def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
-    """Pods take a moment to be created, so their lack counts only when it lasts."""
+    """Pods and nodes take a moment to be created, so their lack counts only when it lasts."""
     snapshot = history.snapshot
     group = snapshot.groups[uid]
     if group.phase != "Inqueue" or group.allocated or not comparable(group.inqueue):
         return False
-    cause = diagnose(snapshot, group, history.unbound(uid), []).cause
+    cause = diagnose(snapshot, group, history.unbound(uid), history.nodes).cause
     has_lasted = history.now - history.spans.of(uid)[-1].from_time >= _STUCK_SECONDS
-    return cause == "gang-cannot-fit" or (cause == "too-few-pods" and has_lasted)
+    return cause == "gang-cannot-fit" or (cause in _STUCK_IF_LASTING and has_lasted)
 
 
 def lint(setup: Setup, override: SchedulerConfigured | None) -> Lint:

@@ -14,7 +14,14 @@ from ..amounts import importance, totals
 from ..answers.base import Amount, Workload
 from ..answers.pending import Source
 from ..viewer import AdminViewer, TenantViewer, Viewer
-from .answers import AdminGroupPending, AdminRuleVerdict, GroupShortfall, TenantGroupPending
+from .answers import (
+    AdminExcludedNodes,
+    AdminGroupPending,
+    AdminRuleVerdict,
+    AdminUnmanagedPod,
+    GroupShortfall,
+    TenantGroupPending,
+)
 from .pending_analysis import PendingAnalysis
 from .queues import tree
 
@@ -45,6 +52,10 @@ class _PendingFields(TypedDict):
     taints: list[str]
     scheduler_names: list[str]
     unmodelled: list[str]
+    selectors: list[str]
+    crowded_out: bool
+    other_voters: list[str]
+    may_admit: list[str]
 
 
 def tenant_pending(viewer: TenantViewer[VolcanoHistory], uid: str, group: PodGroup) -> TenantGroupPending:
@@ -64,6 +75,17 @@ def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup
         rules=[_rule_verdict(analysis, queue, rule) for rule in enqueue.RULES] if queue and is_refused else [],
         overusers=[account.name for account in overusers],
         queues=tree(analysis.snapshot, [queue, *overusers], diagnosis.short) if queue and diagnosis.short else [],
+        excluded_nodes=[
+            AdminExcludedNodes(obstacle=excluded.obstacle, detail=excluded.detail, nodes=count)
+            for excluded, count in sorted(diagnosis.exclusions.items())
+        ],
+        unmanaged_pods=[
+            AdminUnmanagedPod(
+                namespace=identity.namespace, name=identity.name, node=pod.node, holds=totals(pod.requests)
+            )
+            for pod in analysis.unmanaged_pods()[:_MOST_NAMED]
+            if (identity := viewer.history.cluster_objects.identity_of(pod.uid))
+        ],
     )
 
 
@@ -72,7 +94,7 @@ def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: PendingAnalysis) -
     lacks_quota = diagnosis.cause == "insufficient-quota" and not diagnosis.is_reported
     return _PendingFields(
         cause=diagnosis.cause,
-        outlook=diagnosis.outlook,
+        outlook=analysis.outlook(),
         source="reported" if diagnosis.is_reported else "derived",
         phase=group.phase,
         min_member=group.min_member,
@@ -97,10 +119,14 @@ def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: PendingAnalysis) -
         derived_cause=analysis.checked.overruled,
         capped_by=list(diagnosis.caps),
         nodes_have=totals(analysis.cluster_size()),
-        node_obstacles=sorted({obstacle for word in analysis.placement_words for obstacle in word.obstacles}),
-        taints=sorted({taint for word in analysis.placement_words for taint in word.taints}),
+        node_obstacles=sorted(analysis.obstacles()),
+        taints=sorted(analysis.taints_for_tenant()),
         scheduler_names=sorted({name for pod in analysis.unbound_pods if (name := pod.other_scheduler)}),
         unmodelled=analysis.unmodelled(),
+        selectors=sorted(analysis.excluded_for("selector")),
+        crowded_out=diagnosis.is_crowded_out,
+        other_voters=list(analysis.voters),
+        may_admit=[name for name, can_overrule in analysis.voters.items() if can_overrule],
     )
 
 

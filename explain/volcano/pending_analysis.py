@@ -1,14 +1,19 @@
 """Works out why a PodGroup waits, from the recorded state and from Volcano's own word."""
 
 from ...events.facts.values import Amounts
-from ...events.facts.volcano import GroupLeftPending, GroupSpecified, LeftUnplaced, RefusalAnnounced
+from ...events.facts.volcano import GroupLeftPending, GroupSpecified, LeftUnplaced, NodeObstacle, RefusalAnnounced
+from ...projector.cluster.history import PodOnNode
 from ...projector.moment import Moment
 from ...projector.volcano.history import VolcanoHistory
+from ...rules.terms import Outlook
 from ...rules.volcano.accounts import Account
+from ...rules.volcano.enqueue import unmodelled_voters
 from ...rules.volcano.groups import PodGroup
 from ...rules.volcano.snapshot import Snapshot
+from ...rules.volcano.suitability import CONDITION_TAINTS, Gang, as_checked
 from ...rules.volcano.waiting import Barrier, Diagnosis, barriers, diagnose
 from ...rules.volcano.witnesses import Checked, check_placement, check_refusal
+from ..amounts import importance
 from ..answers.queues import QueueAccount
 from .queues import accounts
 
@@ -27,6 +32,7 @@ class PendingAnalysis:
         self.snapshot = history.snapshot
         self.unbound_pods = history.unbound(uid)
         self.placement_words = [] if group.phase == "Pending" else self._placement_words()
+        self.voters = unmodelled_voters(self.snapshot.setup) if group.phase == "Pending" else {}
         self.checked = self._checked(self._derived())
         self.diagnosis = self.checked.diagnosis
         self.queue = self.snapshot.accounts.get(group.queue)
@@ -63,16 +69,57 @@ class PendingAnalysis:
         return {resource: total[resource] for resource, amount in requested.items() if amount > total[resource]}
 
     def unmodelled(self) -> list[str]:
-        """These only ever add tests, so they cast doubt on no cause but "fits"."""
+        """What may keep it waiting although it fits. Such things cast doubt on no other cause."""
         if self.diagnosis.cause != "fits":
             return []
-        is_enqueued = self.group.phase != "Pending"
-        spec = self._history.latest_of(self._uid, GroupSpecified) if is_enqueued else None
-        return [*self.snapshot.setup.unmodelled_plugins(is_enqueued), *(spec.unknown_fields if spec else ())]
+        if self.group.phase == "Pending":
+            return [name for name in self.voters if name != "sla"]  # That plugin refuses nobody.
+        spec = self._history.latest_of(self._uid, GroupSpecified)
+        return [*self.snapshot.setup.unmodelled_at_allocate, *(spec.unknown_fields if spec else ())]
+
+    def outlook(self) -> Outlook:
+        """A refusal need not be final if another plugin can admit the job before ours are asked."""
+        may_be_overruled = any(self.voters.values()) and self.diagnosis.cause in ("too-large", "not-a-leaf")
+        return "unknown" if may_be_overruled else self.diagnosis.outlook
+
+    def obstacles(self) -> set[NodeObstacle]:
+        """What Volcano ruled nodes out for, and what we did."""
+        said: set[NodeObstacle] = {obstacle for word in self.placement_words for obstacle in word.obstacles}
+        return said.union(excluded.obstacle for excluded in self.diagnosis.exclusions)
+
+    def excluded_for(self, obstacle: NodeObstacle) -> set[str]:
+        """The demands on labels, or the taints, by which we ruled nodes out."""
+        return {excluded.detail for excluded in self.diagnosis.exclusions if excluded.obstacle == obstacle}
+
+    def taints_for_tenant(self) -> set[str]:
+        """Those that Volcano told the job of. Any other may name the team that a node is kept for.
+
+        So of those it gets only the keys that are nobody's choice: Kubernetes' own, and resources that it asks for.
+        """
+        told = {taint for word in self.placement_words for taint in word.taints}
+        keys = {taint.partition("=")[0] for taint in self.excluded_for("taint") - told}
+        return told | {key for key in keys if key.startswith(CONDITION_TAINTS) or key in self.diagnosis.requested}
+
+    def unmanaged_pods(self) -> list[PodOnNode]:
+        """Those that hold some of what it lacks, each with only those resources, the largest first."""
+        history, diagnosis = self._history, self.diagnosis
+        if not diagnosis.is_crowded_out:
+            return []
+        resources = sorted(diagnosis.resources or diagnosis.short, key=importance)
+        nodes = as_checked(history.setup, history.nodes)
+        if diagnosis.cause == "no-room-on-nodes":
+            nodes = Gang((({}, pod.constraints) for pod in self.unbound_pods), needed=1).suitable(nodes)
+        names = {node.name for node in nodes}
+        holders = [
+            PodOnNode(uid, node, held)
+            for uid, node, requests in history.cluster_objects.pods_outside("volcano", history.moment)
+            if node in names and (held := {name: requests[name] for name in resources if requests.get(name)})
+        ]
+        return sorted(holders, key=lambda pod: ([-pod.requests.get(name, 0) for name in resources], pod.node, pod.uid))
 
     def _derived(self) -> Diagnosis:
         history, pods = self._history, self.unbound_pods
-        derived = diagnose(self.snapshot, self.group, pods, history.rooms if pods else [])
+        derived = diagnose(self.snapshot, self.group, pods, history.nodes if pods else [])
         return Diagnosis("unknown") if history.lacks_pods and derived.cause not in _KNOWN_WITHOUT_PODS else derived
 
     def _checked(self, derived: Diagnosis) -> Checked:
@@ -82,9 +129,9 @@ class PendingAnalysis:
         return check_refusal(derived, self.snapshot, self.group, said, self._states_before)
 
     def _a_cycle_ago(self) -> Diagnosis:
-        rooms = self._history.rooms_with_pods_of(self._history.now - _CYCLE_LAG_SECONDS)
+        nodes = self._history.nodes_as_seen_at(self._history.now - _CYCLE_LAG_SECONDS)
         return (
-            diagnose(self.snapshot, self.group, self.unbound_pods, rooms) if self.unbound_pods else Diagnosis("unknown")
+            diagnose(self.snapshot, self.group, self.unbound_pods, nodes) if self.unbound_pods else Diagnosis("unknown")
         )
 
     def _states_before(self, said: RefusalAnnounced) -> list[Snapshot]:

@@ -59,7 +59,7 @@ def scenarios(history: VolcanoHistory, start: int, end: int, proposal: Proposal,
         row, group = history.workloads.get(uid), snapshot.groups.get(uid)
         if row and group:
             workload = as_workload(row, group.queue)
-            changed_snapshot = Snapshot(with_changes(snapshot.setup), snapshot.groups)
+            changed_snapshot = Snapshot(with_changes(snapshot.setup), snapshot.groups, snapshot.occupants)
             recorded.add(workload, time, None if was_admitted else enqueue.Refusal("insufficient-quota"))
             baseline.add(workload, time, enqueue.refusal(snapshot, group))
             changed.add(workload, time, enqueue.refusal(changed_snapshot, group, rule))

@@ -36,6 +36,12 @@ class RecordedObject(NamedTuple):
     state: FacetState  # `state.get(PodBound)` gives that facet.
 
 
+class PodOnNode(NamedTuple):
+    uid: str
+    node: str
+    requests: Amounts
+
+
 class ClusterHistory:
     def __init__(self, db: Database, cluster: str) -> None:
         self._log, self._stream = EventLog(db), Stream(cluster, facts.CLUSTER_STREAM)
@@ -70,18 +76,29 @@ class ClusterHistory:
         recorded = {node.row.name: node.state for node in self.objects(facts.NodeConfigured, moment)}
         return [_node(state, occupants.get(name, ())) for name, state in recorded.items()]
 
-    def occupants(self, moment: Moment, node: str | None = None) -> dict[str, tuple[Occupants, ...]]:
-        """By node, the pods that took up room then: on all nodes, or on one."""
+    def occupants(
+        self, moment: Moment, node: str | None = None, since: int | None = None
+    ) -> dict[str, tuple[Occupants, ...]]:
+        """By node, the pods that took up room then: on all nodes, or on one. `since` adds those gone after it."""
+        occupied = _OCCUPIED[moment.axis] if since is None else f"from_{moment.axis} <= :point AND to_time > :since"
         query = f"""
             SELECT node, requests, count(*), scheduler, by_topology, leaving_{moment.axis} <= :point AS is_leaving
             FROM model_cluster_occupants
-            WHERE stream = :stream AND {_OCCUPIED[moment.axis]} {"AND node = :node" if node else ""}
+            WHERE stream = :stream AND {occupied} {"AND node = :node" if node else ""}
             GROUP BY node, requests, scheduler, by_topology, is_leaving"""
-        rows = self._tables.query(query, version=moment.version, time=moment.time, point=moment.point, node=node)
+        rows = self._tables.query(query, **moment._asdict(), point=moment.point, node=node, since=since)
         by_node: dict[str, list[Occupants]] = defaultdict(list)
         for name, requests, count, scheduler, by_topology, is_leaving in rows:
             by_node[name].append(Occupants(_amounts(requests), count, scheduler, bool(by_topology), bool(is_leaving)))
         return {name: tuple(pods) for name, pods in by_node.items()}
+
+    def pods_outside(self, scheduler: str, moment: Moment) -> list[PodOnNode]:
+        """The pods that took up room then, and that this scheduler does not manage."""
+        query = f"""
+            SELECT uid, node, requests FROM model_cluster_occupants
+            WHERE stream = :stream AND {_OCCUPIED[moment.axis]} AND scheduler IS NOT :scheduler"""
+        rows = self._tables.query(query, version=moment.version, time=moment.time, scheduler=scheduler)
+        return [PodOnNode(uid, node, _amounts(requests)) for uid, node, requests in rows]
 
     def members_named(self, kind: str, tenancy: Tenancy | None, name: str) -> list[RecordedObject]:
         """The pods or Jobs that have had this name or UID, the oldest first, each as it was last seen."""

@@ -1,17 +1,17 @@
 """Reads Volcano's rows back as what its rules take: snapshots of the queues, and pods."""
 
-from collections import Counter
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from msgspec import json
 
 from ...events.facts import cluster, volcano
 from ...events.states import SomeFacet
-from ...rules.volcano.groups import PODS, PodGroup
+from ...rules.nodes import Node
+from ...rules.volcano.groups import PodGroup
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
-from ...rules.volcano.waiting import Room, UnboundPod
+from ...rules.volcano.waiting import UnboundPod
 from ..history import History
 from ..layout import Layout
 from ..moment import FOREVER, Moment
@@ -19,7 +19,7 @@ from ..rows import SpanRow, WorkloadRow
 from ..settings import Edit, Settings
 from ..tenancy import Tenancy
 from .layout import layout_of
-from .tables import POD_ROWS
+from .tables import POD_ROWS, PodRow
 
 
 class CycleEnd(NamedTuple):
@@ -105,7 +105,8 @@ class VolcanoHistory(History):
     def snapshot_at(self, moment: Moment) -> Snapshot:
         """The last one is kept, since the victims of one cycle ask for the same in a row."""
         if self._last_snapshot is None or self._last_snapshot[0] != moment:
-            self._last_snapshot = moment, Snapshot(self.settings.at(moment), self.groups_at(moment))
+            occupants = partial(self.cluster_objects.occupants, moment)
+            self._last_snapshot = moment, Snapshot(self.settings.at(moment), self.groups_at(moment), occupants)
         return self._last_snapshot[1]
 
     def first_eviction_of_cycle(self, time: int) -> int:
@@ -140,8 +141,7 @@ class VolcanoHistory(History):
         """The group's pods that wait at the end of the recording."""
         clauses = "AND group_uid = :group AND waited_until = :forever ORDER BY name"
         return [
-            UnboundPod(_read_spec(pod.spec), json.decode(pod.left_pending, type=volcano.PodLeftPending))
-            for pod in self._tables.select(POD_ROWS, "p", clauses, group=group_uid, forever=FOREVER)
+            _unbound_pod(pod) for pod in self._tables.select(POD_ROWS, "p", clauses, group=group_uid, forever=FOREVER)
         ]
 
     def has_pods(self, group_uid: str) -> bool:
@@ -164,23 +164,19 @@ class VolcanoHistory(History):
         return sorted(of_this_wait, key=lambda fact: fact.at)
 
     @cached_property
-    def rooms(self) -> list[Room]:
-        """On each node, at the end of the recording."""
-        return self.rooms_with_pods_of(FOREVER - 1)
+    def nodes(self) -> list[Node]:
+        return self.cluster_objects.nodes(self.moment)
 
-    def rooms_with_pods_of(self, time: int) -> list[Room]:
-        """As they would be if no pod had gone since then."""
-        nodes = self.setup.nodes
-        free_now = {name: Counter(allocatable) for name, allocatable in nodes.items()}
-        free_soon = {name: Counter(allocatable) for name, allocatable in nodes.items()}
-        for pod in self._tables.select(POD_ROWS, "p", "AND node NOT NULL AND gone_at > :time", time=time):
-            if pod.node is not None and pod.node in nodes:
-                taken = _read_spec(pod.spec).requests | {PODS: 1}
-                free_now[pod.node].subtract(taken)
-                if not pod.is_leaving:
-                    free_soon[pod.node].subtract(taken)
-        return [Room(free_now[name], free_soon[name]) for name in nodes]
+    def nodes_as_seen_at(self, time: int) -> list[Node]:
+        """As restricted as they were then, and as full as if no pod had gone since."""
+        occupants = self.cluster_objects.occupants(self.moment, since=time)
+        nodes = self.cluster_objects.nodes(Moment.at(time)) or self.nodes
+        return [node._replace(occupants=occupants.get(node.name, ())) for node in nodes]
 
 
-def _read_spec(spec: str) -> cluster.PodSpecified:
-    return json.decode(spec, type=cluster.PodSpecified)
+def _unbound_pod(pod: PodRow) -> UnboundPod:
+    return UnboundPod(
+        json.decode(pod.spec, type=cluster.PodSpecified),
+        json.decode(pod.left_pending, type=volcano.PodLeftPending),
+        json.decode(pod.constraints, type=cluster.PodConstrained),
+    )

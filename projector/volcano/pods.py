@@ -23,6 +23,7 @@ class Pod:
     waited_until: int = FOREVER
     spec: cluster.PodSpecified = field(default_factory=lambda: cluster.PodSpecified({}))
     left_pending: PodLeftPending = field(default_factory=PodLeftPending)
+    constraints: cluster.PodConstrained = field(default_factory=cluster.PodConstrained)
     bound: cluster.PodBound | None = None
     is_leaving: bool = False
     gone_at: int = FOREVER
@@ -39,6 +40,8 @@ class Pod:
         match fact:
             case cluster.PodSpecified():
                 self.spec = fact
+            case cluster.PodConstrained():
+                self.constraints = fact
             case PodLeftPending():
                 self.left_pending = fact
             case cluster.PodNominated():
@@ -80,11 +83,9 @@ class Pod:
             name=self.identity.name,
             spec=json.encode(self.spec).decode(),
             left_pending=json.encode(self.left_pending).decode(),
+            constraints=json.encode(self.constraints).decode(),
             waited_from=self.waited_from,
             waited_until=self.waited_until,
-            node=self.bound.node if self.bound else None,
-            is_leaving=self.is_leaving,
-            gone_at=self.gone_at,
         )
 
 

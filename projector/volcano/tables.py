@@ -19,11 +19,9 @@ class PodRow(NamedTuple):
     name: str
     spec: str  # a `PodSpecified`, as JSON
     left_pending: str  # a `PodLeftPending`, as JSON
+    constraints: str  # a `PodConstrained`, as JSON
     waited_from: int  # resourceVersions
     waited_until: int
-    node: str | None
-    is_leaving: bool
-    gone_at: int  # when it ceased to take up room there
 
 
 class PipelinedRow(NamedTuple):
@@ -46,7 +44,6 @@ POD_ROWS = Table(
     indexes=(
         Index("by_group", ("group_uid",)),
         Index("by_name", ("name",)),
-        Index("on_nodes", ("gone_at",), where="node NOT NULL"),
     ),
 )
 PIPELINED = Table(

@@ -9,7 +9,8 @@ What a decision is made from:
 The questions that we answer from a snapshot:
 
 - `enqueue` says whether a Pending PodGroup is admitted.
-- `waiting` says why a PodGroup waits, with `placement` for whether its pods can fit on the nodes.
+- `waiting` says why a PodGroup waits, with `suitability` for which nodes its pods may use, and `placement` for whether
+  they can fit there.
 - `evicting` judges an eviction, and infers whom it was for.
 - `lint` checks the configuration.
 """

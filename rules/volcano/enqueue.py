@@ -5,17 +5,41 @@ job may not reclaim. The proposed rules admit such a job if it stays within its 
 resources, or in all of them.
 """
 
+from collections import Counter
 from typing import Literal, NamedTuple, get_args
 
 from ...events.facts.values import Amounts
 from .accounts import Account
 from .groups import PodGroup, comparable, summed
+from .setup import Setup
 from .snapshot import Snapshot
 
 Rule = Literal["shipped", "any-resource", "all-resources"]
 RULES: tuple[Rule, ...] = get_args(Rule)
 Entitlement = Literal["guarantee", "deserved"]
 _DEFAULT_OVERCOMMIT_FACTOR = 1.2
+_MODELLED_VOTERS = {"capacity", "proportion", "overcommit"}
+# These plugins never call `AddJobEnqueueableFn`. Of Volcano's own, that leaves extender, resourcequota and sla.
+_NO_VOTE = {
+    "binpack",
+    "cdp",
+    "conformance",
+    "deviceshare",
+    "drf",
+    "gang",
+    "network-topology-aware",
+    "nodegroup",
+    "nodeorder",
+    "numa-aware",
+    "pdb",
+    "predicates",
+    "priority",
+    "rescheduling",
+    "resource-strategy-fit",
+    "task-topology",
+    "tdm",
+    "usage",
+}
 
 
 class Refusal(NamedTuple):
@@ -50,7 +74,25 @@ def refusals(snapshot: Snapshot, group: PodGroup, rule: Rule = "shipped") -> lis
             votes.append(_by_overcommit(snapshot, group))
         if votes:
             return [vote for vote in votes if vote is not None]
+        if "resourcequota" in tier:  # It never abstains, so no later tier is asked.
+            break
     return []
+
+
+def unmodelled_voters(setup: Setup) -> dict[str, bool]:
+    """The plugins that vote on enqueueing by rules that we lack. True if one can admit what ours refuse.
+
+    That takes an earlier tier, since within a tier any refusal wins. A plugin that we do not know may vote too.
+    """
+    if "enqueue" not in setup.options.actions:
+        return {}
+    voters: dict[str, bool] = {}
+    for tier in setup.tiers("enableJobEnqueued"):
+        is_modelled = not _MODELLED_VOTERS.isdisjoint(tier)
+        voters |= {name: not is_modelled for name in tier if name not in _MODELLED_VOTERS | _NO_VOTE}
+        if is_modelled or "resourcequota" in tier:
+            break
+    return voters
 
 
 def barred(snapshot: Snapshot, leaf: Account) -> Refusal | None:
@@ -124,6 +166,7 @@ def _is_admitted_by_proposal(snapshot: Snapshot, leaf: Account, group: PodGroup,
 def _by_overcommit(snapshot: Snapshot, group: PodGroup) -> Refusal | None:
     """All admitted jobs together may ask for only so much more than the cluster has, whatever their queues.
 
+    Every pod on a node counts, of any scheduler, until it has gone.
     Mirrors `OnSessionOpen` in pkg/scheduler/plugins/overcommit/overcommit.go.
     """
     setup = snapshot.setup
@@ -132,10 +175,16 @@ def _by_overcommit(snapshot: Snapshot, group: PodGroup) -> Refusal | None:
     plugin = setup.plugin("overcommit")
     factor = plugin.numbers.get("overcommit-factor", 0) if plugin else 0
     factor = factor if factor >= 1 else _DEFAULT_OVERCOMMIT_FACTOR
-    committed = summed(amounts for other in snapshot.groups.values() for amounts in (other.allocated, other.inqueue))
+    of_groups = (amounts for other in snapshot.groups.values() for amounts in (other.allocated, _promised(other)))
+    committed = summed((*of_groups, *snapshot.unqueued))
     missing: Amounts = {}
     for resource, amount in comparable(group.min_resources or {}).items():
         limit = int(round(setup.total[resource] * factor, 6))  # The product can fall just short of a whole number.
         if amount + committed[resource] > limit:
             missing[resource] = amount + committed[resource] - limit
     return Refusal("overcommitted", short=missing) if missing else None
+
+
+def _promised(group: PodGroup) -> Amounts:
+    """Unlike the quota plugins, overcommit counts an Inqueue group's whole minimum, even the part that is allocated."""
+    return Counter(group.min_resources or {}) - Counter(group.gated) if group.phase == "Inqueue" else group.inqueue

@@ -11,8 +11,7 @@ from .groups import summed
 
 ROOT = "root"
 _FIRST_WITH_UNLIMITED_ROOT = (1, 14, 2)
-# These can keep a job waiting, by tests that our rules lack.
-_UNMODELLED_AT_ENQUEUE = "extender", "resourcequota"
+# These can keep an enqueued job waiting, by tests that our rules lack.
 _UNMODELLED_AT_ALLOCATE = "deviceshare", "extender", "network-topology-aware", "nodegroup", "numa-aware", "tdm", "usage"
 
 
@@ -56,10 +55,9 @@ class Setup:
     def plugin(self, name: str) -> Plugin | None:
         return next((plugin for tier in self.options.tiers for plugin in tier if plugin.name == name), None)
 
-    def unmodelled_plugins(self, is_enqueued: bool) -> list[str]:
-        return [
-            name for name in (_UNMODELLED_AT_ALLOCATE if is_enqueued else _UNMODELLED_AT_ENQUEUE) if self.plugin(name)
-        ]
+    @property
+    def unmodelled_at_allocate(self) -> list[str]:
+        return [name for name in _UNMODELLED_AT_ALLOCATE if self.plugin(name)]
 
     def tiers(self, switch: str) -> list[list[str]]:
         """The plugins of each tier that take part in one kind of decision.

@@ -1,23 +1,43 @@
 """The accounts of all queues, as the capacity or the proportion plugin builds them at the start of a cycle."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from math import inf
+from typing import NamedTuple
 
 from ...events.facts.volcano import QueueSpecified
+from ..nodes import Occupants, requests_of
 from .accounts import Account, Limits
 from .groups import PodGroup
 from .limits import set_flat_limits, set_tree_limits
 from .setup import ROOT, Setup
+from .suitability import is_unmanaged
+
+
+class Unqueued(NamedTuple):
+    """What is used on the nodes, and allocated to no queue."""
+
+    unmanaged: Counter[str]  # by pods outside any PodGroup
+    leaving: Counter[str]  # by the terminating pods of PodGroups
 
 
 class Snapshot:
     """Mirrors the first part of `OnSessionOpen` in pkg/scheduler/plugins/capacity/capacity.go."""
 
-    def __init__(self, setup: Setup, groups: Mapping[str, PodGroup]) -> None:
-        """`groups` has the PodGroups by UID. It is quicker if those that are just alike are one object."""
+    def __init__(
+        self,
+        setup: Setup,
+        groups: Mapping[str, PodGroup],
+        occupants: Callable[[], Mapping[str, Iterable[Occupants]]] = dict,
+    ) -> None:
+        """`groups` has the PodGroups by UID. It is quicker if those that are just alike are one object.
+
+        `occupants` gives the pods on each node. Only the overcommit plugin asks for them.
+        """
         self.setup = setup
         self.groups = groups
+        self.occupants = occupants
         # Volcano creates the root itself, so a tree has one even if it was not recorded.
         specs = {ROOT: QueueSpecified(ROOT)} | setup.queues if setup.is_tree else setup.queues
         self.accounts = {name: Account(spec, guarantee=Counter(spec.guarantee)) for name, spec in sorted(specs.items())}
@@ -41,6 +61,14 @@ class Snapshot:
         """The queues for whose sake the plugin refuses everything: out of the tree, or with both jobs and children."""
         parents_with_jobs = [account.name for account in self.accounts.values() if account.children and account.groups]
         return self.strays + parents_with_jobs
+
+    @cached_property
+    def unqueued(self) -> Unqueued:
+        on_nodes = [
+            pods for node, occupants in self.occupants().items() if node in self.setup.nodes for pods in occupants
+        ]
+        leaving = (pods for pods in on_nodes if pods.is_leaving and not is_unmanaged(pods))
+        return Unqueued(requests_of(filter(is_unmanaged, on_nodes)), requests_of(leaving))
 
     def _attach(self, account: Account) -> None:
         """Mirrors `updateAncestors`."""

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
-from ...events.facts.cluster import PodSpecified
+from ...events.facts.cluster import PodConstrained, PodSpecified
 from ...events.facts.values import Amounts
 from ...events.facts.volcano import PodLeftPending
+from ..nodes import Exclusion, Node
 from ..terms import Outlook
 from .accounts import Account
 from .enqueue import Refusal, barred, refusal
 from .groups import PodGroup, comparable
 from .placement import lacking_resources, least_needed
 from .snapshot import Snapshot
+from .suitability import Gang, as_checked, future_idle, idle
 
 Cause = Literal[
     "missing-queue",
@@ -26,6 +28,9 @@ Cause = Literal[
     "too-few-pods",
     "gated",
     "gang-cannot-fit",
+    "selector-unmatched",
+    "taint-not-tolerated",
+    "nodes-unavailable",
     "stopped-at-allocate",
     "pods-leaving",
     "no-room-on-nodes",
@@ -40,6 +45,8 @@ _OUTLOOKS: dict[Cause, Outlook] = {
     "not-a-leaf": "never",
     "too-large": "never",
     "gang-cannot-fit": "never",
+    "selector-unmatched": "never",
+    "taint-not-tolerated": "never",
     "queue-closed": "not-tried",
     "broken-tree": "not-tried",
     "other-scheduler": "not-tried",
@@ -56,19 +63,13 @@ class UnboundPod(NamedTuple):
 
     spec: PodSpecified
     condition: PodLeftPending
+    constraints: PodConstrained
 
     @property
     def other_scheduler(self) -> str | None:
         """Volcano can be run under any name, which shows once it writes on the pod."""
         name = self.spec.scheduler_name
         return None if name in ("", "volcano") or self.condition.is_stated else name
-
-
-class Room(NamedTuple):
-    """What PodGroups leave free on one node, as `Idle` and `FutureIdle` in pkg/scheduler/api/node_info.go."""
-
-    now: Mapping[str, int]
-    soon: Mapping[str, int]  # once the pods that are terminating have gone
 
 
 class Diagnosis(NamedTuple):
@@ -80,16 +81,18 @@ class Diagnosis(NamedTuple):
     requested: Amounts = {}
     resources: tuple[str, ...] = ()  # that the nodes have too little of, or that Volcano named
     caps: tuple[Cap, ...] = ()
+    exclusions: Mapping[Exclusion, int] = {}  # what keeps its pods off nodes that would have helped, and off how many
+    is_crowded_out: bool = False  # Pods outside any PodGroup take room that it needs.
     is_reported: bool = False  # It rests on the scheduler's word, not on our arithmetic.
 
     @property
     def outlook(self) -> Outlook:
-        if self.is_reported and self.cause != "pods-leaving" and self.cause not in _OUTLOOKS:
-            return "unknown"  # Volcano has the same words for a job that can never fit.
+        if self.is_reported and self.cause not in ("pods-leaving", "too-few-pods"):
+            return "unknown"  # Volcano has the same words for a job that waits its turn and one that can never fit.
         return _OUTLOOKS.get(self.cause, "not-yet")
 
 
-def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms: list[Room]) -> Diagnosis:
+def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], nodes: list[Node]) -> Diagnosis:
     """Follows a PodGroup through the enqueue and allocate actions, to the first test that it fails."""
     own_pods = [pod for pod in pods if not pod.other_scheduler]
     if len(own_pods) < min(len(pods), _needed(group)):
@@ -98,7 +101,7 @@ def diagnose(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms:
         return Diagnosis("unknown")
     if group.phase == "Pending" or group.queue not in snapshot.accounts:
         return _not_enqueued(snapshot, group)
-    return _not_allocated(snapshot, group, own_pods, rooms)
+    return _not_allocated(snapshot, group, own_pods, as_checked(snapshot.setup, nodes))
 
 
 def barriers(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod]) -> Iterator[Barrier]:
@@ -146,7 +149,12 @@ def _not_enqueued(snapshot: Snapshot, group: PodGroup) -> Diagnosis:
         return Diagnosis("fits")
     requested = comparable(group.min_resources or {})
     caps = _caps(snapshot, group, refused)
-    return Diagnosis("too-large" if caps else refused.cause, refused.level, refused.short, requested, caps=caps)
+    if caps:
+        return Diagnosis("too-large", refused.level, refused.short, requested, caps=caps)
+    is_crowded_out = refused.cause == "overcommitted" and all(
+        amount <= snapshot.unqueued.unmanaged[resource] for resource, amount in refused.short.items()
+    )
+    return Diagnosis(refused.cause, refused.level, refused.short, requested, is_crowded_out=is_crowded_out)
 
 
 def _caps(snapshot: Snapshot, group: PodGroup, refused: Refusal) -> tuple[Cap, ...]:
@@ -170,7 +178,7 @@ def _needed(group: PodGroup) -> int:
     return max(1, group.min_member - group.ready)
 
 
-def _not_allocated(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], rooms: list[Room]) -> Diagnosis:
+def _not_allocated(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], nodes: list[Node]) -> Diagnosis:
     """Nothing is bound until `minMember` pods can be, so each test is about all the pods that are still needed."""
     leaf = snapshot.accounts[group.queue]
     if refused := barred(snapshot, leaf):
@@ -185,15 +193,32 @@ def _not_allocated(snapshot: Snapshot, group: PodGroup, pods: list[UnboundPod], 
     empty_nodes = snapshot.setup.nodes.values()
     if empty_nodes and (lacking := lacking_resources(requests, needed, empty_nodes)):
         return Diagnosis("gang-cannot-fit", requested=requested, resources=lacking)
-    if any(pod.condition.waits_for_release for pod in pods) and any(room.now != room.soon for room in rooms):
+    gang = Gang(((comparable(pod.spec.requests), pod.constraints) for pod in pods if not pod.spec.gated), needed)
+    if nodes and (unsuited := gang.unsuited(nodes)):
+        return Diagnosis(
+            unsuited.cause, requested=requested, resources=unsuited.resources, exclusions=unsuited.exclusions
+        )
+    are_pods_leaving = any(occupants.is_leaving for node in nodes for occupants in node.occupants)
+    if are_pods_leaving and any(pod.condition.waits_for_release for pod in pods):
         return Diagnosis("pods-leaving", requested=requested, is_reported=True)
     if stopped := _stopped_by_quota(snapshot, leaf, requested):
         return stopped
-    if rooms and (lacking := lacking_resources(requests, needed, [room.now for room in rooms])):
-        lacks_for_long = lacking_resources(requests, needed, [room.soon for room in rooms])
-        cause = "no-room-on-nodes" if lacks_for_long else "pods-leaving"
-        return Diagnosis(cause, requested=requested, resources=lacking)
-    return Diagnosis("fits" if rooms else "unknown")
+    return _short_of_room(gang, nodes, requested) if nodes else Diagnosis("unknown")
+
+
+def _short_of_room(gang: Gang, nodes: list[Node], requested: Amounts) -> Diagnosis:
+    lacking = gang.lacking(nodes, idle)
+    if not lacking:
+        return Diagnosis("fits")
+    if not gang.lacking(nodes, future_idle):
+        return Diagnosis("pods-leaving", requested=requested, resources=lacking)
+    return Diagnosis(
+        "no-room-on-nodes",
+        requested=requested,
+        resources=lacking,
+        exclusions=gang.exclusions(nodes, future_idle),
+        is_crowded_out=gang.is_crowded_out(nodes),
+    )
 
 
 def _stopped_by_quota(snapshot: Snapshot, leaf: Account, request: Amounts) -> Diagnosis | None:

@@ -1,13 +1,14 @@
 """Holds the cause that we derive for a wait against what Volcano said of it."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
-from ...events.facts.volcano import LeftUnplaced, RefusalAnnounced, Refuser
+from ...events.facts.volcano import LeftUnplaced, NodeObstacle, RefusalAnnounced, Refuser
 from ..terms import Check
 from .enqueue import refusals
 from .groups import PodGroup, comparable
 from .snapshot import Snapshot
+from .suitability import CONDITION_TAINTS, Unsuitable
 from .waiting import Cause, Diagnosis
 
 _CAUSE_OF: dict[Refuser, Cause] = {
@@ -15,7 +16,13 @@ _CAUSE_OF: dict[Refuser, Cause] = {
     "overcommit": "overcommitted",
     "namespace": "namespace-quota",
 }
-_ON_NODES: tuple[Cause, ...] = "gang-cannot-fit", "no-room-on-nodes", "pods-leaving"
+_UNSUITABLE: tuple[Cause, ...] = get_args(Unsuitable)
+_ON_NODES: tuple[Cause, ...] = "gang-cannot-fit", "no-room-on-nodes", "pods-leaving", *_UNSUITABLE
+_MODELLED_OBSTACLES: dict[NodeObstacle, Cause] = {
+    "selector": "selector-unmatched",
+    "taint": "taint-not-tolerated",
+    "cordoned": "nodes-unavailable",
+}
 # Volcano passes over such a job without a word, so whatever it said before stays behind.
 _PASSED_OVER: tuple[Cause, ...] = "missing-queue", "queue-closed", "other-scheduler", "gated"
 _TREE_CAUSES: tuple[Cause, ...] = "not-a-leaf", "broken-tree"
@@ -60,16 +67,19 @@ def check_placement(
     causes = _placement_causes(said)
     if not causes or _is_passed_over(derived, snapshot):
         return Checked(derived, "not-stated")
-    if _is_among(derived, causes):
+    if _is_among(derived, said):
         return Checked(derived, "agrees")
-    if _is_among(earlier(), causes):
+    if _is_among(earlier(), said):
         return Checked(derived, "not-stated")
     insufficient = tuple(sorted({resource for word in said for resource in word.insufficient}))
     return _overruled(derived, Diagnosis(causes[0], resources=insufficient, is_reported=True))
 
 
-def _is_among(derived: Diagnosis, causes: list[Cause]) -> bool:
-    """For each node Volcano names only the first resource that it lacks, which need not be the one that we name."""
+def _is_among(derived: Diagnosis, said: Sequence[LeftUnplaced]) -> bool:
+    """For each node Volcano names only the first test that it fails, and room comes first. We may name another."""
+    if derived.cause in _UNSUITABLE and any(_MODELLED_OBSTACLES.keys() & word.obstacles for word in said):
+        return True
+    causes = _placement_causes(said)
     return derived.cause in causes or (derived.cause in _ON_NODES and any(cause in _ON_NODES for cause in causes))
 
 
@@ -94,7 +104,18 @@ def _placement_causes(said: Sequence[LeftUnplaced]) -> list[Cause]:
     is_said: dict[Cause, bool] = {
         "too-few-pods": any(word.has_too_few_pods for word in said),
         "no-room-on-nodes": any(word.insufficient or word.lacks_room for word in said),
-        "node-constraints": any(word.other_obstacle for word in said),
+        _obstacle_cause(said): any(word.other_obstacle for word in said),
         "pods-leaving": any(word.waits_for_release for word in said),
     }
     return [cause for cause in is_said if is_said[cause]]
+
+
+def _obstacle_cause(said: Sequence[LeftUnplaced]) -> Cause:
+    """Of several kinds of obstacle, Volcano's word does not show which one kept it off the nodes that it needs."""
+    taints = [taint for word in said for taint in word.taints]
+    causes: set[Cause] = {
+        _MODELLED_OBSTACLES.get(obstacle, "node-constraints") for word in said for obstacle in word.obstacles
+    }
+    if causes == {"taint-not-tolerated"} and taints and all(taint.startswith(CONDITION_TAINTS) for taint in taints):
+        return "nodes-unavailable"
+    return causes.pop() if len(causes) == 1 else "node-constraints"
