@@ -85,7 +85,8 @@ class PendingAnalysis:
     def obstacles(self) -> set[NodeObstacle]:
         """What Volcano ruled nodes out for, and what we did."""
         said: set[NodeObstacle] = {obstacle for word in self.placement_words for obstacle in word.obstacles}
-        return said.union(excluded.obstacle for excluded in self.diagnosis.exclusions)
+        derived: set[NodeObstacle] = {excluded.obstacle for excluded in self.diagnosis.exclusions}
+        return said | derived
 
     def excluded_for(self, obstacle: NodeObstacle) -> set[str]:
         """The demands on labels, or the taints, by which we ruled nodes out."""

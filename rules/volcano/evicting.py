@@ -50,7 +50,7 @@ def pods_to_pipeline(setup: Setup, group: PodGroup) -> int | None:
     if not setup.plugin("gang"):
         return 0
     switches = "enableJobPipelined", "enableJobStarving"
-    gang_decides = all("gang" in next(iter(setup.tiers(switch)), []) for switch in switches)
+    gang_decides = all("gang" in setup.tiers(switch)[0] for switch in switches)
     return group.min_member - group.ready if gang_decides else None
 
 
