@@ -8,6 +8,7 @@ from ..events.log import EventLog, sharing_a_clock
 from ..events.schedulers import descriptor_of
 from .cluster.projection import ClusterProjection
 from .projection import Projection
+from .queries.streams import recorded_streams
 from .schema import create_afresh, projected_position, save_position
 
 
@@ -17,9 +18,14 @@ def catch_up(db: Database) -> None:
     if position is None:
         create_afresh(db)
     # New events of one stream can date those of another. The cluster's comes before those that read it.
-    affected = (sharer for stream in log.streams(after=position or 0) for sharer in sharing_a_clock(stream))
-    for stream in dict.fromkeys(affected):
+    affected = dict.fromkeys(
+        sharer for stream in log.streams(after=position or 0) for sharer in sharing_a_clock(stream)
+    )
+    for stream in sorted(affected, key=lambda stream: stream.scheduler != CLUSTER_STREAM):
         projection_of(db, stream).run(position or 0)
+        if stream.scheduler == CLUSTER_STREAM:
+            for reader in (reader for reader in recorded_streams(db) if reader.cluster == stream.cluster):
+                descriptor_of(reader.scheduler).projection()(db, reader).review(position or 0)
     save_position(db, log.position())
 
 

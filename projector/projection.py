@@ -57,6 +57,9 @@ class Projection(ABC):
             verdict = "unverifiable" if row.reason == "Preempted" else None
             self.tables.insert(VERDICTS, [VerdictRow(row.id, verdict=verdict)])
 
+    def review(self, position: int) -> None:  # noqa: B027
+        """The cluster has new events after this position. For a scheduler that reads it without `needs`."""
+
     def objects_of(self, workload_uids: set[str]) -> set[str]:
         """The UIDs of all that these workloads, and no others, are folded from."""
         return workload_uids

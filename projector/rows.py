@@ -80,6 +80,7 @@ class SpanRow(NamedTuple):
     reserved_at: int | None
     held: str | None  # packed, and None unless it counts against quota
     asked: str | None  # what it asks for, as JSON in its scheduler's terms
+    placed: str | None = None  # where on the nodes it holds room, likewise
 
 
 class EvictionRow(NamedTuple):

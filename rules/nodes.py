@@ -37,6 +37,7 @@ class Occupants(NamedTuple):
     scheduler: str | None = None  # whose workloads they belong to, if any
     by_topology: bool = False  # Their place is part of a topology assignment.
     is_leaving: bool = False
+    is_daemon: bool = False  # They are on the node for as long as it exists, as the pods of a DaemonSet are.
 
 
 def requests_of(occupants: Iterable[Occupants]) -> Counter[str]:

@@ -51,7 +51,7 @@ class EvictionAnalysis:
             return self.rerun.plausible.snapshot
         setup = self.evidence.setup
         likeliest = setup.behaviours(self._row.wording or self._history.hint)[0]
-        return snapshot_of(setup, likeliest, self.evidence.holders)
+        return snapshot_of(setup, likeliest, self.evidence.holders, nodes=self.evidence.nodes)
 
     @property
     def preempting_queue(self) -> ResourceNode | None:
@@ -71,7 +71,11 @@ class EvictionAnalysis:
             return None
         held = in_order(unpack(row.held))
         if self.rerun:
-            keys = [key for key in held if key in self.rerun.decision.assignment.contested]
+            # A preemptor without a place contests all that it asks for, so only what made its queue a borrower is told.
+            decision = self.rerun.decision
+            keys = [key for key in held if key in decision.short]
+            contested = (key for key in held if key in decision.assignment.contested)
+            keys = keys or [key for key in contested if snapshot.ledger.borrowed(queue, key)][:1]
         else:
             keys = [key for key in held if snapshot.ledger.borrowed(queue, key)]
         return ContestedQuota(queue, keys or held[:1], is_partial=row.reconstructed or overcount < 0)

@@ -27,7 +27,9 @@ from .answers.evictions import (
     TenantExplained,
     ThresholdAdvice,
 )
+from .answers.places import LostPlace, NodeFailure, PreemptorsPods
 from .eviction_analysis import EvictionAnalysis
+from .eviction_places import lost_place, node_failure, preemptors_pods, restarted_on
 from .queues import compared_shares, quota_use, with_cohorts
 
 _MOST_SPARED = 10
@@ -50,10 +52,14 @@ class _AnalysisFields(TypedDict, total=False):
     chosen_because: list[Ground]
     spared: list[Spared]
     came_back_first: bool
+    place: LostPlace | None
+    node_failure: NodeFailure | None
+    restarted_on: list[str]
 
 
 class _AdminFields(TypedDict, total=False):
     request: list[Amount]
+    preemptors_pods: PreemptorsPods | None
     other_victims: list[AdminVictim]
     shares: AdminShares | None
     queues: list[QueueState]
@@ -70,7 +76,9 @@ def tenant_eviction(
     if not in_depth or judged.eviction.is_only_announced:
         return TenantExplained(**fields, **of_row)
     analysis = EvictionAnalysis(viewer.history, judged)
-    return TenantExplained(**fields, **of_row, **_analysis_fields(viewer, analysis), advice=_tenant_advice(analysis))
+    return TenantExplained(
+        **fields, **of_row, **_analysis_fields(viewer, judged.eviction, analysis), advice=_tenant_advice(analysis)
+    )
 
 
 def admin_eviction(
@@ -84,7 +92,7 @@ def admin_eviction(
     return AdminExplained(
         **fields,
         **of_row,
-        **_analysis_fields(viewer, analysis),
+        **_analysis_fields(viewer, judged.eviction, analysis),
         **_admin_fields(viewer, judged, analysis),
         advice=_admin_advice(analysis),
     )
@@ -105,8 +113,14 @@ def _row_fields(row: EvictionRow, loop_length: int) -> _RowFields:
     )
 
 
-def _analysis_fields(viewer: Viewer[KueueHistory], analysis: EvictionAnalysis) -> _AnalysisFields:
-    fields = _AnalysisFields(rule=analysis.rule, priority=analysis.priority)
+def _analysis_fields(viewer: Viewer[KueueHistory], row: EvictionRow, analysis: EvictionAnalysis) -> _AnalysisFields:
+    fields = _AnalysisFields(
+        rule=analysis.rule,
+        priority=analysis.priority,
+        place=lost_place(viewer.history, row, analysis),
+        node_failure=node_failure(viewer.history, row, analysis),
+        restarted_on=restarted_on(viewer.history, row),
+    )
     if contested := analysis.contested:
         fields["quota"] = quota_use(analysis.snapshot, contested.queue, contested.keys)
         fields["quota_is_partial"] = contested.is_partial
@@ -139,6 +153,7 @@ def _admin_fields(viewer: AdminViewer[KueueHistory], judged: Judged, analysis: E
     if rerun := analysis.rerun:
         snapshot, _, victim = rerun.plausible
         fields["request"] = amounts(rerun.decision.assignment.request)
+        fields["preemptors_pods"] = preemptors_pods(rerun)
         fields["shares"] = compared_shares(snapshot, rerun.decision.assignment, victim)
     return fields
 

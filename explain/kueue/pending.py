@@ -9,29 +9,32 @@ from ..viewer import AdminViewer, TenantViewer
 from .answers.evictions import AdminShares
 from .answers.pending import AdminPending, TenantPending
 from .pending_analysis import PendingAnalysis
-from .pending_cause import cause_fields
+from .pending_cause import CauseFields, cause_fields
 from .pending_queue import queue_fields
+from .places import as_failure, idle_on_nodes, other_pods
 from .queues import compared_shares, with_cohorts
 
 
 def tenant_pending(viewer: TenantViewer[KueueHistory], analysis: PendingAnalysis) -> TenantPending:
-    return TenantPending(**cause_fields(analysis.diagnosis, analysis.state), **queue_fields(viewer, analysis))
+    return TenantPending(**_cause_fields(analysis), **queue_fields(viewer, analysis))
 
 
 def admin_pending(viewer: AdminViewer[KueueHistory], analysis: PendingAnalysis) -> AdminPending:
-    cause, of_queue = cause_fields(analysis.diagnosis, analysis.state), queue_fields(viewer, analysis)
+    cause, of_queue = _cause_fields(analysis), queue_fields(viewer, analysis)
     message = analysis.state.pending.message
     if analysis.demand is None:
         return AdminPending(**cause, message=message)
     snapshot, queue = analysis.snapshot, analysis.demand.queue
     blocking_queues = [snapshot.forest.queues.get(rival.workload.queue or "") for rival in of_queue.get("blockers", [])]
-    keys = analysis.short_quotas(queue)
+    keys, crowded = analysis.short_quotas(queue), analysis.diagnosis.no_room
     return AdminPending(
         **cause,
         **of_queue,
         message=message,
         shares=_shares(analysis),
         queues=with_cohorts(snapshot, [queue, *filter(None, blocking_queues)], keys) if keys else [],
+        idle_on_nodes=idle_on_nodes(snapshot, crowded.misfit) if crowded else [],
+        other_pods=other_pods(viewer.history, snapshot, crowded) if crowded else [],
     )
 
 
@@ -42,6 +45,14 @@ def tenant_announced_wait(waits: Sequence[WaitAnnounced]) -> TenantPending:
 
 def admin_announced_wait(waits: Sequence[WaitAnnounced]) -> AdminPending:
     return AdminPending(**cause_fields(from_announcements(waits), None), message=waits[-1].message)
+
+
+def _cause_fields(analysis: PendingAnalysis) -> CauseFields:
+    diagnosis = analysis.diagnosis
+    fields = cause_fields(diagnosis, analysis.state)
+    if diagnosis.cause == "topology" and diagnosis.no_room:
+        fields["topology"] = as_failure(analysis.snapshot, diagnosis.no_room.misfit)
+    return fields
 
 
 def _shares(analysis: PendingAnalysis) -> AdminShares | None:

@@ -10,6 +10,7 @@ from ...rules.kueue.recent_usage import Consumed, LineRule, line_rule
 from ...rules.kueue.scheduling.decision import Decision
 from ...rules.kueue.waiting.diagnosis import Diagnosis
 from ...rules.kueue.waiting.in_line import would_start
+from ...rules.kueue.waiting.looser import looser_requests
 from ...rules.kueue.waiting.remedies import remedies, within_capacity
 from ...rules.kueue.workloads import Demand
 from ..amounts import amounts, maybe_time, totals
@@ -17,7 +18,9 @@ from ..answers.base import Amount, Workload
 from ..answers.queues import QuotaUse
 from ..viewer import Viewer
 from .answers.pending import Barrier, IdleQuota, LocalQueueUsage, PartialAdmission, Remedy, Rival
+from .answers.places import NoRoom
 from .pending_analysis import PendingAnalysis
+from .places import room_of
 from .queues import quota_use
 
 _MOST_NAMED = 20
@@ -37,6 +40,8 @@ class QueueFields(TypedDict, total=False):
     victims: list[Workload]
     cannot_preempt: list[Barrier]
     remedies: list[Remedy]
+    room: NoRoom
+    is_place_kept: bool
 
 
 def queue_fields(viewer: Viewer[KueueHistory], analysis: PendingAnalysis) -> QueueFields:
@@ -53,8 +58,11 @@ def queue_fields(viewer: Viewer[KueueHistory], analysis: PendingAnalysis) -> Que
         quota=quota_use(snapshot, demand.queue, analysis.short_quotas(demand.queue)),
         blockers=[_rival(viewer.history, analysis, workload) for workload in idle_first[:_MOST_NAMED]],
         idle_quota=analysis.idle_quota,
+        is_place_kept=diagnosis.is_place_kept,
         wasted_evictions=_wasted_evictions(viewer.history, analysis),
     )
+    if diagnosis.no_room:
+        fields["room"] = room_of(diagnosis.no_room)
     if diagnosis.outlook != "never":
         fields |= _place_in_line(viewer, analysis, demand)
     if decision := diagnosis.decision:
@@ -119,6 +127,8 @@ def _remedies(analysis: PendingAnalysis, decision: Decision) -> list[Remedy]:
     if diagnosis.cause == "too-large":
         changes = filter(None, [within_capacity(snapshot, decision.assignment.demand, diagnosis.shortfalls)])
     demand = decision.assignment.demand
+    if diagnosis.cause == "topology" and (crowded := diagnosis.no_room) and "evicted-leave" not in crowded.reliefs:
+        changes = [*looser_requests(demand, crowded.misfit, starts), *remedies(snapshot, decision, starts)]
     wanted_pods = sum(pod_set.count for pod_set in analysis.state.size.pod_sets)
     running = wanted_pods - sum(growth.pods for growth in demand.pod_sets) if demand.replaces else 0
     return [

@@ -26,9 +26,11 @@ from .answers.explanations import (
     TenantExplanation,
     TenantWait,
 )
+from .answers.places import JobPlacement
 from .answers.standing import Leftover, PartOf, ScaleUp, Variant, Worker
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .pending import admin_announced_wait, admin_pending, tenant_announced_wait, tenant_pending
+from .placement import job_placement
 from .queues import quota_use
 from .stories import Focus
 
@@ -47,6 +49,7 @@ class _KueueFields(ExplanationFields):
     variants: list[Variant]
     leftover: Leftover | None
     worker: Worker | None
+    placement: JobPlacement | None
 
 
 def tenant_explanation(
@@ -141,6 +144,7 @@ class _JobAnalysis:
             variants=stories.variants(history, focus, self._waiting),
             leftover=self._leftover,
             worker=standing.worker(state) if state else None,
+            placement=job_placement(history, focus.holder.uid),
         )
 
     def _shared_fields(self) -> ExplanationFields:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ _EXISTED = {
     "version": "(from_version <= :version OR from_time <= :time) AND to_version > :version",
     "time": "from_time <= :time AND to_time > :time",
 }
+_MOST_CACHED = 8192  # objects: enough for all the nodes of a large cluster
 _OCCUPIED = {
     "version": "(from_version <= :version OR listed AND from_time <= :time) AND to_version > :version",
     "time": "from_time <= :time AND to_time > :time",
@@ -46,6 +47,7 @@ class ClusterHistory:
     def __init__(self, db: Database, cluster: str) -> None:
         self._log, self._stream = EventLog(db), Stream(cluster, facts.CLUSTER_STREAM)
         self._tables = StreamTables(db, self._stream)
+        self._events_of = lru_cache(maxsize=_MOST_CACHED)(self._read_events)  # A question may ask for several moments.
 
     def unrecorded_kinds(self) -> list[str]:
         """Those of which the log has no object."""
@@ -76,20 +78,53 @@ class ClusterHistory:
         recorded = {node.row.name: node.state for node in self.objects(facts.NodeConfigured, moment)}
         return [_node(state, occupants.get(name, ())) for name, state in recorded.items()]
 
+    def nodes_known_from(self, time: int) -> int:
+        """The resourceVersion by which all the nodes that are older than a time had been seen."""
+        query = """
+            SELECT coalesce(max(from_version), 0) FROM model_cluster_objects
+            WHERE stream = :stream AND kind = :kind AND from_time < :time AND to_time > :time"""
+        (version,) = self._tables.column(query, kind=facts.NodeConfigured.kind, time=time)
+        return version
+
+    def room_changes(self, start: int, end: int) -> set[int]:
+        """When in a period a node or a Topology changed, or a pod that no topology placed came or left."""
+        query = """
+            SELECT from_time, to_time FROM model_cluster_occupants
+            WHERE stream = :stream AND to_time >= :start AND from_time <= :end AND NOT by_topology"""
+        times = {time for stay in self._tables.query(query, start=start, end=end) for time in stay}
+        query = """
+            SELECT uid, to_time FROM model_cluster_objects
+            WHERE stream = :stream AND kind IN ('Node', 'Topology') AND to_time >= :start"""
+        for uid, deleted in self._tables.query(query, start=start):
+            times.update([deleted, *(event.time for event in self._events_of(uid))])
+        return {time for time in times if start <= time <= end}
+
+    def unplaced_pods(self, moment: Moment, nodes: Sequence[str]) -> list[ObjectRow]:
+        """The pods on these nodes then that no topology placed, less the daemons."""
+        clauses = f"""
+            AND uid IN (
+                SELECT uid FROM model_cluster_occupants WHERE stream = :stream AND {_OCCUPIED[moment.axis]}
+                    AND node IN (SELECT value FROM json_each(:nodes)) AND NOT by_topology AND NOT is_daemon)
+            ORDER BY node, namespace, name"""
+        return self._tables.select(
+            OBJECTS, "o", clauses, version=moment.version, time=moment.time, nodes=json.dumps(nodes)
+        )
+
     def occupants(
         self, moment: Moment, node: str | None = None, since: int | None = None
     ) -> dict[str, tuple[Occupants, ...]]:
         """By node, the pods that took up room then: on all nodes, or on one. `since` adds those gone after it."""
         occupied = _OCCUPIED[moment.axis] if since is None else f"from_{moment.axis} <= :point AND to_time > :since"
         query = f"""
-            SELECT node, requests, count(*), scheduler, by_topology, leaving_{moment.axis} <= :point AS is_leaving
+            SELECT node, requests, count(*), scheduler, by_topology, leaving_{moment.axis} <= :point AS is_leaving,
+                is_daemon
             FROM model_cluster_occupants
             WHERE stream = :stream AND {occupied} {"AND node = :node" if node else ""}
-            GROUP BY node, requests, scheduler, by_topology, is_leaving"""
+            GROUP BY node, requests, scheduler, by_topology, is_leaving, is_daemon"""
         rows = self._tables.query(query, **moment._asdict(), point=moment.point, node=node, since=since)
         by_node: dict[str, list[Occupants]] = defaultdict(list)
-        for name, requests, count, scheduler, by_topology, is_leaving in rows:
-            by_node[name].append(Occupants(_amounts(requests), count, scheduler, bool(by_topology), bool(is_leaving)))
+        for name, requests, count, scheduler, *flags in rows:
+            by_node[name].append(Occupants(_amounts(requests), count, scheduler, *map(bool, flags)))
         return {name: tuple(pods) for name, pods in by_node.items()}
 
     def pods_outside(self, scheduler: str, moment: Moment) -> list[PodOnNode]:
@@ -147,8 +182,11 @@ class ClusterHistory:
         version = 0 if latest.from_version == latest.to_version else latest.from_version
         return Tenancy(name, latest.uid, latest.from_time, version, _labels(self._state(latest.uid, LATEST)))
 
+    def _read_events(self, uid: str) -> list[Event]:
+        return standing(self._log.of_object(self._stream.cluster, uid))
+
     def _state(self, uid: str, moment: Moment) -> FacetState:
-        events = standing(self._log.of_object(self._stream.cluster, uid))
+        events = self._events_of(uid)
         state = FacetState({})
         for event in events:
             # What it is and what it asks for are taken from its first sighting, however late that was.

@@ -87,6 +87,7 @@ class ClusterProjection:
         latest = {type(event.fact): event for event in events}
         requests = [event.fact.requests for event in events if isinstance(event.fact, PodSpecified)]
         marks = [marks for event in events if isinstance(event.fact, Member) for marks in event.fact.memberships]
+        owners = (event.fact.identity.owner for event in events if isinstance(event.fact, Member))
 
         def moment_of(fact_type: type[Fact]) -> tuple[int, int]:
             event = latest.get(fact_type)
@@ -99,6 +100,7 @@ class ClusterProjection:
                 json.dumps(requests[-1] if requests else {}),
                 pod.scheduler,
                 any(membership.by_topology for membership in marks),
+                any(owner.kind in ("DaemonSet", "Node") for owner in owners if owner),
                 latest[PodBound].reconstructed,
                 *moment_of(PodBound),
                 *moment_of(PodTerminating),

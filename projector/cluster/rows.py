@@ -29,6 +29,7 @@ class OccupantRow(NamedTuple):
     requests: str  # as JSON
     scheduler: str | None
     by_topology: bool
+    is_daemon: bool
     listed: bool  # Its binding was seen only afterwards, so it is older than its resourceVersion.
     from_version: int
     from_time: int

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...rules.kueue.scheduling.heads import Rule
+from ...rules.kueue.topology.pods import Places, leaves_of
 from ...rules.kueue.waiting.competitors import overtook
 from ..loops import LoopFinder
 from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow, unpack
-from .history import KueueHistory
+from .history import KueueHistory, places_in
 from .lines import RecordedLines
 
 _RECENT_RESERVATIONS = 10
@@ -54,6 +55,7 @@ def first_spans(spans: Iterable[SpanRow]) -> list[SpanRow]:
 class Sequel(NamedTuple):
     preemptor_started: int | None
     victim_came_first: bool
+    took_its_place: bool  # The preemptor started on a node that the victim had left.
 
 
 def sequel(history: KueueHistory, eviction: EvictionRow) -> Sequel | None:
@@ -64,7 +66,22 @@ def sequel(history: KueueHistory, eviction: EvictionRow) -> Sequel | None:
     start = next((span for span in of_preemptor if span.queue and span.from_version > eviction.version), None)
     comeback = _comeback(history, eviction)
     came_first = comeback is not None and (start is None or comeback.from_version < start.from_version)
-    return Sequel(start.from_time if start else None, came_first)
+    left = leaves_of(places_lost(history, eviction))
+    took_its_place = start is not None and not left.isdisjoint(leaves_of(places_in(start)))
+    if comeback and came_first and left:
+        # A victim may restart on other nodes. That costs the preemptor nothing, unless it has to evict it again.
+        again = (row for row in history.evictions.of(eviction.uid) if row.preemptor_uid == eviction.preemptor_uid)
+        is_evicted_again = any(
+            eviction.version < row.version < (start.from_version if start else FOREVER) for row in again
+        )
+        is_elsewhere = took_its_place if start else left.isdisjoint(leaves_of(places_in(comeback)))
+        came_first = is_evicted_again or not is_elsewhere
+    return Sequel(start.from_time if start else None, came_first, took_its_place)
+
+
+def places_lost(history: KueueHistory, eviction: EvictionRow) -> Places:
+    span = history.spans.first_after(eviction.uid, eviction.version - 1)
+    return places_in(span) if span and span.from_version <= eviction.version and not eviction.time_is_bound else ()
 
 
 def _comeback(history: KueueHistory, eviction: EvictionRow) -> SpanRow | None:

@@ -39,6 +39,7 @@ class Evidence:
         self._moment = Moment.after(self.version, eviction.time)
         self.setup = history.settings.at(self._moment)
         self.readings = history.readings_at(self._moment)
+        self.nodes = history.nodes_at(self._moment)
 
     @cached_property
     def holders(self) -> list[RecordedHolding]:
@@ -140,10 +141,14 @@ class Evidence:
 
     @cached_property
     def _queues(self) -> dict[str, None]:
-        """Those of the victim's tree and the preemptor's. No other bears on the decision."""
-        queues = self.setup.forest(self.setup.behaviours(self.wording)[0]).queues
+        """Those of the victim's tree and the preemptor's, and any that share their nodes. No other bears on it."""
+        behaviour = self.setup.behaviours(self.wording)[0]
+        queues = self.setup.forest(behaviour).queues
         named = [self._eviction.queue or "", *([self.preemptor.queue] if self.preemptor else [])]
-        trees = (node.name for name in named if name in queues for node in queues[name].root.walk() if node.is_queue)
+        roots = (
+            root for name in named if name in queues for root in self.setup.competing_roots(behaviour, queues[name])
+        )
+        trees = (node.name for root in roots for node in root.walk() if node.is_queue)
         return dict.fromkeys([*named, *trees])
 
     @cached_property

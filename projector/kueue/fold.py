@@ -9,7 +9,7 @@ from ...events.event import Event, writes
 from ...events.facts.base import Deleted
 from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState
-from ...rules.kueue.workloads import counts_against_quota, use_of
+from ...rules.kueue.workloads import counts_against_quota, places_of, use_of
 from ..moment import FOREVER
 from ..rows import Phase, SpanRow, WorkloadRow, WorkloadRows, pack
 from ..settings import Clock
@@ -48,6 +48,8 @@ def fold_workload(events: list[Event], clock: Clock) -> WorkloadRows:
                 evictions.follow(event, time, before, state)
             if time is not None:
                 spans.follow(event, time, before, state)
+            elif isinstance(fact, facts.TopologyAssigned):
+                spans.place(event, max(event.time, clock(event.resource_version)), state)
             if type(fact) is Deleted:
                 deleted_version = event.resource_version
     assert state is not None
@@ -89,6 +91,10 @@ def _timed(write: list[Event], clock: Clock) -> Iterator[tuple[Event, int | None
     return zip(write, reversed(times), strict=True)
 
 
+def _pack_places(state: WorkloadState) -> str | None:
+    return json.encode(places_of(state)).decode() if state.topology.pod_sets else None
+
+
 class _Standing(NamedTuple):
     """What stays the same within a span: the last fields of a `SpanRow`, in their order."""
 
@@ -103,6 +109,7 @@ class _Standing(NamedTuple):
     reserved_at: int | None
     held: str | None
     asked: str | None
+    placed: str | None
 
 
 class _Spans:
@@ -115,6 +122,7 @@ class _Spans:
         self._from_version = self._run = 0
         self._from_time: int = 0
         self._held: str | None = None
+        self._placed: str | None = None
         self.phase: Phase = "unknown"
         self.since = 0
         self.last_queue: str | None = None
@@ -124,7 +132,7 @@ class _Spans:
         if isinstance(fact, facts.QuotaReserved):
             self._run, self.last_queue = self._run + 1, fact.queue
         if isinstance(fact, facts.QuotaReserved | facts.PodsReclaimed | facts.Resized):
-            self._held = pack(use_of(state))
+            self._held, self._placed = pack(use_of(state)), _pack_places(state)
         # An eviction from a run that nobody saw shows that the workload was not waiting all that time.
         hid_a_run = isinstance(fact, facts.Evicted) and event.reconstructed and before and not before.reservation
         if hid_a_run and self._standing:
@@ -136,6 +144,14 @@ class _Spans:
             self._standing, self._from_version, self._from_time = standing, event.resource_version, time
             if standing.phase != self.phase:
                 self.phase, self.since = standing.phase, time
+
+    def place(self, event: Event, time: int, state: WorkloadState) -> None:
+        """Places come with a reservation, and then belong to its span. They change later if a node is replaced."""
+        self._placed = _pack_places(state)
+        if self._standing and event.resource_version == self._from_version:
+            self._standing = self._standing_in(state)
+        else:
+            self.follow(event, time, state, state)
 
     def close(self) -> list[SpanRow]:
         self._end(FOREVER, FOREVER)
@@ -155,6 +171,7 @@ class _Spans:
             reserved_at=reservation.at if reservation else None,
             held=self._held if counts_against_quota(state) else None,
             asked=json.encode(state.size).decode() if phase == "waiting" else None,
+            placed=self._placed if counts_against_quota(state) else None,
         )
 
     def _end(self, version: int, time: int) -> None:

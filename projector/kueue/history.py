@@ -1,8 +1,9 @@
 """Reads Kueue's rows back as what its rules take: setups, snapshots and the states of workloads."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
+from msgspec import json
 from msgspec.structs import replace
 
 from ...events.event import Event
@@ -13,6 +14,8 @@ from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.recent_usage import Readings
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
+from ...rules.kueue.topology.domains import NO_NODES, Nodes
+from ...rules.kueue.topology.pods import Places
 from ...rules.kueue.workloads import RecordedHolding, RunningSlice, counts_against_quota, held_pod_sets
 from ..history import History
 from ..layout import Layout
@@ -22,6 +25,7 @@ from ..settings import Edit, Settings
 from ..tenancy import Tenancy
 from .layout import layout_of
 from .local_queues import with_implied_deletions
+from .nodes import recorded_nodes
 from .readings import RecordedReadings
 
 
@@ -92,14 +96,18 @@ class KueueHistory(History):
         return list(map(as_holding, self.spans.holding_in(queues, moment.axis, moment.point, moment.point)))
 
     def snapshot_at(self, moment: Moment, around: str | None = None) -> Snapshot:
-        """Of all cohort trees, or of that of one queue."""
+        """Of all cohort trees, or of those that bear on one queue."""
         setup = self.settings.at(moment)
         behaviour = setup.behaviours(self.hint)[0]
         if queue := setup.forest(behaviour).queues.get(around or ""):
-            holders = self.holdings_in((node.name for node in queue.root.walk()), moment)
+            roots = setup.competing_roots(behaviour, queue)
+            holders = self.holdings_in((node.name for root in roots for node in root.walk()), moment)
         else:
             holders = self.holdings_at(moment)
-        return snapshot_of(setup, behaviour, holders, self.readings_at(moment))
+        return snapshot_of(setup, behaviour, holders, self.readings_at(moment), self.nodes_at(moment))
+
+    def nodes_at(self, moment: Moment) -> Nodes:
+        return recorded_nodes(self, moment) if self.settings.at(moment).topology_flavors else NO_NODES
 
     def readings_at(self, moment: Moment) -> Readings:
         return RecordedReadings(self.log, self.stream, self.spans, self.settings, moment)
@@ -128,9 +136,17 @@ def as_holding(span: SpanRow) -> RecordedHolding:
     assert span.queue is not None and span.held is not None and span.reserved_at is not None
     use, evicted = unpack(span.held), span.phase == "draining"
     local_queue = span.namespace, span.local_queue
-    return RecordedHolding(
-        span.uid, span.queue, span.priority, span.boost, use, span.reserved_at, span.created, evicted, local_queue
-    )
+    standing = use, span.reserved_at, span.created, evicted, local_queue, places_in(span)
+    return RecordedHolding(span.uid, span.queue, span.priority, span.boost, *standing)
+
+
+def places_in(span: SpanRow) -> Places:
+    return _unpack_places(span.placed) if span.placed else ()
+
+
+@lru_cache(maxsize=8192)
+def _unpack_places(placed: str) -> Places:
+    return json.decode(placed, type=Places)
 
 
 def state_at(events: list[Event], version: int) -> WorkloadState | None:

@@ -6,11 +6,13 @@ from typing import NamedTuple
 from ...events.event import Event
 from ...events.facts.kueue import workloads as facts
 from ...rules.kueue.quota.ledger import Ledger
+from ...rules.kueue.scheduling.requests import uses_topology
+from ...rules.kueue.snapshot import Snapshot, snapshot_of
 from ...rules.kueue.waiting.witnesses import LastAttempt
 from ...rules.kueue.workloads import Demand
-from ..moment import LATEST
+from ..moment import LATEST, Moment
 from ..rows import SpanRow, unpack
-from .history import KueueHistory
+from .history import KueueHistory, as_holding
 from .views import LAG_SECONDS
 
 _PATIENCE_SECONDS = 30  # Kueue tries again within about a second of a change, and a busy one within several.
@@ -34,13 +36,20 @@ def last_attempt(history: KueueHistory, demand: Demand, is_first_in_line: bool) 
     edits = recording.edit_times()
     lately = recording.holding_between(now - _PATIENCE_SECONDS, now)
     changes = [time for span in lately for time in (span.from_time, span.to_time) if time <= now]
-    last_change = max([*edits, *changes, 0 if said.reconstructed else recording.written])
+    on_nodes, node_changes = None, set[int]()
+    if uses_topology(history.snapshot, demand) and history.snapshot.nodes.recorded:
+        on_nodes = recording.snapshot_of(certain), None if lacks_some else recording.snapshot_of(possible)
+        node_changes = history.cluster_objects.room_changes(recording.written - LAG_SECONDS, now)
+    last_change = max([*edits, *changes, *node_changes, 0 if said.reconstructed else recording.written])
     return LastAttempt(
         emptiest=recording.ledger_of(certain),
         fullest=None if lacks_some else recording.ledger_of(possible),
-        has_changed=lacks_some or not set(certain) == set(possible) == set(recording.holding_now()),
+        has_changed=lacks_some
+        or bool(node_changes)
+        or not set(certain) == set(possible) == set(recording.holding_now()),
         is_edited=any(not is_first_in_line or now - time <= _PATIENCE_SECONDS for time in edits),
         is_settled=now - last_change > _PATIENCE_SECONDS,
+        on_nodes=on_nodes,
     )
 
 
@@ -50,7 +59,8 @@ class _Recording:
     def __init__(self, history: KueueHistory, demand: Demand) -> None:
         self._history = history
         self._version = LATEST.point if history.moment.version is None else history.moment.version
-        self._queues = {node.name: node for node in demand.queue.root.walk() if node.is_queue}
+        roots = history.setup.competing_roots(history.snapshot.behaviour, demand.queue)
+        self._queues = {node.name: node for root in roots for node in root.walk() if node.is_queue}
         self._events = [event for event in history.events_of(demand.uid) if event.resource_version <= self._version]
         self.said: Event = next(event for event in reversed(self._events) if isinstance(event.fact, facts.LeftPending))
         self.written = max(self.said.time, history.log.clock(history.stream, self.said.resource_version))
@@ -103,6 +113,14 @@ class _Recording:
     def holding_between(self, start: int, end: int) -> list[SpanRow]:
         spans = self._history.spans.holding_in(self._queues, "time", start, end)
         return [span for span in spans if span.from_version <= self._version]
+
+    def snapshot_of(self, spans: Iterable[SpanRow]) -> Snapshot:
+        """On the nodes of that time. Each place that a workload has had counts."""
+        now, said = self._history.snapshot, self.said
+        distinct = {(span.uid, span.run, span.placed): span for span in spans}.values()
+        holders = (as_holding(span)._replace(uid=f"{span.uid}/{span.number}") for span in distinct)
+        nodes = self._history.nodes_at(Moment.after(said.resource_version, self.written))
+        return snapshot_of(now.setup, now.behaviour, holders, nodes=nodes if nodes.recorded else now.nodes)
 
     def ledger_of(self, spans: Iterable[SpanRow]) -> Ledger:
         ledger = Ledger()

@@ -1,10 +1,11 @@
 """Writes the rows of each Workload, and the verdict on each of its evictions."""
 
-from ...events.event import Event
+from ...events.event import Event, Stream
+from ...events.facts.cluster import CLUSTER_STREAM
 from ...events.facts.kueue.workloads import PreemptionAnnounced, Submitted, WaitAnnounced
 from ...events.facts.values import Owner
 from ...rules.kueue.verification.verdicts import judge
-from ..moment import Moment
+from ..moment import FOREVER, Moment
 from ..projection import Projection
 from ..rows import EvictionRow, VerdictRow, WorkloadRow, WorkloadRows
 from ..schema import EVICTIONS, VERDICTS, WORKLOADS
@@ -29,6 +30,9 @@ _DUE_FOR_A_VERDICT = """
     UNION SELECT e.rowid, version FROM model_verdicts CROSS JOIN model_evictions e USING (stream, id)
         WHERE :has_new_settings AND stream = :stream AND obstacle IN ('queues-not-watched', 'usage-differs')
     ORDER BY version"""
+_AFTER_A_CHANGE_OF_NODES = """
+    AND e.rowid IN (SELECT rowid FROM model_evictions WHERE stream = :stream AND version >= :version
+        UNION SELECT rowid FROM model_evictions WHERE stream = :stream AND time >= :since) ORDER BY version"""
 
 
 class KueueProjection(Projection):
@@ -72,6 +76,19 @@ class KueueProjection(Projection):
         for rowid, _ in due:
             (eviction,) = self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
             self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep)])
+
+    def review(self, position: int) -> None:
+        """Under a topology, a verdict also rests on nodes and pods, and those may be recorded later than it."""
+        history = KueueHistory(self.db, self.stream)
+        reach = self.log.reach(Stream(self.stream.cluster, CLUSTER_STREAM), position)
+        if reach is None:
+            return
+        since = FOREVER if reach.backdated_to is None else reach.backdated_to
+        due = self.tables.select(EVICTIONS, "e", _AFTER_A_CHANGE_OF_NODES, version=reach.version, since=since)
+        sweep = HoldingsSweep(history)
+        for eviction in due:
+            if history.settings.at(Moment.after(eviction.version, eviction.time)).topology_flavors:
+                self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep)])
 
 
 def _known_from_events(announcements: list[Event]) -> WorkloadRow | None:

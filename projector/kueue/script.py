@@ -14,16 +14,19 @@ from ...events.facts.kueue.workloads import PodsReclaimed
 from ...rules.kueue.recent_usage import Consumed, LocalQueueKey
 from ...rules.kueue.replay.script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
 from ...rules.kueue.setup import Setup
+from ...rules.kueue.topology.domains import Nodes
 from ...rules.kueue.workloads import PodSetRequest, pod_set_requests
 from ...rules.terms import Progress
 from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow, unpack
-from .history import KueueHistory, state_at
+from .history import KueueHistory, places_in, state_at
+from .nodes import recorded_nodes
 
 _Write = tuple[int, int]  # its time and resourceVersion
 _Changes = list[tuple[float, JobSpec | None]]
 _USUAL_DRAIN = 1.0
 _FEWEST_RESUMED = 5
+_MOST_NODE_CHANGES = 200
 
 
 def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -> tuple[Script, ReplayResult]:
@@ -54,8 +57,19 @@ def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -
         hint=history.hint,
         sees_through=end >= history.now,
         consumed=_consumed(history, start, end),
+        nodes=_nodes_over_time(history, start, end),
     )
     return script, _as_recorded(script, reader.preemptions)
+
+
+def _nodes_over_time(history: KueueHistory, start: int, end: int) -> list[tuple[float, Nodes]]:
+    """Where they change more often than a replay can afford to read them, changes take effect somewhat late."""
+    if not history.settings.with_deleted(end).topology_flavors:
+        return []
+    step = 1 + (end - start) // _MOST_NODE_CHANGES
+    changes = history.cluster_objects.room_changes(start, end)
+    times = sorted({start, *(time + (start - time) % step for time in changes)})
+    return [(time, recorded_nodes(history, Moment.at(time))) for time in times]
 
 
 def _consumed(history: KueueHistory, start: int, end: int) -> dict[LocalQueueKey, Consumed]:
@@ -176,6 +190,7 @@ class _JobReader:
             queue = last.queue or self._setup.queue_of(last.namespace, last.local_queue) or ""
             run = QueuedRun(first.uid, queue, self._clock.start_of(first))
             run.uses = [(self._clock.start_of(span), unpack(span.held)) for span in of_run if span.held]
+            run.places = next((places_in(span) for span in of_run if span.placed), ())
             run.started = run.uses[0][0] if run.uses else None
             run.ended = None if last.to_version == FOREVER else self._clock.end_of(last)
             for span in of_run:

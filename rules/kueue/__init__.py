@@ -11,6 +11,7 @@ What a decision is made from:
 How Kueue decides. Each builds on the one before:
 
 - `quota/` is the arithmetic of a cohort tree.
+- `topology/` finds room for pods on the nodes.
 - `preemption/` searches for victims.
 - `scheduling/` assigns flavors to a queue's head, and orders the heads of a cycle.
 

@@ -16,6 +16,9 @@ GATES = {
     "PrioritySortingWithinCohort": "priority_across_queues",
     "RecomputeAssignmentUponPreemptionTargetsOverlap": "recomputes_overlaps",
     "SchedulerTimestampPreemptionBuffer": "timestamp_buffer",
+    "TASHandleOverlappingFlavors": "flavors_share_nodes",
+    "TASProfileMixed": "packs_unconstrained",
+    "TASRecomputeAssignmentWithinSchedulingCycle": "recomputes_places",
 }
 # Our rules hold only while each of these has this value.
 _ASSUMED = {

@@ -9,7 +9,7 @@ from ...events.facts.configuration import Configured, QueueReported, SchedulerCo
 from ...events.facts.kueue import queues as facts
 from ..selectors import matches
 from .gates import unmodelled
-from .quota.tree import Forest
+from .quota.tree import Forest, ResourceNode
 from .versions import HINTS, Behaviour, Range, behaviours, possible_gates, version_range
 
 _NAME_LABEL = "kubernetes.io/metadata.name"
@@ -26,6 +26,7 @@ class Setup:
         self.reports = reports or {}
         self.queues = {spec.name: spec for spec in specs if isinstance(spec, facts.QueueConfigured)}
         self.flavors = {spec.name: spec for spec in specs if isinstance(spec, facts.FlavorConfigured)}
+        self.topology_flavors = frozenset(name for name, spec in self.flavors.items() if spec.topology)
         self.local_queues = {
             (spec.namespace, spec.name): spec for spec in specs if isinstance(spec, facts.LocalQueueConfigured)
         }
@@ -124,6 +125,15 @@ class Setup:
             nodes = (spec for spec in self.specs if isinstance(spec, facts.QuotaConfigured))
             self._forests[lending_limits] = Forest(nodes, lending_limits)
         return self._forests[lending_limits]
+
+    def competing_roots(self, behaviour: Behaviour, queue: ResourceNode) -> list[ResourceNode]:
+        """The trees whose workloads bear on a queue's. That is its own, unless it shares nodes with others."""
+        if not self.topology_flavors:
+            return [queue.root]
+        queues = self.forest(behaviour).queues.values()
+        on_nodes = (other for other in queues if any(flavor in self.topology_flavors for flavor, _ in other.quotas))
+        roots = dict.fromkeys(other.root for other in on_nodes)
+        return list(roots) if queue.root in roots else [queue.root]
 
     def queue_of(self, namespace: str, local_queue: str) -> str | None:
         """The ClusterQueue that a LocalQueue points at."""

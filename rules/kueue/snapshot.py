@@ -1,7 +1,8 @@
 """What Kueue has before it when it decides: the queues, and the workloads that hold their quota."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from copy import copy
+from typing import NamedTuple
 
 from ..terms import Use
 from .chance import Chance
@@ -10,8 +11,19 @@ from .quota.shares import Share, share
 from .quota.tree import ResourceNode
 from .recent_usage import Consumed, LineRule, LocalQueueKey, Readings, line_rule, no_readings, usage
 from .setup import Setup
+from .topology.domains import NO_NODES, Nodes
+from .topology.pods import Places
+from .topology.room import Room
 from .versions import Behaviour
 from .workloads import Holding, RecordedHolding
+
+
+class Kept(NamedTuple):
+    """What a head keeps from the later heads of its cycle."""
+
+    queue: ResourceNode
+    use: Use
+    places: Places
 
 
 class Snapshot:
@@ -21,8 +33,14 @@ class Snapshot:
     """
 
     def __init__(
-        self, setup: Setup, behaviour: Behaviour, holdings: Iterable[Holding], readings: Readings = no_readings
+        self,
+        setup: Setup,
+        behaviour: Behaviour,
+        holdings: Iterable[Holding],
+        readings: Readings = no_readings,
+        nodes: Nodes = NO_NODES,
     ) -> None:
+        self.nodes = nodes
         self.setup = setup
         self.behaviour = behaviour
         self.readings = readings
@@ -33,10 +51,20 @@ class Snapshot:
         self.by_queue: dict[ResourceNode, list[Holding]] = {}
         for holding in self.holdings.values():
             self.by_queue.setdefault(holding.queue, []).append(holding)
-        self._kept: list[tuple[ResourceNode, Use]] = []
+        self._kept: list[Kept] = []
+        self._room, self._is_room_current = Room(behaviour), not setup.topology_flavors
         self.ledger = Ledger()
         for queue, queue_holdings in self.by_queue.items():
             self.ledger.add(queue, _total_use(queue_holdings))
+
+    @property
+    def room(self) -> Room:
+        """What is held on the nodes. It is worked out from the room of the snapshot that this one was made from."""
+        if not self._is_room_current:
+            held: dict[Hashable, Places] = {uid: holding.places for uid, holding in self.holdings.items()}
+            held |= {index: kept.places for index, kept in enumerate(self._kept)}
+            self._room, self._is_room_current = self._room.with_only(held), True
+        return self._room
 
     def put(self, holding: Holding) -> None:
         """Adds a workload, or replaces the one with the same UID."""
@@ -44,12 +72,14 @@ class Snapshot:
         self.holdings[holding.uid] = holding
         self.by_queue.setdefault(holding.queue, []).append(holding)
         self.ledger.add(holding.queue, holding.use)
+        self._is_room_current &= not holding.places
 
     def drop(self, uid: str) -> Holding | None:
         """Removes a workload and returns it, if it held quota."""
         if holding := self.holdings.pop(uid, None):
             self.by_queue[holding.queue].remove(holding)
             self.ledger.remove(holding.queue, holding.use)
+            self._is_room_current &= not holding.places
         return holding
 
     def having(self, changed: Holding) -> "Snapshot":
@@ -62,13 +92,20 @@ class Snapshot:
         remaining = (holding for holding in self.holdings.values() if holding.uid not in gone_uids)
         return self._of(remaining, self._kept)
 
-    def keeping(self, kept: Iterable[tuple[ResourceNode, Use]]) -> "Snapshot":
+    def keeping(self, kept: Iterable[Kept]) -> "Snapshot":
         """A copy in which these queues keep quota for heads. It counts as used, and nobody can be preempted for it."""
         return self._of(self.holdings.values(), [*self._kept, *kept])
+
+    def by_quota_alone(self) -> "Snapshot":
+        """The same snapshot, in which any pods are taken to have a place."""
+        other = copy(self)
+        other.nodes = self.nodes.unknown()
+        return other
 
     def left_to(self, chance: Chance) -> "Snapshot":
         """The same snapshot, with another outcome for all that is left to chance."""
         other = copy(self)
+        other._room, other._is_room_current = self.room, True  # All such copies then share what has been counted.
         other.chance, other._picked_readings = chance, {}
         return other
 
@@ -97,26 +134,30 @@ class Snapshot:
             ledger.add(queue, extra)
         return share(ledger, node, self.behaviour)
 
-    def _of(self, holdings: Iterable[Holding], kept: list[tuple[ResourceNode, Use]]) -> "Snapshot":
-        other = Snapshot(self.setup, self.behaviour, holdings, self.readings)
-        other._kept = kept
-        for queue, use in kept:
+    def _of(self, holdings: Iterable[Holding], kept: list[Kept]) -> "Snapshot":
+        other = Snapshot(self.setup, self.behaviour, holdings, self.readings, self.nodes)
+        other._kept, other._room = kept, self.room
+        for queue, use, _ in kept:
             other.ledger.add(queue, use)
         return other
 
 
 def snapshot_of(
-    setup: Setup, behaviour: Behaviour, holders: Iterable[RecordedHolding], readings: Readings = no_readings
+    setup: Setup,
+    behaviour: Behaviour,
+    holders: Iterable[RecordedHolding],
+    readings: Readings = no_readings,
+    nodes: Nodes = NO_NODES,
 ) -> Snapshot:
     """The snapshot of recorded workloads. Those of a queue that was not recorded are left out."""
     queues = setup.forest(behaviour).queues
     counts_boost = behaviour.priority_boost
     holdings = (
-        Holding(uid, queues[queue], priority + boost if counts_boost else priority, use, since, created, evicted, via)
-        for uid, queue, priority, boost, use, since, created, evicted, via in holders
+        Holding(uid, queues[queue], priority + boost * counts_boost, use, since, created, evicted, via, places)
+        for uid, queue, priority, boost, use, since, created, evicted, via, places in holders
         if queue in queues
     )
-    return Snapshot(setup, behaviour, holdings, readings)
+    return Snapshot(setup, behaviour, holdings, readings, nodes)
 
 
 def _total_use(holdings: list[Holding]) -> Use:

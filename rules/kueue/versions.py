@@ -79,6 +79,11 @@ _TRAITS = {
         "partial_admission": "0.5-",
         "priority_boost": "",
         "timestamp_buffer": "",
+        "known_placement": "0.11-0.21",
+        "packs_unconstrained": "0.15-",
+        "flavors_share_nodes": "0.18-",
+        "contests_all_placed": "0.15.8-0.16 0.16.5-",
+        "recomputes_places": "0.17.6-0.18 0.18.2-",
     }.items()
 }
 # The gates that can change whom one decision preempts, with the versions that have them.
@@ -157,6 +162,13 @@ class Behaviour:
     admission_fair_sharing: bool  # A queue may order its line by the recent usage of each LocalQueue.
     recomputes_overlaps: bool  # A head whose victims an earlier head took looks for others in the same cycle.
     preemptors_first: bool  # A head that waits for its victims goes before all others.
+
+    # Topology. Most clusters have none, so these do not tell behaviours apart.
+    known_placement: bool = field(compare=False)  # Before that, Kueue placed pods otherwise and preempted for no place.
+    packs_unconstrained: bool = field(compare=False)  # Unconstrained pods go to the fullest domains first.
+    flavors_share_nodes: bool = field(compare=False)  # What one flavor holds of a node is taken for the others too.
+    contests_all_placed: bool = field(compare=False)  # Placed pods that preempt may do so for any of their resources.
+    recomputes_places: bool = field(compare=False)  # A head whose place an earlier head took looks for another.
 
     # These two bear on no single decision, so they do not tell behaviours apart.
     pins_preempting_head: bool = field(compare=False)  # A head stays in front while its victims leave.

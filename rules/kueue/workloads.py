@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.queues import KueueOptions, Policy
 from ...events.facts.kueue.state import WorkloadState
@@ -12,6 +14,8 @@ from ...events.facts.values import Amounts
 from ...events.quantity import round_up
 from ..terms import FlavorResource, Use
 from .quota.tree import ResourceNode
+from .topology.domains import HOSTNAME
+from .topology.pods import Place, Places, PodsToPlace
 from .versions import Behaviour
 
 HIGHEST_PRIORITY = 2**31 - 1
@@ -29,6 +33,7 @@ class RecordedHolding(NamedTuple):
     created: int
     evicted: bool
     local_queue: tuple[str, str] = "", ""  # its namespace and name
+    places: Places = ()
 
 
 class Holding(NamedTuple):
@@ -42,6 +47,7 @@ class Holding(NamedTuple):
     created: int = 0
     evicted: bool = False  # It has been evicted, but has not released its quota yet.
     local_queue: tuple[str, str] = "", ""
+    places: Places = ()  # on the nodes, under topology-aware scheduling
 
 
 class PodSetRequest(NamedTuple):
@@ -92,6 +98,7 @@ class FlavorAssignment(NamedTuple):
     demand: Demand
     request: Use
     contested: tuple[FlavorResource, ...]  # what does not fit as things stand: Kueue's `frsNeedPreemption`
+    to_place: tuple[PodsToPlace, ...] = ()
 
 
 def counts_against_quota(state: WorkloadState) -> bool:
@@ -123,6 +130,31 @@ def held_pod_sets(state: WorkloadState) -> Iterator[PodSetAssignment]:
         if remaining_pods < admitted_pods:
             usage = {resource: amount // admitted_pods * remaining_pods for resource, amount in usage.items()}
         yield PodSetAssignment(assignment.name, assignment.flavors, usage, min(admitted_pods, remaining_pods))
+
+
+def places_of(state: WorkloadState) -> Places:
+    """Pods that have finished give back their quota, but not their places. Mirrors `TASUsage`."""
+    pod_sets = {pod_set.name: pod_set for pod_set in state.size.pod_sets}
+    places: list[Place] = []
+    for assignment in state.reservation.assignments if state.reservation else ():
+        placed, pod_set = state.topology.pod_sets.get(assignment.name), pod_sets.get(assignment.name)
+        if placed and pod_set:
+            requests = as_placed(pod_set, assignment.count or pod_set.count, assignment.usage).requests
+            # Any other flavor gives only what a transformation adds.
+            flavor = next((assignment.flavors[name] for name in requests if name in assignment.flavors), None)
+            flavor = flavor or min(assignment.flavors.values(), default="")
+            leaves = tuple((domain.values, domain.count) for domain in placed.domains)
+            places.append(Place(pod_set.name, flavor, placed.levels[-1:] == (HOSTNAME,), requests, leaves))
+    return tuple(places)
+
+
+def as_placed(pod_set: PodSet, pods: int, totals: Amounts) -> PodSet:
+    """A pod takes from its node what its spec asks for, even if that is charged to no quota or as something else.
+
+    The defaults of a LimitRange count too, and show only in Kueue's `totals`.
+    """
+    defaults = {resource: totals[resource] // pods for resource in ("cpu", "memory") if pods and resource in totals}
+    return replace(pod_set, count=pods, requests=defaults | pod_set.requests)
 
 
 def reported_use(report: QueueReported) -> Use:

@@ -240,14 +240,15 @@ ALLOWED = {
     "kueue.answers.evictions.Spared": "workload shelter flavor",
     "kueue.answers.evictions.TenantExplained": f"""{EVICTION} quota quota_is_partial rule priority
         preemptor_within_nominal chosen_because spared advice loop_length came_back_first failed_checks remote_stop
-        worker_cluster more_than_borrowed""",
+        worker_cluster more_than_borrowed place node_failure restarted_on""",
     "kueue.answers.evictions.FailedCheck": "name said",
     "kueue.answers.explanations.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions
-        exposure overtaken pods_lost pod_deleted part_of scale_up variants leftover worker unqueued last_wait""",
+        exposure overtaken pods_lost pod_deleted part_of scale_up variants leftover worker unqueued last_wait placement""",
     "kueue.answers.explanations.TenantWait": "since until pending",
     "kueue.answers.pending.TenantPending": f"""{PENDING} assumes names not_before position quota blockers victims
         wasted_evictions cannot_preempt remedies derived_cause unmodelled capacity unsuitable_flavors added_resources
-        placements partial_admission is_growth topology devices checks worker_clusters idle_quota line_rule usage""",
+        placements partial_admission is_growth topology devices checks worker_clusters idle_quota line_rule usage
+        room is_place_kept""",
     "kueue.answers.pending.AdmissionCheck": "name state said",
     "kueue.answers.pending.DeviceProblem": "kind name",
     "kueue.answers.pending.ExcludedNodes": "reason detail nodes",
@@ -257,6 +258,17 @@ ALLOWED = {
     "kueue.answers.pending.Placement": "pod_set flavor",
     "kueue.answers.pending.TopologyFailure": "problem name level fitting wanted unit nodes excluded",
     "kueue.answers.pending.UnsuitableFlavor": "flavor kind detail",
+    "kueue.answers.places.FailedNode": "name fate",
+    "kueue.answers.places.JobPlacement": "pod_sets waited replacements",
+    "kueue.answers.places.LostPlace": "quota_was_free places preemptor_took_it",
+    "kueue.answers.places.NoRoom": "asked flavor fitting reliefs at_best",
+    "kueue.answers.places.NodeFailure": "nodes pods spare level domain",
+    "kueue.answers.places.PlacedPods": "asked places spread fitting",
+    "kueue.answers.places.PodsAsked": "pod_set pods has_leader required preferred slices",
+    "kueue.answers.places.Replacement": "time node replaced_by level",
+    "kueue.answers.places.Slices": "level size",
+    "kueue.answers.places.Spread": "level domains",
+    "kueue.answers.places.WaitForRoom": "seconds room",
     "kueue.answers.standing.Leftover": "kind finalizers holds is_stuck",
     "kueue.answers.standing.PartOf": "kind name is_inferred running waiting other_evictions",
     "kueue.answers.standing.ScaleUp": "running wanted",

@@ -14,6 +14,7 @@ from ...answers import evictions as shared_evictions
 from ...answers.base import Amount, Part, Time, Workload
 from ...answers.queues import QueueState, QuotaUse
 from ...wording import say
+from .places import LostPlace, NodeFailure, PreemptorsPods
 
 PriorityRole = Literal["required", "equal-but-older", "none", "unknown"]
 
@@ -94,6 +95,9 @@ class KueueExplained(shared_evictions.Explained):
     spared: list[Spared] = []
     loop_length: int = 0
     came_back_first: bool = False
+    place: LostPlace | None = None
+    node_failure: NodeFailure | None = None
+    restarted_on: list[str] = []  # the places of its next run, under topology-aware scheduling
 
     def summarise(self) -> str:
         return say("kueue/evictions.headline", self)
@@ -129,6 +133,7 @@ class AdminShares(Part):
 class AdminExplained(KueueExplained, shared_evictions.AdminExplained):
     advice: list[AdminAdvice] = []
     request: list[Amount] = []
+    preemptors_pods: PreemptorsPods | None = None
     other_victims: list[AdminVictim] = []
     shares: AdminShares | None = None
     queues: list[QueueState] = []

@@ -11,6 +11,7 @@ from ...answers.queues import QuotaUse
 from ...wording import say
 from .evictions import AdminExplained, TenantExplained
 from .pending import AdminPending, TenantPending
+from .places import JobPlacement
 from .standing import Leftover, PartOf, ScaleUp, Unqueued, Variant, Wait, Worker
 
 
@@ -70,6 +71,7 @@ class KueueExplanation(shared_explanations.Explanation):
     leftover: Leftover | None = None
     worker: Worker | None = None
     unqueued: Unqueued | None = None
+    placement: JobPlacement | None = None
 
     def summarise(self) -> str:
         return say("kueue/workloads.summary", self)

@@ -19,6 +19,7 @@ from ...answers import pending as shared_pending
 from ...answers.base import Amount, Part, Time, Workload
 from ...answers.queues import QueueState, QuotaUse
 from .evictions import AdminShares
+from .places import NoRoom, OtherPod
 
 # Some names are picked out of Kueue's message. No name has a space, so the message itself does not fit.
 Name = Annotated[str, StringConstraints(pattern="^[^ ]*$")]
@@ -89,7 +90,7 @@ class ExcludedNodes(Part):
 
 
 class TopologyFailure(Part):
-    """What Kueue said of its search in the topology: `fitting` of the `wanted` pods or slices had room."""
+    """How the search in the topology failed: `fitting` of the `wanted` pods or slices had room."""
 
     problem: TopologyProblem
     name: Name | None
@@ -164,6 +165,8 @@ class KueuePending(shared_pending.Pending):
     partial_admission: PartialAdmission | None = None
     is_growth: bool = False  # It is an elastic job's scale-up, which is charged only for what it adds.
     topology: TopologyFailure | None = None
+    room: NoRoom | None = None  # Its pods have no place on the nodes now, whether or not that is the cause.
+    is_place_kept: bool = False  # What is held back from it is room on the nodes.
     devices: DeviceProblem | None = None
     checks: list[AdmissionCheck] = []
     worker_clusters: list[str] = []  # to which MultiKueue has sent it
@@ -180,3 +183,5 @@ class AdminPending(KueuePending, shared_pending.AdminPending):
     message: str
     shares: AdminShares | None = None
     queues: list[QueueState] = []
+    idle_on_nodes: list[Amount] = []
+    other_pods: list[OtherPod] = []

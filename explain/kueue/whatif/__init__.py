@@ -62,13 +62,15 @@ def _assumptions(script: Script, recorded_setup: Setup, setup: Setup, hint: str 
     start = script.start
     runs = [run for job in script.jobs for run in job.recorded]
     usage_is_unknown = bool(setup.queues_by_usage) and not setup.options.usage_half_life
+    lacks_nodes = bool(setup.topology_flavors) and not _knows_the_nodes(script, setup, hint)
     applies = {
         "resumes" if script.resumes else "starts-over": True,
         "never-finished": True,
         "as-recorded": True,
         "carried-over": any((run.started or start) < start <= (run.ended or start) for run in runs),
         "same-requests": _request_options(setup) != _request_options(recorded_setup),
-        "no-topology": any(flavor.topology for flavor in setup.flavors.values()),
+        "no-topology": lacks_nodes,
+        "nodes-as-recorded": bool(setup.topology_flavors) and not lacks_nodes,
         "no-checks": any(queue.checks for queue in setup.queues.values()),
         "no-admission-order": setup.options.block_admission or usage_is_unknown,
         "unmodelled-gates": bool(setup.unmodelled_gates),
@@ -78,6 +80,15 @@ def _assumptions(script: Script, recorded_setup: Setup, setup: Setup, hint: str 
     resumed = [job.has_resumed for job in script.jobs if job.has_resumed is not None]
     codes = [code for code in applies if applies[code]]
     return [Note(code=code, message=say(f"kueue/whatif.{code}", sum(resumed), len(resumed))) for code in codes]
+
+
+def _knows_the_nodes(script: Script, setup: Setup, hint: str | None) -> bool:
+    """Those of each flavor with a topology, and with no admission check that may put off the placement."""
+    if not script.nodes or not setup.behaviours(hint)[0].known_placement:
+        return False
+    _, last = script.nodes[-1]
+    flavors = (setup.flavors[name] for name in setup.topology_flavors)
+    return all(map(last.tree, flavors)) and not any(queue.checks for queue in setup.queues.values())
 
 
 def _request_options(setup: Setup) -> object:

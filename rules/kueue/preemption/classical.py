@@ -14,7 +14,7 @@ from ..snapshot import Snapshot
 from ..workloads import FlavorAssignment, Holding
 from .candidates import candidates, rival_queues, under_threshold
 from .reasons import IN_QUEUE, RECLAMATION, WHILE_BORROWING
-from .targets import SearchResult, Target, fill_back
+from .targets import Clearing, SearchResult, Target, fill_back
 
 
 class Candidate(NamedTuple):
@@ -46,7 +46,7 @@ def search(snapshot: Snapshot, assignment: FlavorAssignment) -> SearchResult:
     if ordered:
         plan_attempts = _attempts if snapshot.behaviour.hierarchical else _flat_attempts
         for allowed, borrowing in plan_attempts(snapshot, assignment, ordered):
-            if allowed and (result := _make_room(snapshot.ledger.copy(), assignment, allowed, borrowing)):
+            if allowed and (result := _make_room(Clearing(snapshot, assignment), assignment, allowed, borrowing)):
                 return SearchResult(result.targets, list_candidates, result.put_back)
     return SearchResult(list_candidates=list_candidates)
 
@@ -172,18 +172,18 @@ def _flat_attempts(snapshot: Snapshot, assignment: FlavorAssignment, ordered: li
 
 
 def _make_room(
-    ledger: Ledger, assignment: FlavorAssignment, allowed: list[Candidate], borrowing: bool
+    clearing: Clearing, assignment: FlavorAssignment, allowed: list[Candidate], borrowing: bool
 ) -> SearchResult | None:
-    """Removes candidates from the ledger until the preemptor fits. Returns None if it never does."""
+    """Removes candidates until the preemptor fits. Returns None if it never does."""
     targets: list[Target] = []
     for candidate in allowed:
         # Earlier removals may have brought its queue or cohort back within quota. Mirrors `candidateIsValid`.
-        if not all(ledger.borrows(node, assignment.contested) for node in candidate.borrowers):
+        if not all(clearing.ledger.borrows(node, assignment.contested) for node in candidate.borrowers):
             continue
-        ledger.remove(candidate.holding.queue, candidate.holding.use)
+        clearing.remove(candidate.holding)
         targets.append(Target(candidate.holding, candidate.reason))
         if borrowing and candidate.forbids_borrowing:
             borrowing = False
-        if ledger.fits(assignment.demand.queue, assignment.request, borrowing):
-            return fill_back(ledger, assignment, targets, borrowing)
+        if clearing.fits(borrowing):
+            return fill_back(clearing, targets, borrowing)
     return None

@@ -17,7 +17,7 @@ from ..workloads import FlavorAssignment, Holding
 from .candidates import candidates, under_threshold
 from .ordering import candidate_order
 from .reasons import FAIR_SHARING, IN_QUEUE, RECLAMATION, WHILE_BORROWING
-from .targets import SearchResult, Target, fill_back
+from .targets import Clearing, SearchResult, Target, fill_back
 
 _CandidatesByQueue = dict[ResourceNode, deque[Holding]]
 
@@ -34,7 +34,7 @@ def search(snapshot: Snapshot, assignment: FlavorAssignment) -> SearchResult:
         targets.append(target)
         if state.preemptor_fits():
             state.ledger.remove(assignment.demand.queue, assignment.request)
-            result = fill_back(state.ledger, assignment, targets, borrowing=True)
+            result = fill_back(state.clearing, targets, borrowing=True)
             return result._replace(list_candidates=ordered.copy)
     return SearchResult(list_candidates=ordered.copy)
 
@@ -67,18 +67,19 @@ class _FairSearch:
         self._assignment = assignment
         self._preemptor_queue = assignment.demand.queue
         self._cached_shares: dict[ResourceNode, Share] = {}
-        self.ledger = snapshot.ledger.copy()
+        self.clearing = Clearing(snapshot, assignment)
+        self.ledger = self.clearing.ledger
         self.ledger.add(self._preemptor_queue, assignment.request)
 
     def remove(self, holding: Holding) -> None:
-        self.ledger.remove(holding.queue, holding.use)
+        self.clearing.remove(holding)
         for node in holding.queue.lineage:
             self._cached_shares.pop(node, None)
 
     def preemptor_fits(self) -> bool:
         """Mirrors `workloadFitsForFairSharing`."""
         self.ledger.remove(self._preemptor_queue, self._assignment.request)
-        fits = self.ledger.fits(self._preemptor_queue, self._assignment.request)
+        fits = self.clearing.fits()
         self.ledger.add(self._preemptor_queue, self._assignment.request)
         return fits
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ..quota.ledger import Ledger
+from ..snapshot import Snapshot
 from ..workloads import FlavorAssignment, Holding
 
 
@@ -29,8 +29,35 @@ class SearchResult(NamedTuple):
         return tuple(self.list_candidates())
 
 
-def fill_back(ledger: Ledger, assignment: FlavorAssignment, targets: list[Target], borrowing: bool) -> SearchResult:
-    """Puts back each target that the preemptor can do without. The ledger must have all the targets removed.
+class Clearing:
+    """The quota and the nodes, as a search takes workloads off them."""
+
+    def __init__(self, snapshot: Snapshot, assignment: FlavorAssignment) -> None:
+        self._assignment = assignment
+        self.ledger = snapshot.ledger.copy()
+        self.room = snapshot.room.copy(assignment.to_place) if assignment.to_place else None
+
+    def remove(self, holding: Holding, sign: int = 1) -> None:
+        self.ledger.add(holding.queue, holding.use, -sign)
+        if self.room:
+            self.room.add(holding.places, -sign)
+
+    def put_back(self, holding: Holding) -> None:
+        self.remove(holding, -1)
+
+    def fits(self, borrowing: bool = True) -> bool:
+        """This is the only step of a search that knows of places. Candidates are ordered without regard to them.
+
+        Mirrors `workloadFits` in pkg/scheduler/preemption/preemption.go.
+        """
+        assignment = self._assignment
+        if not self.ledger.fits(assignment.demand.queue, assignment.request, borrowing):
+            return False
+        return self.room is None or self.room.misfit(assignment.to_place) is None
+
+
+def fill_back(clearing: Clearing, targets: list[Target], borrowing: bool) -> SearchResult:
+    """Puts back each target that the preemptor can do without. The clearing must have all the targets removed.
 
     Candidates are taken without regard to size, so a large one can make earlier ones needless. The last is always
     needed, since nothing fitted before it. The others get their chance in reverse, the most deserving first.
@@ -40,10 +67,10 @@ def fill_back(ledger: Ledger, assignment: FlavorAssignment, targets: list[Target
     put_back: list[Holding] = []
     for index in reversed(range(len(targets) - 1)):
         holding = targets[index].holding
-        ledger.add(holding.queue, holding.use)
-        if ledger.fits(assignment.demand.queue, assignment.request, borrowing):
+        clearing.put_back(holding)
+        if clearing.fits(borrowing):
             del targets[index]
             put_back.append(holding)
         else:
-            ledger.remove(holding.queue, holding.use)
+            clearing.remove(holding)
     return SearchResult(tuple(targets), put_back=tuple(put_back))

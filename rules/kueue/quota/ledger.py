@@ -93,7 +93,7 @@ class Ledger:
         return max(0, free)
 
     def fits(self, queue: ResourceNode, request: Use, borrowing: bool = True) -> bool:
-        """Mirrors `workloadFits` in pkg/scheduler/preemption/preemption.go, but for topology."""
+        """Whether there is quota for the request."""
         for key, amount in request.items():
             if amount > self.available(queue, key):
                 return False

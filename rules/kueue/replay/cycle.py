@@ -3,27 +3,33 @@
 Mirrors `schedule` in pkg/scheduler/scheduler.go.
 """
 
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from ..quota.tree import ResourceNode
-from ..scheduling.decision import Decision, decide
+from ..scheduling.decision import Decision, decide_in_the_end, places_for
 from ..scheduling.heads import in_order
 from ..scheduling.turns import Turn, Turns, turn_of
 from ..snapshot import Snapshot
+from ..topology.domains import Nodes
+from ..topology.pods import Places
 from ..workloads import Demand, Holding
 from .lines import Line
 
 
 class TreeScheduler:
-    """Schedules one tree of queues. No decision reaches from one tree into another, so each has its own cycles."""
+    """Schedules one tree of queues, or all that share nodes. No decision reaches further than that."""
 
-    def __init__(self, snapshot: Snapshot, root: ResourceNode) -> None:
+    def __init__(self, snapshot: Snapshot, roots: Sequence[ResourceNode]) -> None:
         self.snapshot = snapshot
-        queues = (node for node in root.walk() if node.is_queue and snapshot.setup.is_active(node.name))
+        queues = (
+            node for root in roots for node in root.walk() if node.is_queue and snapshot.setup.is_active(node.name)
+        )
         self.lines = {queue: Line(partial(snapshot.recent_usage, queue)) for queue in queues}
         self.is_wake_planned = False
+        self.places: dict[str, Places] = {}  # for the heads of the last cycle, by UID
         self._barred_from_preempting: set[str] = set()
         self._decisions: dict[str, Decision] = {}  # They stay right until the snapshot changes.
 
@@ -32,11 +38,14 @@ class TreeScheduler:
         heads = [head for line in self.lines.values() if (head := line.head())]
         decisions = [self._decisions.get(head.uid) or self._decide(head) for head in heads]
         if len(decisions) < 2 or not any(decision.succeeds for decision in decisions):
+            succeeding = (head for head in decisions if head.succeeds)
+            self.places = {head.assignment.demand.uid: places_for(self.snapshot, head) for head in succeeding}
             return [(decision, turn_of(decision)) for decision in decisions]
         decisions = in_order(self.snapshot, decisions)
         if self.snapshot.behaviour.preemptors_first:
             decisions.sort(key=lambda decision: not self._is_preemptor(decision))
         turns = Turns(self.snapshot)
+        self.places = turns.places
         return [turns.take(decision, self._is_preemptor(decision)) for decision in decisions]
 
     def join(self, demand: Demand) -> Line:
@@ -52,6 +61,10 @@ class TreeScheduler:
     def drop(self, uid: str) -> Holding | None:
         self._decisions.clear()
         return self.snapshot.drop(uid)
+
+    def move_to(self, nodes: Nodes) -> None:
+        self._decisions.clear()
+        self.snapshot.nodes = nodes
 
     def bar_from_preempting(self, uid: str) -> None:
         """Cuts a preemption loop. Kueue has nothing like this, and would go round until something else changed."""
@@ -70,5 +83,5 @@ class TreeScheduler:
         if demand.uid in self._barred_from_preempting:
             policy = replace(demand.policy, within_queue="Never", reclaim="Never", borrow="Never")
             demand = demand._replace(policy=policy)
-        decision = self._decisions[demand.uid] = decide(self.snapshot, demand)
+        decision = self._decisions[demand.uid] = decide_in_the_end(self.snapshot, demand)
         return decision

@@ -1,6 +1,6 @@
 """What a replay is given, and what it gives back. Times are seconds, with a fraction that keeps the source order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
@@ -9,6 +9,8 @@ from ....events.facts.kueue.workloads import PriorityChanged
 from ...terms import Use
 from ..recent_usage import Consumed, LocalQueueKey
 from ..setup import Setup
+from ..topology.domains import Nodes
+from ..topology.pods import Places
 from ..workloads import PodSetRequest
 
 # What happens this close to its recorded time is followed by what followed it in the recording.
@@ -38,6 +40,7 @@ class QueuedRun:
     stopped: float | None = None  # It was evicted then, and drained until it ended.
     ended: float | None = None
     uses: list[tuple[float, Use]] = field(default_factory=list[tuple[float, Use]])  # each from its time on
+    places: Places = ()  # on the nodes, as it started
 
     def worked(self, now: float) -> float:
         """For how long it had run by then. Draining is not work."""
@@ -135,3 +138,4 @@ class Script(NamedTuple):
     reaction: float = 0.2  # from a change to the cycles that follow it
     priorities: dict[str, int] = {}  # of the classes that were changed
     consumed: Mapping[LocalQueueKey, Consumed] = {}  # by each LocalQueue at the start, if Kueue kept track of that
+    nodes: Sequence[tuple[float, Nodes]] = ()  # each from its time on, if they were recorded and a flavor needs them

@@ -12,10 +12,13 @@ from itertools import count
 
 from ...loops import LOOP_LENGTH, LOOP_PAUSE
 from ...terms import Progress, Use
+from ..quota.tree import ResourceNode
 from ..recent_usage import no_readings
 from ..scheduling.decision import Decision
 from ..setup import Setup
 from ..snapshot import Snapshot
+from ..topology.domains import NO_NODES, Nodes
+from ..topology.pods import Places
 from ..workloads import Demand, Holding, PodSetRequest, queue_time
 from .cycle import TreeScheduler
 from .lines import Line
@@ -51,6 +54,9 @@ class _Replay:
         self._worked: defaultdict[str, float] = defaultdict(float)
         self._finished_pods: dict[str, dict[str, int]] = {}  # They stay finished after a preemption.
 
+        self._nodes = NO_NODES
+        for time, nodes in script.nodes:
+            self._plan(time, self._change_nodes, nodes)
         (_, first_setup), *later_setups = script.setups
         self._configure(first_setup)
         for time, setup in later_setups:
@@ -83,7 +89,12 @@ class _Replay:
         # Where the gate is off by default, a recorded usage shows that it was switched on.
         keeps_usage = behaviour.admission_fair_sharing or bool(self._script.consumed)
         readings = self._meter.readings if keeps_usage else no_readings
-        by_root = {root: TreeScheduler(Snapshot(setup, behaviour, (), readings), root) for root in forest.roots}
+        by_root: dict[ResourceNode, TreeScheduler] = {}
+        for root in forest.roots:
+            if root not in by_root:
+                roots = setup.competing_roots(behaviour, root)
+                tree = TreeScheduler(Snapshot(setup, behaviour, (), readings, self._nodes), roots)
+                by_root |= dict.fromkeys(roots, tree)
         self._meter.options = setup.options
         self._setup = setup
         self._trees = {name: by_root[queue.root] for name, queue in forest.queues.items()}
@@ -95,6 +106,13 @@ class _Replay:
         for uid in self._specs:
             if uid not in self._current_runs or self._current_runs[uid].started is None:
                 self._line_up(uid)
+
+    def _change_nodes(self, nodes: Nodes) -> None:
+        """Nodes, and the pods that Kueue does not place, come and go as they were recorded."""
+        self._nodes = nodes
+        for tree in dict.fromkeys(self._trees.values()):
+            tree.move_to(nodes)
+            self._plan_wake(tree)
 
     def _add_job(self, job: ReplayJob) -> None:
         """Plans what the job's owner does. If the job was running when the period began, it runs on."""
@@ -111,7 +129,7 @@ class _Replay:
                 changes = changes[1:]
                 run = self._open_run(job.uid, recorded.queue, recorded.queued)
                 _, first_use = recorded.uses[0]
-                self._start(run, recorded.started, first_use)
+                self._start(run, recorded.started, first_use, recorded.places)
                 if recorded.stopped and recorded.stopped < start:
                     self._evict(run, recorded.stopped, release=recorded.ended or self._script.end)
         for time, spec in changes:
@@ -221,7 +239,7 @@ class _Replay:
             line = tree.lines[demand.queue]
             is_best_effort = demand.policy.queueing != "StrictFIFO"
             if turn == "admitted":
-                self._admit(decision)
+                self._admit(decision, tree.places.get(demand.uid, ()))
                 has_changed = True
             elif turn in ("preempts", "deferred") and self._now < self._script.end + _BATCH_SECONDS:
                 has_changed |= self._preempt(tree, decision)
@@ -233,13 +251,13 @@ class _Replay:
                 has_changed = True
         return has_changed
 
-    def _admit(self, decision: Decision) -> None:
+    def _admit(self, decision: Decision, places: Places) -> None:
         uid = decision.assignment.demand.uid
         run = self._current_runs[uid]
         self._leave_line(uid)
         self._evictions.pop(uid, None)
         self._result.admissions.append(run)
-        self._start(run, self._now, decision.assignment.request)
+        self._start(run, self._now, decision.assignment.request, places)
         self._meter.charge(decision.assignment.demand.local_queue, decision.assignment.request)
 
     def _preempt(self, tree: TreeScheduler, decision: Decision) -> bool:
@@ -268,13 +286,13 @@ class _Replay:
 
     # Running.
 
-    def _start(self, run: QueuedRun, time: float, use: Use) -> None:
+    def _start(self, run: QueuedRun, time: float, use: Use, places: Places) -> None:
         job, tree = self._unfinished[run.uid], self._trees[run.queue]
-        run.started = time
+        run.started, run.places = time, places
         run.uses.append((time, use))
         queue = tree.snapshot.forest.queues[run.queue]
         priority, via = self._priority(job.uid, tree.snapshot), (job.namespace, self._specs[job.uid].local_queue)
-        self._hold(tree, Holding(job.uid, queue, priority, use, int(time), job.created, local_queue=via))
+        self._hold(tree, Holding(job.uid, queue, priority, use, int(time), job.created, local_queue=via, places=places))
         worked = self._worked[job.uid]
         finish = job.finish(time, worked, self._script.resumes)
         if finish is not None:

@@ -4,9 +4,12 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...terms import FlavorResource
 from ..preemption.search import search
 from ..preemption.targets import SearchResult
 from ..snapshot import Snapshot
+from ..topology.placement import Misfit
+from ..topology.pods import Places
 from ..workloads import Demand, FlavorAssignment
 from .flavors import Mode, assign_flavors
 from .requests import GroupRequests, group_requests, resumed_at_later_flavors
@@ -20,6 +23,8 @@ class Decision(NamedTuple):
     mode: Mode
     height: int  # of the cohort that it borrows from, or 0 if it need not borrow
     search: SearchResult
+    short: tuple[FlavorResource, ...]  # what it lacks quota for
+    misfit: Misfit | None  # It has the quota, and no place.
 
     @property
     def succeeds(self) -> bool:
@@ -44,10 +49,10 @@ def decide(snapshot: Snapshot, demand: Demand) -> Decision:
 
 def decide_among(snapshot: Snapshot, demand: Demand, requests: GroupRequests) -> Decision:
     """Decides with only the flavors that these requests list."""
-    assignment, mode, height = assign_flavors(snapshot, demand, requests)
+    assignment, mode, height, short, misfit = assign_flavors(snapshot, demand, requests)
     needs_victims = Mode.NO_FIT < mode < Mode.FIT
     result = search(snapshot, assignment) if needs_victims else SearchResult()
-    return Decision(requests, assignment, mode, height, result)
+    return Decision(requests, assignment, mode, height, result, short, misfit)
 
 
 def retries(snapshot: Snapshot, first: Decision) -> Iterator[Decision]:
@@ -58,6 +63,28 @@ def retries(snapshot: Snapshot, first: Decision) -> Iterator[Decision]:
     """
     for requests in resumed_at_later_flavors(first.requests):
         yield decide_among(snapshot, first.assignment.demand, requests)
+
+
+def decide_in_the_end(snapshot: Snapshot, demand: Demand) -> Decision:
+    """Pods that have no place on one flavor are tried again at once, on the next. See `PendingFlavors`."""
+    first = decide(snapshot, demand)
+    if first.succeeds or not first.assignment.to_place:
+        return first
+    return next((retry for retry in retries(snapshot, first) if retry.succeeds), first)
+
+
+def places_for(snapshot: Snapshot, decision: Decision) -> Places:
+    """Where the pods go: now, or once the victims have left. If it found no victims, where they would go if alone.
+
+    Mirrors `updateAssignmentForTAS` in pkg/scheduler/scheduler.go.
+    """
+    to_place = decision.assignment.to_place
+    if not to_place or decision.mode == Mode.NO_FIT:
+        return ()
+    room = (snapshot.room if decision.succeeds else snapshot.room.emptied()).copy(to_place)
+    for target in decision.search.targets:
+        room.remove(target.holding.places)
+    return room.places(to_place)
 
 
 def smallest(snapshot: Snapshot, demand: Demand) -> Demand:

@@ -11,8 +11,10 @@ from ....events.facts.kueue.queues import Policy
 from ...terms import FlavorResource, Use
 from ..preemption.search import search
 from ..snapshot import Snapshot
+from ..topology.placement import Misfit
 from ..versions import Behaviour
 from ..workloads import Demand, FlavorAssignment
+from .places import pods_to_place
 from .requests import GroupRequest, GroupRequests, uncovered
 
 
@@ -42,6 +44,8 @@ class RatedAssignment(NamedTuple):
     assignment: FlavorAssignment
     mode: Mode
     height: int
+    short: tuple[FlavorResource, ...]  # what it lacks quota for
+    misfit: Misfit | None = None  # It has the quota, and no place.
 
 
 _Ratings = dict[FlavorResource, Rating]
@@ -53,18 +57,53 @@ def assign_flavors(snapshot: Snapshot, demand: Demand, requests: GroupRequests) 
     contested: list[FlavorResource] = []
     mode = Mode.NO_FIT if uncovered(snapshot, demand) else Mode.FIT
     height = 0
+    chosen: list[tuple[GroupRequest, str]] = []
     for request in requests:
         if not request.flavors:
             mode = Mode.NO_FIT
             continue
-        for key, rating in _choose_flavor(snapshot, demand, request, assigned).items():
+        ratings = _choose_flavor(snapshot, demand, request, assigned)
+        chosen.append((request, next(flavor for flavor, _ in ratings)))
+        for key, rating in ratings.items():
             _, resource = key
             assigned[key] = assigned.get(key, 0) + request.amounts[resource]
             mode = min(mode, rating.mode)
             height = max(height, rating.height)
             if rating.mode < Mode.FIT and key not in contested:
                 contested.append(key)
-    return RatedAssignment(FlavorAssignment(demand, assigned, tuple(contested)), mode, height)
+    to_place = pods_to_place(snapshot, demand, chosen)
+    assignment = FlavorAssignment(demand, assigned, tuple(contested), to_place)
+    rated = RatedAssignment(assignment, mode, height, assignment.contested)
+    return _with_placement(snapshot, rated, chosen) if to_place and mode != Mode.NO_FIT else rated
+
+
+def _with_placement(
+    snapshot: Snapshot, rated: RatedAssignment, chosen: list[tuple[GroupRequest, str]]
+) -> RatedAssignment:
+    """Flavors are chosen by quota, and the pods are placed afterwards. Mirrors the end of `assignFlavors`.
+
+    Pods without a place may preempt although quota is free. Any resource of theirs then makes a workload a candidate.
+    """
+    assignment = rated.assignment
+    misfit = snapshot.room.misfit(assignment.to_place) if rated.mode == Mode.FIT else None
+    if rated.mode == Mode.FIT and misfit is None:
+        return rated
+    is_hopeless = snapshot.room.emptied().misfit(assignment.to_place) is not None
+    failed = [misfit.pods] if misfit else []
+    contesting = {
+        pods.workers.name for pods in (assignment.to_place if snapshot.behaviour.contests_all_placed else failed)
+    }
+    theirs = (
+        (flavor, resource)
+        for request, flavor in chosen
+        if any(pod_set.name in contesting for pod_set in request.pod_sets)
+        for resource in request.amounts
+    )
+    return rated._replace(
+        assignment=assignment._replace(contested=tuple(dict.fromkeys([*rated.short, *theirs]))),
+        mode=Mode.NO_FIT if is_hopeless else min(rated.mode, Mode.PREEMPT),
+        misfit=misfit,
+    )
 
 
 def _choose_flavor(snapshot: Snapshot, demand: Demand, request: GroupRequest, assigned: Use) -> _Ratings:

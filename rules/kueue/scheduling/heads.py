@@ -8,9 +8,9 @@ from typing import Literal
 from ...terms import Use
 from ..quota.shares import NO_SHARE, Share, share
 from ..quota.tree import ResourceNode, sides
-from ..snapshot import Snapshot
+from ..snapshot import Kept, Snapshot
 from ..workloads import Demand
-from .decision import Decision
+from .decision import Decision, places_for
 from .flavors import Mode
 
 Rule = Literal["not-borrowing", "share", "priority", "age"]
@@ -66,6 +66,12 @@ def held_back(snapshot: Snapshot, head: Decision, is_preemptor: bool = False) ->
             amount = min(amount, room)
         reserved[key] = max(0, amount)
     return reserved
+
+
+def kept_by(snapshot: Snapshot, head: Decision, is_preemptor: bool = False) -> Kept:
+    """One that keeps quota back keeps its places too."""
+    use = held_back(snapshot, head, is_preemptor)
+    return Kept(head.assignment.demand.queue, use, places_for(snapshot, head) if use else ())
 
 
 def _has_tournament(snapshot: Snapshot) -> bool:

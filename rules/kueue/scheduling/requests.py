@@ -80,8 +80,7 @@ def uncovered(snapshot: Snapshot, demand: Demand) -> list[str]:
 def uses_topology(snapshot: Snapshot, demand: Demand) -> bool:
     """Whether the workload may land on a flavor with a topology, where quota alone does not decide."""
     names = (name for request in group_requests(snapshot, demand) for name in request.flavors)
-    flavors = (snapshot.setup.flavors.get(name) for name in names)
-    return any(flavor and flavor.topology for flavor in flavors)
+    return not snapshot.setup.topology_flavors.isdisjoint(names)
 
 
 def pinned_to_one_flavor(requests: GroupRequests) -> Iterator[GroupRequests]:

@@ -10,6 +10,7 @@ from ....events.facts.kueue.queues import FlavorConfigured, ResourceGroup
 from ....events.facts.kueue.workloads import PodSet
 from ..selectors import unmatched_key, untolerated_taint
 from ..snapshot import Snapshot
+from ..topology.pods import named_levels
 from ..workloads import Demand
 
 MismatchKind = Literal[
@@ -76,7 +77,10 @@ def _topology_mismatch(
     if request and (request.required or request.preferred or request.unconstrained or request.slices):
         # A flavor that gives only what a transformation adds, such as credits, has no nodes to place pods on.
         is_for_its_pods = not pod_set.requests.keys().isdisjoint(group.resources)
-        return "no-topology" if is_for_its_pods and not flavor.topology else None
+        if not flavor.topology:
+            return "no-topology" if is_for_its_pods else None
+        levels = snapshot.nodes.levels(flavor)
+        return "missing-level" if levels and not set(named_levels(request)) <= set(levels) else None
     if not flavor.topology:
         return None
     # In a queue whose flavors all have a topology, every workload is taken to ask for one.

@@ -6,7 +6,11 @@ from typing import Literal, NamedTuple
 from ....events.facts.kueue.queues import ResourceGroup
 from ...terms import Use
 from ..preemption.reasons import WHILE_BORROWING
+from ..scheduling.decision import decide, places_for
+from ..scheduling.flavors import Mode
 from ..scheduling.requests import group_requests
+from ..snapshot import Snapshot
+from ..topology.pods import Places
 from ..workloads import HIGHEST_PRIORITY, Demand, Holding
 from .reruns import PlausibleState, Rerun
 
@@ -86,7 +90,7 @@ def _other_flavors(rerun: Rerun, asked: Demand) -> Iterator[Advice | None]:
     """Tries the victim on each flavor that suits it, was not contested, and had room for it."""
     snapshot, _, victim = rerun.plausible
     contested = [key for key in rerun.decision.assignment.contested if key in victim.use]
-    ledger_without_victim = snapshot.without([victim]).ledger
+    without_victim = snapshot.without([victim])
     requests = group_requests(snapshot, asked)
     for group in victim.queue.spec.groups:
         contested_flavors = {flavor for flavor, resource in contested if resource in group.resources}
@@ -98,8 +102,18 @@ def _other_flavors(rerun: Rerun, asked: Demand) -> Iterator[Advice | None]:
             if flavor.name in contested_flavors or not suits_all_pod_sets:
                 continue
             use = _moved_to(flavor.name, group, victim.use)
-            if ledger_without_victim.fits(victim.queue, use):
-                yield _if_it_spares(rerun, victim._replace(use=use), Advice("other-flavor", flavor=flavor.name))
+            places = _places_on(without_victim, asked, {flavor for flavor, _ in use})
+            if places is not None and without_victim.ledger.fits(victim.queue, use):
+                moved = victim._replace(use=use, places=places)
+                yield _if_it_spares(rerun, moved, Advice("other-flavor", flavor=flavor.name))
+
+
+def _places_on(snapshot: Snapshot, asked: Demand, flavors: set[str]) -> Places | None:
+    """None if its pods need a place on these flavors, and are not known to have one."""
+    if snapshot.setup.topology_flavors.isdisjoint(flavors):
+        return ()
+    decision = decide(snapshot, asked._replace(allowed_flavors=tuple(flavors)))
+    return (places_for(snapshot, decision) or None) if decision.mode == Mode.FIT else None
 
 
 def _moved_to(flavor: str, group: ResourceGroup, use: Use) -> Use:

@@ -43,7 +43,7 @@ def allowed_by_state(snapshot: Snapshot, demand: Demand, victim: Holding) -> lis
     reasons: list[str] = []
     for requests in pinned_to_one_flavor(group_requests(snapshot, demand)):
         assignment = assign_flavors(snapshot, demand, requests).assignment
-        if not assignment.contested:
+        if not assignment.contested or assignment.to_place:
             # An admission that we have not seen yet could have made any requested resource contested.
             assignment = assignment._replace(contested=tuple(assignment.request))
         reasons += allowed_reasons(snapshot, assignment, victim)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from ..preemption.candidates import policy_allows
 from ..quota.tree import ResourceNode, sides
+from ..scheduling.decision import decide_among
 from ..snapshot import Snapshot
 from ..workloads import Holding
 from .reruns import Rerun
@@ -21,10 +22,19 @@ Ground = Literal[
     "smaller-not-enough",
     "first-eligible",
     "highest-usage",
+    "lower-priority-frees-no-place",
+    "earlier-free-no-place",
 ]
 # Why another workload of its queue was not.
 Shelter = Literal[
-    "within-nominal", "other-resources", "policy", "outranks", "admitted-earlier", "not-needed", "lower-usage"
+    "within-nominal",
+    "other-resources",
+    "policy",
+    "outranks",
+    "admitted-earlier",
+    "not-needed",
+    "lower-usage",
+    "frees-no-place",
 ]
 
 
@@ -55,17 +65,29 @@ def grounds(rerun: Rerun) -> list[Ground]:
     is_above_some = any(_has_used_less(snapshot, peer, victim) for peer in peers)
     if is_above_some and not any(_has_used_less(snapshot, victim, peer) for peer in peers):
         true_grounds.append("highest-usage")
+    if search.put_back and is_for_its_place(rerun):
+        is_any_lower = any(holding.priority < victim.priority for holding in search.put_back)
+        return [*true_grounds, "lower-priority-frees-no-place" if is_any_lower else "earlier-free-no-place"]
     true_grounds += _among_peers(victim, peers)
     if search.put_back:
         true_grounds.append("smaller-not-enough")
     return true_grounds or ["first-eligible"]
 
 
+def is_for_its_place(rerun: Rerun) -> bool:
+    """Whether quota alone would have left the victim running."""
+    snapshot, demand, victim = rerun.plausible
+    if not rerun.decision.assignment.to_place:
+        return False
+    return not decide_among(snapshot.by_quota_alone(), demand, rerun.decision.requests).reason_for(victim.uid)
+
+
 def spared(rerun: Rerun) -> list[tuple[Holding, Shelter]]:
     """The workloads that the decision left running in the victim's queue, each with what sheltered it."""
     snapshot, _, victim = rerun.plausible
+    no_help = {holding.uid for holding in rerun.decision.search.put_back} if is_for_its_place(rerun) else set[str]()
     return [
-        (holding, _shelter(rerun, holding))
+        (holding, "frees-no-place" if holding.uid in no_help else _shelter(rerun, holding))
         for holding in snapshot.by_queue[victim.queue]
         if not holding.evicted and not rerun.decision.reason_for(holding.uid)
     ]

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from ....events.facts.kueue.state import WorkloadState
 from ..recent_usage import Readings
 from ..setup import Setup
+from ..topology.domains import Nodes
 from ..workloads import RecordedHolding, RunningSlice
 
 # Why a preemption is unverifiable.
@@ -57,6 +58,7 @@ class Evidence(Protocol):
     is_observed: bool  # It was seen when it happened, and not worked out from a later state.
     setup: Setup
     readings: Readings
+    nodes: Nodes
 
     @cached_property
     def holders(self) -> list[RecordedHolding]:

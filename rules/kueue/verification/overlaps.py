@@ -1,4 +1,4 @@
-"""The states on which Kueue decides a preemptor again, when an earlier head of the same cycle took its victim.
+"""The states on which Kueue decides a preemptor again, when an earlier head of the same cycle took its victim or place.
 
 Such a state exists only within that cycle. Nothing says who the earlier heads were, so each few of them are tried.
 """
@@ -24,7 +24,8 @@ def second_tries(snapshot: Snapshot, demand: Demand, others: Sequence[Demand]) -
         return
     decisions = (decide(snapshot, other) for other in others if other.queue is not demand.queue)
     heads = [head for head in decisions if any(held_back(snapshot, head).values())]
-    for earlier in islice(_possible_earlier_heads(heads), _MOST_COMBINATIONS):
+    takes_victims = not first.assignment.to_place  # A place can be taken without any.
+    for earlier in islice(_possible_earlier_heads(heads, takes_victims), _MOST_COMBINATIONS):
         turns = Turns(snapshot)
         if any(turns.take(head)[1] == "skipped" for head in in_order(snapshot, earlier)):
             continue  # It comes to the same as a smaller combination.
@@ -32,10 +33,10 @@ def second_tries(snapshot: Snapshot, demand: Demand, others: Sequence[Demand]) -
         yield from {again.allowed_flavors: (afterwards, again) for afterwards, again in tries}.values()
 
 
-def _possible_earlier_heads(heads: list[Decision]) -> Iterator[tuple[Decision, ...]]:
-    """At most one for each queue, and at least one with victims. The fewest come first."""
+def _possible_earlier_heads(heads: list[Decision], takes_victims: bool) -> Iterator[tuple[Decision, ...]]:
+    """At most one for each queue, and with `takes_victims` at least one that has some. The fewest come first."""
     for count in range(1, _MOST_EARLIER_HEADS + 1):
         for some in combinations(heads, count):
             has_victims = any(head.search.targets for head in some)
-            if has_victims and len({head.assignment.demand.queue for head in some}) == count:
+            if (has_victims or not takes_victims) and len({head.assignment.demand.queue for head in some}) == count:
                 yield some

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ..chance import Chance
 from ..scheduling.decision import Decision, decide, retries
+from ..scheduling.requests import uses_topology
 from ..setup import Setup
 from ..snapshot import Snapshot, snapshot_of
 from ..waiting.messages import Statement, read_pending
@@ -128,7 +129,7 @@ def _states(
         behaviours += setup.behaviours_with("PriorityBoost", evidence.wording)  # Nobody sets a boost for nothing.
     for behaviour in behaviours:
         others = (holder for holder in holders if holder.uid != preemptor.uid)
-        snapshot = snapshot_of(setup, behaviour, others, evidence.readings)
+        snapshot = snapshot_of(setup, behaviour, others, evidence.readings, evidence.nodes)
         demand = _demand(snapshot, preemptor)
         victim = snapshot.holdings.get(evidence.victim_uid)
         if demand and victim:
@@ -138,7 +139,8 @@ def _states(
 def within_the_cycle(evidence: Evidence, state: PlausibleState) -> Iterator[PlausibleState]:
     """What earlier heads may have made of this state, in a Kueue that then decides again."""
     snapshot, demand, victim = state
-    if not snapshot.behaviour.recomputes_overlaps:
+    behaviour = snapshot.behaviour
+    if not (behaviour.recomputes_overlaps or (behaviour.recomputes_places and uses_topology(snapshot, demand))):
         return
     waiting = (head for head in evidence.other_heads if head.uid not in snapshot.holdings)
     others = [other for head in waiting if (other := _demand(snapshot, head))]
@@ -163,6 +165,8 @@ def _may_have_seen(told: Statement, state: PlausibleState, decision: Decision) -
         return True  # The message is not about this decision.
     if told.victims != len(decision.search.targets):
         return False
+    if told.topology and decision.assignment.to_place:
+        return decision.misfit is not None and told.topology.describes(decision.misfit)
     if len(state.demand.pod_sets) > 1 or not told.shortfalls:
         return True  # Its amounts are not those of the whole request.
     requested = {
@@ -172,6 +176,6 @@ def _may_have_seen(told: Statement, state: PlausibleState, decision: Decision) -
         for resource, amount in request.amounts.items()
     }
     ledger, queue = state.snapshot.ledger, state.demand.queue
-    return told.shortfalls.keys() >= set(decision.assignment.contested) and all(
+    return told.shortfalls.keys() >= set(decision.short) and all(
         requested.get(key, 0) - ledger.available(queue, key) == shortfall for key, shortfall in told.shortfalls.items()
     )

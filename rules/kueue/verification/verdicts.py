@@ -1,12 +1,13 @@
 """Judges a preemption. The reason is derived from the state alone, and only then held against Kueue's."""
 
 from collections.abc import Iterable
-from itertools import chain, tee
+from itertools import chain, islice, tee
 from typing import NamedTuple
 
 from ....events.facts.kueue.state import WorkloadState
 from ...terms import Verdict
 from ..preemption.reasons import IN_COHORT, IN_QUEUE, REASONS
+from ..scheduling.places import is_placement_unknown
 from ..scheduling.requests import group_requests, uses_topology
 from .allowed import agrees, allowed_by_policy, allowed_by_state
 from .evidence import Evidence, Obstacle, Preemptor
@@ -28,9 +29,15 @@ def judge(evidence: Evidence, reported: str | None) -> Judgement:
         return Judgement("unverifiable", derived, "unknown-reason")
     if evidence.preemptor is None:
         return Judgement("unverifiable", derived, "preemptor-unknown")
-    if derived and is_exact and agrees(reported, derived):
+    if derived and is_exact and agrees(reported, derived) and not _lacks_nodes(evidence):
         return Judgement("reproduced", derived)
     return _judge_unreproduced(evidence, evidence.preemptor, reported, derived)
+
+
+def _lacks_nodes(evidence: Evidence) -> bool:
+    """Quota alone may choose the victim by coincidence, where Kueue chose it for its place."""
+    states = recorded_states(evidence) if evidence.setup.topology_flavors else ()
+    return any(is_placement_unknown(snapshot, demand) for snapshot, demand, _ in islice(states, 1))
 
 
 def _derive(evidence: Evidence) -> tuple[str | None, bool]:
@@ -88,7 +95,7 @@ def _some_state_allows(states: Iterable[PlausibleState], reported: str | None) -
 def _beyond_quota(state: PlausibleState, preemptor: WorkloadState) -> Obstacle | None:
     """A feature in play that lets Kueue choose victims by more than the quota arithmetic that we mirror."""
     snapshot, demand, victim = state
-    if uses_topology(snapshot, demand):
+    if is_placement_unknown(snapshot, demand):
         return "topology"
     if preemptor.terms.replaces and not demand.replaces:
         return "elastic"
@@ -123,6 +130,8 @@ def _doubt(
         return "cohorts-not-recorded"  # A Cohort object that we lack could join the two trees.
     if _some_state_allows(states_under_other_gates(evidence, preemptor), reported):
         return "gates-unknown"
+    if use_matters and uses_topology(recorded[0].snapshot, recorded[0].demand):
+        return "topology"  # Nothing shows whether every node and pod was recorded.
     if use_matters and not preemptor.state.computed.totals:
         return "requests-unconfirmed"
     tree_queues = [node.name for node in preemptor_queue.root.walk() if node.is_queue]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ..preemption import fair
 from ..preemption.candidates import policy_allows, rivals, under_threshold
 from ..preemption.search import search
+from ..preemption.targets import Clearing
 from ..scheduling.decision import Decision, decide_among
 from ..scheduling.flavors import Mode
 from ..scheduling.requests import pinned_to_one_flavor
@@ -28,6 +29,7 @@ BarrierKind = Literal[
     "shares",
     "borrow-policy-ignored",
     "not-enough",
+    "borrowing-ends-first",
 ]
 _IMPLIED_BY: dict[BarrierKind, BarrierKind] = {
     "own-queue-policy": "no-policy",
@@ -65,7 +67,11 @@ def barriers(snapshot: Snapshot, decision: Decision) -> list[Barrier]:
         standing += _in_cohort(snapshot, decision, borrowers, in_own_queue)
     standing += _in_own_queue(snapshot, demand, in_own_queue)
     allowed = tuple(rival for rival in all_rivals if policy_allows(snapshot, demand, rival))
-    if not standing or (allowed and not _fits_without(snapshot, decision, allowed)):
+    is_enough = bool(allowed) and _fits_without(snapshot, decision, allowed)
+    if not standing and is_enough and borrowers and decision.assignment.to_place:
+        # Removals that free no place can end a queue's borrowing, and so shield the rest. See `candidateIsValid`.
+        standing.append(Barrier("borrowing-ends-first", tuple(rival for rival in allowed if rival in borrowers)))
+    if not standing or (allowed and not is_enough):
         standing.append(Barrier("not-enough", allowed))
     by_kind = {barrier.kind: barrier for barrier in standing}
     return [barrier for kind, barrier in by_kind.items() if _IMPLIED_BY.get(kind) not in by_kind]
@@ -146,7 +152,7 @@ def _while_borrowing(demand: Demand, borrowers: tuple[Holding, ...]) -> Iterator
 
 
 def _fits_without(snapshot: Snapshot, decision: Decision, holders: tuple[Holding, ...]) -> bool:
-    ledger = snapshot.ledger.copy()
+    clearing = Clearing(snapshot, decision.assignment)
     for holding in holders:
-        ledger.remove(holding.queue, holding.use)
-    return ledger.fits(decision.assignment.demand.queue, decision.assignment.request)
+        clearing.remove(holding)
+    return clearing.fits()

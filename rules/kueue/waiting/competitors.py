@@ -5,10 +5,12 @@ from typing import Protocol
 
 from ..quota.tree import ResourceNode
 from ..replay.cycle import TreeScheduler
-from ..scheduling.decision import Decision, decide
+from ..scheduling.decision import Decision, decide, places_for
 from ..scheduling.flavors import Mode
 from ..scheduling.heads import Rule, held_back, in_order, precedence
+from ..scheduling.turns import Turns
 from ..snapshot import Snapshot
+from ..topology.pods import leaves_of
 from ..workloads import Demand, Holding
 from .diagnosis import Diagnosis
 from .shortfalls import shortfalls
@@ -35,9 +37,26 @@ def kept_for_others(snapshot: Snapshot, decision: Decision, lines: Lines) -> Dia
             break
         reserved = held_back(snapshot, head)
         ledger.add(head.assignment.demand.queue, reserved)
-        if any(reserved.get(key) for key in request):
+        if head.assignment.demand.queue.root is demand.queue.root and any(reserved.get(key) for key in request):
             blockers.append(head.assignment.demand.uid)
     return None if ledger.fits(demand.queue, request) else Diagnosis("held-back", blockers=tuple(blockers))
+
+
+def place_kept_for_others(snapshot: Snapshot, decision: Decision, lines: Lines) -> Diagnosis | None:
+    """Such a head keeps its places too: those that its victims are leaving, or those that it would get if alone."""
+    demand = decision.assignment.demand
+    if not decision.assignment.to_place:
+        return None
+    turns = Turns(snapshot)
+    for head in in_order(snapshot, [*_lasting_heads(snapshot, demand.queue, lines), decision]):
+        if head is decision:
+            break
+        turns.take(head)
+    wanted = leaves_of(places_for(snapshot, decision))
+    keepers = tuple(uid for uid, places in turns.places.items() if not wanted.isdisjoint(leaves_of(places)))
+    if keepers and turns.take(decision)[1] in ("skipped", "fails"):
+        return Diagnosis("held-back", blockers=keepers, is_place_kept=True)
+    return None
 
 
 def beaten(snapshot: Snapshot, decision: Decision, lines: Lines) -> Diagnosis | None:
@@ -70,8 +89,9 @@ def overtook(snapshot: Snapshot, winner: Demand, loser: Demand) -> Rule | None:
 
 
 def _lasting_heads(snapshot: Snapshot, own_queue: ResourceNode, lines: Lines) -> Iterator[Decision]:
-    """The heads of the tree's other queues that come back cycle after cycle. Any other head that fails is parked."""
-    for node in own_queue.root.walk():
+    """The heads of the other queues that come back cycle after cycle. Any other head that fails is parked."""
+    roots = snapshot.setup.competing_roots(snapshot.behaviour, own_queue)
+    for node in (node for root in roots for node in root.walk()):
         if not node.is_queue or node is own_queue or not snapshot.setup.is_active(node.name):
             continue
         if head := lines.head(node):
@@ -82,7 +102,8 @@ def _lasting_heads(snapshot: Snapshot, own_queue: ResourceNode, lines: Lines) ->
 
 
 def _scheduler_with_lines(snapshot: Snapshot, demand: Demand, lines: Lines) -> TreeScheduler:
-    scheduler = TreeScheduler(snapshot.without(()), demand.queue.root)  # It changes its snapshot, so it gets a copy.
+    roots = snapshot.setup.competing_roots(snapshot.behaviour, demand.queue)
+    scheduler = TreeScheduler(snapshot.without(()), roots)  # It changes its snapshot, so it gets a copy.
     for queue in scheduler.lines:
         for waiting in lines.first(queue, _MOST_IN_A_LINE):
             if waiting.uid != demand.uid:
@@ -97,13 +118,14 @@ def _start(scheduler: TreeScheduler, head: Decision) -> Holding:
     for target in head.search.targets:
         scheduler.drop(target.holding.uid)
     del scheduler.lines[demand.queue].members[demand.uid]
-    holding = Holding(demand.uid, demand.queue, demand.priority, head.assignment.request)
+    places = scheduler.places.get(demand.uid, ())
+    holding = Holding(demand.uid, demand.queue, demand.priority, head.assignment.request, places=places)
     scheduler.put(holding)
     return holding
 
 
 def _lost_to(winners: list[Holding], afterwards: Snapshot, now: Decision, then: Decision) -> Diagnosis | None:
-    demand, request, _ = now.assignment
+    demand, request, *_ = now.assignment
     rivals = [winner for winner in winners if not winner.use.keys().isdisjoint(request)] or winners
     # One that has to preempt for the room that was free has lost it too.
     if not rivals or (then.succeeds and (then.mode == Mode.FIT or now.mode != Mode.FIT)):

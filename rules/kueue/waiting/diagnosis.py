@@ -7,6 +7,7 @@ from ..scheduling.decision import Decision
 from ..scheduling.suitability import Mismatch
 from .barriers import Barrier
 from .devices import DeviceProblem
+from .no_room import NoRoom
 from .topology import TopologyFailure
 
 Assumption = Literal["default-configuration", "no-cohort-objects", "every-flavor-tried"]
@@ -97,6 +98,8 @@ class Diagnosis(NamedTuple):
     barriers: tuple[Barrier, ...] = ()
     mismatches: tuple[Mismatch, ...] = ()  # the flavors that its pods cannot use
     topology: TopologyFailure | None = None
+    no_room: NoRoom | None = None  # By our rules its pods have no place now, whether or not that is the cause.
+    is_place_kept: bool = False  # What is held back from it is room on the nodes.
     devices: DeviceProblem | None = None
     placements: tuple[Placement, ...] = ()  # with which it would fit, where Kueue's search misses them
     decision: Decision | None = None
@@ -113,6 +116,8 @@ class Diagnosis(NamedTuple):
             return "unknown"
         if self.topology and self.topology.is_lasting:
             return "never"
+        if self.no_room and self.cause == "topology":
+            return "never" if self.no_room.at_best else "not-yet" if self.no_room.reliefs else "unknown"
         for outlook, causes in _OUTLOOKS.items():
             if self.cause in causes:
                 return outlook

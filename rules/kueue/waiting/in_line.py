@@ -8,15 +8,17 @@ from collections.abc import Collection
 from itertools import islice
 
 from ....events.facts.kueue.state import WorkloadState
-from ..scheduling.decision import Decision, decide, smallest
+from ..scheduling.decision import Decision, decide, decide_in_the_end, smallest
 from ..scheduling.flavors import Mode
+from ..scheduling.places import is_placement_unknown
 from ..scheduling.requests import uses_topology
 from ..snapshot import Snapshot
 from ..workloads import Demand
 from .barriers import barriers
-from .competitors import Lines, beaten, kept_for_others
+from .competitors import Lines, beaten, kept_for_others, place_kept_for_others
 from .diagnosis import Assumption, Diagnosis
 from .never import fitting_placements, unsuitable, why_never
+from .no_room import NoRoom, no_room, on_a_flavor_that_could_do
 from .shortfalls import limiting_node, shortfalls
 
 
@@ -26,9 +28,10 @@ def diagnose(
     """`victims` are the UIDs of the workloads that were preempted for this one and still hold quota."""
     if demand.queue.cyclic:
         return Diagnosis("queue-inactive", (demand.queue.name, "CohortCycle"))
-    decision = decide(snapshot, demand)
+    decision = decide_in_the_end(snapshot, demand)
     if not decision.succeeds and (fewest := smallest(snapshot, demand)) is not demand:
         decision = decide(snapshot, fewest)  # What it lacks is measured against the least that it would take.
+    decision = on_a_flavor_that_could_do(snapshot, decision)
     diagnosis = None if decision.succeeds else why_never(snapshot, decision.assignment.demand)
     if diagnosis:
         diagnosis = diagnosis._replace(assumes=_assumption(snapshot, state, demand, diagnosis))
@@ -41,10 +44,14 @@ def diagnose(
 
 def would_start(snapshot: Snapshot, demand: Demand, lines: Lines) -> Decision | None:
     """The decision that starts the workload, if there is one and no other queue's head keeps the room."""
-    decision = decide(snapshot, demand)
-    if decision.mode == Mode.FIT and kept_for_others(snapshot, decision, lines):
-        return None
-    return decision if decision.succeeds else None
+    decision = decide_in_the_end(snapshot, demand)
+    return decision if decision.succeeds and not _held_back(snapshot, decision, lines) else None
+
+
+def _held_back(snapshot: Snapshot, decision: Decision, lines: Lines) -> Diagnosis | None:
+    """For a decision that succeeds."""
+    quota_kept = kept_for_others(snapshot, decision, lines) if decision.mode == Mode.FIT else None
+    return quota_kept or place_kept_for_others(snapshot, decision, lines)
 
 
 def _assumption(snapshot: Snapshot, state: WorkloadState, demand: Demand, never: Diagnosis) -> Assumption | None:
@@ -60,19 +67,40 @@ def _assumption(snapshot: Snapshot, state: WorkloadState, demand: Demand, never:
 def _why_not_yet(
     snapshot: Snapshot, demand: Demand, decision: Decision, lines: Lines, victims: Collection[str]
 ) -> Diagnosis:
+    crowded = no_room(snapshot, decision.assignment.to_place)
+    if crowded and crowded.at_best:
+        return Diagnosis("topology", no_room=crowded)
     if demand.policy.queueing == "StrictFIFO" and (head := next(lines.ahead_of(demand), None)):
         return Diagnosis("behind-head", blockers=(head.uid,))
     if victims and uses_topology(snapshot, demand):  # It may need their nodes, even if it does not need their quota.
         return Diagnosis("victims-draining", blockers=tuple(victims))
     if decision.mode == Mode.FIT:
-        lost = kept_for_others(snapshot, decision, lines) or beaten(snapshot, decision, lines)
-        return lost or Diagnosis("topology" if uses_topology(snapshot, demand) else "fits")
+        lost = _held_back(snapshot, decision, lines) or beaten(snapshot, decision, lines)
+        return lost or Diagnosis("topology" if is_placement_unknown(snapshot, demand) else "fits")
     if evicted := _evicted_in_the_way(snapshot, decision):
         are_its_victims = any(uid in victims for uid in evicted)
         return Diagnosis("victims-draining" if are_its_victims else "quota-held-by-evicted", blockers=evicted)
+    if crowded and "evicted-leave" in crowded.reliefs and not decision.short:
+        return Diagnosis("topology", blockers=crowded.blockers, no_room=crowded)
     if decision.succeeds:
-        return beaten(snapshot, decision, lines) or _despite_victims(snapshot, demand, lines)
+        lost = _held_back(snapshot, decision, lines) or beaten(snapshot, decision, lines)
+        return lost or _despite_victims(snapshot, demand, lines)._replace(no_room=crowded)
+    if decision.assignment.to_place:
+        return _among_nodes(snapshot, decision, crowded)
     return _missed_by_the_search(snapshot, decision) or _short_of_quota(snapshot, decision)
+
+
+def _among_nodes(snapshot: Snapshot, decision: Decision, crowded: NoRoom | None) -> Diagnosis:
+    """The nodes are the cause if the workload would get its quota but for them, at once or by preempting."""
+    unbounded, demand = snapshot.by_quota_alone(), decision.assignment.demand
+    flavors = tuple(sorted({flavor for flavor, _ in decision.assignment.request}))
+    by_quota = decide(unbounded, demand._replace(allowed_flavors=flavors))
+    if crowded and by_quota.succeeds:
+        # Kueue looks for no victims if the pods would not fit even with all workloads gone.
+        standing = () if decision.mode == Mode.NO_FIT else tuple(barriers(snapshot, decision))
+        return Diagnosis("topology", blockers=crowded.blockers, barriers=standing, no_room=crowded)
+    by_quota = by_quota._replace(requests=decision.requests, assignment=by_quota.assignment._replace(demand=demand))
+    return _short_of_quota(unbounded, by_quota)._replace(no_room=crowded)
 
 
 def _missed_by_the_search(snapshot: Snapshot, decision: Decision) -> Diagnosis | None:
@@ -125,7 +153,7 @@ def _evicted_in_the_way(snapshot: Snapshot, decision: Decision) -> tuple[str, ..
 
 def _despite_victims(snapshot: Snapshot, demand: Demand, lines: Lines) -> Diagnosis:
     """Our rules find victims, and yet Kueue has not evicted them."""
-    if uses_topology(snapshot, demand):
+    if is_placement_unknown(snapshot, demand):
         return Diagnosis("topology")
     # A workload that can never run has been seen to keep the one behind it from preempting.
     oversized = (ahead.uid for ahead in lines.ahead_of(demand) if why_never(snapshot, ahead))

@@ -5,10 +5,12 @@ from typing import NamedTuple
 from ...terms import FlavorResource
 from ..quota.ledger import Ledger
 from ..scheduling.decision import smallest
-from ..scheduling.requests import group_requests, uncovered
+from ..scheduling.flavors import assign_flavors
+from ..scheduling.requests import group_requests, pinned_to_one_flavor, uncovered
 from ..snapshot import Snapshot
 from ..workloads import Demand
 from .messages import Excess, Statement
+from .topology import TopologyFailure
 
 _MOST_SUMS = 256
 
@@ -57,6 +59,17 @@ def bears_out(
         and set(attempt.uncovered) <= set(uncovered(snapshot, demand))
         for attempt in statement.attempts
     )
+
+
+def bears_out_room(emptiest: Snapshot, fullest: Snapshot | None, demand: Demand, told: TopologyFailure) -> bool:
+    """The same for the room that Kueue found on the nodes. Its message does not say on which flavor that was."""
+    for requests in pinned_to_one_flavor(group_requests(emptiest, demand)):
+        to_place = assign_flavors(emptiest, demand, requests).assignment.to_place
+        most = emptiest.room.misfit(to_place)
+        least = fullest.room.misfit(to_place) if fullest else most
+        if to_place and (fullest is None or told.has_room_between(least, most)):
+            return True
+    return False
 
 
 def _sizes(snapshot: Snapshot, demand: Demand) -> dict[FlavorResource, set[_Size]]:

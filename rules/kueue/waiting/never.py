@@ -26,7 +26,7 @@ def why_never(snapshot: Snapshot, demand: Demand) -> Diagnosis | None:
         ruled_out = unsuitable(snapshot, demand, without_flavor)
         flavors = tuple(dict.fromkeys(mismatch.flavor for mismatch in ruled_out))
         return Diagnosis("no-matching-flavor", flavors, mismatches=ruled_out)
-    empty = emptied(snapshot)
+    empty = emptied(snapshot).by_quota_alone()
     decision = decide(empty, demand)
     if decision.mode == Mode.FIT:
         return None

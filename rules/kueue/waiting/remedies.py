@@ -15,19 +15,29 @@ from .barriers import on_another_flavor
 from .diagnosis import Shortfall
 from .never import emptied
 
-RemedyKind = Literal["smaller", "within-capacity", "raise-priority", "select-flavor", "policy"]
-_WouldStart = Callable[[Demand], Decision | None]
+RemedyKind = Literal[
+    "smaller",
+    "within-capacity",
+    "raise-priority",
+    "select-flavor",
+    "policy",
+    "wider-level",
+    "prefer-level",
+    "no-slices",
+    "fewer-pods",
+]
+WouldStart = Callable[[Demand], Decision | None]
 
 
 class Remedy(NamedTuple):
     kind: RemedyKind
     size: Amounts | None = None
-    setting: str | None = None  # a flavor, or a field of the queue with its new value
+    setting: str | None = None  # a flavor, a topology level, or a field of the queue with its new value
     preempts: bool = False  # The workload would start by evicting others.
     pods: int | None = None  # that make up the `size`, if it is to be reached with fewer pods
 
 
-def remedies(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -> Iterator[Remedy]:
+def remedies(snapshot: Snapshot, decision: Decision, would_start: WouldStart) -> Iterator[Remedy]:
     """First what the workload's owner can change, and last what takes an administrator."""
     demand = decision.assignment.demand
     if alternative := on_another_flavor(snapshot, decision):
@@ -46,7 +56,7 @@ def remedies(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -
 
 def within_capacity(snapshot: Snapshot, demand: Demand, shortfalls: Sequence[Shortfall]) -> Remedy | None:
     """For a workload that is too large, the largest size that the queue can hold on some flavor."""
-    empty = emptied(snapshot)
+    empty = emptied(snapshot).by_quota_alone()
     by_flavor: dict[str, Amounts] = {}
     excesses = (shortfall for shortfall in shortfalls if shortfall.capacity is not None)
     nearest_first = sorted(excesses, key=lambda excess: excess.amount / (excess.requested or 1))
@@ -75,9 +85,9 @@ def _wider_policies(policy: Policy) -> dict[str, Policy]:
     }
 
 
-def _smaller(snapshot: Snapshot, decision: Decision, would_start: _WouldStart) -> Remedy | None:
+def _smaller(snapshot: Snapshot, decision: Decision, would_start: WouldStart) -> Remedy | None:
     """Tries two sizes, the larger first: the nominal quota, up to which it may preempt, and what is available."""
-    demand, request, contested = decision.assignment
+    demand, request, contested = decision.assignment.demand, decision.assignment.request, decision.short
     available = {key: snapshot.ledger.available(demand.queue, key) for key in contested}
     at_least_nominal = {key: max(available[key], demand.queue.quota(key).nominal) for key in contested}
     for limits in (at_least_nominal, available):

@@ -6,6 +6,8 @@ The wordings are from pkg/cache/scheduler/tas_flavor_snapshot.go and pkg/schedul
 import re
 from typing import Literal, NamedTuple
 
+from ..topology.placement import Misfit
+
 TopologyProblem = Literal["no-room", "no-domains", "missing-level", "invalid-request", "not-placed", "delayed"]
 
 _NO_ROOM = re.compile(
@@ -52,6 +54,24 @@ class TopologyFailure(NamedTuple):
     def is_lasting(self) -> bool:
         """Whether it stays, however many other workloads end."""
         return self.problem in ("no-domains", "missing-level", "invalid-request")
+
+    def describes(self, misfit: Misfit) -> bool:
+        """Whether Kueue could have written this of our misfit. Beside a leader, its numbers count something else."""
+        if self.problem != "no-room" or misfit.pods.leader:
+            return self.problem == "no-room"
+        full_nodes = sum(excluded.nodes for excluded in self.excluded if excluded.reason == "resource")
+        has_its_nodes = self.nodes is None or full_nodes == misfit.counts.full_leaves
+        return has_its_nodes and self.has_room_between(misfit, misfit)
+
+    def has_room_between(self, least: Misfit | None, most: Misfit | None) -> bool:
+        """Whether the room that Kueue found is within these bounds. None stands for pods that fit."""
+        if least is None:
+            return False
+        pods = least.pods
+        # With layers of slices and no required level, Kueue gives the room of one domain, and we that of all.
+        if self.fitting is None or pods.leader or (pods.request.slices[1:] and not pods.request.required):
+            return True
+        return self.wanted == pods.slices and least.fitting <= self.fitting <= (most.fitting if most else pods.slices)
 
 
 def read_topology_failure(message: str) -> TopologyFailure | None:

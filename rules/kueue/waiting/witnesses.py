@@ -14,13 +14,13 @@ from ..snapshot import Snapshot
 from ..workloads import Demand
 from .diagnosis import Cause, Diagnosis
 from .eligibility import QUEUE_PROBLEMS
-from .items import bears_out
+from .items import bears_out, bears_out_room
 from .messages import Statement
 from .reported import reported_of, statement_on
 
 # By our rules the next cycles change something, so these cannot last.
 _PASSING: tuple[Cause, ...] = ("fits", "preemption-not-made", "others-ahead", "another-goes-first", "topology")
-# Kueue comes to these only after it has found the quota, and our rules end there.
+# Kueue comes to these only after it has found the quota, and our rules end there unless they know the nodes.
 _BEYOND_QUOTA: tuple[Cause, ...] = ("topology", "gated", "waiting-for-pods-ready")
 _SHORT_OF_QUOTA: set[Cause] = {"insufficient-quota", "borrowing-limit"}
 # What our rules may call a workload that lost its turn in a cycle.
@@ -38,6 +38,7 @@ class LastAttempt(NamedTuple):
     has_changed: bool  # Quota has been taken or released since.
     is_edited: bool  # The workload or a setting has been changed, and Kueue may not have tried again.
     is_settled: bool  # Nothing has changed for so long that Kueue would have acted by now.
+    on_nodes: tuple[Snapshot, Snapshot | None] | None = None  # the emptiest and the fullest, if the nodes are known
 
 
 def cross_examined(
@@ -49,7 +50,7 @@ def cross_examined(
     if reported.assumes:  # The queue shows whether Kueue tried every flavor.
         reported = reported._replace(assumes=None, is_unproven=bool(skipped))
     has_quota = derived.decision is not None and derived.decision.succeeds and derived.cause != "behind-head"
-    if reported.cause == "better-variant-runs" or (has_quota and _is_beyond_quota(state, reported)):
+    if reported.cause == "better-variant-runs" or (has_quota and _is_beyond_our_rules(state, derived, reported)):
         return reported._replace(check="agrees")
     if parked := _parked_past_its_flavor(snapshot, derived, statement, skipped, recall):
         derived = parked
@@ -96,9 +97,9 @@ def _parked_past_its_flavor(
 
     See `RequeueIfNotPresent` in pkg/cache/queue/cluster_queue.go.
     """
-    if derived.cause not in _PASSING or derived.decision is None or statement.victims:
+    if not _is_passing(derived) or derived.decision is None or statement.victims:
         return None
-    demand, request, _ = derived.decision.assignment
+    demand, request, *_ = derived.decision.assignment
     usable = tuple(dict.fromkeys(flavor for flavor, _ in request if flavor in skipped))
     if not usable or demand.policy.queueing == "StrictFIFO":
         return None
@@ -109,7 +110,17 @@ def _parked_past_its_flavor(
     return Diagnosis("flavor-skipped", usable, decision=derived.decision)
 
 
-def _is_beyond_quota(state: WorkloadState, reported: Diagnosis) -> bool:
+def _is_passing(derived: Diagnosis) -> bool:
+    return derived.cause in _PASSING and not (derived.cause == "topology" and derived.no_room)
+
+
+def _knows_the_nodes(derived: Diagnosis) -> bool:
+    return derived.decision is not None and bool(derived.decision.assignment.to_place)
+
+
+def _is_beyond_our_rules(state: WorkloadState, derived: Diagnosis, reported: Diagnosis) -> bool:
+    if reported.topology and reported.topology.problem == "no-room" and _knows_the_nodes(derived):
+        return False
     has_been_opened = reported.cause == "gated" and not state.holds.is_preemption_gated
     return reported.cause in _BEYOND_QUOTA and not has_been_opened
 
@@ -132,7 +143,7 @@ def _check(
     then = recall()
     if then.is_edited:
         return "not-stated"
-    if derived.cause in _PASSING and then.is_settled:
+    if _is_passing(derived) and then.is_settled:
         return "differs"
     return "not-stated" if _fits_its_own_time(snapshot, demand, derived, reported, statement, then) else "differs"
 
@@ -146,12 +157,14 @@ def _fits_the_present(
         return reported.cause == derived.cause or {reported.cause, derived.cause} == _SHORT_OF_QUOTA
     if not bears_out(snapshot, demand, statement, snapshot.ledger, snapshot.ledger):
         return False
+    if statement.topology and derived.cause == "topology" and derived.no_room and not statement.victims:
+        return bears_out_room(snapshot, snapshot, demand, statement.topology)
     if derived.outlook == "never":
         return not _contradicts_never(derived, reported, statement)
     if statement.victims:
         return derived.cause in ("victims-draining", "quota-held-by-evicted")
     if statement.topology:
-        return False
+        return derived.is_place_kept
     # Kueue says nothing of topology when it is the victims' nodes that would not do.
     is_explained = derived.blockers if derived.cause == "preemption-not-made" else derived.cause == "topology"
     return bool(is_explained and derived.shortfalls) or derived.cause not in (*_PASSING, "held-back")
@@ -164,7 +177,9 @@ def _fits_its_own_time(
         return False
     if statement.cause in _LOST_ITS_TURN:
         return True  # It depends on the other heads of that cycle, and Kueue tries again at once.
-    if reported.cause in _BEYOND_QUOTA:
+    if statement.topology and then.on_nodes and _knows_the_nodes(derived):
+        return then.has_changed and bears_out_room(*then.on_nodes, demand, statement.topology)
+    if reported.cause in _BEYOND_QUOTA or statement.topology:
         return then.has_changed
     if not statement.attempts or not bears_out(snapshot, demand, statement, then.emptiest, then.fullest):
         return False
@@ -178,4 +193,5 @@ def _contradicts_never(derived: Diagnosis, reported: Diagnosis, statement: State
     """Kueue stops at the first thing that is missing, so a message about quota does not rule out a "never" of ours."""
     if derived.outlook != "never" or reported.outlook == "never" or statement.ignores_limits:
         return False
-    return derived.assumes is not None or statement.victims > 0 or not statement.attempts
+    lacks_something = statement.attempts or (statement.topology and derived.no_room)
+    return derived.assumes is not None or statement.victims > 0 or not lacks_something
