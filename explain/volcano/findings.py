@@ -140,8 +140,8 @@ def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
     group = snapshot.groups[uid]
     if group.phase != "Inqueue" or group.allocated or not comparable(group.inqueue):
         return False
-    cause = diagnose(snapshot, group, history.unbound(uid), history.nodes).cause
     has_lasted = history.now - history.spans.of(uid)[-1].from_time >= _STUCK_SECONDS
+    cause = diagnose(snapshot, group, history.unbound(uid), history.nodes if has_lasted else []).cause
     return cause == "gang-cannot-fit" or (cause in _STUCK_IF_LASTING and has_lasted)
 
 

@@ -65,6 +65,14 @@ def test_the_cause(db, node, pods, cause, outlook):
     assert (wait["cause"], wait["outlook"]) == (cause, outlook)
 
 
+@pytest.mark.parametrize(("seconds", "codes"), [(60, []), (600, ["stuck-gang"])])
+def test_a_gang_that_no_node_suits_is_stuck_once_that_lasts(db, seconds, codes):
+    cluster = waiting(RESERVED)
+    cluster.wait(seconds)
+    cluster.queue("later")
+    assert [finding["code"] for finding in ask(cluster.record(db, WITH_PREDICATES), "audit")["findings"]] == codes
+
+
 def test_without_the_predicates_plugin_a_taint_stops_nobody(db):
     assert pending(waiting(RESERVED).record(db, STOCK))["cause"] == "fits"
 
