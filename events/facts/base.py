@@ -61,6 +61,7 @@ class Facet(Fact, frozen=True):
 
     begins: ClassVar[bool] = False  # An object's history begins with it.
     once: ClassVar[bool] = False  # Whatever the object shows later, it stays as it was first seen.
+    extends_spec: ClassVar[bool] = False  # An object may be born with it, beside its identity and its spec.
 
     @property
     def is_blank(self) -> bool:

@@ -106,6 +106,7 @@ class PodConstrained(Facet, frozen=True):
     """What it demands of its node. This is recorded only while it waits for one."""
 
     type = "pod.constrained"
+    extends_spec = True
     node_selector: dict[str, str] = {}
     affinity: tuple[tuple[Requirement, ...], ...] = ()  # any one term must hold, in full
     tolerations: tuple[Toleration, ...] = ()

@@ -91,7 +91,7 @@ def observed_facets(sighting: Sighting, facets: Sequence[Facet], latest_mentione
     obj = sighting.object
     written = written_at(sighting, max(created_at(obj), latest_mentioned))
     # An ADDED line shows that its watch began late only if the object has come further than that.
-    has_come_further = sum(not facet.is_blank for facet in facets) > 2
+    has_come_further = sum(not (facet.is_blank or facet.extends_spec) for facet in facets) > 2
     listed = sighting.listed and (sighting.in_list or has_come_further)
     state = FacetState.of(*facets, deleted=sighting.deleted)
     return Observation(obj.metadata.uid, version_of(obj), state, listed, written)

@@ -30,6 +30,7 @@ _OCCUPIED = {
     "version": "(from_version <= :version OR listed AND from_time <= :time) AND to_version > :version",
     "time": "from_time <= :time AND to_time > :time",
 }
+_FROM_BIRTH = facts.ClusterObject, facts.PodSpecified, facts.PodConstrained
 
 
 class RecordedObject(NamedTuple):
@@ -191,7 +192,7 @@ class ClusterHistory:
         for event in events:
             # What it is and what it asks for are taken from its first sighting, however late that was.
             is_first_write = event.resource_version == events[0].resource_version
-            is_from_birth = is_first_write and isinstance(event.fact, facts.ClusterObject | facts.PodSpecified)
+            is_from_birth = is_first_write and isinstance(event.fact, _FROM_BIRTH)
             if is_from_birth or (not isinstance(event.fact, Deleted) and self._had_happened(event, moment)):
                 state = state.apply(event.fact)
         return state

@@ -128,3 +128,12 @@ def test_one_database_holds_both_schedulers(db):
     assert sum(ask(db, "audit")["verdicts"].values()) == 9
     assert "This cluster also runs" in run("report", "--out", "-", "--db", db).stdout
     assert "Volcano v1.15.1" in run("report", "--out", "-", "--scheduler", "volcano", "--db", db).stdout
+
+
+def test_a_file_that_begins_with_a_new_pod_leaves_no_gap(db):
+    """A pod is born with its tolerations, so they are no sign that a watch began late."""
+    recording = volcano("05b")
+    lines = recording.lines()
+    for piece in (lines[:40], lines[40:64], lines[64:133]):
+        recording.ingest(db, piece)
+    assert not read_models(db)["model_gaps"]
