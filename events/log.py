@@ -10,6 +10,7 @@ from .chain import link
 from .entry_store import EntryStore
 from .event import COLUMNS, Event, Stream, from_columns, to_stored
 from .facts.base import Announcement, Deleted, Fact, type_names
+from .facts.cluster import RemovalAudited
 from .facts.configuration import Configured, QueueReported, SchedulerConfigured
 from .facts.recording import Checkpoint, Pruned
 from .schedulers import sharing_a_clock_with
@@ -107,7 +108,9 @@ class EventLog(EntryStore):
         """The latest time that the last few events up to `version` show to have passed."""
         query = f"""
             SELECT coalesce(max(time), 0) FROM (
-                SELECT time FROM {_IN_ORDER} AND resource_version <= ?3 ORDER BY resource_version DESC LIMIT ?4)"""
+                SELECT time FROM {_IN_ORDER} AND resource_version <= ?3
+                    AND (resource_version OR type != '{RemovalAudited.type}')
+                ORDER BY resource_version DESC LIMIT ?4)"""
         asked = ([*sharer, version, _CLOCK_EVENTS] for sharer in sharing_a_clock(stream))
         return max(self._connection.execute(query, values).fetchone()[0] for values in asked)
 
@@ -155,7 +158,7 @@ class EventLog(EntryStore):
                 AND type IN (SELECT value FROM json_each(?3) EXCEPT SELECT value FROM json_each(?4))
             ORDER BY resource_version DESC LIMIT 1"""
         # These are no writes of a watched object, so their resourceVersions say nothing of how far a watch came.
-        types = _as_json(facts), _as_json([SchedulerConfigured, Checkpoint, Announcement])
+        types = _as_json(facts), _as_json([SchedulerConfigured, Checkpoint, Announcement, RemovalAudited])
         rows = (row for sharer in sharing_a_clock(stream) for row in self._connection.execute(query, [*sharer, *types]))
         version = max((version for (version,) in rows), default=None)
         return None if version is None else WatchPosition(version, self.clock(stream, version))

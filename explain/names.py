@@ -8,21 +8,11 @@ from ..events.facts.cluster import JobJoined, Member, PodJoined
 from ..projector.cluster.history import RecordedObject
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
-from ..projector.stories import GENERATED
+from ..projector.stories import names_its_pods, prefixes_of
 from ..projector.tenancy import Tenancy
 from .references import Reference, singular
 
 Result = TypeVar("Result")
-_SUFFIX = f"{GENERATED}{{5}}"
-# What follows a job's name in the names of its pods.
-_POD_ENDINGS = {
-    "Job": rf"(\d+-)?{_SUFFIX}",
-    "JobSet": rf".+-\d+-(\d+-)?{_SUFFIX}",
-    "StatefulSet": r"\d+",
-    "LeaderWorkerSet": r"\d+(-\d+)?",
-}
-# The operators of Kubeflow, Ray and Spark name a pod for its role.
-_ROLE_ENDING = rf"(.+-)?(master|chief|launcher|head|driver|worker|ps|node)(-\d+)*(-{_SUFFIX})?"
 
 
 class Names(NamedTuple):
@@ -47,12 +37,11 @@ class Names(NamedTuple):
 
     def guessed(self) -> list[WorkloadRow]:
         """Those of the job after which a pod that was not recorded seems to be named."""
-        name = self.reference.name
         if not self.reference.is_to("Pod"):
             return []
-        for end in reversed([dash.start() for dash in re.finditer("-", name[:253])]):
-            of_job = self.history.workloads.named(self.tenancy, "job", name[:end])
-            if rows := [row for row in of_job if _names_its_pods(row, name[end + 1 :])]:
+        for job, ending in prefixes_of(self.reference.name):
+            of_job = self.history.workloads.named(self.tenancy, "job", job)
+            if rows := [row for row in of_job if names_its_pods(row, ending)]:
                 return rows
         return []
 
@@ -124,10 +113,6 @@ class Names(NamedTuple):
     def _is_to_a_workload(self) -> bool:
         history = self.history
         return self.reference.kind in ("workload", singular(history.workload_kind), *history.workload_aliases)
-
-
-def _names_its_pods(row: WorkloadRow, ending: str) -> bool:
-    return row.job_kind != "Pod" and bool(re.fullmatch(_POD_ENDINGS.get(row.job_kind or "", _ROLE_ENDING), ending))
 
 
 def _first_with_any(searches: Iterable[list[Result]]) -> list[Result]:

@@ -13,6 +13,7 @@ from ..events.schedulers import descriptor_of
 from .cluster.history import ClusterHistory
 from .layout import Layout
 from .moment import FOREVER, LATEST, Moment
+from .queries.disruptions import DisruptionQueries
 from .queries.evictions import EvictionQueries
 from .queries.spans import SpanQueries
 from .queries.streams import coverage_of
@@ -46,6 +47,7 @@ class History(ABC):
         self.workloads = WorkloadQueries(self._tables)
         self.spans = SpanQueries(self._tables)
         self.evictions = EvictionQueries(self._tables)
+        self.disruptions = DisruptionQueries(self._tables)
 
     @abstractmethod
     def layout(self, time: int = FOREVER) -> Layout: ...

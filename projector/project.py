@@ -1,12 +1,15 @@
 """Brings the read models up to the end of the log."""
 
+from collections import defaultdict
+
 from sqlite_utils import Database
 
 from ..events.event import Stream
 from ..events.facts.cluster import CLUSTER_STREAM
 from ..events.log import EventLog, sharing_a_clock
-from ..events.schedulers import descriptor_of
+from ..events.schedulers import SCHEDULERS, descriptor_of
 from .cluster.projection import ClusterProjection
+from .disruptions.projection import DisruptionProjection
 from .projection import Projection
 from .queries.streams import recorded_streams
 from .schema import create_afresh, projected_position, save_position
@@ -21,11 +24,17 @@ def catch_up(db: Database) -> None:
     affected = dict.fromkeys(
         sharer for stream in log.streams(after=position or 0) for sharer in sharing_a_clock(stream)
     )
+    written: defaultdict[Stream, list[str]] = defaultdict(list)
     for stream in sorted(affected, key=lambda stream: stream.scheduler != CLUSTER_STREAM):
-        projection_of(db, stream).run(position or 0)
+        projection = projection_of(db, stream)
+        projection.run(position or 0)
+        written[stream] = projection.written
         if stream.scheduler == CLUSTER_STREAM:
             for reader in (reader for reader in recorded_streams(db) if reader.cluster == stream.cluster):
                 descriptor_of(reader.scheduler).projection()(db, reader).review(position or 0)
+    for cluster in dict.fromkeys(stream.cluster for stream in written):
+        for stream in (Stream(cluster, scheduler) for scheduler in SCHEDULERS):
+            DisruptionProjection(db, stream).run(written[stream], written[Stream(cluster, CLUSTER_STREAM)])
     save_position(db, log.position())
 
 

@@ -37,6 +37,7 @@ class Projection(ABC):
         self.tables = StreamTables.for_writing(db, stream)
         self.clock = lru_cache(maxsize=64)(partial(self.log.clock, stream))
         self.has_new_settings = False
+        self.written: list[str] = []  # the UIDs of the workloads
         self._needs = descriptor_of(stream.scheduler).needs
 
     @abstractmethod
@@ -94,6 +95,7 @@ class Projection(ABC):
     def write(self, rows: WorkloadRows) -> None:
         self.forget(rows.workload.uid, rows.evictions)
         self.tables.insert(WORKLOADS, [rows.workload])
+        self.written.append(rows.workload.uid)
         self.tables.insert(EVICTIONS, rows.evictions)
         levelled = (
             (*span, level(span.to_version - span.from_version), level(span.to_time - span.from_time))
@@ -111,6 +113,7 @@ class Projection(ABC):
             self.tables.query("DELETE FROM model_verdicts WHERE stream = :stream AND id = :id", id=eviction.id)
         self.tables.query(f"DELETE FROM model_evictions {of_workload}", uid=uid)
         self.tables.query(f"DELETE FROM model_spans {of_workload}", uid=uid)
+        self.tables.query(f"DELETE FROM model_disruptions {of_workload}", uid=uid)
 
     def needed_from(self, time: int) -> int:
         """For pruning: the verdicts from a time on look a few seconds further back."""

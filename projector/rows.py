@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import json
 
 from ..events.facts.values import Identity, Owner
+from ..rules.disruptions.records import EndingKind
 from ..rules.terms import Use
 from .moment import FOREVER
 
@@ -40,6 +41,8 @@ class WorkloadRow(NamedTuple):
     deleted_version: int = FOREVER
     role: Role | None = None
     pods: str | None = None  # a JSON list of the names of all that have been in its pod group
+    ending: EndingKind | None = None  # that of its job, where the scheduler says
+    ended_at: int | None = None
 
     @classmethod
     def of(cls, uid: str, identity: Identity) -> "WorkloadRow":

@@ -6,7 +6,8 @@ from sqlite_utils import Database
 
 from ..events.schedulers import SCHEDULERS
 from . import rows
-from .cluster.rows import OBJECTS, OCCUPANTS
+from .cluster.rows import MENTIONS, OBJECTS, OCCUPANTS
+from .disruptions.rows import DISRUPTIONS
 from .tables import Index, Table, column_types
 from .views import VIEWS
 
@@ -20,6 +21,7 @@ WORKLOADS = Table(
     indexes=(
         Index("by_job", ("namespace", "job")),
         Index("by_name", ("namespace", "name")),
+        Index("by_job_uid", ("namespace", "job_uid")),
         Index("incomplete", (), where="unseen_evictions OR reconstructed"),
     ),
 )
@@ -50,7 +52,8 @@ UNLISTED = Table("model_unlisted", rows.UnlistedRow, key=("uid", "version"))
 SETTINGS = Table("model_settings", rows.SettingRow, key=("uid", "version", "ordinal"))
 GAPS = Table("model_gaps", rows.GapRow, key=("uid",))
 
-_SHARED_TABLES = WORKLOADS, SPANS, EVICTIONS, VERDICTS, ANNOUNCEMENTS, UNLISTED, SETTINGS, GAPS, OBJECTS, OCCUPANTS
+_SHARED_TABLES = WORKLOADS, SPANS, EVICTIONS, VERDICTS, ANNOUNCEMENTS, UNLISTED, SETTINGS, GAPS, DISRUPTIONS
+_CLUSTER_TABLES = OBJECTS, OCCUPANTS, MENTIONS
 
 
 class _ProgressRow(NamedTuple):
@@ -90,7 +93,7 @@ def create_afresh(db: Database) -> None:
     streams.create(column_types(_StreamRow), pk="stream", defaults={"pruned_before": 0}, strict=True)
     streams.create_index(["cluster", "scheduler"], unique=True)
     of_schedulers: list[Table[Any]] = [table for descriptor in SCHEDULERS.values() for table in descriptor.tables()]
-    for table in (*_SHARED_TABLES, *of_schedulers):
+    for table in (*_SHARED_TABLES, *_CLUSTER_TABLES, *of_schedulers):
         table.create(db)
     for name, query in VIEWS.items():
         db.create_view(name, query, replace=True)

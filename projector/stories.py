@@ -14,6 +14,16 @@ _OF_A_DEPLOYMENT = {
     "Pod": re.compile(rf"(.+)-{_TEMPLATE_HASH}-[a-z0-9]{{5}}"),
 }
 _WITH_SEVERAL_WORKLOADS = "StatefulSet", "LeaderWorkerSet"
+_SUFFIX = f"{GENERATED}{{5}}"
+# What follows a job's name in the names of its pods.
+_POD_ENDINGS = {
+    "Job": rf"(\d+-)?{_SUFFIX}",
+    "JobSet": rf".+-\d+-(\d+-)?{_SUFFIX}",
+    "StatefulSet": r"\d+",
+    "LeaderWorkerSet": r"\d+(-\d+)?",
+}
+# The operators of Kubeflow, Ray and Spark name a pod for its role.
+_ROLE_ENDING = rf"(.+-)?(master|chief|launcher|head|driver|worker|ps|node)(-\d+)*(-{_SUFFIX})?"
 
 
 class Story(NamedTuple):
@@ -40,3 +50,13 @@ def _deployment_of(owned: Owner) -> str | None:
     pattern = _OF_A_DEPLOYMENT.get(owned.kind)
     match = pattern.fullmatch(owned.name) if pattern else None
     return match[1] if match else None
+
+
+def prefixes_of(pod_name: str) -> list[tuple[str, str]]:
+    """Each way to cut the name into that of a job and an ending, with the longest job name first."""
+    dashes = [dash.start() for dash in re.finditer("-", pod_name[:253])]
+    return [(pod_name[:dash], pod_name[dash + 1 :]) for dash in reversed(dashes)]
+
+
+def names_its_pods(row: WorkloadRow, ending: str) -> bool:
+    return row.job_kind != "Pod" and bool(re.fullmatch(_POD_ENDINGS.get(row.job_kind or "", _ROLE_ENDING), ending))

@@ -1,12 +1,14 @@
 """The cluster's own facts. They belong to no scheduler: each is recorded once, and any scheduler may read it."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
-from .base import DatedFact, Facet, Value
+from .base import Announcement, DatedFact, Facet, Value
 from .configuration import Configured
 from .values import Amounts, Namespaced, Requirement, Toleration
 
 CLUSTER_STREAM = "kubernetes"  # It stands where the events of a scheduler have that scheduler's name.
+
+PodObstacle = Literal["taint", "selector", "cordoned", "volume", "pod-affinity", "spread", "ports", "no-nodes", "other"]
 
 
 class ClusterObject(Facet, frozen=True):
@@ -112,6 +114,15 @@ class PodConstrained(Facet, frozen=True):
     tolerations: tuple[Toleration, ...] = ()
 
 
+class PodUnschedulable(Facet, frozen=True):
+    """The gist of why kube-scheduler found no node for it. The message counts nodes, and so changes all the time."""
+
+    type = "pod.unschedulable"
+    insufficient: tuple[str, ...] = ()
+    obstacles: tuple[PodObstacle, ...] = ()
+    taints: tuple[str, ...] = ()  # Newer releases do not name them.
+
+
 class PodNominated(Facet, frozen=True):
     """It has had pods evicted from this node."""
 
@@ -157,6 +168,7 @@ class ContainerExit(Value, frozen=True):
     reason: str = ""
     at: int | None = None
     restarts: int = 0  # before the run that ended
+    memory_limit: int | None = None  # only of one that was killed
 
 
 class ContainersEnded(Facet, frozen=True):
@@ -166,6 +178,15 @@ class ContainersEnded(Facet, frozen=True):
     exits: tuple[ContainerExit, ...] = ()
 
 
+class Shortage(Value, frozen=True):
+    """What a kubelet evicted a pod for. The amounts are those of the first container that was over its request."""
+
+    resource: str
+    used: int | None = None
+    requested: int | None = None
+    is_own_limit: bool = False  # The pod passed its own limit, so the node may have had plenty.
+
+
 class PodEnded(Facet, frozen=True):
     """Its phase became Succeeded or Failed."""
 
@@ -173,6 +194,7 @@ class PodEnded(Facet, frozen=True):
     once = True
     succeeded: bool
     reason: str = ""  # the kubelet's, such as Evicted
+    shortage: Shortage | None = None
 
 
 class JobJoined(Member, frozen=True):
@@ -186,6 +208,7 @@ class JobSpecified(Facet, frozen=True):
     backoff_limit: int | None = None
     has_failure_policy: bool = False
     pod_priority_class: str = ""
+    ignores_disruptions: bool = False  # Its podFailurePolicy does not count a pod that has a DisruptionTarget.
 
 
 class JobCondition(Value, frozen=True):
@@ -199,3 +222,28 @@ class JobConditionsChanged(Facet, frozen=True):
 
     type = "job.conditions-changed"
     conditions: tuple[JobCondition, ...] = ()
+
+
+class PodStopAnnounced(Announcement, frozen=True):
+    """A Kubernetes Event about a pod, which outlives the pod by up to an hour. Some give no `victim_uid`."""
+
+    type = "pod.stop-announced"
+    namespace: str
+    name: str
+    reason: str
+    node: str = ""
+    shortage: Shortage | None = None
+    preemptor_uid: str = ""
+    preemptor_namespace: str = ""
+    preemptor_name: str = ""
+
+
+class RemovalAudited(DatedFact, frozen=True):
+    """An audit log shows who evicted a pod, or deleted a pod, a job or a node. It names the object, with no UID."""
+
+    type = "removal.audited"
+    resource: str  # such as pods
+    namespace: str
+    name: str
+    user: str
+    is_eviction: bool = False

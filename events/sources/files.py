@@ -10,6 +10,7 @@ from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
 from ..log import EventLog
 from ..schedulers import SCHEDULERS
+from .cluster.removals import Removal
 from .configuration import GivenScheduler
 from .lines import ListEnd, Unreadable
 from .listings import ListContents
@@ -100,6 +101,8 @@ class _FileRecording:
                 self._end_list()
             elif isinstance(item, Unreadable):
                 self._refuse(item.line, item.why)
+            elif isinstance(item, Removal):
+                self._record_removal(item)
             elif self._record(item) and not self._is_in_list:  # Half a list would pass for an earlier dump.
                 is_overdue = is_pipe and monotonic() - committed_at > _COMMIT_SECONDS
                 if is_overdue or self._report.objects % _COMMIT_EVERY == 0:
@@ -136,6 +139,11 @@ class _FileRecording:
         report.has_gap = report.unreadable > 0
         self._is_in_list = sighting.in_list
         return True
+
+    def _record_removal(self, removal: Removal) -> None:
+        """It is no write of an object, so it has no resourceVersion."""
+        self._recorders[CLUSTER_STREAM].note(removal.audit_id, 0, (removal.fact.at, "arrival"), removal.fact)
+        self._report.objects += 1
 
     def _refuse(self, line: int, why: str) -> None:
         self._report.refuse(line, why)

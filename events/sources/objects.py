@@ -32,6 +32,7 @@ class Reference(Shape, frozen=True):
     api_group: str = ""
     group: str = ""
     resource: str = ""
+    subresource: str = ""
 
 
 class ManagedFieldsEntry(Shape, frozen=True):
@@ -116,6 +117,7 @@ class Object(Shape, frozen=True):
     # an Event, in either API group
     involved_object: Reference | None = None
     regarding: Reference | None = None
+    related: Reference | None = None
     reason: str | None = None
     message: str | None = None
     note: str | None = None
@@ -126,6 +128,10 @@ class Object(Shape, frozen=True):
     deprecated_last_timestamp: str | None = None
     # an audit entry
     stage: str | None = None
+    audit_id: str = field(name="auditID", default="")
+    user: Raw = Raw()
+    impersonated_user: Raw = Raw()
+    response_status: Raw = Raw()
     verb: str = ""
     request_uri: str = field(name="requestURI", default="")
     object_ref: Reference | None = None

@@ -48,6 +48,7 @@ class _Resources(Shape, frozen=True):
 
 
 class _Container(Shape, frozen=True):
+    name: str = ""
     resources: _Resources = _Resources()
     restart_policy: str | None = None
 
@@ -80,6 +81,13 @@ class PodSpec(Shape, frozen=True):
     affinity: _Affinity = _Affinity()
     tolerations: tuple[TolerationShape, ...] = ()
     resource_claims: tuple[Raw, ...] = ()
+
+    def memory_limit(self, container_name: str) -> int | None:
+        """The container's own, or else the pod's."""
+        containers = (*self.init_containers, *self.containers)
+        own = [container.resources for container in containers if container.name == container_name]
+        limits = (read_amounts(resources.limits).get("memory") for resources in (*own, self.resources))
+        return next(filter(None, limits), None)
 
     def required_affinity(self) -> tuple[tuple[Requirement, ...], ...]:
         required = self.affinity.node_affinity.required_during_scheduling_ignored_during_execution

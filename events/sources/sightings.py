@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import msgspec
 
 from ..times import parse_time
+from .cluster.removals import Removal, read_removal
 from .lines import ListEnd, Piece, Record, Unreadable
 from .objects import Object, Shape, Sighting, decode_object, is_absent
 from .routing import Router
 
 _REMEMBERED = 200_000
 
-Item = Sighting | Unreadable | ListEnd
+Item = Sighting | Removal | Unreadable | ListEnd
 
 
 class Unwrapper:
@@ -41,6 +42,8 @@ class Unwrapper:
         if record.object is not None:
             yield from self._watch_line(record.type, record.object, line)
         elif record.stage is not None:
+            if (removal := read_removal(record)) and not _is_dry_run(record):
+                yield removal
             yield from self._audit_entry(record, line)
         elif record.items is not None or record.kind.endswith("List"):
             self.empty_lists += not record.items

@@ -8,12 +8,15 @@ from ...events.event import Event, Stream, fact_type_named, standing
 from ...events.facts.base import Deleted, Fact
 from ...events.facts.cluster import (
     ClusterObject,
+    ContainersEnded,
     Member,
     NamespaceConfigured,
     PodBound,
     PodEnded,
     PodSpecified,
+    PodStopAnnounced,
     PodTerminating,
+    RemovalAudited,
 )
 from ...events.facts.configuration import Configured
 from ...events.log import EventLog, sharing_a_clock
@@ -21,26 +24,24 @@ from ...events.schedulers import SCHEDULERS
 from ..moment import FOREVER
 from ..projection import LOOK_BACK_SECONDS
 from ..tables import StreamTables
-from .rows import OBJECTS, OCCUPANTS, ObjectRow, OccupantRow
+from .rows import MENTIONS, OBJECTS, OCCUPANTS, MentionRow, ObjectRow, OccupantRow
 
 
 class ClusterProjection:
     def __init__(self, db: Database, stream: Stream) -> None:
         self._log, self._stream = EventLog(db), stream
         self._tables = StreamTables.for_writing(db, stream)
+        self.written: list[str] = []  # the UIDs of the objects and Events
 
     def run(self, position: int) -> None:
         """Takes in the events after a position. Format 1 has pods and nodes in a scheduler's stream."""
         streams = sharing_a_clock(self._stream)
         from_version = min(reach.version for stream in streams if (reach := self._log.reach(stream, position)))
         for stream in streams:
-            changed = self._log.objects_since(stream, from_version)
-            uids = [uid for uid, first_type in changed if issubclass(fact_type_named(first_type), ClusterObject)]
-            for uid in uids:
-                events = standing(self._log.of_object(self._stream.cluster, uid))
-                row = self._row_of(events)
-                self._tables.insert(OBJECTS, [row])
-                self._tables.insert(OCCUPANTS, self._stays(row, events))
+            for uid, first_type in list(self._log.objects_since(stream, from_version)):
+                if issubclass(fact_type_named(first_type), ClusterObject | PodStopAnnounced | RemovalAudited):
+                    self._write(standing(self._log.of_object(self._stream.cluster, uid)))
+                    self.written.append(uid)
 
     def needed_from(self, time: int) -> int:
         return time - LOOK_BACK_SECONDS
@@ -48,20 +49,35 @@ class ClusterProjection:
     def spent(self, before: int) -> list[str]:
         """For pruning: the objects that were deleted by then, less the pods and Jobs of workloads that lived on.
 
-        A scheduler that needs its pods prunes those itself, together with their workloads.
+        A scheduler that needs its pods prunes those itself, together with their workloads. The nodes, Events and audit
+        entries that tell why a workload that lived on was disrupted stay too.
         """
         query = """
             WITH lived_on AS MATERIALIZED (
-                SELECT namespace, name, job_uid FROM model_workloads JOIN model_streams USING (stream)
-                WHERE cluster = :cluster AND NOT (phase IN ('finished', 'deleted') AND since < :before))
+                SELECT stream, uid, namespace, name, job_uid FROM model_workloads JOIN model_streams USING (stream)
+                WHERE cluster = :cluster AND NOT (phase IN ('finished', 'deleted') AND since < :before)),
+            disrupted AS MATERIALIZED (SELECT pod_name, node FROM model_disruptions JOIN lived_on USING (stream, uid))
             SELECT uid FROM model_cluster_objects WHERE stream = :stream AND to_time < :before
                 AND (scheduler ISNULL OR scheduler NOT IN (SELECT value FROM json_each(:pruning_their_own)))
                 AND (workload ISNULL OR (namespace, workload) NOT IN (SELECT namespace, name FROM lived_on))
                 AND uid NOT IN (SELECT job_uid FROM lived_on WHERE job_uid NOT NULL)
-                AND coalesce(owner_uid, '') NOT IN (SELECT job_uid FROM lived_on WHERE job_uid != '')"""
+                AND coalesce(owner_uid, '') NOT IN (SELECT job_uid FROM lived_on WHERE job_uid != '')
+                AND NOT (kind = 'Node' AND name IN (SELECT node FROM disrupted WHERE node NOT NULL))
+            UNION ALL SELECT uid FROM model_cluster_mentions WHERE stream = :stream AND time < :before
+                AND NOT EXISTS (SELECT 1 FROM disrupted WHERE name IN (pod_name, node))"""
         pruning_their_own = json.dumps([name for name in SCHEDULERS if _needs_members(name)])
         cluster = self._stream.cluster
         return self._tables.column(query, cluster=cluster, before=before, pruning_their_own=pruning_their_own)
+
+    def _write(self, events: list[Event]) -> None:
+        uid, fact = events[0].uid, events[0].fact
+        if isinstance(fact, PodStopAnnounced | RemovalAudited):
+            resource = fact.resource if isinstance(fact, RemovalAudited) else "events"
+            self._tables.insert(MENTIONS, [MentionRow(uid, resource, fact.namespace, fact.name, fact.at)])
+        else:
+            row = self._row_of(events)
+            self._tables.insert(OBJECTS, [row._replace(is_troubled=row.node is not None and _is_troubled(events))])
+            self._tables.insert(OCCUPANTS, self._stays(row, events))
 
     def _row_of(self, events: list[Event]) -> ObjectRow:
         row = _as_first_seen(events[0])
@@ -121,6 +137,20 @@ def _as_first_seen(event: Event) -> ObjectRow:
     assert isinstance(fact, ClusterObject) and isinstance(fact, Configured)
     created = fact.created if isinstance(fact, NamespaceConfigured) else event.time
     return ObjectRow(event.uid, fact.kind, "", fact.name, version, created)
+
+
+def _is_troubled(events: list[Event]) -> bool:
+    for event in events:
+        match event.fact:
+            case ContainersEnded(exits=exits) if any(exit.exit_code for exit in exits):
+                return True
+            case PodEnded(succeeded=succeeded):
+                return not succeeded
+            case PodTerminating() | Deleted():
+                return True
+            case _:
+                pass
+    return False
 
 
 def _needs_members(scheduler: str) -> bool:

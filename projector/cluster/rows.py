@@ -19,6 +19,7 @@ class ObjectRow(NamedTuple):
     node: str | None = None
     scheduler: str | None = None  # one that marked it, and the name of its workload there
     workload: str | None = None
+    is_troubled: bool = False  # It is a pod that failed, had a container fail, or went before it had ended.
 
 
 class OccupantRow(NamedTuple):
@@ -47,6 +48,7 @@ OBJECTS = Table(
         Index("by_name", ("kind", "namespace", "name")),
         Index("by_end", ("kind", "to_time")),
         Index("by_owner", ("owner_uid",), where="owner_uid NOT NULL"),
+        Index("by_workload", ("workload",), where="workload NOT NULL"),
         Index("by_node", ("node", "to_time"), where="node NOT NULL"),
     ),
 )
@@ -59,4 +61,19 @@ OCCUPANTS = Table(
         Index("by_time", ("to_time",)),
         Index("by_node", ("node", "to_version")),
     ),
+)
+
+
+class MentionRow(NamedTuple):
+    """A Kubernetes Event about a pod, or an audit entry. Both may know an object by its name alone."""
+
+    uid: str
+    resource: str  # `events`, or that of the object which an audit entry is about
+    namespace: str
+    name: str
+    time: int
+
+
+MENTIONS = Table(
+    "model_cluster_mentions", MentionRow, key=("uid",), indexes=(Index("by_name", ("resource", "namespace", "name")),)
 )

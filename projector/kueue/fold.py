@@ -14,7 +14,7 @@ from ..moment import FOREVER
 from ..rows import Phase, SpanRow, WorkloadRow, WorkloadRows, pack
 from ..settings import Clock
 from .evictions import Evictions
-from .jobs import with_its_job
+from .jobs import with_its_ending, with_its_job
 
 # These leave a workload's standing as it is.
 _REMARKS = {
@@ -63,7 +63,7 @@ def fold_workload(events: list[Event], clock: Clock) -> WorkloadRows:
         reconstructed=reconstructed,
         deleted_version=deleted_version,
     )
-    return WorkloadRows(row, spans.close(), evictions.rows)
+    return WorkloadRows(with_its_ending(row, state), spans.close(), evictions.rows)
 
 
 def phase_of(state: WorkloadState) -> Phase:

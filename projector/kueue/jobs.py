@@ -7,9 +7,12 @@ from ...events.event import Event
 from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import Feature, OwnersChanged
 from ...events.facts.values import Owner
+from ...rules.disruptions.records import EndingKind
 from ..rows import Role, WorkloadRow
 
 _ROLES: dict[Feature, Role] = {"variant": "variant", "variant-parent": "parent", "elastic": "slice"}
+# Kueue finishes the Workload of a job that is gone. Its other reasons are about the Workload, and the job goes on.
+_ENDINGS: dict[str, EndingKind] = {"Succeeded": "succeeded", "Failed": "failed", "OwnerNotFound": "deleted"}
 # In older releases only its pods own the Workload of such a group, but Kueue names it after the object that made them.
 _GROUP_NAMES = {
     "StatefulSet": re.compile(r"statefulset-(.+)-[0-9a-f]{5}"),
@@ -25,6 +28,12 @@ def with_its_job(row: WorkloadRow, state: WorkloadState, events: list[Event]) ->
     if row.job_kind != "PodGroup":
         return row
     return row.owned_by(next((owner for owner in owners if owner.kind in _GROUP_NAMES), None) or _named_in(row.name))
+
+
+def with_its_ending(row: WorkloadRow, state: WorkloadState) -> WorkloadRow:
+    if state.finished and state.finished.reason in _ENDINGS:
+        return row._replace(ending=_ENDINGS[state.finished.reason], ended_at=state.finished.at)
+    return row._replace(ending="deleted", ended_at=state.deletion.at) if state.deletion else row
 
 
 def _named_in(group: str) -> Owner | None:

@@ -4,6 +4,7 @@ from functools import partial
 
 from ..listings import DumpListings
 from ..source import Source
+from .announcements import EVENT_SELECTORS, is_wanted, read_announcement
 from .kinds import JOBS, KINDS, PODS
 from .observe import observe, read_manifest
 
@@ -12,4 +13,7 @@ SOURCE = Source(
     observe=observe,
     read_manifest=read_manifest,
     listings=partial(DumpListings, kinds=KINDS, short_lived=(PODS, JOBS)),
+    wants_event=is_wanted,
+    read_announcement=read_announcement,
+    event_selectors=EVENT_SELECTORS,
 )

@@ -7,6 +7,7 @@ _POD_FACTS = (
     facts.PodJoined,
     facts.PodSpecified,
     facts.PodConstrained,
+    facts.PodUnschedulable,
     facts.PodNominated,
     facts.PodBound,
     facts.PodStarted,

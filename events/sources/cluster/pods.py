@@ -15,13 +15,15 @@ from msgspec.structs import replace
 from ...facts import cluster as facts
 from ...facts.base import Facet
 from ...times import parse_time
-from ..objects import Condition, Metadata, Shape, Sighting
+from ..objects import Condition, Metadata, Object, Shape, Sighting
 from ..observation import Observation, identity_of, observed_facets
 from ..pod_specs import Count, Int32, PodSpec, pod_requests
 from ..schedulers import scheduler_sources
+from .messages import read_shortage, read_unschedulable
 
 # A queue that manages the pods of these marks each pod. The pods of a Job, or of an operator's job, may have no mark.
 _OWNERS_OF_MARKED_PODS = "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Node"
+_KILLED = 137  # the exit code after SIGKILL
 
 
 class _Placement(Shape, frozen=True):
@@ -51,7 +53,7 @@ class _ContainerStatus(Shape, frozen=True):
     last_state: _ContainerState = _ContainerState()
     restart_count: Count = 0
 
-    def read_exit(self) -> facts.ContainerExit | None:
+    def read_exit(self, pod: Object) -> facts.ContainerExit | None:
         """A restart moves the exit to `lastState`, where it reads the same."""
         run = self.state.terminated or self.last_state.terminated
         if run is None:
@@ -59,12 +61,15 @@ class _ContainerStatus(Shape, frozen=True):
         has_restarted_since = self.state.running is not None
         restarts = max(0, self.restart_count - has_restarted_since)
         at = parse_time(run.finished_at) if run.finished_at else None
-        return facts.ContainerExit(self.name, run.exit_code, run.reason, at, restarts)
+        was_killed = run.exit_code == _KILLED or run.reason == "OOMKilled"
+        memory_limit = pod.spec_as(PodSpec).memory_limit(self.name) if was_killed else None
+        return facts.ContainerExit(self.name, run.exit_code, run.reason, at, restarts, memory_limit)
 
 
 class _Status(Shape, frozen=True):
     phase: str = ""
     reason: str = ""
+    message: str = ""
     start_time: str | None = None
     nominated_node_name: str = ""
     conditions: tuple[Condition, ...] | None = None
@@ -86,20 +91,22 @@ def observe_pod(sighting: Sighting) -> Observation:
 
     facets: list[Facet] = [facts.PodJoined(identity, tuple(marks for _, marks in marked))]
     facets.append(specified if may_be_queued else replace(specified, gated=False, scheduler_name=""))
+    scheduled = status.condition("PodScheduled")
     if node:
-        scheduled = status.condition("PodScheduled")
         facets.append(facts.PodBound((scheduled and scheduled.since) or identity.created, node))
     elif may_be_queued:
-        facets.append(constrained)
+        facets += constrained, read_unschedulable(scheduled.message if scheduled else "")
     facets.append(facts.PodNominated(status.nominated_node_name))
     for source, _ in marked:
         facets += source.read_pod(pod)
     if may_be_queued:
-        facets += _how_it_ran(status, identity.created)
+        facets += _how_it_ran(pod, status, identity.created)
     if (deleted_at := _deletion_time(pod.metadata)) is not None:
         facets.append(facts.PodTerminating(max(identity.created, deleted_at)))
     if status.phase in ("Succeeded", "Failed"):
-        facets.append(facts.PodEnded(status.phase == "Succeeded", status.reason if may_be_queued else ""))
+        reason = status.reason if may_be_queued else ""
+        shortage = read_shortage(status.message) if reason == "Evicted" else None
+        facets.append(facts.PodEnded(status.phase == "Succeeded", reason, shortage))
 
     transitions = (condition.since or 0 for condition in status.conditions or ())
     return observed_facets(sighting, facets, max([deleted_at or 0, *transitions]))
@@ -122,7 +129,7 @@ def _read_spec(raw: bytes) -> tuple[str, facts.PodSpecified, facts.PodConstraine
     return placement.node_name, specified, constrained
 
 
-def _how_it_ran(status: _Status, created: int) -> Iterator[Facet]:
+def _how_it_ran(pod: Object, status: _Status, created: int) -> Iterator[Facet]:
     containers = (*(status.init_container_statuses or ()), *(status.container_statuses or ()))
     if status.phase == "Running":
         runs = (container.state.running or container.state.terminated for container in status.container_statuses or ())
@@ -130,7 +137,7 @@ def _how_it_ran(status: _Status, created: int) -> Iterator[Facet]:
         yield facts.PodStarted(min((parse_time(start) for start in starts if start), default=created))
     target = status.condition("DisruptionTarget")
     yield facts.PodTargeted(target.reason, target.since) if target and target.holds else facts.PodTargeted()
-    yield facts.ContainersEnded(tuple(filter(None, (container.read_exit() for container in containers))))
+    yield facts.ContainersEnded(tuple(filter(None, (container.read_exit(pod) for container in containers))))
 
 
 def _deletion_time(metadata: Metadata) -> int | None:

@@ -17,6 +17,7 @@ SOURCE = SchedulerSource(
     read_manifest=read_manifest,
     wants_event=is_wanted,
     read_announcement=read_announcement,
+    event_selectors=("involvedObject.kind=Pod,reason=Evict", "involvedObject.kind=PodGroup,reason=Unschedulable"),
     read_membership=read_membership,
     read_pod=read_pod,
     read_options=read_options,
