@@ -103,8 +103,9 @@ def _read(client: "Client", namespace: str, name: str, output: str) -> None:
     from ..explain.files import why_from
     from ..service.cluster.own import own_objects
 
-    objects = io.BytesIO(b"\n".join(own_objects(client, namespace, name)))
-    show(why_from([("The cluster's answer", objects)], name, namespace, False, None, int(time.time())), output)
+    lines, forbidden = own_objects(client, namespace, name)
+    files = [("The cluster's answer", io.BytesIO(b"\n".join(lines)))]
+    show(why_from(files, name, namespace, False, None, int(time.time()), forbidden), output)
 
 
 def _authorization(config: "Kubeconfig") -> str | None:

@@ -86,7 +86,7 @@ def stats(
     output: str,
     **filters: Any,
 ) -> None:
-    """Count evictions and what they cost, or sum up the queues' usage."""
+    """Count evictions and disruptions and what they cost, or sum up the queues' usage."""
     from ..explain import connect
     from ..explain.api import Scope
     from ..explain.evictions import GROUPINGS, groupings

@@ -30,7 +30,7 @@ from .audit import audit
 from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
 from .findings import joined_lints, override_for
-from .notes import note, with_notes
+from .notes import note, unseen_notes, with_notes
 from .periods import Length, Period, When, read_length, read_time
 from .reports.administrator import admin_report
 from .reports.tenant import tenant_report
@@ -74,12 +74,17 @@ class Records:
         *,
         _schedulers: Collection[str] | None = None,
         _now: int | None = None,
+        _unseen: Sequence[str] = (),
     ) -> None:
-        """`connect` makes one. The service also says which schedulers may be seen, and until when it has watched."""
+        """`connect` makes one.
+
+        The service also says which schedulers may be seen, until when it has watched, and which kinds it may not watch.
+        """
         self._db = db
         self._cluster = cluster
         self._schedulers = _schedulers
         self._now = _now
+        self._notes = unseen_notes(_unseen)
         self.checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
 
     def tenant(self, namespace: str) -> "Tenant":
@@ -112,6 +117,7 @@ class _Asker:
 
     def __init__(self, records: Records) -> None:
         self._explainers = records._explainers  # pyright: ignore[reportPrivateUsage]
+        self._notes = records._notes  # pyright: ignore[reportPrivateUsage]
         self._checkpoint = records.checkpoint
 
     def latest(self, seconds: int, until: When | None = None) -> datetime | None:
@@ -132,7 +138,7 @@ class Tenant(_Asker):
     def why(self, name: str) -> TenantExplanation:
         with self._explainers() as explainers:
             subject = look_up(explainers, list(map(self._viewer, explainers)), name)
-            return subject.for_tenant(self._viewer(subject.explainer), self._checkpoint)
+            return with_notes(subject.for_tenant(self._viewer(subject.explainer), self._checkpoint), self._notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
         with self._explainers() as explainers:
@@ -144,7 +150,7 @@ class Tenant(_Asker):
             with_jobs = [explainer for explainer in explainers if self._has_jobs(explainer)]
             explainer = (with_jobs or explainers)[-1]
             report = tenant_report(explainer, self._viewer(explainer), Period.read(since, until), self._checkpoint)
-            return with_notes(report, _left_out(with_jobs or explainers, [explainer]))
+            return with_notes(report, self._notes + _left_out(with_jobs or explainers, [explainer]))
 
     def _viewer(self, explainer: Explainer[History]) -> TenantViewer[History]:
         return tenant_viewer(explainer.history, self._namespace, self._live)
@@ -159,7 +165,7 @@ class Administrator(_Asker):
     def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
         with self._explainers() as explainers:
             viewers = [searching(explainer.history, namespace) for explainer in explainers]
-            return look_up(explainers, viewers, name).for_administrator(self._checkpoint)
+            return with_notes(look_up(explainers, viewers, name).for_administrator(self._checkpoint), self._notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
         with self._explainers() as explainers:
@@ -175,7 +181,8 @@ class Administrator(_Asker):
 
     def stats(self, by: str | Sequence[str] = "reason", **filters: Unpack[Filters]) -> Stats:
         with self._explainers() as explainers:
-            return stats(_histories(explainers), groupings(by), _selection(**filters), self._checkpoint)
+            counted = stats(_histories(explainers), groupings(by), _selection(**filters), self._checkpoint)
+            return with_notes(counted, self._notes)
 
     def usage(self, **scope: Unpack[Scope]) -> Usage:
         with self._explainers() as explainers:
@@ -198,7 +205,7 @@ class Administrator(_Asker):
         with self._explainers() as explainers:
             explainer = explainers[-1]
             report = admin_report(explainer, _selection(**scope), self._checkpoint)
-            return with_notes(report, _left_out(explainers, [explainer]))
+            return with_notes(report, self._notes + _left_out(explainers, [explainer]))
 
     def lint(
         self,

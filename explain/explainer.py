@@ -21,6 +21,7 @@ from .answers.explanations import AdminExplanation, Explanation, TenantExplanati
 from .answers.findings import Finding, Lint
 from .answers.pending import AdminPending, TenantPending
 from .answers.queues import QueueState, Scheduler
+from .disruptions import admin_disruptions, tenant_disruptions
 from .eviction_fields import admin_eviction_fields, eviction_fields
 from .explanation_fields import PendingFields, explanation_fields, public_state
 from .periods import Period
@@ -110,6 +111,7 @@ class Explainer(ABC, Generic[OwnHistory]):
             namespace=viewer.namespace,
             evictions=list(self.tenant_evictions(viewer, in_period, evictions, checkpoint)),
             evictions_outside_period=len(evictions) - len(in_period),
+            disruptions=tenant_disruptions(viewer, [row], checkpoint, period),
             pending=TenantPending(**self.pending_fields(viewer, row)) if is_pending else None,
         )
 
@@ -123,6 +125,7 @@ class Explainer(ABC, Generic[OwnHistory]):
             **explanation_fields(viewer, row),
             evictions=list(self.admin_evictions(viewer, in_period, evictions, checkpoint)),
             evictions_outside_period=len(evictions) - len(in_period),
+            disruptions=admin_disruptions(viewer, [row], checkpoint, period),
             pending=AdminPending(**self.pending_fields(viewer, row)) if is_pending else None,
         )
 

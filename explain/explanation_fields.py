@@ -14,6 +14,7 @@ from .amounts import maybe_time
 from .answers.base import Note, Time, Workload
 from .answers.explanations import Namesake, Stretch, WorkloadState
 from .answers.pending import Shortfall, Source
+from .disruptions import may_have_crashed
 from .notes import workload_notes
 from .viewer import Viewer, as_workload
 
@@ -32,6 +33,7 @@ class ExplanationFields(TypedDict):
     history: list[Stretch]
     namesakes: list[Namesake]
     notes: list[Note]
+    crash_ruled_out: bool
 
 
 class PendingFields(TypedDict):
@@ -63,6 +65,7 @@ def explanation_fields(
         history=[stretch for workload in covered for stretch in _stretches(history.spans.of(workload.uid))],
         namesakes=_namesakes(viewer, row, {workload.uid for workload in (*covered, *companions)}),
         notes=workload_notes(history, row),
+        crash_ruled_out=_is_crash_ruled_out(history, [*covered, *companions]),
     )
 
 
@@ -74,6 +77,18 @@ def with_depth(incidents: Sequence[Incident]) -> list[tuple[Incident, bool]]:
 
 def public_state(phase: Phase) -> WorkloadState:
     return "pending" if phase == "waiting" or phase == "held" else phase
+
+
+def _is_crash_ruled_out(history: History, workloads: Sequence[WorkloadRow]) -> bool:
+    """That takes the pods that were stopped last. A dump may have only those that came after them."""
+    evictions = (eviction.time for row in workloads for eviction in history.evictions.of(row.uid))
+    disruptions = [item.disruption for row in workloads for item in history.disruptions.of(row.uid)]
+    last_stop = max([*evictions, *(disruption.time for disruption in disruptions)], default=None)
+    if last_stop is None or may_have_crashed(history, workloads):
+        return False
+    if any(disruption.read_details().evidence.is_only_announced for disruption in disruptions):
+        return False
+    return any(pod.node and pod.from_time < last_stop for row in workloads for pod in history.pods.of(row))
 
 
 def _stretches(spans: list[SpanRow]) -> Iterator[Stretch]:

@@ -1,7 +1,7 @@
 """Questions about files, which need no database."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import BinaryIO
 
@@ -23,7 +23,7 @@ from .answers.findings import Lint
 from .explainer import Explainer
 from .findings import joined_lints, override_for
 from .lookup import WORKLOAD_COMMAND
-from .notes import note, with_notes
+from .notes import note, unseen_notes, with_notes
 from .schedulers import explainer_type
 from .subjects import Subject, look_up
 from .viewer import searching, tenant_viewer
@@ -38,8 +38,12 @@ def why_from(
     admin: bool,
     checkpoint: int | None,
     now: int | None = None,
+    unseen: Sequence[str] = (),
 ) -> Explanation:
-    """`now` is given for objects that have just been read from the cluster, and so show the present."""
+    """`now` is given for objects that have just been read from the cluster, and so show the present.
+
+    `unseen` are the kinds that could not be read there.
+    """
     with closing(open_in_memory()) as db:
         ingested = record(Writing(db), files)
         if ingested.problems and not any(file.objects for file in ingested.files):
@@ -54,7 +58,7 @@ def why_from(
         if now is not None:
             present = to_datetime(max(now, subject.explainer.history.now))
             answer = type(answer).model_validate(dict(answer, as_of=present, is_live=True))
-        return with_notes(answer, [note("unreadable-input")] if ingested.problems else [])
+        return with_notes(answer, unseen_notes(unseen) + ([note("unreadable-input")] if ingested.problems else []))
 
 
 def _look_up(explainers: list[Explainer[History]], name: str | None, namespace: str | None, admin: bool) -> Subject:

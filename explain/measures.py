@@ -5,10 +5,15 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from ..events.quantity import to_units
+from ..projector.disruptions.rows import DisruptionRow
+from ..projector.history import History
+from ..projector.moment import FOREVER
 from ..projector.rows import GapRow
+from ..rules.disruptions.deletions import SAYS_WHY_SECONDS
 from .amounts import lost_work
 from .api import Records
 from .audit import audit
+from .disruptions import disrupted_work
 from .periods import Period
 from .reasons import exact_reason
 from .selection import Selection
@@ -28,6 +33,8 @@ def measures(records: Records) -> list[Measure]:
     preemptions = Counter[Labels]()
     other_evictions = Counter[Labels]()
     lost_seconds = defaultdict[Labels, float](float)
+    incidents = defaultdict[Labels, set[str]](set)
+    disrupted_seconds = defaultdict[Labels, float](float)
     verdicts = Counter[Labels]()
     findings = Counter[Labels]()
     gaps = Counter[Labels]()
@@ -45,6 +52,10 @@ def measures(records: Records) -> list[Measure]:
                     verdicts[(verdict.verdict,)] += 1
                 for (_, resource), amount in lost_work(row, records.checkpoint):
                     lost_seconds[reason, row.queue, resource] += to_units(resource, amount)
+            for row in _settled_disruptions(history):
+                incidents[row.cause, row.queue].add(row.incident)
+                for (_, resource), amount in disrupted_work(row, records.checkpoint):
+                    disrupted_seconds[row.cause, row.queue, resource] += to_units(resource, amount)
             last_hour = Selection(Period(history.now - _FINDINGS_SECONDS))
             findings.update((finding.code, finding.severity) for finding in audit([explainer], last_hour).findings)
             gaps.update((kind,) for kind in _outages(history.gaps))
@@ -56,10 +67,29 @@ def measures(records: Records) -> list[Measure]:
         Measure(
             "lost_resource_seconds_total", "At most lost, in cores, GiB or pieces.", (*victim, "resource"), lost_seconds
         ),
+        Measure(
+            "disruptions_total",
+            "Times that something other than the scheduler stopped a job's pods.",
+            ("cause", "queue"),
+            {labels: len(ids) for labels, ids in incidents.items()},
+        ),
+        Measure(
+            "disrupted_resource_seconds_total",
+            "At most lost to disruptions, in cores, GiB or pieces.",
+            ("cause", "queue", "resource"),
+            disrupted_seconds,
+        ),
         Measure("verdicts_total", "Preemptions by verdict.", ("verdict",), verdicts),
         Measure("findings", "The audit's findings about the last hour.", ("code", "severity"), findings),
         Measure("recording_gaps_total", "Gaps in the recording.", ("kind",), gaps),
     ]
+
+
+def _settled_disruptions(history: History) -> list[DisruptionRow]:
+    """A counter must not fall, and what looks like a deletion may in a moment prove to be a consequence."""
+    rows = (item.disruption for item in Selection().disruptions(history))
+    unsettled_from = (history.watched_until or FOREVER) - SAYS_WHY_SECONDS
+    return [row for row in rows if row.time < unsettled_from or row.cause not in ("deleted", "unknown")]
 
 
 def _outages(gaps: list[GapRow]) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """What an answer has to admit that the recording does not show."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from ..events.times import to_datetime
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from .answers.base import Note
+from .answers.evictions import Stats
 from .answers.explanations import Explanation
 from .answers.findings import Audit
 from .answers.queues import State, Usage
@@ -17,7 +18,7 @@ from .wording import say
 if TYPE_CHECKING:
     from .answers.whatif import WhatIf
 
-AnswerWithNotes = TypeVar("AnswerWithNotes", bound="Explanation | Usage | State | Audit | Report | WhatIf")
+AnswerWithNotes = TypeVar("AnswerWithNotes", bound="Explanation | Stats | Usage | State | Audit | Report | WhatIf")
 
 
 def note(code: str, *values: object) -> Note:
@@ -29,6 +30,11 @@ def with_notes(answer: AnswerWithNotes, added: list[Note]) -> AnswerWithNotes:
     if not added:
         return answer
     return type(answer).model_validate(dict(answer, notes=[*answer.notes, *added]))
+
+
+def unseen_notes(kinds: Sequence[str]) -> list[Note]:
+    """`kinds` are those that the service, or the user of `kubectl why`, may not read."""
+    return [note("kinds-unseen", kinds)] if kinds else []
 
 
 def distinct(note_lists: Iterable[Iterable[Note]]) -> list[Note]:
@@ -64,6 +70,8 @@ def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
         notes.append(note("from-snapshot" if row.created else "from-event"))
     if row.uid in history.unlisted:
         notes.append(note("unlisted"))
+    if row.phase == "running" and (unready := history.pods.unready_nodes(row)):
+        notes.append(note("nodes-not-ready", unready))
     return notes + [note(code) for code in history.blind_spots()]
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ..projector.history import History
+from ..projector.queries.disruptions import Disrupted
 from ..projector.queries.evictions import Judged
 from ..projector.rows import EvictionRow
 from .periods import Period
@@ -37,6 +38,21 @@ class Selection:
         if self.reason is not None:
             evictions = [judged for judged in evictions if self.reason.lower() in _reason_names(judged.eviction)]
         return evictions
+
+    def disruptions(self, history: History) -> list[Disrupted]:
+        """A disruption has no preempting queue and no verdict. Its cause stands for a reason."""
+        if self.preempting_queue is not None or self.verdict is not None:
+            return []
+        disrupted = history.disruptions.during(*self.period.bounds)
+        queues = self.queues(history) if disrupted else None
+        return [
+            item
+            for item in disrupted
+            if (queues is None or item.disruption.queue in queues)
+            and self.namespace in (None, item.workload.namespace)
+            and self.id in (None, item.disruption.incident)
+            and (self.reason is None or self.reason.lower() == item.disruption.cause)
+        ]
 
     def queues(self, history: History) -> set[str] | None:
         """The queues that it covers at any time in its period, or None for all."""

@@ -8,13 +8,17 @@ from sqlite_utils import Database
 
 from ..events.event import Event, Stream, standing
 from ..events.facts.base import Announcement, Fact
+from ..events.facts.cluster import CLUSTER_STREAM
 from ..events.log import EventLog
 from ..events.schedulers import descriptor_of
 from .cluster.history import ClusterHistory
+from .disruptions.members import Members
+from .disruptions.records import Records
 from .layout import Layout
 from .moment import FOREVER, LATEST, Moment
 from .queries.disruptions import DisruptionQueries
 from .queries.evictions import EvictionQueries
+from .queries.pods import PodQueries
 from .queries.spans import SpanQueries
 from .queries.streams import coverage_of
 from .queries.workloads import WorkloadQueries
@@ -41,7 +45,7 @@ class History(ABC):
         self.stream, self.moment = stream, moment
         self.is_behind = watched_until == BEHIND
         self.log = EventLog(db)
-        self._db, self._watched_until = db, watched_until
+        self._db, self.watched_until = db, watched_until
         self._tables = StreamTables(db, stream)
         self._coverage = coverage_of(self._tables)
         self.workloads = WorkloadQueries(self._tables)
@@ -89,7 +93,7 @@ class History(ABC):
         return []
 
     def as_of(self, moment: Moment) -> Self:
-        return type(self)(self._db, self.stream, self._watched_until, moment)
+        return type(self)(self._db, self.stream, self.watched_until, moment)
 
     @property
     def cluster(self) -> str:
@@ -104,6 +108,11 @@ class History(ABC):
     def cluster_objects(self) -> ClusterHistory:
         return ClusterHistory(self._db, self.cluster)
 
+    @cached_property
+    def pods(self) -> PodQueries:
+        of_cluster = StreamTables(self._db, Stream(self.cluster, CLUSTER_STREAM))
+        return PodQueries(Members(self._tables, of_cluster), Records(self.log, of_cluster), self.cluster_objects)
+
     @property
     def pruned_before(self) -> int:
         return self._coverage.pruned_before
@@ -114,7 +123,7 @@ class History(ABC):
         first, last, pruned_before = self._coverage
         if first is None or last is None:
             return None
-        return min(max(first, pruned_before), last), max(last, self._watched_until or 0)
+        return min(max(first, pruned_before), last), max(last, self.watched_until or 0)
 
     @property
     def now(self) -> int:

@@ -114,13 +114,14 @@ class Writer:
             elif isinstance(item, Identified):
                 positions[item.key] = WatchPosition(0, 0)
             elif isinstance(item, Listed):
-                known_until = positions.get(item.kind.name, recorded.known_until(item.source))
-                _settle(recorders[item.source], item, known_until)
-                positions[item.kind.name] = item.position
+                if item.kind.facts:  # Events expire, so a list of them proves nothing by what it leaves out.
+                    known_until = positions.get(item.kind.key, recorded.known_until(item.source))
+                    _settle(recorders[item.source], item, known_until)
+                positions[item.kind.key] = item.position
             else:
                 _record(self._router.sources[item.source], recorders[item.source], item)
                 if item.version is not None:
-                    positions[item.kind.name] = WatchPosition(item.version, item.time)
+                    positions[item.kind.key] = WatchPosition(item.version, item.time)
         for recorder in recorders.values():
             recorder.flush()
         log.save_positions(cluster, positions)
@@ -136,8 +137,9 @@ def _record(source: Source, recorder: Recorder, seen: Seen) -> None:
         metadata = seen.sighting.object.metadata if seen.sighting else None
         name = f"{metadata.namespace}/{metadata.name}" if metadata else "one"
         _log.warning("Of the %s, %s cannot be read: %s", seen.kind.name, name, error)
-        here = WatchPosition(seen.version or recorder.extent.last_version, seen.time)
-        recorder.note_gap("unreadable-records", seen.kind.name, here, here, seen.kind.kind)
+        if seen.kind.facts:  # A tenant can write Events, and must not be able to put gaps in everyone's answers.
+            here = WatchPosition(seen.version or recorder.extent.last_version, seen.time)
+            recorder.note_gap("unreadable-records", seen.kind.name, here, here, seen.kind.kind)
 
 
 def _settle(recorder: Recorder, listed: Listed, known: WatchPosition | None) -> None:

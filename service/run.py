@@ -23,7 +23,7 @@ from .cluster.announcer import Announcer
 from .cluster.client import Client
 from .cluster.namespaces import Namespaces
 from .cluster.reviews import ACCESS, Reviewer
-from .cluster.supervisor import DISCOVERY, Recorded, Supervisor
+from .cluster.supervisor import DISCOVERY, Recorded, Supervisor, forbidden_kinds
 from .health import STARTING, Health
 from .recording import WRITER, Writer
 from .web.access import Gate
@@ -85,6 +85,7 @@ def _serve(options: Options) -> None:
         namespaces,
         options.checkpoint_interval,
         watched_until,
+        lambda name: forbidden_kinds(health) if name == cluster else [],
     )
     server = _server(options, make_app(gate, health, writer))
     with (

@@ -1,12 +1,13 @@
 # What happens below quota. Pods and Jobs may hold secrets in their environment: queuewhy stores none of that,
-# but this role can read it. Kueue is explained without this file, and Volcano is not.
+# but this role can read it. Without this file, Kueue's own decisions are explained, but no disruption and
+# nothing of Volcano.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: queuewhy-pods-and-nodes
 rules:
   - apiGroups: [""]
-    resources: [pods, nodes]
+    resources: [pods, nodes, events]
     verbs: [list, watch]
   - apiGroups: [batch]
     resources: [jobs]

@@ -13,6 +13,7 @@ class Kind(NamedTuple):
     versions: tuple[str, ...]  # the one to prefer first
     facts: tuple[type[Fact], ...]  # The history of each such object begins with the first.
     is_tenants: bool = False  # `kubectl why` makes its shorter answer from these.
+    selector: str = ""  # a field selector, if only some of its objects are wanted
 
     @property
     def name(self) -> str:
@@ -20,8 +21,18 @@ class Kind(NamedTuple):
         return f"{self.plural}.{self.group}".rstrip(".")
 
     @property
+    def key(self) -> str:
+        """It tells the watches of one kind apart."""
+        return f"{self.name}?{self.selector}" if self.selector else self.name
+
+    @property
     def first_fact(self) -> type[Fact]:
         return self.facts[0]
 
     def matches(self, obj: Object) -> bool:
         return obj.kind == self.kind and obj.api_version.rpartition("/")[0] == self.group
+
+
+def events_matching(selector: str) -> Kind:
+    """Events have no history of their own. A cluster has so many that they are never read whole."""
+    return Kind("Event", "events", "", ("v1",), (), selector=selector)

@@ -27,7 +27,9 @@ class Source:
     # Which Kubernetes Events it wants, and what each announces.
     wants_event: Callable[[Object], bool] = lambda _: False
     read_announcement: Callable[[Object], Announcement | None] = lambda _: None
-    event_selectors: tuple[str, ...] = ()  # field selectors, for those that say more than a watch of its kinds does
+    # As field selectors: those that say more than a watch of its kinds, and those that only stand in for one.
+    event_selectors: tuple[str, ...] = ()
+    hindsight_selectors: tuple[str, ...] = ()
 
     def record(self, sighting: Sighting, recorder: Recorder) -> Observation | None:
         """Raises ValueError for an object that cannot be understood, and then appends nothing of it."""

@@ -103,9 +103,17 @@ class StatsRow(Part):
 
 
 class Stats(Answer):
+    """`rows` and `total` count evictions. `disruptions` are incidents, with the cause as their reason.
+
+    `lost` is what both cost together.
+    """
+
     by: list[str]
     since: Time | None
     until: Time | None
     rows: list[StatsRow]
     total: StatsRow
+    disruptions: list[StatsRow]
+    disruptions_total: StatsRow
+    lost: list[Hours]
     notes: list[Note]

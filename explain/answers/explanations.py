@@ -7,11 +7,13 @@ from typing import Literal
 
 from ..wording import say
 from .base import Answer, ForTenant, Note, Part, Time, Workload
+from .disruptions import AdminDisruption, Disruption
 from .evictions import AdminExplained, Explained, TenantExplained
 from .pending import AdminPending, Pending, TenantPending
 from .summaries import Summarised
 
-WorkloadState = Literal["pending", "reserved", "running", "draining", "finished", "deleted", "unknown"]
+# "admitted" holds quota and may run, but none of its pods has a node.
+WorkloadState = Literal["pending", "reserved", "admitted", "running", "draining", "finished", "deleted", "unknown"]
 
 
 class Namesake(Part):
@@ -35,7 +37,8 @@ class Stretch(Part):
 class Explanation(Summarised, Answer):
     """What happened to one workload. `asOf` is the last recorded time, which is what "now" means here.
 
-    With `isLive`, it was read from the cluster at that time.
+    With `isLive`, it was read from the cluster at that time. With `crashRuledOut`, its pods are known not to have
+    failed by themselves.
     """
 
     cluster: str
@@ -50,9 +53,25 @@ class Explanation(Summarised, Answer):
     namesakes: list[Namesake]
     notes: list[Note]
     evictions: list[Explained]
+    disruptions: list[Disruption] = []
+    crash_ruled_out: bool = False
     pending: Pending | None
 
+    @property
+    def leads_with_disruption(self) -> bool:
+        """Whether the last thing that stopped it was one, or was an eviction that one led to."""
+        if not self.disruptions:
+            return False
+        last = self.disruptions[-1]
+        later = {eviction.time for eviction in self.evictions if eviction.time >= last.time}
+        led_to_it = last.aftermath == "evicted" and len(later) == 1 and self.evictions[-1].reason != "Preempted"
+        return not later or led_to_it or last.aftermath in ("job-failed", "job-deleted")
+
     def summarise(self) -> str:
+        return say("disruptions.summary", self) if self.leads_with_disruption else self.summarise_scheduling()
+
+    def summarise_scheduling(self) -> str:
+        """What its scheduler did. A scheduler's subclass words that its own way."""
         return say("generic.summary", self)
 
 
@@ -68,6 +87,7 @@ class AdminExplanation(Explanation):
 
     viewer: Literal["administrator"] = "administrator"
     evictions: list[AdminExplained]
+    disruptions: list[AdminDisruption] = []
     pending: AdminPending | None
 
 

@@ -38,7 +38,7 @@ class ReasonRow(StatsRow):
 
 
 class Tally(Part):
-    """Some evictions: in all, by reason, and by reason over time."""
+    """Some evictions, or disruptions: in all, by reason, and by reason over time. A cause stands for a reason."""
 
     total: ReasonRow
     by_reason: list[ReasonRow]
@@ -87,6 +87,7 @@ class Report(Answer):
     checkpoint_seconds: int | None
     preemptions: Tally
     other_evictions: Tally
+    disruptions: Tally
     gaps: list[Interval]
     omitted: dict[str, Omission]
     notes: list[Note]

@@ -23,7 +23,7 @@ def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:
         opening = [*latest, present._replace(lead="Now:")]
     else:
         opening = latest
-    opening[0] = opening[0]._replace(lead=answer.summary)
+    opening[0] = opening[0]._replace(lead=answer.summarise_scheduling())
     earlier = [row for eviction in answer.evictions[:-1] for row in rows("kueue/evictions.in_brief", eviction)]
     return opening + _last_wait(answer) + closing(answer, earlier)
 

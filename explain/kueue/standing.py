@@ -3,6 +3,8 @@
 import re
 
 from ...events.facts.kueue.state import WorkloadState
+from ...projector.kueue.history import KueueHistory
+from ...projector.rows import WorkloadRow
 from ...rules.kueue.workloads import counts_against_quota, use_of
 from ..amounts import amounts
 from .answers.standing import Leftover, Worker
@@ -27,3 +29,17 @@ def worker(state: WorkloadState) -> Worker | None:
     cluster = state.dispatch.cluster or next(named, None)
     is_dispatched = cluster or state.dispatch.nominated or any("multikueue" in check for check in state.checks.states)
     return Worker(cluster=cluster) if is_dispatched else None
+
+
+def finished_as(history: KueueHistory, row: WorkloadRow, state: WorkloadState | None) -> str | None:
+    """Kueue also finishes the Workload of a job that is gone, whether or not the job had ended just before."""
+    if state and state.finished and row.ending != "deleted":
+        return state.finished.reason
+    ending = history.pods.ending_of_job(row) if row.phase == "deleted" else None
+    return {"succeeded": "Succeeded", "failed": "Failed"}.get(ending.kind) if ending else None
+
+
+def was_deleted_running(history: KueueHistory, row: WorkloadRow) -> bool:
+    """One that was gone after a gap in the recording may have finished first."""
+    spans = history.spans.of(row.uid) if row.phase == "deleted" else []
+    return bool(spans) and spans[-1].phase == "running" and not history.events_of(row.uid)[-1].reconstructed

@@ -11,9 +11,12 @@ from ...rules.kueue.preemption.exposure import risks
 from ...rules.kueue.quota.tree import ResourceNode
 from ..amounts import in_order
 from ..answers.base import Note
+from ..answers.disruptions import Unplaced
+from ..disruptions import admin_disruptions, may_have_crashed, tenant_disruptions
 from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
 from ..notes import note
 from ..periods import Period
+from ..unplaced import unplaced
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from . import standing, stories, waits
 from .answers.explanations import (
@@ -43,6 +46,10 @@ class _KueueFields(ExplanationFields):
     exposure: Exposure | None
     overtaken: Overtaken | None
     pods_lost: PodsLost | None
+    unplaced: Unplaced | None
+    is_placed_by_kueue: bool
+    awaits_pods_ready: bool
+    deleted_while_running: bool
     pod_deleted: bool
     part_of: PartOf | None
     scale_up: ScaleUp | None
@@ -70,6 +77,7 @@ def tenant_explanation(
             tenant_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
             for judged, in_depth in with_depth(analysis.evictions_in_period)
         ],
+        disruptions=tenant_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,
         last_wait=last_wait,
     )
@@ -92,6 +100,7 @@ def admin_explanation(
             admin_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
             for judged, in_depth in with_depth(analysis.evictions_in_period)
         ],
+        disruptions=admin_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,
         last_wait=last_wait,
     )
@@ -117,6 +126,8 @@ class _JobAnalysis:
         is_gone = self._is_pod_deleted or (self._leftover is not None and self._leftover.kind == "deleted")
         self._waiting, self.pending = waits.most_hopeful(viewer, [] if is_gone else focus.waiting) or (None, None)
         self.announced_waits = waits.announced_waits(history, row)
+        self._unplaced = unplaced(history, row) if row.phase == "running" and not self._leftover else None
+        self._finished_as = None if self._is_pod_deleted else standing.finished_as(history, row, state)
 
     def loop_length(self, judged: Judged) -> int:
         return self._loop_lengths.get(judged.eviction.id, 0)
@@ -132,12 +143,16 @@ class _JobAnalysis:
         return _KueueFields(
             **self._shared_fields(),
             evictions_outside_period=len(self._evictions) - len(self.evictions_in_period),
-            finished_as=state.finished.reason if state and state.finished and not self._is_pod_deleted else None,
+            finished_as=self._finished_as,
             reclaimed_pods=sum(state.reclaimed.counts.values()) if state else 0,
             unseen_evictions=sum(row.unseen_evictions for row in focus.covered),
             exposure=None if self._leftover else self._exposure(),
             overtaken=self._overtaken(),
             pods_lost=self._pods_lost(),
+            unplaced=self._unplaced,
+            is_placed_by_kueue=bool(state and state.topology.pod_sets),
+            awaits_pods_ready=bool(state and state.admitted and state.readiness and not state.readiness.ready),
+            deleted_while_running=not self._finished_as and standing.was_deleted_running(history, focus.row),
             pod_deleted=self._is_pod_deleted,
             part_of=stories.part_of(self._viewer, focus),
             scale_up=stories.scale_up(history, focus),
@@ -154,6 +169,10 @@ class _JobAnalysis:
         fields["notes"] += self._queue_notes()
         if row.role == "parent" and all(other.role != "variant" for other in covered):
             fields["notes"].append(note("variants-not-recorded"))
+        if (self._finished_as == "Failed" or self._pods_lost()) and not self._has_evidence():
+            fields["notes"].append(note("own-pods-not-recorded"))
+        if self._evictions and self._was_sound_when_evicted():
+            fields["crash_ruled_out"] = True
         if self._leftover and state and state.deletion:
             fields["state"], fields["since"] = "deleted", to_datetime(state.deletion.at)
         elif self._leftover and row.phase == "running":
@@ -162,7 +181,20 @@ class _JobAnalysis:
             fields["state"], fields["since"] = "pending", to_datetime(min(wait.at for wait in self.announced_waits))
         elif self._is_pod_deleted and row.phase != "draining":
             fields["state"] = "deleted"
+        elif self._unplaced and not self._unplaced.placed_pods:
+            fields["state"] = "admitted"
         return fields
+
+    def _has_evidence(self) -> bool:
+        return bool(self._history.pods.of(self._row) or self._history.disruptions.of(self._row.uid))
+
+    def _was_sound_when_evicted(self) -> bool:
+        """Without its pods, Kueue's own word can still show that none had started, or that all were ready."""
+        last = self._evictions[-1].eviction
+        if self._finished_as == "Failed" or may_have_crashed(self._history, self._focus.covered):
+            return False
+        before = None if last.reconstructed else self._history.state_of(last.uid, last.version - 1)
+        return last.was_admitted is False or bool(before and before.readiness and before.readiness.ready)
 
     def _queue_notes(self) -> list[Note]:
         row, queue = self._row, self._queue
@@ -217,5 +249,7 @@ class _JobAnalysis:
         if state.readiness.ready or state.readiness.reason != "WaitForRecovery":
             return None
         if state.admitted and state.readiness.at < state.admitted.at:  # It is left from an earlier run.
+            return None
+        if self._history.disruptions.of(self._row.uid) or self._unplaced:  # These say more.
             return None
         return PodsLost(time=to_datetime(state.readiness.at), has_pod_priority=state.priority.from_pod_class)

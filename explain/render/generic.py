@@ -14,7 +14,7 @@ def sections(answer: Explanation) -> list[Section]:
     lead = say("generic.present", answer)
     pending_rows = rows("generic.pending_details", answer.pending) if answer.pending else []
     if not answer.evictions:
-        return [Section(answer.summary, pending_rows), *closing(answer, [])]
+        return [Section(answer.summarise_scheduling(), pending_rows), *closing(answer, [])]
     *earlier, latest = answer.evictions
     earlier_rows = [row for eviction in earlier for row in rows("generic.in_brief", eviction)]
     return [incident(latest), Section(lead, pending_rows), *closing(answer, earlier_rows)]

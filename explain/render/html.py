@@ -12,9 +12,10 @@ from ..answers.explanations import Explanation
 from ..answers.reports import AdminReport, TenantReport
 from ..answers.whatif import WhatIf
 from ..formats import plain
+from ..reasons import DISRUPTION_CAUSES
 from ..schedulers import explainer_type
 from ..wording import environment, rows, say, word
-from . import charts, tables, whatif
+from . import charts, explanations, tables, whatif
 
 _PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenant", WhatIf: "whatif"}
 
@@ -38,7 +39,7 @@ def _environment() -> Environment:
     jinja.finalize = _printable
     shared: dict[str, Any] = jinja.globals  # pyright: ignore[reportUnknownMemberType]
     shared.update(charts=charts, tables=tables, whatif=whatif, explainer=explainer_type, word=word, rows=rows, say=say)
-    shared.update(all_reasons=all_reasons)
+    shared.update(all_reasons=lambda: all_reasons() | DISRUPTION_CAUSES, explanations=explanations)
     return jinja
 
 

@@ -20,9 +20,13 @@ class Section(NamedTuple):
 
 def closing(answer: Explanation, earlier: Rows) -> list[Section]:
     """Gives the sections that end every explanation. `earlier` has a row for each earlier eviction, oldest first."""
-    heading = count(len(earlier), "earlier eviction")
-    if len(earlier) > _MOST_EARLIER:
+    context = rows("common.context", answer)
+    return [*earlier_ones("earlier eviction", earlier), *([Section("", context)] if context else [])]
+
+
+def earlier_ones(noun: str, oldest_first: Rows) -> list[Section]:
+    """Gives a section that lists the latest of them, unless there are none."""
+    heading = count(len(oldest_first), noun)
+    if len(oldest_first) > _MOST_EARLIER:
         heading += f", the latest {_MOST_EARLIER}"
-    newest_first = earlier[::-1]
-    sections = Section(f"{heading}:", newest_first[:_MOST_EARLIER]), Section("", rows("common.context", answer))
-    return [section for section in sections if section.rows]
+    return [Section(f"{heading}:", oldest_first[::-1][:_MOST_EARLIER])] if oldest_first else []

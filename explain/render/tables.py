@@ -73,7 +73,7 @@ def scarcest_only(queues: Iterable[QueueState]) -> list[QueueState]:
     return [queue.with_resources(scarcest(queue)) for queue in queues]
 
 
-def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow) -> Table:
+def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow, noun: str = "evictions") -> Table:
     scales = [Scale.fitting(resource, [total.lost]) for resource in resources_in([total.lost])[:_MOST_RESOURCES]]
 
     def labels(row: StatsRow) -> list[str]:
@@ -83,7 +83,7 @@ def stats_table(by: Sequence[str], rows: Sequence[StatsRow], total: StatsRow) ->
         cells = [f"{row.count:,}", f"{row.workloads:,}", *(scale.of(row.lost) for scale in scales)]
         return [*cells, f"{row.unknown_cost:,}"] if total.unknown_cost else cells
 
-    headings = [*by, "evictions", "workloads", *(f"{scale.name} lost" for scale in scales)]
+    headings = [*by, noun, "workloads", *(f"{scale.name} lost" for scale in scales)]
     if total.unknown_cost:
         headings.append("cost unknown")
     total_labels = ["total", *("" for _ in by[1:])]

@@ -10,10 +10,10 @@ from ..answers.explanations import Explanation
 from ..answers.findings import Audit, Finding, Lint
 from ..answers.queues import State, Usage
 from ..answers.whatif import WhatIf
-from ..formats import count, moment, plain
+from ..formats import count, moment, plain, resource_time
 from ..schedulers import explainer_type
 from ..wording import Rows, rows, say
-from . import whatif
+from . import explanations, whatif
 from .sections import Section
 from .tables import Table, evictions_table, stats_table, usage_table, used_resources
 
@@ -29,7 +29,7 @@ def _blocks(answer: Answer) -> Iterator[str]:
     """Gives the paragraphs and tables, some of which may be empty."""
     match answer:
         case Explanation():
-            return _sections(explainer_type(answer.scheduler).sections(answer))
+            return _sections(explanations.sections(answer))
         case WhatIf():
             return _sections(whatif.sections(answer))
         case Evictions():
@@ -66,9 +66,15 @@ def _evictions(answer: Evictions) -> Iterator[str]:
 def _stats(answer: Stats) -> Iterator[str]:
     if answer.rows:
         yield _table(stats_table(answer.by, answer.rows, answer.total))
-        yield "What was lost is an upper bound."
     else:
         yield _NO_EVICTIONS
+    if answer.disruptions:
+        yield "Stopped by something other than the scheduler:"
+        yield _table(stats_table(answer.by, answer.disruptions, answer.disruptions_total, "disruptions"))
+    if answer.rows and answer.disruptions and answer.lost:
+        yield f"Evictions and disruptions together lost at most {resource_time(answer.lost[0])}."
+    elif answer.rows or answer.disruptions:
+        yield "What was lost is an upper bound."
     yield _notes(answer.notes)
 
 

@@ -54,7 +54,7 @@ def admin_report(explainer: Explainer[History], selection: Selection, checkpoint
     omitted = Omissions()
     usage = omitted.cut("queues", busiest, _MOST_QUEUES)
     return AdminReport(
-        **report_fields(history, period, evictions, checkpoint, omitted),
+        **report_fields(history, period, evictions, selection.disruptions(history), checkpoint, omitted),
         queue=selection.queue,
         cohort=selection.cohort,
         scheduler=final_state.scheduler,

@@ -1,16 +1,17 @@
 """What both reports are made of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypedDict, TypeVar
 
 from ...events.times import to_datetime
 from ...projector.history import History
+from ...projector.queries.disruptions import Disrupted
 from ...projector.queries.evictions import Judged
 from ..amounts import maybe_time
 from ..answers.base import Time
 from ..answers.reports import Bucket, Interval, Omission, ReasonRow, Tally
-from ..evictions import count_fields, group_by
+from ..evictions import count_fields, disruption_counts, group_by
 from ..periods import Period, round_length
 from ..reasons import exact_reason
 
@@ -38,11 +39,17 @@ class ReportFields(TypedDict):
     checkpoint_seconds: int | None
     preemptions: Tally
     other_evictions: Tally
+    disruptions: Tally
     gaps: list[Interval]
 
 
 def report_fields(
-    history: History, period: Period, evictions: list[Judged], checkpoint: int | None, omitted: Omissions
+    history: History,
+    period: Period,
+    evictions: list[Judged],
+    disrupted: list[Disrupted],
+    checkpoint: int | None,
+    omitted: Omissions,
 ) -> ReportFields:
     recorded = period.within(history.extent)
     start, end = recorded or (0, 0)
@@ -63,6 +70,7 @@ def report_fields(
         checkpoint_seconds=checkpoint,
         preemptions=tally("preemption reasons", preemptions(evictions)),
         other_evictions=tally("other reasons", other_evictions),
+        disruptions=_disruption_tally(disrupted, start, end, checkpoint),
         gaps=[_interval(*gap) for gap in omitted.cut("recording gaps", sorted(gaps), _MOST_GAPS)],
     )
 
@@ -86,12 +94,15 @@ def preemptions(evictions: list[Judged]) -> list[Judged]:
 
 def buckets(evictions: list[Judged], start: int, end: int, reasons: Sequence[str]) -> list[Bucket]:
     """Counts evictions over time, and leaves empty buckets out. A reason that is not listed counts as `other`."""
+    stops = ((judged.eviction.time, exact_reason(judged.eviction)) for judged in evictions)
+    return _over_time(((time, reason if reason in reasons else "other") for time, reason in stops), start, end)
+
+
+def _over_time(stops: Iterable[tuple[int, str]], start: int, end: int) -> list[Bucket]:
     length = round_length((end - start) / _BUCKETS)
     counts_by_start: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for judged in evictions:
-        reason = exact_reason(judged.eviction)
-        bucket_start = judged.eviction.time // length * length
-        counts_by_start[bucket_start][reason if reason in reasons else "other"] += 1
+    for time, reason in stops:
+        counts_by_start[time // length * length][reason] += 1
     return [
         Bucket(since=to_datetime(since), until=to_datetime(since + length), counts=dict(sorted(counts.items())))
         for since, counts in sorted(counts_by_start.items())
@@ -102,6 +113,17 @@ def _by_reason(evictions: list[Judged], checkpoint: int | None) -> list[ReasonRo
     groups = group_by(evictions, lambda judged: exact_reason(judged.eviction))
     rows = [ReasonRow(reason=reason, **count_fields(group, checkpoint)) for reason, group in groups.items()]
     return sorted(rows, key=lambda row: (-row.count, row.reason))
+
+
+def _disruption_tally(disrupted: list[Disrupted], start: int, end: int, checkpoint: int | None) -> Tally:
+    by_cause = group_by(disrupted, lambda item: item.disruption.cause)
+    rows = [ReasonRow(reason=cause, **disruption_counts(group, checkpoint)) for cause, group in by_cause.items()]
+    firsts = (pods[0].disruption for pods in group_by(disrupted, lambda item: item.disruption.incident).values())
+    return Tally(
+        total=ReasonRow(**disruption_counts(disrupted, checkpoint)),
+        by_reason=sorted(rows, key=lambda row: (-row.count, row.reason)),
+        over_time=_over_time(((first.time, first.cause) for first in firsts), start, end),
+    )
 
 
 def _coverage(history: History, period: Period, start: int, end: int) -> float:

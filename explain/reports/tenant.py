@@ -18,21 +18,22 @@ def tenant_report(
     explainer: Explainer[History], viewer: TenantViewer[History], period: Period, checkpoint: int | None
 ) -> TenantReport:
     history = viewer.history
-    of_that_name = Selection(period, namespace=viewer.namespace).evictions(history)
-    evictions = [judged for judged in of_that_name if viewer.sees(judged.victim)]
+    of_that_name = Selection(period, namespace=viewer.namespace)
+    evictions = [judged for judged in of_that_name.evictions(history) if viewer.sees(judged.victim)]
+    disrupted = [item for item in of_that_name.disruptions(history) if viewer.sees(item.workload)]
     rows = _workloads_during(viewer, period)
-    evicted = {judged.victim.uid for judged in evictions}
+    stopped = {judged.victim.uid for judged in evictions} | {item.workload.uid for item in disrupted}
     waiting_since = {row.uid: row.since or 0 for row in rows if row.phase in ("waiting", "held", "reserved")}
 
     def relevance(row: WorkloadRow) -> tuple[bool, int, int, str]:
-        """Puts the evicted first, then those that have waited longest, then the newest."""
-        return row.uid not in evicted, waiting_since.get(row.uid, FOREVER), -(row.created or 0), row.name
+        """Puts those that were stopped first, then those that have waited longest, then the newest."""
+        return row.uid not in stopped, waiting_since.get(row.uid, FOREVER), -(row.created or 0), row.name
 
     omitted = Omissions()
     shown = omitted.cut("jobs", sorted(rows, key=relevance), _MOST_JOBS)
     shown.sort(key=lambda row: (row.created or 0, row.name))
     return TenantReport(
-        **report_fields(history, period, evictions, checkpoint, omitted),
+        **report_fields(history, period, evictions, disrupted, checkpoint, omitted),
         namespace=viewer.namespace,
         waiting=len(waiting_since),
         jobs=[explainer.why(viewer, row, checkpoint, period) for row in shown],

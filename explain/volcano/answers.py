@@ -10,6 +10,7 @@ from ...rules.volcano.enqueue import Entitlement, Rule
 from ...rules.volcano.evicting import Chooser, Standing
 from ...rules.volcano.waiting import Barrier, Cap, Cause
 from ..answers.base import Amount, Hours, Part, Workload
+from ..answers.disruptions import AdminDisruption
 from ..answers.evictions import AdminExplained, Explained, TenantExplained
 from ..answers.explanations import AdminExplanation, Explanation, TenantExplanation
 from ..answers.pending import AdminPending, Pending, Shortfall, TenantPending
@@ -131,7 +132,7 @@ class AdminGroupPending(GroupPending, AdminPending):
 
 
 class GroupExplanation(Explanation):
-    def summarise(self) -> str:
+    def summarise_scheduling(self) -> str:
         return say("volcano/workloads.summary", self)
 
 
@@ -142,4 +143,5 @@ class TenantGroupExplanation(GroupExplanation, TenantExplanation):
 
 class AdminGroupExplanation(GroupExplanation, AdminExplanation):
     evictions: list[AdminPodExplained]
+    disruptions: list[AdminDisruption] = []
     pending: AdminGroupPending | None

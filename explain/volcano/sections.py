@@ -17,7 +17,8 @@ def sections(answer: TenantGroupExplanation | AdminGroupExplanation) -> list[Sec
     if not incidents:
         return [present, *closing(answer, [])]
     *earlier, latest = incidents
-    opening = [_incident_section(latest, rows("volcano/workloads.since", answer))]
+    since = rows("volcano/workloads.since", answer)
+    opening = [_incident_section(latest, since)._replace(lead=answer.summarise_scheduling())]
     if answer.pending:
         opening.append(present._replace(lead=f"Now {present.lead}"))
     earlier_rows = [row for pods in earlier for row in rows("volcano/evictions.in_brief", pods[0])]

@@ -5,6 +5,7 @@ from ...projector.tenancy import Tenancy
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.volcano.groups import PodGroup
 from ..answers.base import Note
+from ..disruptions import admin_disruptions, tenant_disruptions
 from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
 from ..notes import note
 from ..periods import Period
@@ -28,6 +29,7 @@ def tenant_explanation(
             for pod in tenant_pods(viewer, incident, checkpoint, in_depth)
         ],
         evictions_outside_period=analysis.evictions_outside_period,
+        disruptions=tenant_disruptions(viewer, analysis.covered, checkpoint, period),
         pending=tenant_pending(viewer, row.uid, analysis.waiting_group) if analysis.waiting_group else None,
     )
 
@@ -44,6 +46,7 @@ def admin_explanation(
             for pod in admin_pods(viewer, incident, checkpoint, in_depth)
         ],
         evictions_outside_period=analysis.evictions_outside_period,
+        disruptions=admin_disruptions(viewer, analysis.covered, checkpoint, period),
         pending=admin_pending(viewer, row.uid, analysis.waiting_group) if analysis.waiting_group else None,
     )
 
@@ -56,7 +59,7 @@ class _GroupAnalysis:
         self._viewer = viewer
         self._row = row
         self._predecessors = _predecessors(viewer, row)
-        covered = [*self._predecessors, row]
+        self.covered = covered = [*self._predecessors, row]
         evictions = [judged for workload in covered for judged in history.evictions.judged_of(workload.uid)]
         in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
         self.incidents = incidents(in_period)

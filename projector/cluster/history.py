@@ -10,7 +10,7 @@ from sqlite_utils import Database
 
 from ...events.event import Event, Stream, standing
 from ...events.facts import cluster as facts
-from ...events.facts.base import FACT_TYPES, Deleted
+from ...events.facts.base import FACT_TYPES, Deleted, Fact
 from ...events.facts.values import Amounts, Identity
 from ...events.log import EventLog
 from ...events.states import FacetState
@@ -18,7 +18,7 @@ from ...rules.nodes import Node, Occupants
 from ..moment import FOREVER, LATEST, Moment
 from ..tables import StreamTables
 from ..tenancy import Tenancy
-from .rows import OBJECTS, ObjectRow
+from .rows import MENTIONS, OBJECTS, ObjectRow
 
 # A list shows objects that existed before their resourceVersion, so their creation time counts too.
 _EXISTED = {
@@ -144,7 +144,20 @@ class ClusterHistory:
         rows = rows or self._tables.select(OBJECTS, "o", f"AND uid = :name AND +kind = :kind {within}", **values)
         own = (row for row in rows if tenancy is None or tenancy.spans(row.from_time, row.to_version))
         oldest_first = sorted(own, key=lambda row: (row.from_time, row.from_version))
-        return [RecordedObject(row, self._state(row.uid, LATEST)) for row in oldest_first]
+        return list(map(self.as_last_seen, oldest_first))
+
+    def as_last_seen(self, row: ObjectRow) -> RecordedObject:
+        return RecordedObject(row, self._state(row.uid, LATEST))
+
+    def spec_of(self, pod_uid: str) -> facts.PodSpecified | None:
+        return self._state(pod_uid, LATEST).get(facts.PodSpecified)
+
+    def stops_announced(self, namespace: str, pod_name: str) -> list[facts.PodStopAnnounced]:
+        mentions = self._mentions("events", namespace, pod_name)
+        return [fact for fact in mentions if isinstance(fact, facts.PodStopAnnounced)]
+
+    def removals(self, resource: str, namespace: str, name: str) -> list[facts.RemovalAudited]:
+        return [fact for fact in self._mentions(resource, namespace, name) if isinstance(fact, facts.RemovalAudited)]
 
     def identity_of(self, uid: str) -> Identity | None:
         """That of a pod or a Job, with the last owner that it had. None if it was not recorded."""
@@ -185,6 +198,11 @@ class ClusterHistory:
 
     def _read_events(self, uid: str) -> list[Event]:
         return standing(self._log.of_object(self._stream.cluster, uid))
+
+    def _mentions(self, resource: str, namespace: str, name: str) -> list[Fact]:
+        clauses = "AND resource = :resource AND namespace = :namespace AND name = :name ORDER BY time, uid"
+        rows = self._tables.select(MENTIONS, "m", clauses, resource=resource, namespace=namespace, name=name)
+        return [event.fact for row in rows for event in self._log.of_object(self._stream.cluster, row.uid)]
 
     def _state(self, uid: str, moment: Moment) -> FacetState:
         events = self._events_of(uid)

@@ -15,10 +15,10 @@ class Members:
     """A pod can claim any owner and any workload, so each search stays within one namespace."""
 
     def __init__(self, of_scheduler: StreamTables, of_cluster: StreamTables) -> None:
-        self._of_scheduler, self._of_cluster = of_scheduler, of_cluster
+        self._of_scheduler, self.of_cluster = of_scheduler, of_cluster
 
     def object(self, uid: str | None) -> ObjectRow | None:
-        return next(iter(self._of_cluster.select(OBJECTS, "o", "AND uid = :uid", uid=uid)), None)
+        return next(iter(self.of_cluster.select(OBJECTS, "o", "AND uid = :uid", uid=uid)), None)
 
     def whole_job(self, workload: WorkloadRow) -> list[WorkloadRow]:
         """With the job's other workloads, the oldest first."""
@@ -28,9 +28,9 @@ class Members:
 
     def workloads_of(self, member: ObjectRow) -> list[WorkloadRow]:
         """Those that it is marked with, or else its own, its owner's, or those of its owner's owner."""
-        if member.workload and member.scheduler == self._of_scheduler.stream.scheduler:
-            if marked := self._workloads(member.namespace, "name", member.workload):
-                return marked
+        mark = member.workload if member.scheduler == self._of_scheduler.stream.scheduler else None
+        if mark and (marked := self._workloads(member.namespace, "name", mark)):
+            return marked
         owner = self.object(member.owner_uid)
         uids = filter(None, (member.uid, member.owner_uid, owner and owner.owner_uid))
         return [row for uid in uids for row in self._workloads(member.namespace, "job_uid", uid)]
@@ -57,11 +57,11 @@ class Members:
 
     def pods_named(self, namespace: str, name: str) -> list[ObjectRow]:
         clauses = "AND kind = :kind AND namespace = :namespace AND name = :name ORDER BY from_time, from_version"
-        return self._of_cluster.select(OBJECTS, "o", clauses, kind=PodJoined.kind, namespace=namespace, name=name)
+        return self.of_cluster.select(OBJECTS, "o", clauses, kind=PodJoined.kind, namespace=namespace, name=name)
 
     def pods_on(self, node: ObjectRow) -> list[ObjectRow]:
         clauses = "AND node = :node AND to_time >= :time"
-        return self._of_cluster.select(OBJECTS, "o", clauses, node=node.name, time=node.from_time)
+        return self.of_cluster.select(OBJECTS, "o", clauses, node=node.name, time=node.from_time)
 
     def mentions_of(self, workload: WorkloadRow, pods: Iterable[ObjectRow]) -> list[MentionRow]:
         """The Events about these pods, and about any whose name begins with that of the job."""
@@ -71,7 +71,7 @@ class Members:
         mentions = (
             mention
             for first, last in names
-            for mention in self._of_cluster.select(
+            for mention in self.of_cluster.select(
                 MENTIONS, "m", clauses, namespace=workload.namespace, first=first, last=last
             )
         )
@@ -83,7 +83,7 @@ class Members:
 
     def _objects(self, namespace: str, column: str, value: str | None) -> list[ObjectRow]:
         clauses = f"AND {column} = :value AND +namespace = :namespace"
-        return self._of_cluster.select(OBJECTS, "o", clauses, namespace=namespace, value=value) if value else []
+        return self.of_cluster.select(OBJECTS, "o", clauses, namespace=namespace, value=value) if value else []
 
 
 def workload_for(

@@ -1,5 +1,6 @@
 """Writes the disruptions of each job that new events bear on. It runs after the projections whose rows it reads."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from hashlib import sha256
 
@@ -14,8 +15,9 @@ from ...rules.disruptions.incidents import Disruption, disruptions_of
 from ...rules.disruptions.records import Instant, JobRecord, PodRecord
 from ..cluster.rows import MENTIONS, MentionRow, ObjectRow
 from ..moment import FOREVER
+from ..queries.evictions import EvictionQueries
+from ..queries.workloads import WorkloadQueries
 from ..rows import WorkloadRow
-from ..schema import EVICTIONS, WORKLOADS
 from ..tables import StreamTables
 from .members import Members, workload_for
 from .records import Records, ending_of
@@ -33,7 +35,7 @@ class DisruptionProjection:
         """Takes the UIDs of the workloads, and of the cluster's objects and Events, that have changed."""
         if not self._has_input():
             return
-        changed = {row for uid in workload_uids for row in self._tables.select(WORKLOADS, "w", "AND uid = :uid", uid=uid)}
+        changed = set(filter(None, map(WorkloadQueries(self._tables).get, workload_uids)))
         changed.update(row for uid in cluster_uids for row in self._borne_on(uid))
         while changed:
             workloads = self._members.whole_job(changed.pop())
@@ -82,7 +84,9 @@ class DisruptionProjection:
         node = self._records.node_of(pod)
         return pod.is_troubled or (node is not None and node.to_version != FOREVER)
 
-    def _find(self, workloads: list[WorkloadRow], rows: list[ObjectRow], mentions: list[MentionRow]) -> list[Disruption]:
+    def _find(
+        self, workloads: list[WorkloadRow], rows: list[ObjectRow], mentions: list[MentionRow]
+    ) -> list[Disruption]:
         pods = [
             self._records.pod(row, workload)
             for row in rows
@@ -90,16 +94,13 @@ class DisruptionProjection:
         ]
         for mention in mentions:
             self._attach(mention, pods, workloads)
-        evictions = [
-            eviction
-            for row in workloads
-            for eviction in self._tables.select(EVICTIONS, "e", "AND uid = :uid AND outcome != 'erased'", uid=row.uid)
-        ]
-        evicted_pods = {eviction.pod_uid for eviction in evictions}
+        evictions: defaultdict[str | None, list[Instant]] = defaultdict(list)  # by pod, or under None for the whole job
+        for row in (row for workload in workloads for row in EvictionQueries(self._tables).of(workload.uid)):
+            if row.outcome != "erased":
+                evictions[row.pod_uid].append(Instant(row.time, None if row.reconstructed else row.version))
         for pod in pods:
-            pod.is_evicted = pod.uid in evicted_pods
-        of_whole_job = (eviction for eviction in evictions if eviction.pod_uid is None)
-        return disruptions_of(pods, [Instant(row.time, None if row.reconstructed else row.version) for row in of_whole_job])
+            pod.evicted = next(iter(evictions[pod.uid]), None)
+        return disruptions_of(pods, evictions[None])
 
     def _attach(self, mention: MentionRow, pods: list[PodRecord], workloads: Collection[WorkloadRow]) -> None:
         """Gives an Event to its pod. One that was gone before anybody looked is known from its Events alone."""

@@ -6,7 +6,18 @@ from ...events.event import Event, standing
 from ...events.facts import cluster as facts
 from ...events.facts.base import Deleted
 from ...events.log import EventLog
-from ...rules.disruptions.records import Ending, EndingKind, Exit, Instant, JobRecord, NodeRecord, NodeState, PodRecord
+from ...rules.disruptions.records import (
+    End,
+    Ending,
+    EndingKind,
+    Exit,
+    Instant,
+    JobRecord,
+    NodeRecord,
+    NodeState,
+    PodRecord,
+    Target,
+)
 from ..cluster.rows import OBJECTS, ObjectRow
 from ..moment import FOREVER
 from ..rows import WorkloadRow
@@ -79,7 +90,8 @@ class Records:
                 case facts.JobJoined(identity=identity):
                     is_part = identity.owner is not None and identity.owner.kind != "CronJob"
                 case facts.JobSpecified() as fact:
-                    suspensions += [_instant(event)] if fact.suspended and not spec.suspended else []
+                    is_from_birth = event.resource_version == rows[0].from_version and not event.reconstructed
+                    suspensions += [_instant(event)] if fact.suspended and not (spec.suspended or is_from_birth) else []
                     spec = fact
                 case facts.JobConditionsChanged(conditions=conditions):
                     final = [condition for condition in conditions if condition.type in _ENDINGS]
@@ -111,7 +123,7 @@ def _follow_pod(pod: PodRecord, event: Event) -> None:
         case facts.PodStarted(at=at):
             pod.started = at
         case facts.PodTargeted(reason=reason):
-            pod.target = (reason, _instant(event)) if reason else None
+            pod.target = Target(_instant(event), reason) if reason else None
         case facts.PodTerminating():
             pod.terminating = _instant(event)
         case facts.ContainersEnded(exits=exits):
@@ -120,7 +132,7 @@ def _follow_pod(pod: PodRecord, event: Event) -> None:
         case facts.PodEnded() as fact:
             # A list does not say when the phase changed, but its containers say when they ended.
             last_exit = max((exit.when.time for exit in pod.exits), default=None)
-            pod.end = fact, _instant(event, last_exit if event.reconstructed else None)
+            pod.end = End(_instant(event, last_exit if event.reconstructed else None), fact)
         case _:
             pass
 

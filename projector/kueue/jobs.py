@@ -32,7 +32,9 @@ def with_its_job(row: WorkloadRow, state: WorkloadState, events: list[Event]) ->
 
 def with_its_ending(row: WorkloadRow, state: WorkloadState) -> WorkloadRow:
     if state.finished and state.finished.reason in _ENDINGS:
-        return row._replace(ending=_ENDINGS[state.finished.reason], ended_at=state.finished.at)
+        ending = _ENDINGS[state.finished.reason]
+        phase = "deleted" if ending == "deleted" else row.phase
+        return row._replace(phase=phase, ending=ending, ended_at=state.finished.at)
     return row._replace(ending="deleted", ended_at=state.deletion.at) if state.deletion else row
 
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from ...events.facts.cluster import Shortage
 from ...events.facts.base import Value
+from ...events.facts.cluster import Shortage
 from .records import Exit, Instant, NodeRecord, PodRecord
 
 Cause = Literal[
@@ -25,8 +25,7 @@ Cause = Literal[
 NodeFate = Literal["deleted", "not-ready", "shut-down"]
 
 _POD_GC_SECONDS = 60  # `gcOrphaned` in pkg/controller/podgc waits 40 seconds for the node, and looks every 20.
-_LOST_NODE_TAINTS = "node.kubernetes.io/unreachable", "node.kubernetes.io/not-ready", "node.kubernetes.io/out-of-service"
-_FAILING_SECONDS = 60  # the most that a kubelet takes from killing a container to failing its pod
+_LOST_NODE_TAINTS = {f"node.kubernetes.io/{name}" for name in ("unreachable", "not-ready", "out-of-service")}
 _SHUTDOWN_REASONS = "Terminated", "NodeShutdown", "Shutdown"
 _EXIT_UNSEEN = "Unknown", "ContainerStatusUnknown"  # The kubelet lost track of the container, and made up the code.
 _BY_TARGET: dict[str, Cause] = {
@@ -75,8 +74,8 @@ def hits_on(pod: PodRecord) -> list[Hit]:
     if last:
         return [*(hit for hit in failures if hit.restarts_in_place and hit.when.is_before(last.when)), last]
     is_explained = any(not hit.restarts_in_place for hit in failures)
-    if not is_explained and pod.end and not pod.end[0].succeeded and pod.stopped is pod.end[1]:
-        return [*failures, Hit("unknown", pod.end[1])]
+    if not is_explained and pod.own_end and not pod.has_succeeded:
+        return [*failures, Hit("unknown", pod.own_end.when)]
     return failures
 
 
@@ -88,7 +87,7 @@ def _lost_node(pod: PodRecord) -> Hit | None:
     noticed_at = stopped and stopped.time
     if stopped and (unready := _unready_since(node, stopped)):
         # A kubelet that reports an exit has come back, and then the pod was lost only if Kubernetes gave it up.
-        is_given_up = pod.target is not None and pod.target[0] in ("DeletionByTaintManager", "DeletionByPodGC")
+        is_given_up = pod.target is not None and pod.target.reason in ("DeletionByTaintManager", "DeletionByPodGC")
         if is_given_up or not any(unready.is_before(exit.when) for exit in pod.exits):
             return Hit("node-lost", unready, Evidence(node_fate="not-ready", noticed_at=noticed_at))
     if node.deleted and (stopped is None or node.deleted.is_before(stopped)):
@@ -107,9 +106,9 @@ def _unready_since(node: NodeRecord, when: Instant) -> Instant | None:
 def _targeted(pod: PodRecord) -> Hit | None:
     """A DisruptionTarget is only a notice until the pod goes, and means nothing on one that was going already."""
     stopped = pod.stopped
-    if pod.target is None or stopped is None or stopped.is_before(pod.target[1]):
+    if pod.target is None or stopped is None or stopped.is_before(pod.target.when):
         return None
-    reason, when = pod.target
+    when, reason = pod.target
     if reason == "TerminationByKubelet":
         return _failed_by_kubelet(pod) or Hit("unknown", when, Evidence(reason))
     cause = _BY_TARGET.get(reason, "unknown")
@@ -124,15 +123,15 @@ def _tainted(pod: PodRecord, when: Instant, evidence: Evidence) -> Hit:
     states = pod.node.states_until(when) if pod.node else []
     taints = [taint.key for state in states[-1:] for taint in state.restricted.taints if taint.effect == "NoExecute"]
     was_unready = not taints and any(event.reason == "NodeNotReady" for event in pod.announced)
-    if was_unready or (taints and set(taints) <= set(_LOST_NODE_TAINTS)):
+    if was_unready or (taints and set(taints) <= _LOST_NODE_TAINTS):
         return Hit("node-lost", when, replace(evidence, node_fate="not-ready"))
     return Hit("node-taint", when, replace(evidence, taints=tuple(taints)))
 
 
 def _failed_by_kubelet(pod: PodRecord) -> Hit | None:
-    if pod.end is None or not pod.end[0].reason or pod.stopped is not pod.end[1]:
+    if pod.own_end is None or not pod.own_end.status.reason:
         return None
-    end, when = pod.end
+    when, end = pod.own_end
     if end.reason == "Evicted":
         limits = (exit.status.memory_limit for exit in pod.exits)
         evidence = Evidence(end.reason, shortage=end.shortage, memory_limit=next(filter(None, limits), None))
@@ -149,8 +148,8 @@ def _announced(pod: PodRecord) -> Hit | None:
         return None
     event = stops[0]
     evidence = Evidence(event.reason, is_only_announced=True, shortage=event.shortage)
-    cause = _BY_EVENT[event.reason]
-    return _tainted(pod, Instant(event.at), evidence) if cause == "node-taint" else Hit(cause, Instant(event.at), evidence)
+    cause, when = _BY_EVENT[event.reason], Instant(event.at)
+    return _tainted(pod, when, evidence) if cause == "node-taint" else Hit(cause, when, evidence)
 
 
 def _container_failures(pod: PodRecord) -> Iterator[Hit]:
@@ -167,7 +166,7 @@ def _container_failures(pod: PodRecord) -> Iterator[Hit]:
         )
         if status.reason in _EXIT_UNSEEN:
             cause, evidence = "unknown", Evidence(status.reason)
-        yield Hit(cause, first.when, evidence, restarts_in_place=_is_survived(pod, first))
+        yield Hit(cause, first.when, evidence, restarts_in_place=not pod.own_end or _has_run_again(pod, first))
 
 
 def _is_own_failure(pod: PodRecord, exit: Exit) -> bool:
@@ -180,11 +179,3 @@ def _is_own_failure(pod: PodRecord, exit: Exit) -> bool:
 def _has_run_again(pod: PodRecord, exit: Exit) -> bool:
     statuses = (other.status for other in pod.exits if other.status.container == exit.status.container)
     return any(status.restarts > exit.status.restarts for status in statuses)
-
-
-def _is_survived(pod: PodRecord, exit: Exit) -> bool:
-    """A pod that fails with its container does so when its last container has ended."""
-    if pod.stopped is None or _has_run_again(pod, exit):
-        return True
-    is_deleted_later = pod.stopped is not (pod.end and pod.end[1])
-    return is_deleted_later or bool(pod.end and pod.end[0].reason and exit.when.time + _FAILING_SECONDS < pod.stopped.time)

@@ -18,8 +18,8 @@ _SCALED_OWNERS = "ReplicaSet", "StatefulSet"  # They delete pods whenever they a
 
 def is_stopped_by_scheduler(pod: PodRecord, when: Instant, evictions: Sequence[Instant]) -> bool:
     """`evictions` are those of its whole job. A suspended Job's controller deletes any pod that it has."""
-    stops = (*evictions, *(pod.job.suspensions if pod.job else ()))
-    return pod.is_evicted or any(not stop.is_before(pod.created) and not when.is_before(stop) for stop in stops)
+    stops = (*evictions, *(pod.job.suspensions if pod.job else ()), *([pod.evicted] if pod.evicted else ()))
+    return any(not stop.is_before(pod.created) and not when.is_before(stop) for stop in stops)
 
 
 def judge_deletion(
@@ -56,5 +56,5 @@ def _ending_by(pod: PodRecord, when: Instant) -> Ending | None:
 def _follows(when: Instant, other: PodRecord) -> bool:
     if other.stopped is None:  # It failed in place, or is on a lost node.
         return any(0 <= when.time - exit.when.time <= _REACTION_SECONDS for exit in other.exits)
-    gone = other.deleted if other.terminating is other.stopped else other.stopped
+    gone = other.stopped if other.own_end else other.deleted
     return not when.is_before(other.stopped) and (gone is None or when.time <= gone.time + _REACTION_SECONDS)

@@ -44,7 +44,7 @@ class Disruption:
             return []
         if self.pod.spec is None or self.ran_seconds is None:
             return None
-        others = [(pod.spec, pod.started, pod.stopped) for pod in self.taken_along]
+        others = [(pod.spec, _last_start(pod), pod.stopped) for pod in self.taken_along]
         return [
             Work(self.pod.spec.requests, self.ran_seconds),
             *(Work(spec.requests, max(0, end.time - start)) for spec, start, end in others if spec and start and end),
@@ -66,26 +66,26 @@ def _shown_by(pod: PodRecord, evictions: Sequence[Instant]) -> Iterator[Disrupti
     since = pod.started
     for hit in hits_on(pod):
         # Volcano marks its victims as kube-scheduler does, and once a job is evicted its pods may fail in any way.
-        if hit.restarts_in_place or not is_stopped_by_scheduler(pod, hit.when, evictions):
+        if not is_stopped_by_scheduler(pod, hit.when, evictions):
             yield Disruption(pod, hit, _seconds(since, hit.when))
         since = hit.when.time
 
 
 def _add_deletions(disruptions: list[Disruption], pods: Sequence[PodRecord], evictions: Sequence[Instant]) -> None:
     accounted_for = {disruption.pod.uid for disruption in disruptions if not disruption.hit.restarts_in_place}
-    evicted, succeeded = [pod for pod in pods if pod.is_evicted], [pod for pod in pods if pod.has_succeeded]
-    deleted = [(pod, pod.stopped) for pod in pods if pod.stopped and pod.stopped in (pod.terminating, pod.deleted)]
+    evicted, succeeded = [pod for pod in pods if pod.evicted], [pod for pod in pods if pod.has_succeeded]
+    deleted = [(pod, pod.stopped) for pod in pods if pod.stopped and not (pod.own_end or pod.evicted)]
     causes = sorted(disruptions, key=_in_order)
     for pod, when in sorted(deleted, key=lambda pair: (pair[1].time, pair[1].version or 0, pair[0].name)):
-        if pod.uid in accounted_for or pod.has_succeeded or is_stopped_by_scheduler(pod, when, evictions):
+        if pod.uid in accounted_for or is_stopped_by_scheduler(pod, when, evictions):
             continue
         before = [cause for cause in causes if not when.is_before(cause.hit.when) and _overlap(cause, pod)]
         verdict = judge_deletion(pod, when, [*(cause.pod for cause in before), *evicted], succeeded)
         if isinstance(verdict, Hit):
             disruptions.append(Disruption(pod, verdict, _seconds(_last_start(pod), when)))
             causes += [] if verdict.evidence.is_job_wide else disruptions[-1:]
-        elif verdict == "consequence" and before:
-            max(before, key=_in_order).taken_along.append(pod)
+        elif verdict == "consequence" and before and (last := max(before, key=_in_order)).pod is not pod:
+            last.taken_along.append(pod)
 
 
 def _overlap(cause: Disruption, pod: PodRecord) -> bool:
@@ -131,7 +131,8 @@ def _add_aftermaths(disruptions: Sequence[Disruption], pods: Sequence[PodRecord]
             if replacement := next(successors, None):
                 unclaimed.remove(replacement)
                 disruption.replacement = replacement
-        disruption.aftermath = _aftermath(disruption, evictions, is_last=disruption.incident == disruptions[-1].incident)
+        is_last = disruption.incident == disruptions[-1].incident
+        disruption.aftermath = _aftermath(disruption, evictions, is_last)
 
 
 def _may_replace(pod: PodRecord, disruption: Disruption) -> bool:

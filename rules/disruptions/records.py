@@ -62,6 +62,18 @@ class Exit(NamedTuple):
     status: ContainerExit
 
 
+class End(NamedTuple):
+    when: Instant
+    status: PodEnded
+
+
+class Target(NamedTuple):
+    """A DisruptionTarget condition."""
+
+    when: Instant
+    reason: str
+
+
 @dataclass(eq=False)
 class PodRecord:
     """One that only Events tell of has little but its name and `announced`."""
@@ -77,26 +89,27 @@ class PodRecord:
     node_name: str | None = None
     node: NodeRecord | None = None
     started: int | None = None
-    target: tuple[str, Instant] | None = None  # the reason of its DisruptionTarget, unless that was withdrawn
+    target: Target | None = None  # unless it was withdrawn
     terminating: Instant | None = None
     exits: list[Exit] = field(default_factory=list[Exit])
-    end: tuple[PodEnded, Instant] | None = None
+    end: End | None = None
     deleted: Instant | None = None
     announced: list[PodStopAnnounced] = field(default_factory=list[PodStopAnnounced])
-    is_evicted: bool = False  # by a batch scheduler that evicts single pods
+    evicted: Instant | None = None  # by a batch scheduler that evicts single pods
+
+    @property
+    def own_end(self) -> End | None:
+        """Its end, unless it had been told to stop. One that then exits with 0 has not done its work."""
+        return self.end if self.end and (not self.terminating or self.end.when.is_before(self.terminating)) else None
 
     @property
     def stopped(self) -> Instant | None:
         """The first sign that it is going."""
-        ended = self.end[1] if self.end else None
-        if self.terminating and ended:
-            return ended if ended.is_before(self.terminating) else self.terminating
-        return self.terminating or ended or self.deleted
+        return self.own_end.when if self.own_end else self.terminating or self.deleted
 
     @property
     def has_succeeded(self) -> bool:
-        """One that exits with 0 when it is told to stop has not done its work."""
-        return self.end is not None and self.end[0].succeeded and self.stopped is self.end[1] and not self.target
+        return self.own_end is not None and self.own_end.status.succeeded and not self.own_end.status.reason
 
     @property
     def ending(self) -> Ending | None:

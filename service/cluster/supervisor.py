@@ -13,15 +13,16 @@ from ...events.facts.cluster import CLUSTER_STREAM
 from ...events.facts.configuration import SchedulerConfigured
 from ...events.log import WatchPosition
 from ...events.sources import cluster
+from ...events.sources.cluster.kinds import JOBS, NODES, PODS
 from ...events.sources.configuration import GivenScheduler
-from ...events.sources.kinds import Kind
+from ...events.sources.kinds import Kind, events_matching
 from ...events.sources.routing import needed_kinds
 from ...events.sources.schedulers import scheduler_sources
-from ...events.sources.source import SchedulerSource
+from ...events.sources.source import SchedulerSource, Source
 from ..health import STARTING, Health
 from .client import Client
 from .discovery import deployed, identity, served
-from .watch import ANOTHER_CLUSTER, News, Watch
+from .watch import ANOTHER_CLUSTER, FORBIDDEN, News, Watch
 
 DISCOVERY = "discovery"
 _IDENTITY = "cluster "
@@ -53,7 +54,13 @@ class Recorded(NamedTuple):
 
 def listing(kind: Kind) -> str:
     """The part that is not ready until the first list is committed."""
-    return f"the list of {kind.name}"
+    return f"the list of {kind.key}"
+
+
+def forbidden_kinds(health: Health) -> list[str]:
+    """Of the kinds that tell what happens below quota, those that it may not watch."""
+    forbidden = {part.partition("?")[0] for part, problem in health.lacks.items() if problem.startswith(FORBIDDEN)}
+    return [kind.plural for kind in (PODS, NODES, JOBS, events_matching("")) if kind.name in forbidden]
 
 
 class Supervisor:
@@ -94,6 +101,7 @@ class Supervisor:
             if roots and ANOTHER_CLUSTER not in self._health.problems.values():
                 self._configure(source, given if given and given.name == name else SchedulerConfigured(name))
             self._follow(name, source.kinds, roots, stop)
+            self._follow_events(name, source, bool(roots), stop)
             for kind in source.kinds:
                 if roots and kind not in roots:
                     self._warn_once(f"The CRD {kind.name} is not installed, so that kind is not recorded.")
@@ -109,13 +117,23 @@ class Supervisor:
             self._tell(Identified(_IDENTITY + uid))
 
     def _follow_cluster(self, installed: Collection[str], stop: Event) -> None:
-        """The cluster's own kinds are watched where that is allowed. Only those that a scheduler needs have to be."""
+        """The cluster's own kinds are watched where that is allowed. One has to be if nothing is explained without."""
         kinds = cluster.SOURCE.kinds
-        needed = {kind for scheduler in installed for kind in needed_kinds(scheduler)}
         for kind in kinds:
-            for part in kind.name, listing(kind):
-                self._health.set_optional(part, kind not in needed)
+            is_needed = bool(installed) and all(kind in needed_kinds(scheduler) for scheduler in installed)
+            self._set_optional(kind, not is_needed)
         self._follow(CLUSTER_STREAM, kinds, served(self._client, kinds) if installed else {}, stop)
+        self._follow_events(CLUSTER_STREAM, cluster.SOURCE, bool(installed), stop)
+
+    def _follow_events(self, name: str, source: Source, is_installed: bool, stop: Event) -> None:
+        kinds = list(map(events_matching, source.event_selectors))
+        for kind in kinds:
+            self._set_optional(kind, True)
+        self._follow(name, kinds, dict.fromkeys(kinds, "/api/v1") if is_installed else {}, stop)
+
+    def _set_optional(self, kind: Kind, is_optional: bool) -> None:
+        for part in kind.key, listing(kind):
+            self._health.set_optional(part, is_optional)
 
     def _follow(self, source: str, kinds: Collection[Kind], roots: Mapping[Kind, str], stop: Event) -> None:
         """`roots` has those of the kinds that are served."""
@@ -131,10 +149,10 @@ class Supervisor:
         end = self._recorded.known_until(source)
         # A deletion whose place was guessed stands just after the latest real write.
         watch.recorded_until = end.version - 1 if end else 0
-        watch.path, watch.position = path, self._recorded.positions.get(kind.name)
-        self._health.report(kind.name, STARTING)
+        watch.path, watch.position = path, self._recorded.positions.get(kind.key)
+        self._health.report(kind.key, STARTING)
         self._health.report(listing(kind), None if watch.position else STARTING)
-        self._health.started(Thread(target=watch.run, args=[stop], name=kind.name, daemon=True))
+        self._health.started(Thread(target=watch.run, args=[stop], name=kind.key, daemon=True))
 
     def _configure(self, source: SchedulerSource, configured: SchedulerConfigured) -> None:
         """What the flags leave open is taken from the scheduler's deployment."""

@@ -19,6 +19,7 @@ from .client import Client, ClusterError, Stalled, Status
 _PAGE = 500
 _LONGEST_PAUSE = 15
 _BACKLOG_SECONDS = 2  # A watch opens with what it missed, which did not happen when it arrives.
+FORBIDDEN = "A permission is missing"
 ANOTHER_CLUSTER = (
     "What is recorded under this name is of another cluster, or etcd was restored. "
     "Record under a new name with --cluster."
@@ -67,15 +68,19 @@ class _Line(Shape, frozen=True):
     object: Raw
 
 
-def pages(client: Client, path: str) -> Iterator[tuple[int, str, list[Raw]]]:
+def pages(client: Client, path: str, selector: str = "") -> Iterator[tuple[int, str, list[Raw]]]:
     """Each page's items, after the resourceVersion of the list and its apiVersion."""
-    query: dict[str, str] = {}
+    query = _selecting(selector)
     while True:
         page = msgspec.json.decode(client.get(path, limit=_PAGE, **query), type=_Page)
         yield int(page.metadata.resource_version), page.api_version, page.items or []
         if not page.metadata.next:
             return
-        query = {"continue": page.metadata.next}
+        query = _selecting(selector) | {"continue": page.metadata.next}
+
+
+def _selecting(selector: str) -> dict[str, str]:
+    return {"fieldSelector": selector} if selector else {}
 
 
 class Watch:
@@ -98,12 +103,12 @@ class Watch:
                 if path := self.path:
                     self._follow(path, stop)
                 else:
-                    self._health.report(self._kind.name, None)
+                    self._health.report(self._kind.key, None)
             except ClusterError as error:
                 least, self._is_stalled, self._is_in_touch = error.retry_after, isinstance(error, Stalled), False
                 self._failed(error)
             except (msgspec.MsgspecError, ValueError) as error:
-                self._health.report(self._kind.name, f"The API server's answer cannot be read: {error}")
+                self._health.report(self._kind.key, f"The API server's answer cannot be read: {error}")
             # Even a watch that ends well is paced if it ends at once.
             failures = failures + 1 if time.monotonic() - started < min(self._seconds / 2, 5) else 0
             stop.wait(max(least, random.uniform(0.5, 1) * min(_LONGEST_PAUSE, 0.1 * (2 ** min(failures, 10) - 1))))
@@ -112,22 +117,22 @@ class Watch:
         # A watch from a version that is yet to come would wait for it, and miss all until then.
         reached = max(self.recorded_until, self.position.version if self.position else 0)
         if reached and not self._is_in_touch and _head(self._client.get(path, limit=1))[1] < reached:
-            self._health.report(self._kind.name, ANOTHER_CLUSTER)
+            self._health.report(self._kind.key, ANOTHER_CLUSTER)
             stop.wait()
             return
         self._watch(path, self.position or self._list(path), stop)
 
     def _failed(self, error: ClusterError) -> None:
-        name, problem = self._kind.name, str(error)
+        problem = str(error)
         if error.status == 410:
             self.position, problem = None, "The watch has fallen too far behind, and lists again."
         elif error.status == 403:
-            problem = f"A permission is missing: list and watch {name} in all namespaces."
-        self._health.report(name, problem)
+            problem = f"{FORBIDDEN}: list and watch {self._kind.name} in all namespaces."
+        self._health.report(self._kind.key, problem)
 
     def _list(self, path: str) -> WatchPosition:
         kind, uids, version = self._kind, set[str](), 0
-        for listed_at, api_version, items in pages(self._client, path):
+        for listed_at, api_version, items in pages(self._client, path, kind.selector):
             version, now = version or listed_at, int(time.time())
             for item in items:
                 uids.add(_head(item)[0])
@@ -144,16 +149,17 @@ class Watch:
     def _watch(self, path: str, start: WatchPosition, stop: Event) -> None:
         seconds = random.randint(self._seconds * 3 // 4 or 1, self._seconds)
         query = {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
+        query |= _selecting(self._kind.selector)
         with self._client.lines(path, seconds * 1.25 + 2, resourceVersion=start.version, **query) as lines:
             caught_up = 0 if self._is_in_touch else time.time() + _BACKLOG_SECONDS
             if not self._is_stalled:  # A stalled server still opens watches.
-                self._health.report(self._kind.name, None)
+                self._health.report(self._kind.key, None)
             for line in lines:
                 self._read(msgspec.json.decode(line, type=_Line), caught_up, start.time)
                 if stop.is_set():
                     return
         self._is_in_touch = True
-        self._health.report(self._kind.name, None)
+        self._health.report(self._kind.key, None)
 
     def _read(self, line: _Line, caught_up: float, not_before: int) -> None:
         if line.type == "ERROR":
@@ -172,7 +178,7 @@ class Watch:
                 problem = str(error)
         self._tell(Seen(self._source, self._kind, sighting, version, now, problem))
         self.position = WatchPosition(version, now)
-        self._health.report(self._kind.name, None)
+        self._health.report(self._kind.key, None)
 
 
 def _head(raw: Raw | bytes) -> tuple[str, int]:

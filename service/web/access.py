@@ -31,6 +31,7 @@ class Gate:
     namespaces: Mapping[str, Namespaces]  # of each cluster whose API server can be asked
     checkpoint_interval: str | None
     watched_until: Callable[[str | None], int | None]  # None for a cluster that this service does not watch
+    forbidden_kinds: Callable[[str | None], list[str]] = lambda _: []  # those that it may not watch in a cluster
 
 
 class Visitor:
@@ -89,8 +90,8 @@ class Visitor:
             raise HTTPException(403, f"You may not {wanted}.")
         gate = self._gate
         with closing(open_for_reading(gate.db)) as db:
-            now = gate.watched_until(self._cluster)
-            yield Records(db, self._cluster, gate.checkpoint_interval, _schedulers=schedulers, _now=now)
+            now, unseen = gate.watched_until(self._cluster), gate.forbidden_kinds(self._cluster)
+            yield Records(db, self._cluster, gate.checkpoint_interval, _schedulers=schedulers, _now=now, _unseen=unseen)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from functools import partial
 
 from ..listings import DumpListings
 from ..source import Source
-from .announcements import EVENT_SELECTORS, is_wanted, read_announcement
+from .announcements import EVENT_SELECTORS, HINDSIGHT_SELECTORS, is_wanted, read_announcement
 from .kinds import JOBS, KINDS, PODS
 from .observe import observe, read_manifest
 
@@ -16,4 +16,5 @@ SOURCE = Source(
     wants_event=is_wanted,
     read_announcement=read_announcement,
     event_selectors=EVENT_SELECTORS,
+    hindsight_selectors=HINDSIGHT_SELECTORS,
 )

@@ -19,7 +19,7 @@ _POD_FACTS = (
 
 NAMESPACES = Kind("Namespace", "namespaces", "", ("v1",), (facts.NamespaceConfigured,))
 NODES = Kind("Node", "nodes", "", ("v1",), (facts.NodeConfigured, facts.NodeRestricted, facts.NodeHealthChanged))
-PODS = Kind("Pod", "pods", "", ("v1",), _POD_FACTS, is_tenants=True)
+PODS = Kind("Pod", "pods", "", ("v1",), _POD_FACTS)
 JOBS = Kind("Job", "jobs", "batch", ("v1",), (facts.JobJoined, facts.JobSpecified, facts.JobConditionsChanged))
 PRIORITY_CLASSES = Kind(
     "PriorityClass", "priorityclasses", "scheduling.k8s.io", ("v1",), (facts.PodPriorityConfigured,)

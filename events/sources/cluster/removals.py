@@ -31,10 +31,12 @@ class _Status(Shape, frozen=True):
 
 def read_removal(entry: Object) -> Removal | None:
     target = entry.object_ref
-    if not (target and target.name and entry.audit_id and entry.stage_timestamp and _REMOVABLE.fullmatch(target.resource)):
+    if not (target and target.name and _REMOVABLE.fullmatch(target.resource)):
+        return None
+    if not (entry.audit_id and entry.stage_timestamp) or is_absent(entry.response_status) or is_absent(entry.user):
         return None
     is_eviction = (entry.verb, target.subresource) == ("create", "eviction")
-    if not (is_eviction or entry.verb == "delete") or is_absent(entry.response_status) or is_absent(entry.user):
+    if not (is_eviction or entry.verb == "delete"):
         return None
     user = decode(entry.user if is_absent(entry.impersonated_user) else entry.impersonated_user, type=_User).username
     has_succeeded = 200 <= decode(entry.response_status, type=_Status).code < 300

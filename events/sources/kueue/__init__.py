@@ -16,6 +16,7 @@ SOURCE = SchedulerSource(
     read_manifest=read_manifest,
     wants_event=is_about_a_workload,
     read_announcement=read_announcement,
+    hindsight_selectors=("involvedObject.kind=Workload,reason=Preempted",),
     read_membership=read_membership,
     read_options=read_options,
     with_flags=with_flags,

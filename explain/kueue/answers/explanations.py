@@ -7,6 +7,7 @@ from ....rules.kueue.preemption.exposure import Reach
 from ....rules.kueue.scheduling.heads import Rule as HeadRule
 from ...answers import explanations as shared_explanations
 from ...answers.base import Part, Time, Workload
+from ...answers.disruptions import AdminDisruption, Unplaced
 from ...answers.queues import QuotaUse
 from ...wording import say
 from .evictions import AdminExplained, TenantExplained
@@ -56,7 +57,10 @@ class AdminWait(Wait):
 
 
 class KueueExplanation(shared_explanations.Explanation):
-    """With `podDeleted`, Kueue deleted the job's one pod to evict it. With `unqueued`, `workload` is the job itself."""
+    """With `podDeleted`, Kueue deleted the job's one pod to evict it. With `unqueued`, `workload` is the job itself.
+
+    With `isPlacedByKueue`, it has a topology assignment. With `awaitsPodsReady`, waitForPodsReady may evict it.
+    """
 
     finished_as: str | None
     reclaimed_pods: int
@@ -64,6 +68,10 @@ class KueueExplanation(shared_explanations.Explanation):
     exposure: Exposure | None
     overtaken: Overtaken | None
     pods_lost: PodsLost | None
+    unplaced: Unplaced | None = None
+    is_placed_by_kueue: bool = False
+    awaits_pods_ready: bool = False
+    deleted_while_running: bool = False
     pod_deleted: bool = False
     part_of: PartOf | None = None
     scale_up: ScaleUp | None = None
@@ -73,7 +81,7 @@ class KueueExplanation(shared_explanations.Explanation):
     unqueued: Unqueued | None = None
     placement: JobPlacement | None = None
 
-    def summarise(self) -> str:
+    def summarise_scheduling(self) -> str:
         return say("kueue/workloads.summary", self)
 
 
@@ -85,5 +93,6 @@ class TenantExplanation(KueueExplanation, shared_explanations.TenantExplanation)
 
 class AdminExplanation(KueueExplanation, shared_explanations.AdminExplanation):
     evictions: list[AdminExplained]
+    disruptions: list[AdminDisruption] = []
     pending: AdminPending | None
     last_wait: AdminWait | None = None
