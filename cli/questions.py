@@ -73,6 +73,7 @@ def evictions(db: Path, cluster: str | None, checkpoint_interval: str | None, ou
 @click.command()
 @click.option("--by", multiple=True, metavar="KEY,...", help=f"Group by some of: {_GROUPINGS}. Default: reason.")
 @click.option("--usage", is_flag=True, help="Show each queue's resource-hours and waits instead.")
+@click.option("--disruptions", is_flag=True, help="With -o csv, list the disruptions in place of the evictions.")
 @options.filters
 @options.records
 @options.checkpoint
@@ -80,6 +81,7 @@ def evictions(db: Path, cluster: str | None, checkpoint_interval: str | None, ou
 def stats(
     by: tuple[str, ...],
     usage: bool,
+    disruptions: bool,
     db: Path,
     cluster: str | None,
     checkpoint_interval: str | None,
@@ -92,13 +94,18 @@ def stats(
     from ..explain.evictions import GROUPINGS, groupings
 
     given = {name: value for name, value in filters.items() if value is not None}
-    if usage and (by or given.keys() - Scope.__annotations__):
+    if disruptions and output != "csv":
+        raise click.UsageError("--disruptions is for -o csv. The other formats have both.")
+    if usage and (by or disruptions or given.keys() - Scope.__annotations__):
         raise click.UsageError("--usage takes only --since, --until, --queue and --cohort.")
     if unknown := [name for name in groupings(by or "reason") if name not in GROUPINGS]:
         raise click.BadParameter(f"{unknown[0]!r} is not one of {_GROUPINGS}.", param_hint="--by")
     with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
         administrator = records.administrator()
-        show(administrator.usage(**given) if usage else administrator.stats(by or "reason", **given), output)
+        if usage:
+            return show(administrator.usage(**given), output)
+        counted = administrator.stats(by or "reason", **given)
+        show(counted.model_copy(update={"rows": counted.disruptions}) if disruptions else counted, output)
 
 
 @click.command()

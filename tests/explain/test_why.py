@@ -13,7 +13,7 @@ def test_a_lost_run_is_explained(db):
     text = read(cluster.ingest(db), "why", "llama", "-n", "team-a")
     assert text.startswith(
         "llama was preempted at 06:00:00 UTC on 2026-03-02, after 30h, because another queue took back quota that "
-        "yours was borrowing. It did not crash. reason InCohortReclamation (reported by Kueue)"
+        "yours was borrowing. reason InCohortReclamation (reported by Kueue)"
     )
     assert "quota team-a held 8 nvidia.com/gpu on h100: 4 its own, 4 borrowed" in text
     assert "priority played no part" in text
