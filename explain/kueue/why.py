@@ -47,7 +47,6 @@ class _KueueFields(ExplanationFields):
     overtaken: Overtaken | None
     pods_lost: PodsLost | None
     unplaced: Unplaced | None
-    is_placed_by_kueue: bool
     awaits_pods_ready: bool
     deleted_while_running: bool
     pod_deleted: bool
@@ -150,7 +149,6 @@ class _JobAnalysis:
             overtaken=self._overtaken(),
             pods_lost=self._pods_lost(),
             unplaced=self._unplaced,
-            is_placed_by_kueue=bool(state and state.topology.pod_sets),
             awaits_pods_ready=bool(state and state.admitted and state.readiness and not state.readiness.ready),
             deleted_while_running=not self._finished_as and standing.was_deleted_running(history, focus.row),
             pod_deleted=self._is_pod_deleted,

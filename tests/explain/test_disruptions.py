@@ -4,6 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime
+from itertools import chain
 
 import pytest
 from pydantic import ValidationError
@@ -128,7 +129,7 @@ def test_each_kind_may_arrive_by_itself(recording, recorded, db):
     for line in recording.lines():
         by_kind.setdefault(json.loads(line)["object"]["kind"], []).append(line)
     last = [by_kind.pop(kind) for kind in ("Workload", "Job", "Node", "Event")]
-    for lines in ([line for lines in by_kind.values() for line in lines], *last):
+    for lines in (list(chain.from_iterable(by_kind.values())), *last):
         recording.ingest(db, lines)
     query = "SELECT pod, cause, aftermath FROM disruptions ORDER BY pod"
     assert rows(db, query) == rows(recorded(recording), query)
@@ -346,7 +347,7 @@ def audit_entry(verb, target, user="alice@example.org", code=200, time=HOUR, uri
             "delete",
             {"resource": "jobs", "apiGroup": "batch", "namespace": "team-a", "name": "llama"},
         ),
-        (lambda job: job.status("n-1").remove("n-0"), "delete", {"resource": "nodes", "name": "n-0"}),
+        (lambda job: job.create("w-2").remove("n-0"), "delete", {"resource": "nodes", "name": "n-0"}),
     ],
     ids=["drain", "job", "node"],
 )

@@ -198,7 +198,7 @@ EVICTION = """id scheduler time time_is_upper_bound workload pod reason underlyi
     outcome reconstructed was_admitted ran_seconds released_at reserved_again_at held lost verification preemptor
     candidates preemptor_is_inferred summary"""
 EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of history
-    evictions_outside_period namesakes notes evictions pending is_live"""
+    evictions_outside_period namesakes notes evictions pending is_live disruptions crash_ruled_out"""
 PENDING = "cause outlook source check shortfalls"
 QUOTA = "flavor resource nominal used borrowed borrowing_limit lending_limit"
 ALLOWED = {
@@ -206,6 +206,13 @@ ALLOWED = {
     "answers.base.Hours": "resource hours",
     "answers.base.Note": "code message",
     "answers.base.Workload": "namespace name uid job job_kind queue priority",
+    "answers.disruptions.Disruption": """incident time is_time_rough cause pod node reported is_only_announced
+        ran_seconds lost aftermath taken_along replaced_at replaced_on advice container exit_code memory_limit shortage
+        taints was_cordoned node_fate noticed_at is_job_wide deadline_seconds backoff_limit ignores_disruptions
+        pod_priority pod_priority_class placed_by""",
+    "answers.disruptions.Shortage": "resource used requested is_own_limit",
+    "answers.disruptions.Unplaced": """pods placed_pods since requests is_gated insufficient obstacles taints most_free
+        is_too_large""",
     "answers.evictions.Pod": "name uid",
     "answers.evictions.TenantExplained": EVICTION,
     "answers.evictions.Verification": "verdict derived_reason obstacle",
@@ -224,7 +231,7 @@ ALLOWED = {
     "answers.reports.ReasonRow": "reason family day cluster scheduler count workloads lost unknown_cost",
     "answers.reports.Tally": "total by_reason over_time",
     "answers.reports.TenantReport": """schema_version viewer namespace cluster since until recorded coverage
-        checkpoint_seconds preemptions other_evictions gaps omitted notes waiting jobs""",
+        checkpoint_seconds preemptions other_evictions disruptions gaps omitted notes waiting jobs""",
     "kueue.answers.evictions.Advice": "kind size flavor displaces",
     "kueue.answers.pending.Barrier": "kind flavor threshold protects",
     "kueue.answers.explanations.Exposure": "exposed risks quota",
@@ -243,7 +250,8 @@ ALLOWED = {
         worker_cluster more_than_borrowed place node_failure restarted_on""",
     "kueue.answers.evictions.FailedCheck": "name said",
     "kueue.answers.explanations.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions
-        exposure overtaken pods_lost pod_deleted part_of scale_up variants leftover worker unqueued last_wait placement""",
+        exposure overtaken pods_lost pod_deleted part_of scale_up variants leftover worker unqueued last_wait
+        placement unplaced awaits_pods_ready deleted_while_running""",
     "kueue.answers.explanations.TenantWait": "since until pending",
     "kueue.answers.pending.TenantPending": f"""{PENDING} assumes names not_before position quota blockers victims
         wasted_evictions cannot_preempt remedies derived_cause unmodelled capacity unsuitable_flavors added_resources

@@ -59,7 +59,7 @@ class AdminWait(Wait):
 class KueueExplanation(shared_explanations.Explanation):
     """With `podDeleted`, Kueue deleted the job's one pod to evict it. With `unqueued`, `workload` is the job itself.
 
-    With `isPlacedByKueue`, it has a topology assignment. With `awaitsPodsReady`, waitForPodsReady may evict it.
+    With `awaitsPodsReady`, waitForPodsReady may evict it.
     """
 
     finished_as: str | None
@@ -69,7 +69,6 @@ class KueueExplanation(shared_explanations.Explanation):
     overtaken: Overtaken | None
     pods_lost: PodsLost | None
     unplaced: Unplaced | None = None
-    is_placed_by_kueue: bool = False
     awaits_pods_ready: bool = False
     deleted_while_running: bool = False
     pod_deleted: bool = False
