@@ -59,23 +59,23 @@ def watch(cohorts, queues_each, workloads, load=0.9, pace=1, days=1, seed=1):
     return _Writer(queues, jobs).lines(setup, _schedule(setup, jobs, chance))
 
 
-def _manifest(kind, name, namespace=None, **spec):
-    metadata = {"name": name, "uid": f"{kind}-{namespace or name}".lower(), "creationTimestamp": _stamp(START)}
+def manifest(kind, name, namespace=None, **spec):
+    metadata = {"name": name, "uid": f"{kind}-{namespace or name}".lower(), "creationTimestamp": stamp(START)}
     return {"apiVersion": API, "kind": kind, "metadata": metadata | ({"namespace": namespace} if namespace else {})} | {
         "spec": spec
     }
 
 
 def _setup(queues):
-    yield _manifest("ResourceFlavor", "standard")
+    yield manifest("ResourceFlavor", "standard")
     quota = {"name": "cpu", "nominalQuota": str(NOMINAL), "borrowingLimit": "100"}
     groups = [{"coveredResources": ["cpu"], "flavors": [{"name": "standard", "resources": [quota]}]}]
     policy = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
     for name, cohort in queues.items():
-        yield _manifest(
+        yield manifest(
             "ClusterQueue", name, cohortName=cohort, namespaceSelector={}, resourceGroups=groups, preemption=policy
         )
-        yield _manifest("LocalQueue", "main", name, clusterQueue=name)
+        yield manifest("LocalQueue", "main", name, clusterQueue=name)
 
 
 def _schedule(setup, jobs, chance):
@@ -100,7 +100,7 @@ def _schedule(setup, jobs, chance):
     )
 
 
-def _stamp(seconds):
+def stamp(seconds):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
@@ -121,20 +121,20 @@ class _Writer:
             elif run.ended:
                 steps += [(run.ended, self.finish, run.uid), (run.ended + KEPT_SECONDS, self.delete, run.uid)]
         steps += [(preemption.time, self.preempt, preemption) for preemption in outcome.preemptions]
-        for manifest in setup:
-            self.objects[manifest["metadata"]["uid"]] = manifest
-            yield self.write(manifest, "ADDED")
+        for document in setup:
+            self.objects[document["metadata"]["uid"]] = document
+            yield self.write(document, "ADDED")
         for self.now, step, subject in sorted(steps, key=lambda step: step[0]):
             yield from step(subject)
 
-    def write(self, manifest, change="MODIFIED"):
+    def write(self, document, change="MODIFIED"):
         self.version += 1
-        manifest["metadata"]["resourceVersion"] = str(self.version)
-        return json.dumps({"type": change, "object": manifest}, separators=(",", ":"))
+        document["metadata"]["resourceVersion"] = str(self.version)
+        return json.dumps({"type": change, "object": document}, separators=(",", ":"))
 
     def set(self, uid, kind, status, reason, message=""):
         conditions = self.objects[uid].setdefault("status", {}).setdefault("conditions", [])
-        written = {"lastTransitionTime": _stamp(self.now), "message": message, "observedGeneration": 1}
+        written = {"lastTransitionTime": stamp(self.now), "message": message, "observedGeneration": 1}
         conditions[:] = [condition for condition in conditions if condition["type"] != kind]
         conditions.append(written | {"reason": reason, "status": str(status), "type": kind})
 
@@ -142,7 +142,7 @@ class _Writer:
         _, team, size, _ = self.jobs[uid]
         self.used[team] += sign * size.cpus
         used = [{"name": "standard", "resources": [{"name": "cpu", "total": str(self.used[team])}]}]
-        active = {"type": "Active", "status": "True", "reason": "Ready", "lastTransitionTime": _stamp(START)}
+        active = {"type": "Active", "status": "True", "reason": "Ready", "lastTransitionTime": stamp(START)}
         queue = self.objects[f"clusterqueue-{team}"]
         queue["status"] = {"conditions": [active], "flavorsReservation": used, "flavorsUsage": used}
         return self.write(queue)
@@ -152,11 +152,9 @@ class _Writer:
         container = {"name": "main", "image": "runner:1.4", "resources": {"requests": {"cpu": str(size.cpus)}}}
         pod = {"containers": [container], "dnsPolicy": "ClusterFirst", "restartPolicy": "Never"}
         pod_sets = [{"count": 1, "name": "main", "template": {"metadata": {"labels": {"job": name}}, "spec": pod}}]
-        workload = _manifest(
-            "Workload", f"job-{name}", team, queueName="main", priority=size.priority, podSets=pod_sets
-        )
+        workload = manifest("Workload", f"job-{name}", team, queueName="main", priority=size.priority, podSets=pod_sets)
         owner = {"apiVersion": "batch/v1", "controller": True, "kind": "Job", "name": name, "uid": uid[::-1]}
-        workload["metadata"] |= {"uid": uid, "creationTimestamp": _stamp(self.now), "ownerReferences": [owner]}
+        workload["metadata"] |= {"uid": uid, "creationTimestamp": stamp(self.now), "ownerReferences": [owner]}
         self.objects[uid] = workload
         yield self.write(workload, "ADDED")
 

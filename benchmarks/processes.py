@@ -60,13 +60,13 @@ def count(db, table):
     return rows(db, f"SELECT count(*) FROM {table}")[0][0]
 
 
-def generated(folder, *shape):
+def generated(folder, *shape, script="generator", files=()):
     """A watch stream. A process of its own makes it, so that its memory counts for nobody else."""
-    path = folder / f"{'-'.join(map(str, shape))}.jsonl"
+    path = folder / f"{'-'.join(map(str, [script, *shape, *(Path(file).name for file in files)]))}.jsonl"
     if not path.exists():
         with path.with_suffix(".part").open("wb") as file:
             subprocess.run(
-                [sys.executable, ROOT / "benchmarks/generator.py", *map(str, shape)], stdout=file, check=True
+                [sys.executable, ROOT / f"benchmarks/{script}.py", *map(str, shape), *files], stdout=file, check=True
             )
         path.with_suffix(".part").rename(path)
     return path

@@ -21,6 +21,7 @@ from .answers.explanations import AdminExplanation, Explanation, TenantExplanati
 from .answers.findings import Finding, Lint
 from .answers.pending import AdminPending, TenantPending
 from .answers.queues import QueueState, Scheduler
+from .answers.reports import Fragmentation
 from .disruptions import admin_disruptions, tenant_disruptions
 from .eviction_fields import admin_eviction_fields, eviction_fields
 from .explanation_fields import PendingFields, explanation_fields, public_state
@@ -192,6 +193,10 @@ class Explainer(ABC, Generic[OwnHistory]):
 
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
         """The first queue in each finding's evidence is the one that it is about."""
+        return []
+
+    def fragmentation(self, moment: Moment, queue: str | None) -> list[Fragmentation]:
+        """On the nodes that this queue, or any, can use. For a scheduler that places pods by a topology."""
         return []
 
     def lint(self, override: SchedulerConfigured | None) -> Lint:

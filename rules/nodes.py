@@ -41,11 +41,11 @@ class Occupants(NamedTuple):
 
 
 def requests_of(occupants: Iterable[Occupants]) -> Counter[str]:
-    total = Counter[str]()
+    total: Amounts = {}  # A Counter takes twice as long to fill.
     for pods in occupants:
         for resource, amount in (pods.requests | {PODS: 1}).items():
-            total[resource] += amount * pods.pod_count
-    return total
+            total[resource] = total.get(resource, 0) + amount * pods.pod_count
+    return Counter(total)
 
 
 class Node(NamedTuple):

@@ -76,6 +76,28 @@ class UseOverTime(Part):
     edits: list[Time]
 
 
+class LargestRequest(Part):
+    """The most that is idle in one of the `domains` of a level, in all and on nodes that are wholly idle.
+
+    A null `level` stands for a job that may go anywhere.
+    """
+
+    level: str | None
+    domains: int
+    largest: float
+    in_whole_nodes: float | None
+
+
+class Fragmentation(Part):
+    """One resource on the usable nodes of a flavor with a topology, in cores, GiB or pieces."""
+
+    flavor: str
+    resource: str
+    total: float
+    idle: float
+    levels: list[LargestRequest]
+
+
 class Report(Answer):
     """`recorded` is the part of the period that was recorded, and `coverage` its fraction."""
 
@@ -109,6 +131,7 @@ class AdminReport(Report):
     tree: list[QueueState]
     use: list[UseOverTime]
     usage: list[QueueHours]
+    fragmentation: list[Fragmentation] = []  # at the end of the period
     incidents: list[SerializeAsAny[InstanceOf[AdminExplained]]]  # of the scheduler's own subclass
 
 

@@ -17,6 +17,7 @@ from ...rules.kueue.setup import Setup
 from ...rules.terms import Progress
 from ..answers.findings import Finding, Lint
 from ..answers.queues import QueueState, Scheduler
+from ..answers.reports import Fragmentation
 from ..explainer import Explainer
 from ..periods import Period
 from ..viewer import AdminViewer, TenantViewer
@@ -27,6 +28,7 @@ from .answers.explanations import AdminExplanation, TenantExplanation
 from .audit import evictions as eviction_audit
 from .audit import fairness, holders, recording
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
+from .fragmentation import fragmentation
 from .lint import lint
 from .queues import state
 from .sections import incident, sections, tree_table
@@ -96,6 +98,9 @@ class KueueExplainer(Explainer[KueueHistory]):
             *holders.findings(AdminViewer(self.history), end),
             *recording.findings(self.history, end),
         ]
+
+    def fragmentation(self, moment: Moment, queue: str | None) -> list[Fragmentation]:
+        return list(fragmentation(self.history.snapshot_at(moment), queue))
 
     def lint(self, override: SchedulerConfigured | None) -> Lint:
         return lint(self.history.setup, override, self.history.workloads.priorities(), self.history.hint)

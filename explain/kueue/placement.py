@@ -13,7 +13,7 @@ from ...projector.rows import SpanRow
 from ...rules.kueue.scheduling.flavors import assign_flavors
 from ...rules.kueue.scheduling.requests import group_requests
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.topology.domains import Supposing
+from ...rules.kueue.topology.domains import HOSTNAME, Path
 from ...rules.kueue.topology.pods import Place, PodsToPlace, is_valid, leaves_of
 from ...rules.kueue.waiting.messages import read_pending
 from ...rules.kueue.waiting.no_room import no_room
@@ -39,14 +39,11 @@ def job_placement(history: KueueHistory, uid: str) -> JobPlacement | None:
 
 
 def _placed(history: KueueHistory, start: SpanRow, pod_set: PodSet, place: Place) -> PlacedPods:
-    snapshot = history.snapshot
     pod_set = structs.replace(pod_set, count=sum(pods for _, pods in place.leaves), requests=place.requests)
-    flavor = snapshot.setup.flavors.get(place.flavor)
-    tree = snapshot.nodes.tree(flavor) if flavor else None
-    if flavor and not (tree and leaves_of((place,)) <= tree.leaf_at.keys()):
-        tree = snapshot.nodes.tree(flavor, Supposing(nodes_recover=True))
-    paths = [path for leaf, _ in place.leaves if tree and (path := tree.path_of(leaf))]
-    levels = tree.levels if tree and len(paths) == len(place.leaves) else ()
+    flavor = history.setup.flavors.get(place.flavor)
+    levels = history.snapshot.nodes.levels(flavor) if flavor else ()
+    paths = _paths(history, place, levels)
+    levels = levels if paths else ()
     domains = {level: len({path[:depth] for path in paths}) for depth, level in enumerate(levels, 1)}
     asked = pods_asked(pod_set)
     is_missed = domains.get(asked.preferred or "", 0) > 1 and place in places_in(start)
@@ -56,6 +53,16 @@ def _placed(history: KueueHistory, start: SpanRow, pod_set: PodSet, place: Place
         spread=[Spread(level=level, domains=domains[level]) for level in reversed(levels)],
         fitting=_in_the_best_domain(_before(history, start), pod_set, place) if is_missed else None,
     )
+
+
+def _paths(history: KueueHistory, place: Place, levels: Path) -> list[Path]:
+    """An assignment names only the hostnames, so the levels above come from the nodes. It gives all paths, or none."""
+    if not place.by_hostname:
+        return [leaf for leaf, _ in place.leaves]
+    all_labels = (node.labels or {} for node in history.cluster_objects.nodes(history.moment, with_pods=False))
+    by_hostname = {labels.get(HOSTNAME): labels for labels in all_labels}
+    paths = [tuple(by_hostname.get(leaf[-1], {}).get(level, "") for level in levels) for leaf, _ in place.leaves]
+    return paths if all(map(all, paths)) else []
 
 
 def _before(history: KueueHistory, start: SpanRow) -> Snapshot:

@@ -8,7 +8,7 @@ from math import inf
 from ...events.errors import NotFound
 from ...events.times import to_datetime
 from ...projector.history import History
-from ...projector.moment import FOREVER
+from ...projector.moment import FOREVER, Moment
 from ...projector.queries.evictions import Judged
 from ...projector.usage import measure
 from ..amounts import lost_hours, scarcity
@@ -68,6 +68,7 @@ def admin_report(explainer: Explainer[History], selection: Selection, checkpoint
             for queue, key in omitted.cut("charts", charts, _MOST_CHARTS)
         ],
         usage=sorted(usage, key=lambda row: row.queue),
+        fragmentation=explainer.fragmentation(Moment.at(end), selection.queue) if recorded else [],
         incidents=list(incidents),
         omitted=omitted,
         notes=cluster_notes(history, period) + (_silence_notes(history, start, end) if recorded else []),

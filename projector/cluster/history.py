@@ -73,9 +73,9 @@ class ClusterHistory:
         rows = self._tables.select(OBJECTS, "o", clauses, version=moment.version, time=moment.time, **wanted)
         return [RecordedObject(row, self._state(row.uid, moment)) for row in rows]
 
-    def nodes(self, moment: Moment) -> list[Node]:
+    def nodes(self, moment: Moment, with_pods: bool = True) -> list[Node]:
         """Those that existed then, with the pods of every scheduler."""
-        occupants = self.occupants(moment)
+        occupants = self.occupants(moment) if with_pods else {}
         recorded = {node.row.name: node.state for node in self.objects(facts.NodeConfigured, moment)}
         return [_node(state, occupants.get(name, ())) for name, state in recorded.items()]
 

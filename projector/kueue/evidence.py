@@ -8,7 +8,7 @@ from operator import itemgetter
 from ...events.event import Event
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.state import WorkloadState
-from ...events.facts.kueue.workloads import LeftPending, QuotaReserved
+from ...events.facts.kueue.workloads import LeftPending, QuotaReserved, ReadinessChanged
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.verification.evidence import Obstacle, OtherHolders, Preemptor
 from ...rules.kueue.waiting.messages import read_pending
@@ -34,6 +34,8 @@ class Evidence:
         self._preemptor_events: list[Event] = (
             history.events_of(eviction.preemptor_uid) if eviction.preemptor_uid else []
         )
+        # The job's own controller writes PodsReady, at any time.
+        self._by_the_scheduler = [event for event in self._preemptor_events if type(event.fact) is not ReadinessChanged]
         self.fellows = self._same_decision()  # It is one of them itself.
         self.version = self.fellows[0].version - 1  # just before the decision's first victim was written
         self._moment = Moment.after(self.version, eviction.time)
@@ -156,7 +158,7 @@ class Evidence:
         return [self.holders, *(other.holders for other in self.other_holders())]
 
     def _message_after(self, version: int) -> str:
-        later = [event for event in self._preemptor_events if event.resource_version > version]
+        later = [event for event in self._by_the_scheduler if event.resource_version > version]
         next_write = (event.fact for event in later if event.resource_version == later[0].resource_version)
         return next((fact.message for fact in next_write if isinstance(fact, LeftPending)), "")
 
@@ -176,7 +178,7 @@ class Evidence:
         near = self._history.evictions.made_for_between(eviction.preemptor_uid, eviction.time - 1, eviction.time + 1)
         # A write of the preemptor divides two decisions. So does some point between two evictions of one victim.
         repeats = (row for row in near if row.uid == eviction.uid and row != eviction)
-        dividers = [event.resource_version for event in self._preemptor_events]
+        dividers = [event.resource_version for event in self._by_the_scheduler]
         dividers += [(row.version + eviction.version) // 2 for row in repeats]
 
         def is_apart(row: EvictionRow) -> bool:

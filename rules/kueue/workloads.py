@@ -143,8 +143,11 @@ def places_of(state: WorkloadState) -> Places:
             # Any other flavor gives only what a transformation adds.
             flavor = next((assignment.flavors[name] for name in requests if name in assignment.flavors), None)
             flavor = flavor or min(assignment.flavors.values(), default="")
-            leaves = tuple((domain.values, domain.count) for domain in placed.domains)
-            places.append(Place(pod_set.name, flavor, placed.levels[-1:] == (HOSTNAME,), requests, leaves))
+            by_hostname = placed.levels[-1:] == (HOSTNAME,)  # Early versions also wrote the levels above it.
+            leaves = tuple(
+                (domain.values[-1:] if by_hostname else domain.values, domain.count) for domain in placed.domains
+            )
+            places.append(Place(pod_set.name, flavor, by_hostname, requests, leaves))
     return tuple(places)
 
 

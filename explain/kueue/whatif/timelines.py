@@ -2,11 +2,12 @@
 
 from collections import Counter, defaultdict
 from itertools import pairwise
+from math import inf
 
 from ....events.times import to_datetime
 from ....projector.kueue.history import KueueHistory
 from ....rules.kueue.replay.script import PreemptedRun, QueuedRun, ReplayResult, Script
-from ....rules.loops import repeats
+from ....rules.loops import Round, loops_among
 from ....rules.terms import FlavorResource
 from ...amounts import hours
 from ...answers.base import Workload
@@ -70,23 +71,28 @@ class TimelineBuilder:
         return Totals(
             total=total.figures(None),
             queues=[by_queue[name].figures(name) for name in sorted(by_queue)],
-            loops=self._loops(result.preemptions),
+            loops=self._loops(result),
         )
 
-    def _loops(self, preemptions: list[PreemptedRun]) -> list[Loop]:
-        with_pairs = [
-            ((preemption.victim.uid, preemption.preemptor_uid), preemption.time, preemption)
-            for preemption in preemptions
-            if preemption.preemptor_uid
+    def _loops(self, result: ReplayResult) -> list[Loop]:
+        """A preemptor that starts each time has gained something, as when its victim restarts on other nodes."""
+        starts: defaultdict[str | None, list[float]] = defaultdict(list)
+        for run in result.admissions:
+            starts[run.uid].append(run.started or 0)
+        by_id = {str(index): preemption for index, preemption in enumerate(result.preemptions)}
+        rounds = [
+            Round(key, victim.uid, uid, time, time, victim.started, next((at for at in starts[uid] if at > time), inf))
+            for key, (time, victim, uid, _) in by_id.items()
+            if uid
         ]
         return [
             Loop(
-                workload=self._workload_of(first.victim),
-                preemptor=self._workload(first.preemptor_uid),
+                workload=self._workload_of(by_id[first.id].victim),
+                preemptor=self._workload(by_id[first.id].preemptor_uid),
                 since=to_datetime(int(first.time)),
                 count=1 + len(later),
             )
-            for first, *later in repeats(with_pairs)
+            for first, *later in loops_among(rounds)
         ]
 
     def _lost(self, preemption: PreemptedRun) -> AmountSeconds:

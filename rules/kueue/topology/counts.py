@@ -35,31 +35,54 @@ class Counts:
         # Kueue looks at taints and selectors only if a leaf is one node. See `getMatchingLeaves`.
         self.usable = [not tree.by_hostname or exclusion(tolerant, leaf.nodes[0]) is None for leaf in tree.leaves]
         self.levels = [[Count()] * len(paths) for paths in tree.paths]
-        self._count(range(len(tree.leaves)), free)
+        self._most: dict[int | None, int | None] = {}
+        self._set(self._differing(range(len(tree.leaves)), free))
 
     def recounted(self, leaves: Iterable[int], free: Free) -> "Counts":
+        if not (differing := self._differing(leaves, free)):
+            return self
         other = copy(self)
-        other.levels = [counts.copy() for counts in self.levels]
-        other._count(leaves, free)
+        other.levels, other._most = [counts.copy() for counts in self.levels], {}
+        other._set(differing)
         return other
+
+    def most_slices(self, level: int | None) -> int | None:
+        """How many fit beside the leader in the best domain of a level, or else in all. None if the leader does not."""
+        if level not in self._most:
+            counts = self.levels[level or 0]
+            hosts = [count for count in counts if count.fits_leader]
+            if level is None:
+                total = sum(count.slices for count in counts)
+                room = [total - host.slices + host.slices_beside_leader for host in hosts]
+            else:
+                room = [host.slices_beside_leader for host in hosts]
+            self._most[level] = max(room, default=None)
+        return self._most[level]
 
     @property
     def full_leaves(self) -> int:
         """How many of those that the pods may use have no room for one."""
         return sum(is_usable and not count.pods for is_usable, count in zip(self.usable, self.levels[-1], strict=True))
 
-    def _count(self, leaves: Iterable[int], free: Free) -> None:
-        tree, changed = self._pods.tree, set(leaves)
-        for leaf in changed:
-            if self.usable[leaf]:
-                self.levels[-1][leaf] = self._of_leaf(free(tree.leaves[leaf]))
+    def _differing(self, leaves: Iterable[int], free: Free) -> dict[int, Count]:
+        differing: dict[int, Count] = {}
+        for leaf in leaves:
+            if (
+                self.usable[leaf]
+                and (count := self._of_leaf(free(self._pods.tree.leaves[leaf]))) != self.levels[-1][leaf]
+            ):
+                differing[leaf] = count
+        return differing
+
+    def _set(self, of_leaves: dict[int, Count]) -> None:
+        tree, changed = self._pods.tree, set(of_leaves)
+        for leaf, count in of_leaves.items():
+            self.levels[-1][leaf] = count
         for level in reversed(range(len(tree.levels) - 1)):
-            changed = {tree.parents[level][child] for child in changed}
+            changed, below = {tree.parents[level][child] for child in changed}, self.levels[level + 1]
             for domain in changed:
                 children = tree.children[level][domain]
-                self.levels[level][domain] = self._of_parent(
-                    level, self.levels[level + 1][children.start : children.stop]
-                )
+                self.levels[level][domain] = self._of_parent(level, below[children.start : children.stop])
 
     def _of_leaf(self, free: Amounts) -> Count:
         """Mirrors `fillLeafCounts`."""

@@ -33,14 +33,8 @@ class _Share(NamedTuple):
 
 def misfit(pods: PodsToPlace, counts: Counts) -> Misfit | None:
     """None if the pods have a place. A preference never keeps them from one, since it gives way up to the top."""
-    if pods.request.required:
-        hosts = [count.slices_beside_leader for count in counts.levels[pods.level] if count.fits_leader]
-    else:
-        top = counts.levels[0]
-        total = sum(count.slices for count in top)
-        hosts = [total - count.slices + count.slices_beside_leader for count in top if count.fits_leader]
-    fitting = max(hosts, default=0)
-    return None if hosts and fitting >= pods.slices else Misfit(pods, fitting, counts)
+    fitting = counts.most_slices(pods.level if pods.request.required else None)
+    return None if fitting is not None and fitting >= pods.slices else Misfit(pods, fitting or 0, counts)
 
 
 def places(pods: PodsToPlace, counts: Counts, packs: bool) -> Places:

@@ -49,7 +49,7 @@ class PodsToPlace:
         """Mirrors `isUnconstrained`."""
         return not (self.request.required or self.request.preferred)
 
-    @property
+    @cached_property
     def level(self) -> int:
         """Where the search for a single domain begins. Mirrors `levelKey`."""
         if named := self.request.required or self.request.preferred:
@@ -71,7 +71,7 @@ class PodsToPlace:
             for depth in range(len(levels))
         ]
 
-    @property
+    @cached_property
     def slices(self) -> int:
         return self.workers.count // self.slice_sizes[0]
 

@@ -14,7 +14,7 @@ from .placement import Misfit
 from .pods import Place, Places, PodsToPlace
 
 _Key = tuple[str, Path]  # a flavor, or none if flavors share the leaf, and the leaf
-_MOST_CHANGES = 5_000  # After so many it is quicker to count afresh.
+_MOST_CHANGES = 20_000  # A replay would otherwise keep them all.
 
 
 class Room:
@@ -77,7 +77,7 @@ class Room:
         tree, free = pods.tree, partial(self.free, pods.tree)
         counts, included = self._counts.get(pods.shape) or (Counts(pods, free), len(self._changes))
         if included < len(self._changes):
-            changed = (tree.leaf_at[leaf] for leaf in self._changes[included:] if leaf in tree.leaf_at)
+            changed = {tree.leaf_at[leaf] for leaf in self._changes[included:] if leaf in tree.leaf_at}
             counts = counts.recounted(changed, free)
         self._counts[pods.shape] = counts, len(self._changes)
         return counts

@@ -81,6 +81,8 @@ def on_another_flavor(snapshot: Snapshot, decision: Decision) -> tuple[str, Deci
     """A flavor on which there would be victims, with that decision. Kueue preempts only on the flavor that it chose."""
     chosen_flavors = {flavor for flavor, _ in decision.assignment.request}
     for requests in pinned_to_one_flavor(decision.requests):
+        if all(chosen_flavors.issuperset(request.flavors) for request in requests):
+            continue
         alternative = decide_among(snapshot, decision.assignment.demand, requests)
         other_flavors = [flavor for flavor, _ in alternative.assignment.request if flavor not in chosen_flavors]
         if alternative.search.targets and other_flavors:

@@ -101,8 +101,9 @@ def _on_its_places(afterwards: Snapshot, to_place: Sequence[PodsToPlace], gone: 
 
 
 def _enough_alone(snapshot: Snapshot, to_place: Sequence[PodsToPlace], placed: list[Holding]) -> Iterator[Holding]:
+    room = snapshot.room.copy(to_place)
     for holding in placed:
-        room = snapshot.room.copy(to_place)
         room.remove(holding.places)
         if not room.misfit(to_place):
             yield holding
+        room.add(holding.places)
