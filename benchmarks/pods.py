@@ -71,7 +71,7 @@ def measure_why(folder, shapes):
         (watch := folder / f"{size}-nodes.jsonl").write_text("\n".join(busy_cluster(shapes[:size])))
         ingested(watch, db := folder / f"{size}-nodes.db")
         commands.append(("queuewhy", "why", "stuck", "-n", "team-a", "--db", db))
-    ratio(f"why, {len(shapes):,} nodes over {FEW_NODES}", *in_turns(7, *commands), "s", "at most 2")
+    ratio(f"why a pod has no node, {len(shapes):,} nodes over {FEW_NODES}", *in_turns(7, *commands), "s", "at most 2")
 
 
 def fill(server, lines):

@@ -1,7 +1,5 @@
 """Brings the read models up to the end of the log."""
 
-from collections import defaultdict
-
 from sqlite_utils import Database
 
 from ..events.event import Stream
@@ -10,6 +8,7 @@ from ..events.log import EventLog, sharing_a_clock
 from ..events.schedulers import SCHEDULERS, descriptor_of
 from .cluster.projection import ClusterProjection
 from .disruptions.projection import DisruptionProjection
+from .moment import Moment
 from .projection import Projection
 from .queries.streams import recorded_streams
 from .schema import create_afresh, projected_position, save_position
@@ -24,17 +23,20 @@ def catch_up(db: Database) -> None:
     affected = dict.fromkeys(
         sharer for stream in log.streams(after=position or 0) for sharer in sharing_a_clock(stream)
     )
-    written: defaultdict[Stream, list[str]] = defaultdict(list)
+    workloads: dict[Stream, set[str]] = {}
+    cluster_objects: dict[str, dict[str, Moment]] = {}
     for stream in sorted(affected, key=lambda stream: stream.scheduler != CLUSTER_STREAM):
         projection = projection_of(db, stream)
         projection.run(position or 0)
-        written[stream] = projection.written
-        if stream.scheduler == CLUSTER_STREAM:
+        if isinstance(projection, Projection):
+            workloads[stream] = projection.written
+        else:
+            cluster_objects[stream.cluster] = projection.written
             for reader in (reader for reader in recorded_streams(db) if reader.cluster == stream.cluster):
                 descriptor_of(reader.scheduler).projection()(db, reader).review(position or 0)
-    for cluster in dict.fromkeys(stream.cluster for stream in written):
+    for cluster in dict.fromkeys(stream.cluster for stream in affected):
         for stream in (Stream(cluster, scheduler) for scheduler in SCHEDULERS):
-            DisruptionProjection(db, stream).run(written[stream], written[Stream(cluster, CLUSTER_STREAM)])
+            DisruptionProjection(db, stream).run(workloads.get(stream, ()), cluster_objects.get(cluster, {}))
     save_position(db, log.position())
 
 

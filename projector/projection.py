@@ -37,7 +37,7 @@ class Projection(ABC):
         self.tables = StreamTables.for_writing(db, stream)
         self.clock = lru_cache(maxsize=64)(partial(self.log.clock, stream))
         self.has_new_settings = False
-        self.written: list[str] = []  # the UIDs of the workloads
+        self.written: set[str] = set()  # the UIDs of the workloads
         self._needs = descriptor_of(stream.scheduler).needs
 
     @abstractmethod
@@ -95,7 +95,7 @@ class Projection(ABC):
     def write(self, rows: WorkloadRows) -> None:
         self.forget(rows.workload.uid, rows.evictions)
         self.tables.insert(WORKLOADS, [rows.workload])
-        self.written.append(rows.workload.uid)
+        self.written.add(rows.workload.uid)
         self.tables.insert(EVICTIONS, rows.evictions)
         levelled = (
             (*span, level(span.to_version - span.from_version), level(span.to_time - span.from_time))

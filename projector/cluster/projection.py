@@ -21,7 +21,7 @@ from ...events.facts.cluster import (
 from ...events.facts.configuration import Configured
 from ...events.log import EventLog, sharing_a_clock
 from ...events.schedulers import SCHEDULERS
-from ..moment import FOREVER
+from ..moment import FOREVER, Moment
 from ..projection import LOOK_BACK_SECONDS
 from ..tables import StreamTables
 from .rows import MENTIONS, OBJECTS, OCCUPANTS, MentionRow, ObjectRow, OccupantRow
@@ -31,7 +31,7 @@ class ClusterProjection:
     def __init__(self, db: Database, stream: Stream) -> None:
         self._log, self._stream = EventLog(db), stream
         self._tables = StreamTables.for_writing(db, stream)
-        self.written: list[str] = []  # the UIDs of the objects and Events
+        self.written: dict[str, Moment] = {}  # by the UID of an object or an Event, since when it has changed
 
     def run(self, position: int) -> None:
         """Takes in the events after a position. Format 1 has pods and nodes in a scheduler's stream."""
@@ -40,8 +40,10 @@ class ClusterProjection:
         for stream in streams:
             for uid, first_type in list(self._log.objects_since(stream, from_version)):
                 if issubclass(fact_type_named(first_type), ClusterObject | PodStopAnnounced | RemovalAudited):
-                    self._write(standing(self._log.of_object(self._stream.cluster, uid)))
-                    self.written.append(uid)
+                    events = standing(self._log.of_object(self._stream.cluster, uid))
+                    self._write(events)
+                    times = (event.time for event in events if event.resource_version >= from_version)
+                    self.written[uid] = Moment.after(from_version, min(times, default=0))
 
     def needed_from(self, time: int) -> int:
         return time - LOOK_BACK_SECONDS

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ...events.facts.cluster import JobJoined, PodJoined
 from ..cluster.rows import MENTIONS, OBJECTS, MentionRow, ObjectRow
-from ..moment import FOREVER
+from ..moment import FOREVER, Moment
 from ..rows import WorkloadRow
 from ..schema import WORKLOADS
 from ..stories import names_its_pods, prefixes_of
@@ -59,9 +59,9 @@ class Members:
         clauses = "AND kind = :kind AND namespace = :namespace AND name = :name ORDER BY from_time, from_version"
         return self.of_cluster.select(OBJECTS, "o", clauses, kind=PodJoined.kind, namespace=namespace, name=name)
 
-    def pods_on(self, node: ObjectRow) -> list[ObjectRow]:
-        clauses = "AND node = :node AND to_time >= :time"
-        return self.of_cluster.select(OBJECTS, "o", clauses, node=node.name, time=node.from_time)
+    def pods_on(self, node: str, since: Moment) -> list[ObjectRow]:
+        clauses = "AND node = :node AND (to_time >= :time OR to_version >= :version)"
+        return self.of_cluster.select(OBJECTS, "o", clauses, node=node, time=since.time, version=since.version)
 
     def mentions_of(self, workload: WorkloadRow, pods: Iterable[ObjectRow]) -> list[MentionRow]:
         """The Events about these pods, and about any whose name begins with that of the job."""

@@ -1,7 +1,7 @@
 """Writes the disruptions of each job that new events bear on. It runs after the projections whose rows it reads."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 
 from msgspec import json
@@ -11,16 +11,16 @@ from ...events.event import Stream
 from ...events.facts.cluster import CLUSTER_STREAM, JobJoined, NodeConfigured, PodJoined
 from ...events.log import EventLog
 from ...rules.disruptions.causes import Evidence
-from ...rules.disruptions.incidents import Disruption, disruptions_of
-from ...rules.disruptions.records import Instant, JobRecord, PodRecord
+from ...rules.disruptions.incidents import Disruption, disruptions_of, explains
+from ...rules.disruptions.records import Ending, Instant, JobRecord, PodRecord
 from ..cluster.rows import MENTIONS, MentionRow, ObjectRow
-from ..moment import FOREVER
+from ..moment import FOREVER, Moment
 from ..queries.evictions import EvictionQueries
 from ..queries.workloads import WorkloadQueries
 from ..rows import WorkloadRow
 from ..tables import StreamTables
 from .members import Members, workload_for
-from .records import Records, ending_of
+from .records import Records
 from .rows import DISRUPTIONS, Details, DisruptionRow
 
 
@@ -31,12 +31,12 @@ class DisruptionProjection:
         self._members = Members(self._tables, self._of_cluster)
         self._records = Records(EventLog(db), self._of_cluster)
 
-    def run(self, workload_uids: Iterable[str], cluster_uids: Iterable[str]) -> None:
-        """Takes the UIDs of the workloads, and of the cluster's objects and Events, that have changed."""
+    def run(self, workload_uids: Iterable[str], cluster_objects: Mapping[str, Moment]) -> None:
+        """Takes the workloads that have changed, and the cluster's objects and Events with since when they have."""
         if not self._has_input():
             return
         changed = set(filter(None, map(WorkloadQueries(self._tables).get, workload_uids)))
-        changed.update(row for uid in cluster_uids for row in self._borne_on(uid))
+        changed.update(row for uid, since in cluster_objects.items() for row in self._borne_on(uid, since))
         while changed:
             workloads = self._members.whole_job(changed.pop())
             changed.difference_update(workloads)
@@ -51,13 +51,13 @@ class DisruptionProjection:
         has_workloads = self._tables.query("SELECT 1 FROM model_workloads WHERE stream = :stream LIMIT 1")
         return bool(has_workloads and self._of_cluster.query(query, pod=PodJoined.kind, job=JobJoined.kind))
 
-    def _borne_on(self, uid: str) -> list[WorkloadRow]:
+    def _borne_on(self, uid: str, since: Moment) -> list[WorkloadRow]:
         members = self._members
         if (changed := members.object(uid)) is None:
             mentions = self._of_cluster.select(MENTIONS, "m", "AND uid = :uid AND resource = 'events'", uid=uid)
             return [row for mention in mentions for row in members.workloads_named_in(mention)]
         if changed.kind == NodeConfigured.kind:
-            return [row for pod in members.pods_on(changed) for row in members.workloads_of(pod)]
+            return [row for pod in members.pods_on(changed.name, since) for row in members.workloads_of(pod)]
         return members.workloads_of(changed) if changed.namespace else []
 
     def _rows_of(self, workloads: list[WorkloadRow]) -> Iterator[DisruptionRow]:
@@ -69,7 +69,7 @@ class DisruptionProjection:
         for number, disruption in enumerate(disruptions):
             yield _row(number, disruption, by_uid[disruption.pod.workload_uid], workloads[0].uid)
         job = self._records.job(latest.job_uid, latest.namespace)
-        if job and all(disruption.aftermath != "job-failed" for disruption in disruptions):
+        if job and job.ending and not any(explains(disruption, job.ending) for disruption in disruptions):
             yield from _unexplained_failure(len(disruptions), job, workload_for(workloads, 0) or latest)
 
     def _is_of(self, pod: ObjectRow, workloads: list[WorkloadRow]) -> bool:
@@ -88,7 +88,7 @@ class DisruptionProjection:
         self, workloads: list[WorkloadRow], rows: list[ObjectRow], mentions: list[MentionRow]
     ) -> list[Disruption]:
         pods = [
-            self._records.pod(row, workload)
+            self._records.pod(row, workload.uid, _ending(workloads))
             for row in rows
             if (workload := workload_for(workloads, row.from_time, row.to_time, row.workload))
         ]
@@ -102,7 +102,7 @@ class DisruptionProjection:
             pod.evicted = next(iter(evictions[pod.uid]), None)
         return disruptions_of(pods, evictions[None])
 
-    def _attach(self, mention: MentionRow, pods: list[PodRecord], workloads: Collection[WorkloadRow]) -> None:
+    def _attach(self, mention: MentionRow, pods: list[PodRecord], workloads: list[WorkloadRow]) -> None:
         """Gives an Event to its pod. One that was gone before anybody looked is known from its Events alone."""
         event = self._records.announcement(mention.uid)
         for pod in reversed(pods):
@@ -112,10 +112,18 @@ class DisruptionProjection:
         named = self._members.workloads_named_in(mention)
         workload = workload_for((row for row in workloads if row in named), event.at, event.at)
         if workload and not self._members.object(event.victim_uid):
-            pod = PodRecord(event.name, event.victim_uid, Instant(event.at), workload.uid, ending_of(workload))
+            pod = PodRecord(event.name, event.victim_uid, Instant(event.at), workload.uid, _ending(workloads))
             pod.job = self._records.job(workload.job_uid, workload.namespace)
             pod.node_name, pod.announced = event.node or None, [event]
             pods.append(pod)
+
+
+def _ending(workloads: list[WorkloadRow]) -> Ending | None:
+    """A job ends with its last workload. One that merely finishes may be about to be replaced."""
+    last = ([row for row in workloads if row.role != "variant"] or workloads)[-1]
+    if last.ending:
+        return Ending(last.ending, Instant(last.ended_at or 0))
+    return Ending("ended", Instant(last.since or 0)) if last.phase == "deleted" else None
 
 
 def _row(number: int, disruption: Disruption, workload: WorkloadRow, first_uid: str) -> DisruptionRow:

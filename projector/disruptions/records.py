@@ -20,7 +20,6 @@ from ...rules.disruptions.records import (
 )
 from ..cluster.rows import OBJECTS, ObjectRow
 from ..moment import FOREVER
-from ..rows import WorkloadRow
 from ..tables import StreamTables
 
 # The first of each pair is set before the Job's pods are gone, and the second afterwards.
@@ -39,10 +38,10 @@ class Records:
         self._log, self._tables = log, of_cluster
         self.job, self._node, self._nodes_named = cache(self._read_job), cache(self._read_node), cache(self._find_nodes)
 
-    def pod(self, row: ObjectRow, workload: WorkloadRow) -> PodRecord:
+    def pod(self, row: ObjectRow, workload_uid: str, ending: Ending | None) -> PodRecord:
         events = self._events(row.uid)
         created = Instant(row.from_time, None if events[0].reconstructed else row.from_version)
-        pod = PodRecord(row.name, row.uid, created, workload.uid, ending_of(workload), node_name=row.node)
+        pod = PodRecord(row.name, row.uid, created, workload_uid, ending, node_name=row.node)
         for event in events:
             _follow_pod(pod, event)
         if row.to_version != FOREVER:
@@ -105,13 +104,6 @@ class Records:
 
     def _events(self, uid: str) -> list[Event]:
         return standing(self._log.of_object(self._tables.stream.cluster, uid))
-
-
-def ending_of(workload: WorkloadRow) -> Ending | None:
-    if workload.ending:
-        return Ending(workload.ending, Instant(workload.ended_at or 0))
-    # A workload that merely finishes may have been replaced by another of the same job.
-    return Ending("ended", Instant(workload.since or 0)) if workload.phase == "deleted" else None
 
 
 def _follow_pod(pod: PodRecord, event: Event) -> None:

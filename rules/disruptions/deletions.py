@@ -29,6 +29,8 @@ def judge_deletion(
     ending = _ending_by(pod, when)
     if pod.terminating is None:  # It vanished while nobody watched, perhaps after it had succeeded.
         return None if ending else Hit("unknown", when, Evidence(is_time_rough=True))
+    if not pod.owner_kind:  # It has no controller, and its workload ends in whatever way the pod happens to exit.
+        return Hit("deleted", when, Evidence(is_job_wide=ending is not None))
     if pod.owner_kind in _SCALED_OWNERS or (ending and ending.kind == "succeeded"):
         return None
     if ending and ending.reason == "DeadlineExceeded":

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ...events.facts.values import Amounts
 from .causes import Hit, hits_on
 from .deletions import SAYS_WHY_SECONDS, is_stopped_by_scheduler, judge_deletion
-from .records import Instant, PodRecord
+from .records import Ending, Instant, PodRecord
 
 Aftermath = Literal[
     "pod-kept",  # Only a container ended, and its pod stayed.
@@ -60,6 +60,12 @@ def disruptions_of(pods: Sequence[PodRecord], evictions: Sequence[Instant]) -> l
     _number_incidents(disruptions)
     _add_aftermaths(disruptions, pods, evictions)
     return disruptions
+
+
+def explains(disruption: Disruption, ending: Ending) -> bool:
+    """Whether it accounts for its job's failure. A new pod may have started just before the Job gave up."""
+    is_just_before = 0 <= ending.when.time - disruption.hit.when.time <= SAYS_WHY_SECONDS
+    return disruption.aftermath == "job-failed" or (is_just_before and ending.reason != "DeadlineExceeded")
 
 
 def _shown_by(pod: PodRecord, evictions: Sequence[Instant]) -> Iterator[Disruption]:
@@ -147,7 +153,8 @@ def _aftermath(disruption: Disruption, evictions: Sequence[Instant], is_last: bo
     ending = pod.ending
     if hit.evidence.is_job_wide:
         return "job-failed" if hit.cause == "deadline" else "job-deleted"
-    has_failed_soon = ending and ending.kind == "failed" and ending.when.time <= hit.when.time + SAYS_WHY_SECONDS
+    has_failed = ending and ending.kind == "failed" and ending.reason != "DeadlineExceeded"
+    has_failed_soon = ending and has_failed and ending.when.time <= hit.when.time + SAYS_WHY_SECONDS
     if hit.restarts_in_place:
         return "job-failed" if has_failed_soon and is_last else "pod-kept"
     restarted = replacement.started if replacement else None
@@ -155,6 +162,6 @@ def _aftermath(disruption: Disruption, evictions: Sequence[Instant], is_last: bo
         return "evicted"
     if restarted is not None:
         return "replaced"
-    if ending and (replacement is None or has_failed_soon):
-        return "job-failed" if ending.kind == "failed" else "job-ended"
+    if ending:
+        return "job-failed" if has_failed_soon or (has_failed and replacement is None) else "job-ended"
     return "replacement-waiting" if replacement else "not-replaced"

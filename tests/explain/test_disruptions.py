@@ -14,6 +14,7 @@ from queuewhy.explain.render.html import as_html
 from queuewhy.projector import ingest
 from support.cluster import GPU, HOUR, at
 from support.commands import ask, read, run
+from support.jobs import add_pod, one_team
 from support.pods import Kubernetes, Training
 from support.recordings import VOLCANO, WITH_PODS, edited, volcano, with_pods
 from support.volcano import STOCK, VolcanoCluster
@@ -109,7 +110,7 @@ def test_a_job_whose_pod_is_gone_failed_for_an_unknown_cause(db):
     recording.ingest(db, final_dump(recording))
     answer = ask(db, "why", "variant-calling-chr7", "-n", "genomics-lab")
     assert causes(answer) == [(None, "unknown")]
-    assert "no pod is left to show why" in answer["summary"]
+    assert "no pod was recorded that shows why" in answer["summary"]
     assert "did not crash" not in answer["summary"]
 
 
@@ -233,6 +234,22 @@ def test_the_pods_of_a_job(steps, expected, db):
 @pytest.mark.parametrize(("steps", "expected"), OPERATORS_CASES.values(), ids=OPERATORS_CASES)
 def test_the_pods_of_an_operator(steps, expected, db):
     assert causes(why(steps(Training("PyTorchJob")), db)) == expected
+
+
+def test_a_plain_pod_that_is_deleted_did_not_finish_even_if_it_exits_with_0(db):
+    cluster = one_team()
+    add_pod(cluster, "llama")["spec"]["nodeName"] = "n-0"
+    cluster.run("llama", "team-a", gpus=1, kind="Pod")
+    job = Kubernetes(cluster).status("llama", phase="Running").wait(60).delete("llama", code=0)
+    cluster.finish("llama")
+    assert "was deleted at 00:01:00 UTC on 2026-03-01 while it ran" in why(job, db)["summary"]
+
+
+def test_a_job_that_reaches_its_deadline_while_a_new_pod_waits_did_not_fail_for_the_drain(db):
+    job = Training().exit("w-1", 0).target("w-0", "EvictionByEvictionAPI").delete("w-0").create("w-2").wait(600)
+    answer = why(job.terminate("w-2").condition("llama", "Failed", reason="DeadlineExceeded"), db)
+    stops = [(item["cause"], item["aftermath"]) for item in answer["disruptions"]]
+    assert stops == [("node-drain", "job-ended"), ("deadline", "job-failed")]
 
 
 def test_the_cost_includes_the_pods_that_were_stopped_as_a_result(db):
