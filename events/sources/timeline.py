@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 from msgspec.structs import replace
 
 from ..event import Event, Stream, writes
-from ..facts.base import Deleted, Fact
+from ..facts.base import Deleted, Facet, Fact
 from ..facts.recording import Superseded
 from ..states import State
 from .changes import ANOTHER_KIND, Comparer
@@ -106,7 +106,7 @@ class Timeline:
         """`stored` is what the log holds of the same write."""
         facts = self._comparer.changes(self.state, seen.state, seen.listed)
         # Whatever the source promised, a jump proves that writes were missed.
-        has_jumped = self.state is None and len(facts) > _FACTS_AT_BIRTH
+        has_jumped = self.state is None and sum(not _extends_spec(fact) for fact in facts) > _FACTS_AT_BIRTH
         reconstructed = seen.listed or has_jumped or any(fact.is_hindsight for fact in facts)
         self.state, self.version = self._after(self.state, facts), seen.version
         self._has_learned = stored is None and (self._has_learned or bool(facts))
@@ -124,3 +124,7 @@ class Timeline:
         for fact in facts:
             state = self._comparer.begin(fact) if state is None else state.apply(fact)
         return state
+
+
+def _extends_spec(fact: Fact) -> bool:
+    return isinstance(fact, Facet) and fact.extends_spec

@@ -242,3 +242,9 @@ def test_pods_that_no_queue_manages_take_room(recorded):
     """Its answer says that this node has seven free GPUs, because of the one outside pod that remains."""
     with objects_of(recorded(with_pods("tas-non-tas-pod-in-the-way"))) as cluster:
         assert {node.name: node.free()[GPU] for node in cluster.nodes(LATEST)}["gpu-b1-r1-n2"] == 7
+
+
+def test_a_pod_that_was_seen_from_its_creation_is_not_reconstructed(recorded):
+    with closing(open_for_reading(recorded(with_pods("pod-crashed")))) as database:
+        query = "SELECT DISTINCT reconstructed FROM events WHERE type = 'pod.joined'"
+        assert database.execute(query).fetchall() == [(0,)]
