@@ -51,7 +51,7 @@ def _cause_fields(analysis: PendingAnalysis) -> CauseFields:
     diagnosis = analysis.diagnosis
     fields = cause_fields(diagnosis, analysis.state)
     if diagnosis.cause == "topology" and diagnosis.no_room:
-        fields["topology"] = as_failure(analysis.snapshot, diagnosis.no_room.misfit)
+        fields["topology"] = as_failure(analysis.snapshot, diagnosis.no_room.misfit, analysis.state.pending.message)
     return fields
 
 

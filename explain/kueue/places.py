@@ -49,13 +49,20 @@ def room_of(crowded: NoRoom) -> answers.NoRoom:
     )
 
 
-def as_failure(snapshot: Snapshot, misfit: Misfit) -> pending.TopologyFailure:
-    """In the terms of Kueue's message. That blames the first resource by the alphabet, and this the scarcest."""
+def as_failure(snapshot: Snapshot, misfit: Misfit, message: str) -> pending.TopologyFailure:
+    """In the terms of Kueue's `message`. That blames the first resource by the alphabet, and this the scarcest.
+
+    A taint can name another team, so it is given only if Kueue has already told the workload of it.
+    """
     pods, tree = misfit.pods, misfit.pods.tree
     excluded = Counter[tuple[str, str | None]]()
     for leaf in tree.leaves if tree.by_hostname else ():
         if barred := exclusion(pods.tolerant_workers, leaf.nodes[0]):
-            excluded[("taint", barred.detail) if barred.obstacle == "taint" else ("nodeSelector", None)] += 1
+            excluded[
+                ("taint", barred.detail if f'"{barred.detail}:' in message else None)
+                if barred.obstacle == "taint"
+                else ("nodeSelector", None)
+            ] += 1
         elif short := lacking(pods.workers.requests, snapshot.room.free(tree, leaf)):
             excluded["resource", min(short, key=importance)] += 1
     return pending.TopologyFailure(

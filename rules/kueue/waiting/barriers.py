@@ -73,7 +73,7 @@ def barriers(snapshot: Snapshot, decision: Decision) -> list[Barrier]:
         standing.append(Barrier("borrowing-ends-first", tuple(rival for rival in allowed if rival in borrowers)))
     if not standing or (allowed and not is_enough):
         standing.append(Barrier("not-enough", allowed))
-    by_kind = {barrier.kind: barrier for barrier in standing}
+    by_kind: dict[BarrierKind, Barrier] = {barrier.kind: barrier for barrier in standing}
     return [barrier for kind, barrier in by_kind.items() if _IMPLIED_BY.get(kind) not in by_kind]
 
 

@@ -1,6 +1,7 @@
 """A Workload's topology request and assignment are stored whole."""
 
 import json
+from itertools import groupby
 
 import pytest
 from support.cluster import Cluster
@@ -47,6 +48,7 @@ def test_the_assignments_are_those_in_kueues_log(recording, recorded):
         for uid, data in stored(recorded(recording), "workload.topology-assigned")
         if not data.get("unhealthy_nodes")
     ]
+    ours = [assigned for assigned, _ in groupby(ours)]  # An eviction clears `unhealthy_nodes`, and changes no place.
     assert ours == [(each["uid"], each["pod_sets"][0]["nodes"]) for each in recording.expected["quota_reservations"]]
 
 
