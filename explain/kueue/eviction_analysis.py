@@ -108,8 +108,12 @@ class EvictionAnalysis:
     def priority(self) -> PriorityPart | None:
         if not self.is_preemption:
             return None
-        preemptor_was = compare_priorities(self._verdict.preemptor_priority, self._row.priority)
-        return PriorityPart(role=self._priority_role(preemptor_was), preemptor_was=preemptor_was)
+        compared = stated = self._verdict.preemptor_priority, self._row.priority
+        if self.rerun and self.snapshot.behaviour.priority_boost:
+            compared = self.rerun.plausible.demand.priority, self.rerun.plausible.victim.priority
+        preemptor_was = compare_priorities(*compared)
+        role = self._priority_role(preemptor_was)
+        return PriorityPart(role=role, preemptor_was=preemptor_was, counts_boosts=compared != stated)
 
     @cached_property
     def sequel(self) -> Sequel | None:

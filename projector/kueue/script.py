@@ -62,7 +62,7 @@ def _consumed(history: KueueHistory, start: int, end: int) -> dict[LocalQueueKey
     """What each LocalQueue that Kueue kept track of had consumed when the period began."""
     at_start, at_end = history.readings_at(Moment.at(start)), history.readings_at(Moment.at(end))
     tracked = (key for key in history.settings.with_deleted(end).local_queues if at_start(key) or at_end(key))
-    return {key: next(iter(at_start(key)), {}) for key in tracked}
+    return {key: readings[0] if (readings := at_start(key)) else {} for key in tracked}
 
 
 class _FineClock:

@@ -137,10 +137,10 @@ def contested(cohorts=("pool", "pool")):
     return cluster
 
 
-def conclude(cluster, db, reason):
+def conclude(cluster, db, reason, **scheduler):
     cluster.preempt("llama", "owner", reason)
     cluster.report("team-a", 8)
-    return cluster.ingest(db, scheduler_version="v0.19.2")
+    return cluster.ingest(db, scheduler_version="v0.19.2", **scheduler)
 
 
 def test_cohorts_that_were_not_recorded_raise_no_alarm(db):
@@ -148,13 +148,22 @@ def test_cohorts_that_were_not_recorded_raise_no_alarm(db):
     assert verification(conclude(cluster, db, "InCohortReclamation")) == ("unverifiable", "cohorts-not-recorded")
 
 
-def test_a_gate_that_may_be_on_raises_no_alarm(db):
+@pytest.mark.parametrize(
+    ("gates", "expected"),
+    [
+        (None, ("reproduced", None)),
+        ("PriorityBoost=true", ("reproduced", None)),
+        ("", ("contradicted", None)),
+        ("GateOfTomorrow=true", ("unverifiable", "unmodelled-gate")),
+    ],
+)
+def test_a_boost_raises_an_alarm_only_if_its_gate_is_known_to_be_off(db, gates, expected):
     cluster = contested()
     cluster.workload("llama")["metadata"]["annotations"] = {"kueue.x-k8s.io/priority-boost": "-100"}
     cluster.workload("llama")["spec"]["priority"] = 50
     cluster.write(cluster.workload("llama"))
     cluster.wait(60)
-    assert verification(conclude(cluster, db, "InCohortReclamation")) == ("unverifiable", "gates-unknown")
+    assert verification(conclude(cluster, db, "InCohortReclamation", feature_gates=gates)) == expected
 
 
 def test_never_is_not_said_against_kueues_word_when_a_cohort_may_be_missing(db):

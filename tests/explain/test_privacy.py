@@ -230,7 +230,7 @@ ALLOWED = {
     "kueue.answers.explanations.Exposure": "exposed risks quota",
     "kueue.answers.explanations.Overtaken": "time rule by priority_counts",
     "kueue.answers.explanations.PodsLost": "time has_pod_priority",
-    "kueue.answers.evictions.PriorityPart": "role preemptor_was",
+    "kueue.answers.evictions.PriorityPart": "role preemptor_was counts_boosts",
     "kueue.answers.pending.Remedy": "kind size setting preempts pods",
     "kueue.answers.explanations.Risk": "reason reach now",
     "kueue.answers.pending.Rival": """workload amounts evicted_at eviction_reason reclaimed_pods idle idle_since

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from support.cluster import GPU, HOUR, Cluster, at, manifest, queue_manifest, reclaimed
 from support.commands import ask, read, run
-from support.recordings import SMALL, SOAKS, VOLCANO, new, old, volcano
+from support.recordings import SMALL, SOAKS, VOLCANO, fault, new, old, volcano
 
 PAIRS = [
     ("reclaim-while-borrowing", "whatif-threshold-raised"),
@@ -256,3 +256,9 @@ def test_harm_to_a_few_jobs_makes_a_queue_worse_off(db):
     cluster.finish("job-0")
     answer = ask(cluster.ingest(db), "whatif", "--set", "team-a.nominalQuota=4")
     assert [(each["queue"], each["measure"]) for each in answer["worseOff"]] == [("team-a", "p95-wait")]
+
+
+def test_queues_that_were_deleted_at_the_end_are_replayed(db):
+    run("ingest", fault("queues-deleted-at-end"), "--db", db)
+    assert "1 fewer preemption" in read(db, "whatif", "--set", "*.reclaimWithinCohort=Never")
+    assert "1 preemption: 1 reproduced" in read(db, "audit")

@@ -485,6 +485,16 @@ def test_in_a_tree_of_cohorts(scenario, expected):
         # Small frees 1 of the 2, and brings their queue back to its nominal GPUs.
         expected={},
     ),
+    row(
+        "v0.10.1 ranks the preemptor's queue without its request",
+        queues=[pool(7), queue("ours"), queue("theirs")],
+        admitted=[workload("own", "ours", 3), workload("borrower", "theirs", 4)],
+        request=2,
+        policy=policy(borrow="LowerPriority"),
+        version="0.10.1",
+        # Their 4 come before our 3, though not before our 3 + 2.
+        expected={"borrower": WHILE_BORROWING},
+    ),
 )
 def test_in_older_versions(scenario, expected):
     assert scenario.victims(fair_sharing=True) == expected

@@ -32,6 +32,7 @@ class PriorityPart(Part):
 
     role: PriorityRole
     preemptor_was: Literal["higher", "equal", "lower"] | None
+    counts_boosts: bool = False  # The comparison includes a `priority-boost` of either side.
 
 
 class Spared(Part):

@@ -183,7 +183,7 @@ class _FairSearch:
 
     def _highest(self, nodes: Iterable[ResourceNode], by_queue: _CandidatesByQueue) -> ResourceNode:
         """In a tie a cohort goes before a queue. Queues go by their next candidates, and cohorts by chance."""
-        shares = {node: self._share(node) for node in nodes}
+        shares = {node: self._ranking_share(node) for node in nodes}
         highest_share = max(shares.values())
         tied = [node for node in shares if shares[node] == highest_share]
         if cohorts := [node for node in tied if not node.is_queue]:
@@ -191,6 +191,15 @@ class _FairSearch:
         position = candidate_order(self._assignment.demand)
         tied.sort(key=lambda queue: position(by_queue[queue][0]))
         return tied[0] if self._behaviour.orders_tied_queues else self._snapshot.chance.pick(tied)
+
+    def _ranking_share(self, node: ResourceNode) -> Share:
+        """Before v0.11, the preemptor's own queue was ranked without the request. See `cqHeapFromCandidates`."""
+        if self._behaviour.tree_shares or node is not self._preemptor_queue:
+            return self._share(node)
+        self.ledger.remove(node, self._assignment.request)
+        without_request = share(self.ledger, node, self._behaviour)
+        self.ledger.add(node, self._assignment.request)
+        return without_request
 
     def _share(self, node: ResourceNode) -> Share:
         if node not in self._cached_shares:

@@ -68,7 +68,8 @@ def barriers(snapshot: Snapshot, decision: Decision) -> list[Barrier]:
     if not standing or (allowed and not _fits_without(snapshot, decision, allowed)):
         standing.append(Barrier("not-enough", allowed))
     by_kind = {barrier.kind: barrier for barrier in standing}
-    return [barrier for kind, barrier in by_kind.items() if _IMPLIED_BY.get(kind) not in by_kind]
+    implied = {kind for kind, broader in _IMPLIED_BY.items() if broader in by_kind}
+    return [barrier for kind, barrier in by_kind.items() if kind not in implied]
 
 
 def on_another_flavor(snapshot: Snapshot, decision: Decision) -> tuple[str, Decision] | None:
