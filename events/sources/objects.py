@@ -87,6 +87,7 @@ class Condition(Shape, frozen=True):
     reason: str = ""
     message: str = ""
     last_transition_time: str | None = None
+    observed_generation: int = 0
 
     @property
     def holds(self) -> bool:

@@ -19,6 +19,7 @@ from ...rules.kueue.waiting.eligibility import why_not_in_line
 from ...rules.kueue.waiting.holders import IdleHolder
 from ...rules.kueue.waiting.in_line import diagnose
 from ...rules.kueue.waiting.reported import reported_of, taken_at_its_word
+from ...rules.kueue.waiting.shortfalls import holders_of
 from ...rules.kueue.waiting.witnesses import cross_examined
 from ...rules.kueue.workloads import Demand
 from ...rules.terms import FlavorResource
@@ -75,7 +76,9 @@ class PendingAnalysis:
         if diagnosis.decision is None:
             return diagnosis
         self.demand = demand
-        self.idle = idle_holders(history, diagnosis.blockers)
+        is_behind = diagnosis.cause == "behind-head"  # Then its blocker is the head, which holds nothing.
+        holders = holders_of(snapshot, demand, diagnosis.shortfalls) if is_behind else diagnosis.blockers
+        self.idle = idle_holders(history, holders)
         self.idle_quota = self._idle_quota(demand)
         return diagnosis._replace(is_unproven=True) if self.idle_quota and self.idle_quota.is_stuck else diagnosis
 

@@ -50,8 +50,8 @@ def cause_fields(diagnosis: Diagnosis, state: WorkloadState | None) -> CauseFiel
         shortfalls=_shortfalls(diagnosis),
         capacity=amounts({short.key: short.capacity for short in diagnosis.shortfalls if short.capacity is not None}),
         unsuitable_flavors=[
-            answers.UnsuitableFlavor(flavor=flavor, kind=kind, detail=_name(detail))
-            for flavor, kind, detail in diagnosis.mismatches
+            answers.UnsuitableFlavor(flavor=flavor, kind=kind, detail=_name(detail), could_hold=could_hold)
+            for flavor, kind, detail, could_hold in diagnosis.mismatches
         ],
         placements=[answers.Placement(pod_set=pod_set, flavor=flavor) for pod_set, flavor in diagnosis.placements],
         topology=_topology(diagnosis),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...events.event import Event
 from ...events.facts.kueue import workloads as facts
+from ...events.facts.kueue.queues import FlavorConfigured, QuotaConfigured
 from ...rules.kueue.quota.ledger import Ledger
 from ...rules.kueue.waiting.witnesses import LastAttempt
 from ...rules.kueue.workloads import Demand
@@ -40,6 +41,7 @@ def last_attempt(history: KueueHistory, demand: Demand, is_first_in_line: bool) 
         fullest=None if lacks_some else recording.ledger_of(possible),
         has_changed=lacks_some or not set(certain) == set(possible) == set(recording.holding_now()),
         is_edited=any(not is_first_in_line or now - time <= _PATIENCE_SECONDS for time in edits),
+        may_be_reconfigured=said.reconstructed and recording.has_newer_quota_or_flavor(),
         is_settled=now - last_change > _PATIENCE_SECONDS,
     )
 
@@ -50,6 +52,7 @@ class _Recording:
     def __init__(self, history: KueueHistory, demand: Demand) -> None:
         self._history = history
         self._version = LATEST.point if history.moment.version is None else history.moment.version
+        self._tree = {node.name for node in demand.queue.root.walk()}
         self._queues = {node.name: node for node in demand.queue.root.walk() if node.is_queue}
         self._events = [event for event in history.events_of(demand.uid) if event.resource_version <= self._version]
         self.said: Event = next(event for event in reversed(self._events) if isinstance(event.fact, facts.LeftPending))
@@ -95,6 +98,14 @@ class _Recording:
             if is_unseen:
                 edits.append((row.version, row.time))
         return [max(time, history.log.clock(history.stream, version)) for version, time in edits]
+
+    def has_newer_quota_or_flavor(self) -> bool:
+        """Whether one may have been edited during the wait. A list does not always tell when that last happened."""
+        return any(
+            (not row.backdated or row.time > self._joined_time) and row.version <= self._version
+            for row, fact in self._history.settings.changes
+            if isinstance(fact, FlavorConfigured) or (isinstance(fact, QuotaConfigured) and fact.name in self._tree)
+        )
 
     def holding_now(self) -> list[SpanRow]:
         moment = self._history.moment

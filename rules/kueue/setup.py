@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from ...events.facts.kueue import queues as facts
 from .gates import unmodelled
-from .quota.tree import Forest
+from .quota.tree import Forest, ResourceNode
 from .selectors import matches
 from .versions import HINTS, Behaviour, Range, behaviours, possible_gates, version_range
 
@@ -52,6 +52,24 @@ class Setup:
     def unmodelled_gates(self) -> tuple[str, ...]:
         """The gates that are known to be set so that Kueue may decide otherwise than our rules."""
         return unmodelled(self.gates)
+
+    def unknown_fields(self, queue: ResourceNode, local_queue: tuple[str, str]) -> tuple[str, ...]:
+        """Those of the objects that a workload goes through: its two queues, their cohorts and their flavors."""
+        flavors = (self.flavors.get(flavor.name) for group in queue.spec.groups for flavor in group.flavors)
+        by_kind = {
+            "LocalQueue": [self.local_queues.get(local_queue)],
+            "ClusterQueue": [self.queues[queue.name]],
+            "Cohort": [node.spec for node in queue.lineage if isinstance(node.spec, facts.CohortConfigured)],
+            "ResourceFlavor": list(flavors),
+        }
+        paths = (
+            f"{kind}.spec.{field}"
+            for kind, specs in by_kind.items()
+            for spec in specs
+            if spec
+            for field in spec.unknown_fields
+        )
+        return tuple(dict.fromkeys(paths))
 
     @cached_property
     def queues_by_usage(self) -> frozenset[str]:

@@ -28,7 +28,7 @@ def through_kubectl(program: str, kubeconfig: Kubeconfig, server: str) -> Genera
         with subprocess.Popen([program, *kubeconfig.flags, "proxy", *flags], stdout=subprocess.PIPE) as proxy:
             try:
                 if not (proxy.stdout and proxy.stdout.readline()):  # It prints one line once it listens.
-                    raise ClusterError("kubectl ended with an error, so there are no credentials for the cluster.")
+                    raise ClusterError("kubectl ended with the error above: no credentials, or no connection.")
                 yield _ProxyClient(Connection(server, "", _SocketPool("localhost", socket_path=path), list))
             finally:
                 proxy.terminate()

@@ -256,7 +256,7 @@ ALLOWED = {
     "kueue.answers.pending.PartialAdmission": "pods fewest",
     "kueue.answers.pending.Placement": "pod_set flavor",
     "kueue.answers.pending.TopologyFailure": "problem name level fitting wanted unit nodes excluded",
-    "kueue.answers.pending.UnsuitableFlavor": "flavor kind detail",
+    "kueue.answers.pending.UnsuitableFlavor": "flavor kind detail could_hold",
     "kueue.answers.standing.Leftover": "kind finalizers holds is_stuck",
     "kueue.answers.standing.PartOf": "kind name is_inferred running waiting other_evictions",
     "kueue.answers.standing.ScaleUp": "running wanted",

@@ -3,7 +3,7 @@
 import copy
 
 import pytest
-from support.cluster import GPU, HOUR, Cluster, manifest, queue_manifest
+from support.cluster import GPU, HOUR, Cluster, at, manifest, queue_manifest
 from support.commands import ask, read, run
 from support.renaming import leaked
 
@@ -236,3 +236,75 @@ def test_a_strangers_reservation_for_a_check_is_told_without_its_name(db):
         text = read(db, "why", "bert", "-n", "team-a", "-o", output)
         assert not leaked(text, {"provisioned", "team-b", "their-check", "their-zone"})
     assert "and says: no nodes in their-zone yet" in read(db, "why", "provisioned", "-n", "team-b")
+
+
+def too_large(gpus, capacity):
+    return f"insufficient quota for {GPU} in flavor h100, request > maximum capacity ({gpus} > {capacity})"
+
+
+def wait_in_dump(cluster, db):
+    run("ingest", "-", "--db", db, stdin=cluster.dump())
+    return ask(db, "why", "bert", "-n", "team-a")["pending"]
+
+
+def test_a_message_about_an_earlier_spec_is_not_held_against_ours(db):
+    cluster = crowded()
+    tell(cluster, "bert", too_large(20, 4))
+    cluster.workload("bert")["metadata"]["generation"] = 2
+    cluster.workload("bert")["status"]["conditions"][0]["observedGeneration"] = 1
+    cluster.write(cluster.workload("bert"))
+    pending = wait_in_dump(cluster, db)
+    assert (pending["check"], pending["outlook"], amounts(pending)) == ("not-stated", "not-yet", ["1"])
+
+
+@pytest.mark.parametrize(("generation", "expected"), [(1, ("differs", "never")), (2, ("not-stated", "not-yet"))])
+def test_a_never_in_a_dump_is_stale_only_if_the_quota_may_have_been_edited_since(db, generation, expected):
+    cluster = crowded()
+    for name, edits in {"h100": 1, "team-a": generation}.items():
+        cluster.objects[name]["metadata"]["generation"] = edits
+        cluster.write(cluster.objects[name])
+    tell(cluster, "bert", too_large(2, 1))
+    pending = wait_in_dump(cluster, db)
+    assert (pending["check"], pending["outlook"]) == expected
+
+
+@pytest.mark.parametrize("first_is_tainted", [False, True])
+def test_the_advice_names_every_taint_of_the_flavor_that_has_the_quota(db, first_is_tainted):
+    cluster = two_flavors(Cluster(), first=0)
+    taints = {"l4": ["gpu", "spot"], "a100": ["old"] if first_is_tainted else []}
+    for name, keys in taints.items():
+        cluster.objects[name]["spec"]["nodeTaints"] = [{"key": key, "effect": "NoSchedule"} for key in keys]
+        cluster.write(cluster.objects[name])
+    cluster.submit("bert", "team-a", gpus=1)
+    text = read(cluster.ingest(db), "why", "bert", "-n", "team-a")
+    assert "to use l4, add a toleration for gpu:NoSchedule, and add a toleration for spot:NoSchedule" in text
+    assert "ask for less" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("h100", "ResourceFlavor.spec.novel"),
+        ("main", "LocalQueue.spec.novel"),
+        ("team-a", "ClusterQueue.spec.resourceGroups.novel"),
+    ],
+)
+def test_an_unknown_field_of_any_object_on_its_way_silences_our_numbers(db, name, path):
+    cluster = crowded()
+    spec = cluster.objects[name]["spec"]
+    spec.get("resourceGroups", [spec])[0]["novel"] = True
+    cluster.write(cluster.objects[name])
+    pending = wait_of(cluster, db)
+    assert (pending["unmodelled"], pending["shortfalls"]) == ([path], [])
+
+
+def test_quota_that_is_stuck_is_told_behind_a_strict_head_too(db):
+    cluster = crowded()
+    cluster.objects["team-a"]["spec"]["queueingStrategy"] = "StrictFIFO"
+    cluster.write(cluster.objects["team-a"])
+    cluster.workload("holder")["metadata"] |= {"deletionTimestamp": at(cluster.now), "finalizers": ["example.com/keep"]}
+    cluster.write(cluster.workload("holder"))
+    cluster.wait(HOUR)
+    cluster.submit("second", "team-a", gpus=2)
+    pending = wait_of(cluster, db, "second")
+    assert (pending["cause"], pending["idleQuota"]["isStuck"]) == ("behind-head", True)

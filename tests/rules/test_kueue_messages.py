@@ -37,7 +37,14 @@ def reported(message, reason="Pending", pod_sets=ONE):
         (items("flavor b doesn't match node affinity", SHORT), "insufficient-quota", "not-yet"),
         (f"{items(SHORT)}; {items('flavor a not found', pod_set='b')}", "no-matching-flavor", "never"),
         (items(SHORT) + ". Pending the preemption of 2 workload(s)", "victims-draining", "not-yet"),
-        (items(SHORT) + ". Preempting 1 workload(s) failed, will retry.", "victims-draining", "not-yet"),
+        (items(SHORT) + ". Preempting 1 workload(s) failed, will retry.", "preemption-not-made", "unknown"),
+        (
+            items(EXCESS.format("a", 0), "skipping flavor b as it is not in the nomination"),
+            "too-large",
+            "unknown",
+        ),
+        (items("flavor a not found", "the moon is wrong in flavor b"), "no-matching-flavor", "unknown"),
+        ("Target flavor is below LastAcceptableFlavorName", "better-variant-runs", "not-tried"),
         (". Pending the migration of 1 workload(s)", "victims-draining", "not-yet"),
         ("other workloads in the cohort were prioritized", "another-went-first", "not-yet"),
         ("Workload no longer fits after processing another workload", "another-went-first", "not-yet"),
@@ -114,7 +121,7 @@ def test_kueues_maximum_is_a_never_only_with_proof(message, pod_sets, cause, out
     ],
 )
 def test_a_flavor_that_is_ruled_out(item, kind, detail):
-    assert reported(items(item)).mismatches == (("a.b", kind, detail),)
+    assert reported(items(item)).mismatches == (("a.b", kind, detail, None),)
 
 
 @pytest.mark.parametrize(

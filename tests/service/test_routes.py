@@ -99,7 +99,7 @@ def test_metrics_agree_with_kueue_and_the_alerts_name_real_ones(service):
     assert sum(sample.value for sample in families["queuewhy_preemptions"]) == len(SOAK.expected["preemptions"])
     alerts = (Path(__file__).parents[2] / "deploy/alerts.yaml").read_text()
     assert [name for name in re.findall(r"queuewhy_\w+", alerts) if f"# TYPE {name} " not in text] == []
-    assert 'queuewhy_findings{code="preemption-loop",severity="error"}' in text
+    assert 'queuewhy_findings{code="wasted-eviction",severity="warning"}' in text
 
 
 def test_openapi_describes_the_contracts_route(service):

@@ -31,6 +31,9 @@ class Policy(Value, frozen=True):
     within_threshold: int | None = None
 
 
+UnknownFields = tuple[str, ...]  # the paths of the fields in a spec that we do not read. Their values are not kept.
+
+
 class QuotaConfigured(Configured, frozen=True):
     """A node of the cohort tree."""
 
@@ -41,6 +44,7 @@ class QuotaConfigured(Configured, frozen=True):
 
 class CohortConfigured(QuotaConfigured, frozen=True):
     type = "cohort.configured"
+    unknown_fields: UnknownFields = ()
 
 
 class QueueConfigured(QuotaConfigured, frozen=True):
@@ -50,7 +54,7 @@ class QueueConfigured(QuotaConfigured, frozen=True):
     namespaces: tuple[Requirement, ...] | None = None  # None selects no namespace, and () selects all
     stop_policy: str = "None"
     checks: tuple[str, ...] = ()
-    unknown_fields: tuple[str, ...] = ()  # of its spec. Only their names are kept.
+    unknown_fields: UnknownFields = ()
 
 
 class LocalQueueConfigured(Configured, frozen=True):
@@ -59,6 +63,7 @@ class LocalQueueConfigured(Configured, frozen=True):
     queue: str
     stop_policy: str = "None"
     weight: float = 1.0
+    unknown_fields: UnknownFields = ()
 
 
 class FlavorConfigured(Configured, frozen=True):
@@ -67,6 +72,7 @@ class FlavorConfigured(Configured, frozen=True):
     taints: tuple[Toleration, ...] = ()
     tolerations: tuple[Toleration, ...] = ()
     topology: str | None = None
+    unknown_fields: UnknownFields = ()
 
 
 class PriorityClassConfigured(Configured, frozen=True):

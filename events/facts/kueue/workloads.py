@@ -135,6 +135,7 @@ class LeftPending(Fact, frozen=True):
     type = "workload.left-pending"
     reason: str = ""
     message: str = ""
+    is_outdated: bool = False  # The workload's spec has been edited since.
 
 
 class QuotaReserved(DatedFact, frozen=True):

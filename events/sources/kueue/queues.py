@@ -1,6 +1,6 @@
 """Reads the specs of ClusterQueues, Cohorts, LocalQueues, ResourceFlavors and WorkloadPriorityClasses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from msgspec import Raw
@@ -185,14 +185,27 @@ def _priority_class(obj: Object) -> Configured:
     return facts.PriorityClassConfigured(name=obj.metadata.name, value=decode(obj.value or b"0", type=int))
 
 
-def _unknown_fields(spec_json: bytes) -> tuple[str, ...]:
-    """A newer Kueue's, in a ClusterQueue's spec or in the sections that hold its policies."""
-    spec = decode(spec_json, type=dict[str, Raw])
-    names = undeclared(spec, _Spec)
-    for section, shape in {"preemption": _Preemption, "flavorFungibility": _FlavorFungibility}.items():
-        fields = decode(spec.get(section, b"{}"), type=dict[str, Raw])
-        names += [f"{section}.{name}" for name in undeclared(fields, shape)]
-    return tuple(names)
+# The parts of a spec in which a newer Kueue may have a field that changes its decisions.
+_SECTIONS: dict[str, type[Shape]] = {
+    "preemption": _Preemption,
+    "borrowWithinCohort": _BorrowWithinCohort,
+    "flavorFungibility": _FlavorFungibility,
+    "fairSharing": _FairSharing,
+    "admissionScope": _AdmissionScope,
+    "resourceGroups": _ResourceGroup,
+    "flavors": FlavorQuotasShape,
+    "resources": _ResourceQuota,
+}
+
+
+def _unknown_fields(json: bytes | Raw, shape: type[Shape]) -> Iterator[str]:
+    """`json` is one section, or a list of them."""
+    decoded = decode(json, type=list[dict[str, Raw]] | dict[str, Raw] | None) or []
+    for fields in decoded if isinstance(decoded, list) else [decoded]:
+        unknown = undeclared(fields, shape)
+        yield from unknown
+        for name in fields.keys() & _SECTIONS.keys() - set(unknown):
+            yield from (f"{name}.{inner}" for inner in _unknown_fields(fields[name], _SECTIONS[name]))
 
 
 def _cached_by_spec(read: Callable[[str, str, _Spec], Configured]) -> Callable[[Object], Configured]:
@@ -200,11 +213,10 @@ def _cached_by_spec(read: Callable[[str, str, _Spec], Configured]) -> Callable[[
 
     @lru_cache(maxsize=4096)
     def read_once(name: str, namespace: str, spec_json: bytes) -> Configured:
-        spec = _Spec() if is_absent(spec_json) else decode(spec_json, type=_Spec)
-        configured = read(name, namespace, spec)
-        if isinstance(configured, facts.QueueConfigured) and not is_absent(spec_json):
-            return replace(configured, unknown_fields=_unknown_fields(spec_json))
-        return configured
+        if is_absent(spec_json):
+            return read(name, namespace, _Spec())
+        configured = read(name, namespace, decode(spec_json, type=_Spec))
+        return replace(configured, unknown_fields=tuple(sorted(set(_unknown_fields(spec_json, _Spec)))))
 
     return lambda obj: read_once(obj.metadata.name, obj.metadata.namespace, bytes(obj.spec))
 

@@ -108,7 +108,9 @@ def read_workload(workload: Object, created: int, deleted: bool) -> WorkloadRead
         activation=spec.activation,
         owners=read_owners(metadata),
         computed=_computed_requests(bytes(status.resource_requests)),
-        pending=_pending(None if quota_condition in true_types else conditions.get(quota_condition)),
+        pending=_pending(
+            None if quota_condition in true_types else conditions.get(quota_condition), metadata.generation
+        ),
         checks=_admission_checks(status.admission_checks),
         holds=_holds(frozenset(true_types), conditions["Admitted"].reason if "Admitted" in conditions else ""),
         dispatch=_dispatch(status.cluster_name, status.nominated_cluster_names),
@@ -148,12 +150,14 @@ def _identity(namespace: str, name: str, created: int, owner: Reference | None, 
 
 
 @_cached
-def _pending(quota_condition: Condition | None) -> facts.LeftPending:
+def _pending(quota_condition: Condition | None, generation: int) -> facts.LeftPending:
     if quota_condition is None:
         return facts.LeftPending()
     # At a release Kueue copies the eviction's message here, which says nothing about waiting.
     is_copy = reason_from_message(quota_condition.message) is not None
-    return facts.LeftPending(reason=quota_condition.reason, message="" if is_copy else quota_condition.message)
+    message = "" if is_copy else quota_condition.message
+    is_outdated = bool(message) and 0 < quota_condition.observed_generation < generation
+    return facts.LeftPending(reason=quota_condition.reason, message=message, is_outdated=is_outdated)
 
 
 @_cached

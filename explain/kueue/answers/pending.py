@@ -80,6 +80,7 @@ class UnsuitableFlavor(Part):
     flavor: str
     kind: MismatchKind
     detail: Name | None
+    could_hold: bool | None = None  # Whether the queue's quota on that flavor is large enough, if that is known.
 
 
 class ExcludedNodes(Part):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from ....events.facts.kueue.queues import FlavorConfigured, ResourceGroup
 from ....events.facts.kueue.workloads import PodSet
-from ..selectors import unmatched_key, untolerated_taint
+from ..selectors import unmatched_keys, untolerated_taints
 from ..snapshot import Snapshot
 from ..workloads import Demand
 
@@ -30,6 +30,7 @@ class Mismatch(NamedTuple):
     flavor: str
     kind: MismatchKind
     detail: str | None = None
+    could_hold: bool | None = None  # Whether the queue's quota on that flavor is large enough, if that is known.
 
 
 def suitable_flavors(
@@ -57,9 +58,9 @@ def mismatches(
         for pod_set in pod_sets:
             if kind := _topology_mismatch(snapshot, demand, pod_set, flavor, group):
                 yield Mismatch(name, kind)
-            if taint := untolerated_taint(pod_set, flavor):
+            for taint in untolerated_taints(pod_set, flavor):
                 yield Mismatch(name, "taint", taint_text(taint.key, taint.value, taint.effect))
-            if key := unmatched_key(pod_set, flavor, label_keys):
+            for key in unmatched_keys(pod_set, flavor, label_keys):
                 yield Mismatch(name, "selector", key)
 
 

@@ -6,11 +6,12 @@ written. So the state just before the victim was written is the likeliest, but n
 
 import math
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from ..chance import Chance
 from ..scheduling.decision import Decision, decide, retries
+from ..scheduling.requests import group_requests
 from ..setup import Setup
 from ..snapshot import Snapshot, snapshot_of
 from ..waiting.messages import Statement, read_pending
@@ -18,9 +19,10 @@ from ..workloads import Demand, Holding, RecordedHolding, as_growth, demand_of
 from .evidence import Evidence, OtherHolders, Preemptor
 from .overlaps import second_tries
 
-_MOST_HOLDERS = 10_000  # Once no rerun can be exact, the search ends after states with this many workloads in all.
+_MOST_DECISIONS = 400  # that one rerun tries
 _FARTHEST_CYCLE = 2  # Within a cycle there are many states, so only those of the nearest holders are tried.
-_THROWS = 48  # how often a decision that is left to chance is tried
+_THROWS = 48  # how often a decision that is left to chance is tried in the recorded state
+_FEW_THROWS = 6  # and in each of the many others
 
 
 class PlausibleState(NamedTuple):
@@ -32,12 +34,12 @@ class PlausibleState(NamedTuple):
 
     def run(self) -> Decision:
         """Kueue's first decision, unless only a retry on later flavors, or other luck, chooses this victim."""
-        decisions = self.possible_decisions()
+        decisions = self.possible_decisions(_FEW_THROWS)
         first = next(decisions)
         return next((decision for decision in chain([first], decisions) if decision.reason_for(self.victim.uid)), first)
 
-    def possible_decisions(self) -> Iterator[Decision]:
-        for seed in (None, *range(_THROWS)):
+    def possible_decisions(self, throws: int) -> Iterator[Decision]:
+        for seed in (None, *range(throws)):
             snapshot = self.snapshot.left_to(Chance(seed))
             first = decide(snapshot, self.demand)
             yield first
@@ -70,26 +72,39 @@ def rerun(evidence: Evidence) -> Rerun | None:
     told = read_pending(evidence.preemptor_message)
     fallback: Rerun | None = None
     nearest_possible = math.inf  # the distance of the first state that was not ruled out
-    effort = 0
-    for distance, holders in _nearest_first(evidence):
-        effort += len(holders)
+    trials = islice(_trials(evidence, evidence.preemptor, told), _MOST_DECISIONS)
+    for distance, is_recorded, state, decision in trials:
         can_be_exact = distance <= nearest_possible
-        if not can_be_exact and (fallback or effort > _MOST_HOLDERS):
+        if fallback and not can_be_exact:
             break
-        states = list(_states(evidence, evidence.setup, holders, evidence.preemptor))
-        later = (later for state in states for later in within_the_cycle(evidence, state))
-        for state in chain(states, later if can_be_exact and distance <= _FARTHEST_CYCLE else ()):
-            for decision in state.possible_decisions():
-                is_possible = _may_have_seen(told, state, decision)
-                if is_possible:
-                    nearest_possible = min(nearest_possible, distance)
-                if reason := decision.reason_for(evidence.victim_uid):
-                    if can_be_exact and is_possible:
-                        return Rerun(state, decision, reason, is_exact=True)
-                    # The recorded state needs no witness. But one that Kueue's message bears out says more.
-                    is_recorded = holders is evidence.holders and state in states
-                    fallback = fallback or Rerun(state, decision, reason, is_exact=is_recorded)
+        is_possible = _may_have_seen(told, state, decision)
+        if is_possible:
+            nearest_possible = min(nearest_possible, distance)
+        if reason := decision.reason_for(evidence.victim_uid):
+            if can_be_exact and is_possible:
+                return Rerun(state, decision, reason, is_exact=True)
+            # The recorded state needs no witness. But one that Kueue's message bears out says more.
+            fallback = fallback or Rerun(state, decision, reason, is_exact=is_recorded)
     return fallback
+
+
+class _Trial(NamedTuple):
+    distance: int  # of its state from the recorded one
+    is_recorded: bool
+    state: PlausibleState
+    decision: Decision
+
+
+def _trials(evidence: Evidence, preemptor: Preemptor, told: Statement) -> Iterator[_Trial]:
+    """Each decision that Kueue may have made, in the recorded state and in those that its message bears out."""
+    for distance, holders in _nearest_first(evidence):
+        states = list(_states(evidence, evidence.setup, holders, preemptor))
+        later = (later for state in states for later in within_the_cycle(evidence, state))
+        for state in chain(states, later if distance <= _FARTHEST_CYCLE else ()):
+            is_recorded = holders is evidence.holders and state in states
+            if is_recorded or _lacks_as_told(told, state):
+                decisions = state.possible_decisions(_THROWS if is_recorded else _FEW_THROWS)
+                yield from (_Trial(distance, is_recorded, state, decision) for decision in decisions)
 
 
 def recorded_states(evidence: Evidence) -> Iterator[PlausibleState]:
@@ -161,17 +176,23 @@ def _may_have_seen(told: Statement, state: PlausibleState, decision: Decision) -
         return False
     if not told.victims:
         return True  # The message is not about this decision.
-    if told.victims != len(decision.search.targets):
-        return False
-    if len(state.demand.pod_sets) > 1 or not told.shortfalls:
-        return True  # Its amounts are not those of the whole request.
+    names_the_contested = not told.shortfalls or told.shortfalls.keys() >= set(decision.assignment.contested)
+    is_like_the_message = _lacks_as_told(told, state) and (names_the_contested or len(state.demand.pod_sets) > 1)
+    return told.victims == len(decision.search.targets) and is_like_the_message
+
+
+def _lacks_as_told(told: Statement, state: PlausibleState) -> bool:
+    """Whether the state has the shortfalls of Kueue's message. With several pod sets, those are of no one request."""
+    snapshot, demand, _ = state
+    if not told.victims or len(demand.pod_sets) > 1:
+        return True
     requested = {
         (flavor, resource): amount
-        for request in decision.requests
+        for request in group_requests(snapshot, demand)
         for flavor in request.flavors
         for resource, amount in request.amounts.items()
     }
-    ledger, queue = state.snapshot.ledger, state.demand.queue
-    return told.shortfalls.keys() >= set(decision.assignment.contested) and all(
-        requested.get(key, 0) - ledger.available(queue, key) == shortfall for key, shortfall in told.shortfalls.items()
+    return all(
+        requested.get(key, 0) - snapshot.ledger.available(demand.queue, key) == shortfall
+        for key, shortfall in told.shortfalls.items()
     )

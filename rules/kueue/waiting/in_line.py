@@ -17,7 +17,7 @@ from .barriers import barriers
 from .competitors import Lines, beaten, kept_for_others
 from .diagnosis import Assumption, Diagnosis
 from .never import fitting_placements, unsuitable, why_never
-from .shortfalls import limiting_node, shortfalls
+from .shortfalls import holders_of, limiting_node, shortfalls
 
 
 def diagnose(
@@ -34,8 +34,11 @@ def diagnose(
         diagnosis = diagnosis._replace(assumes=_assumption(snapshot, state, demand, diagnosis))
     else:
         diagnosis = _why_not_yet(snapshot, demand, decision, lines, victims)
+    missing = shortfalls(snapshot, decision)
+    if diagnosis.cause == "flavor-order":  # That a sum is beyond a flavor's capacity is the accident of that order.
+        missing = tuple(shortfall for shortfall in missing if shortfall.capacity is None)
     # Where the diagnosis has measured against something other than what is free now, its amount stands.
-    by_key = {shortfall.key: shortfall for shortfall in (*shortfalls(snapshot, decision), *diagnosis.shortfalls)}
+    by_key = {shortfall.key: shortfall for shortfall in (*missing, *diagnosis.shortfalls)}
     return diagnosis._replace(shortfalls=tuple(by_key.values()), decision=decision)
 
 
@@ -90,19 +93,13 @@ def _short_of_quota(snapshot: Snapshot, decision: Decision) -> Diagnosis:
     # A flavor that could never hold the request is not what it waits for.
     missing = shortfalls(snapshot, decision)
     temporary = [shortfall for shortfall in missing if shortfall.capacity is None] or missing
-    short_keys = [shortfall.key for shortfall in temporary]
     limiting = [node.name for shortfall in temporary if (node := limiting_node(snapshot, queue, shortfall))]
-    blockers = (
-        holding.uid
-        for holding in snapshot.holdings.values()
-        if holding.queue.root is queue.root and not holding.use.keys().isdisjoint(short_keys)
-    )
-    short_resources = {resource for _, resource in short_keys}
+    short_resources = {resource for (_, resource), *_ in temporary}
     short_requests = tuple(request for request in decision.requests if short_resources & request.amounts.keys())
     return Diagnosis(
         "borrowing-limit" if limiting else "insufficient-quota",
         names=tuple(limiting[:1]),
-        blockers=tuple(uid for uid in blockers if uid != demand.replaces),
+        blockers=holders_of(snapshot, demand, temporary),
         barriers=tuple(barriers(snapshot, decision)),
         mismatches=unsuitable(snapshot, demand, short_requests),
     )

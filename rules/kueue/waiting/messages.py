@@ -39,7 +39,9 @@ _MISMATCHES: dict[MismatchKind, re.Pattern[str]] = {
     "missing-flavor": re.compile(rf"flavor {_FLAVOR} not found"),
     "not-allowed": re.compile(rf"(?:skipping flavor|could not assign) {_FLAVOR} (?:due to Workload|flavor since)"),
 }
-_VICTIMS = re.compile(r"Pending the (?:preemption|migration) of (\d{1,9}) workload|Preempting (\d{1,9}) workload")
+_VICTIMS = re.compile(r"Pending the (?:preemption|migration) of (\d{1,9}) workload")
+_FAILED_PREEMPTION = re.compile(r"Preempting \d+ workload\(s\) failed")
+_ANY_FLAVOR = re.compile(rf'\b[Ff]lavor "?(?!since ){_FLAVOR}')
 _QUEUE = re.compile(
     r"(LocalQueue|ClusterQueue) (\S*) (doesn't exist|not found|is terminating or missing|is inactive|is stopped)"
 )
@@ -54,7 +56,7 @@ _SENTENCES: dict[Cause, tuple[str, ...]] = {
     ),
     "waiting-for-pods-ready": ("waiting for all admitted workloads to be in podsready",),
     "gated": ("admission is gated by", "workload admission is gated by", "workload requires preemption, but"),
-    "better-variant-runs": ("a more favorable variant is already admitted",),
+    "better-variant-runs": ("a more favorable variant is already admitted", "target flavor is below"),
     "quota-held-by-evicted": ("workload has overlapping preemption targets with another workload, but will fit",),
     "another-went-first": (
         "other workloads in the cohort were prioritized",
@@ -103,6 +105,7 @@ class Attempt(NamedTuple):
     over_limit: tuple[FlavorResource, ...]
     mismatches: tuple[Mismatch, ...]
     uncovered: tuple[str, ...]  # The queue has no quota for these resources.
+    mentioned: tuple[str, ...]  # every flavor that it names, even in a wording that we do not know
 
     @property
     def flavors(self) -> set[str]:
@@ -119,6 +122,7 @@ class Statement(NamedTuple):
     attempts: tuple[Attempt, ...] = ()  # one for each pod set that did not fit
     ignores_limits: bool = False  # Until v0.9.0 a shortfall was the cohort's, whatever the queue's limits.
     victims: int = 0  # It waits for this many workloads to leave.
+    failed_to_preempt: bool = False  # Kueue chose victims, and could evict none of them.
     topology: TopologyFailure | None = None
     devices: DeviceProblem | None = None
 
@@ -138,12 +142,15 @@ def read_pending(message: str) -> Statement:
             return Statement(cause=cause, names=("LimitRange",) if "satisfy limitrange" in lowered else ())
     if queue := _QUEUE.match(message):
         return Statement(cause=_queue_problem(queue[1], queue[3]), names=(queue[2],))
-    attempts = tuple(attempt for attempt in map(_attempt, _POD_SET.split(message)) if any(attempt))
+    attempts = tuple(
+        attempt for attempt in map(_attempt, _POD_SET.split(message)) if attempt.flavors or attempt.uncovered
+    )
     victims = _VICTIMS.search(message)
     return Statement(
         attempts=attempts,
         ignores_limits="unused quota in cohort" in message,
-        victims=int(victims[1] or victims[2]) if victims else 0,
+        victims=int(victims[1]) if victims else 0,
+        failed_to_preempt=bool(_FAILED_PREEMPTION.search(message)),
         topology=read_topology_failure(message),
         devices=None if attempts else read_device_problem(message),
     )
@@ -165,6 +172,7 @@ def _attempt(items: str) -> Attempt:
         over_limit=tuple(map(_key, _OVER_LIMIT.finditer(items))),
         mismatches=tuple(_mismatches(items)),
         uncovered=tuple(_UNCOVERED.findall(items)),
+        mentioned=tuple(_ANY_FLAVOR.findall(items)),
     )
 
 

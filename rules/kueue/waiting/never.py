@@ -6,7 +6,7 @@ from itertools import islice
 from ...terms import FlavorResource, Use
 from ..scheduling.decision import decide, smallest
 from ..scheduling.flavors import Mode
-from ..scheduling.requests import GroupRequests, group_requests, uncovered
+from ..scheduling.requests import GroupRequest, GroupRequests, group_requests, uncovered
 from ..scheduling.suitability import Mismatch, mismatches
 from ..snapshot import Snapshot
 from ..workloads import Demand
@@ -44,8 +44,14 @@ def emptied(snapshot: Snapshot) -> Snapshot:
 
 def unsuitable(snapshot: Snapshot, demand: Demand, requests: GroupRequests) -> tuple[Mismatch, ...]:
     """The flavors that these requests cannot use, and why."""
+
+    def could_hold(request: GroupRequest, flavor: str) -> bool:
+        return all(
+            amount <= demand.queue.potential.get(key, 0) for key, amount in request.on_top_of({}, flavor).items()
+        )
+
     ruled_out = (
-        mismatch
+        mismatch._replace(could_hold=could_hold(request, mismatch.flavor))
         for request in requests
         for group in demand.queue.spec.groups
         if not request.amounts.keys().isdisjoint(group.resources)

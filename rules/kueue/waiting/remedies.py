@@ -52,7 +52,9 @@ def within_capacity(snapshot: Snapshot, demand: Demand, shortfalls: Sequence[Sho
     nearest_first = sorted(excesses, key=lambda excess: excess.amount / (excess.requested or 1))
     for (flavor, resource), _, _, capacity in nearest_first:
         by_flavor.setdefault(flavor, {})[resource] = capacity or 0
-    for size in by_flavor.values():
+    # Where it is too large in several resource groups, each resource has to shrink, to its nearest flavor.
+    in_every_group = {resource: amount for size in reversed(by_flavor.values()) for resource, amount in size.items()}
+    for size in (*by_flavor.values(), in_every_group):
         for smaller, remedy in _at_most(demand, size):
             if decide(empty, smaller).mode == Mode.FIT:
                 return remedy._replace(kind="within-capacity")

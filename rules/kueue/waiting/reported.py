@@ -36,6 +36,8 @@ def statement_on(state: WorkloadState) -> Statement:
 
 def reported_of(state: WorkloadState) -> Diagnosis:
     reported = from_statement(statement_on(state), state.pending.reason, state.size.pod_sets)
+    if state.pending.is_outdated:  # Its numbers are those of an earlier spec.
+        return reported._replace(is_unproven=True, assumes=None, shortfalls=())
     # One that has run before did fit some flavor, and the last attempt may have skipped that.
     return reported._replace(is_unproven=True, assumes=None) if reported.assumes and state.eviction else reported
 
@@ -73,6 +75,8 @@ def _from_message(statement: Statement, pod_sets: Sequence[PodSet]) -> Diagnosis
     shortfalls = tuple(Shortfall(key, amount) for key, amount in statement.shortfalls.items())
     if statement.victims:
         return Diagnosis("victims-draining", shortfalls=shortfalls)
+    if statement.failed_to_preempt:
+        return Diagnosis("preemption-not-made", shortfalls=shortfalls)
     if failure := statement.topology:
         levels = {pod_set.topology.required for pod_set in pod_sets if pod_set.topology}
         level = failure.level or (levels.pop() if len(levels) == 1 else None)
@@ -94,12 +98,11 @@ def _from_attempt(attempt: Attempt, pod_sets: Sequence[PodSet]) -> Diagnosis:
         return Diagnosis("borrowing-limit", mismatches=attempt.mismatches)
     if any(flavor not in too_small for flavor, _ in attempt.shortfalls):
         return Diagnosis("insufficient-quota", mismatches=attempt.mismatches)
-    if attempt.excesses:
-        return _too_large(attempt, pod_sets)
-    if attempt.mismatches:
-        flavors = tuple(dict.fromkeys(mismatch.flavor for mismatch in attempt.mismatches))
-        return Diagnosis("no-matching-flavor", flavors, mismatches=attempt.mismatches, assumes="every-flavor-tried")
-    return Diagnosis("unknown")
+    flavors = tuple(dict.fromkeys(mismatch.flavor for mismatch in attempt.mismatches))
+    unmatched = Diagnosis("no-matching-flavor", flavors, mismatches=attempt.mismatches, assumes="every-flavor-tried")
+    never = _too_large(attempt, pod_sets) if attempt.excesses else unmatched
+    # What was said of some flavor is not understood, so that one may suit it.
+    return never if attempt.flavors.issuperset(attempt.mentioned) else never._replace(is_unproven=True)
 
 
 def _too_large(attempt: Attempt, pod_sets: Sequence[PodSet]) -> Diagnosis:

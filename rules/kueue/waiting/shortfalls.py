@@ -1,10 +1,13 @@
 """How much quota a waiting workload lacks, and whether a borrowing limit is to blame."""
 
+from collections.abc import Iterable
+
 from ...terms import FlavorResource, Use
 from ..quota.tree import ResourceNode
 from ..scheduling.decision import Decision
 from ..scheduling.flavors import Mode
 from ..snapshot import Snapshot
+from ..workloads import Demand
 from .diagnosis import Shortfall
 
 
@@ -30,6 +33,16 @@ def shortfalls(snapshot: Snapshot, decision: Decision) -> tuple[Shortfall, ...]:
             as_decided = (option for option in best if option.keys() <= decision.assignment.request.keys())
             assigned |= next(as_decided, best[0])
     return tuple(by_key.values())
+
+
+def holders_of(snapshot: Snapshot, demand: Demand, missing: Iterable[Shortfall]) -> tuple[str, ...]:
+    """The UIDs of the other workloads of its tree that hold what it lacks."""
+    keys, root = [shortfall.key for shortfall in missing], demand.queue.root
+    return tuple(
+        holding.uid
+        for holding in snapshot.holdings.values()
+        if holding.queue.root is root and holding.uid != demand.replaces and not holding.use.keys().isdisjoint(keys)
+    )
 
 
 def limiting_node(snapshot: Snapshot, queue: ResourceNode, shortfall: Shortfall) -> ResourceNode | None:

@@ -37,6 +37,7 @@ class LastAttempt(NamedTuple):
     fullest: Ledger | None  # with all that may have. None if some of those were not recorded.
     has_changed: bool  # Quota has been taken or released since.
     is_edited: bool  # The workload or a setting has been changed, and Kueue may not have tried again.
+    may_be_reconfigured: bool  # A list shows a quota or a flavor that may have been edited after the message.
     is_settled: bool  # Nothing has changed for so long that Kueue would have acted by now.
 
 
@@ -53,9 +54,10 @@ def cross_examined(
         return reported._replace(check="agrees")
     if parked := _parked_past_its_flavor(snapshot, derived, statement, skipped, recall):
         derived = parked
-    check = _check(snapshot, demand, derived, reported, statement, recall)
+    is_outdated = state.pending.is_outdated
+    check = "not-stated" if is_outdated else _check(snapshot, demand, derived, reported, statement, recall)
     unmodelled = unmodelled_in(snapshot, state, demand)
-    if check == "differs" or unmodelled:
+    if check == "differs" or unmodelled or (check == "agrees" and statement.failed_to_preempt):
         overruled = None if check == "agrees" else derived.cause
         return reported._replace(check=check, overruled=overruled, unmodelled=unmodelled)
     is_confirmed = check == "agrees" and reported.cause == derived.cause
@@ -64,7 +66,6 @@ def cross_examined(
 
 def unmodelled_in(snapshot: Snapshot, state: WorkloadState, demand: Demand) -> tuple[str, ...]:
     """The fields, conditions and gates that may bear on this workload's admission, and that our rules lack."""
-    queue_fields = snapshot.setup.queues[demand.queue.name].unknown_fields
     # What a device claim is charged as shows only in Kueue's own totals.
     has_unknown_claims = any(pod_set.has_claims for pod_set in state.size.pod_sets) and not state.computed.totals
     setup = snapshot.setup
@@ -74,7 +75,7 @@ def unmodelled_in(snapshot: Snapshot, state: WorkloadState, demand: Demand) -> t
         *(f"Workload.spec.{field}" for field in state.terms.unknown_fields),
         *(["Workload.spec.podSets.template.spec.resourceClaims"] if has_unknown_claims else []),
         *(f"Workload.status.conditions.{name}" for name in state.holds.unknown_conditions),
-        *(f"ClusterQueue.spec.{field}" for field in queue_fields),
+        *setup.unknown_fields(demand.queue, demand.local_queue),
         *(f"featureGates.{gate}" for gate in setup.unmodelled_gates),
     )
 
@@ -134,6 +135,8 @@ def _check(
         return "not-stated"
     if derived.cause in _PASSING and then.is_settled:
         return "differs"
+    if then.may_be_reconfigured and reported.outlook == "never" and derived.outlook != "never":
+        return "not-stated"  # Such a message rests on the settings alone.
     return "not-stated" if _fits_its_own_time(snapshot, demand, derived, reported, statement, then) else "differs"
 
 
@@ -150,6 +153,8 @@ def _fits_the_present(
         return not _contradicts_never(derived, reported, statement)
     if statement.victims:
         return derived.cause in ("victims-draining", "quota-held-by-evicted")
+    if statement.failed_to_preempt:
+        return derived.cause == "preemption-not-made"
     if statement.topology:
         return False
     # Kueue says nothing of topology when it is the victims' nodes that would not do.
