@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support.cluster import reclaimed
 from support.commands import ask, read
-from support.recordings import SMALL, SOAKS, edited, new, old
+from support.recordings import NEWEST, SMALL, SOAKS, edited, new, old
 
 README = Path(__file__).parents[2] / "README.md"
 
@@ -31,6 +31,16 @@ def test_the_soaks_are_reproduced_at_the_rate_that_the_readme_states(recorded):
     assert len(evictions) == int(count)
     assert all(eviction["verification"]["derivedReason"] == eviction["preemptionReason"] for eviction in evictions)
     assert round(100 * verdicts["reproduced"] / len(evictions)) >= int(percent)
+    assert verdicts["contradicted"] == 0
+
+
+def test_partial_admissions_that_are_retried_or_decided_again_in_a_cycle_are_reproduced(recorded):
+    evictions = preemptions(recorded(NEWEST))
+    ours = Counter((eviction["workload"]["uid"], eviction["preemptionReason"]) for eviction in evictions)
+    verdicts = Counter(eviction["verification"]["verdict"] for eviction in evictions)
+
+    assert ours == Counter((logged["victim"]["uid"], logged["reason"]) for logged in NEWEST.expected["preemptions"])
+    assert verdicts["reproduced"] >= 0.99 * len(evictions)
     assert verdicts["contradicted"] == 0
 
 

@@ -65,6 +65,7 @@ SMALL = [each for each in ALL if not each.is_soak]
 SOAKS = [each for each in ALL if each.is_soak]
 VOLCANO = [Recording("v1.15.1", path.name, "volcano") for path in sorted(ROOT.glob("volcano-*/*"))]
 WITH_PODS = [Recording("v0.19.2", path.name, within="with-pods") for path in sorted(ROOT.glob("with-pods/*/*"))]
+NEWEST = Recording("v0.20.0-devel", "soak-partial-admission", within="newest")
 
 
 def with_pods(name):

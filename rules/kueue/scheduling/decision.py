@@ -20,6 +20,11 @@ class Decision(NamedTuple):
     mode: Mode
     height: int  # of the cohort that it borrows from, or 0 if it need not borrow
     search: SearchResult
+    reduced_from: Demand | None = None  # the whole workload, if this decision admits only some of its pods
+
+    @property
+    def whole(self) -> Demand:
+        return self.reduced_from or self.assignment.demand
 
     @property
     def succeeds(self) -> bool:
@@ -36,10 +41,7 @@ def decide(snapshot: Snapshot, demand: Demand) -> Decision:
 
     Mirrors `getInitialAssignments` in pkg/scheduler/scheduler.go.
     """
-    whole = decide_among(snapshot, demand, group_requests(snapshot, demand))
-    if whole.succeeds or not snapshot.behaviour.partial_admission:
-        return whole
-    return _with_fewer_pods(snapshot, demand) or whole
+    return _whole_or_partial(snapshot, demand, group_requests(snapshot, demand))
 
 
 def decide_among(snapshot: Snapshot, demand: Demand, requests: GroupRequests) -> Decision:
@@ -56,8 +58,8 @@ def retries(snapshot: Snapshot, first: Decision) -> Iterator[Decision]:
     A retry resumes after the flavor that was tried last. Kueue keeps that place in memory alone, so any is possible.
     See `NextFlavorToTryForPodSetResource` in pkg/workload/workload.go.
     """
-    for requests in resumed_at_later_flavors(first.requests):
-        yield decide_among(snapshot, first.assignment.demand, requests)
+    for requests in resumed_at_later_flavors(group_requests(snapshot, first.whole)):
+        yield _whole_or_partial(snapshot, first.whole, requests)
 
 
 def smallest(snapshot: Snapshot, demand: Demand) -> Demand:
@@ -68,21 +70,39 @@ def smallest(snapshot: Snapshot, demand: Demand) -> Demand:
     return demand._replace(pod_sets=pod_sets)
 
 
-def _with_fewer_pods(snapshot: Snapshot, demand: Demand) -> Decision | None:
-    """Finds the fewest pods to drop by bisection. Each pod set gives up the same part of what it can spare.
+def _whole_or_partial(snapshot: Snapshot, demand: Demand, requests: GroupRequests) -> Decision:
+    whole = decide_among(snapshot, demand, requests)
+    if whole.succeeds or not snapshot.behaviour.partial_admission:
+        return whole
+    return _with_fewer_pods(snapshot, demand, requests) or whole
+
+
+def _with_fewer_pods(snapshot: Snapshot, demand: Demand, requests: GroupRequests) -> Decision | None:
+    """Finds the fewest pods to drop by bisection, among the flavors that the requests list.
 
     Mirrors `Search` in pkg/scheduler/flavorassigner/podset_reducer.go.
     """
     spare_pods = sum(pod_set.spare_pods for pod_set in demand.pod_sets)
     if not spare_pods:
         return None
+    flavors = {(request.pod_sets[0].name, *request.amounts): request.flavors for request in requests}
 
     def decide_without(dropped: int) -> Decision:
-        pod_sets = tuple(
-            pod_set.scaled_to(pod_set.pods - pod_set.spare_pods * dropped // spare_pods) for pod_set in demand.pod_sets
+        smaller = _with_pods_dropped(demand, dropped)
+        on_the_same_flavors = tuple(
+            request._replace(flavors=flavors.get((request.pod_sets[0].name, *request.amounts), request.flavors))
+            for request in group_requests(snapshot, smaller)
         )
-        smaller = demand._replace(pod_sets=pod_sets)
-        return decide_among(snapshot, smaller, group_requests(snapshot, smaller))
+        return decide_among(snapshot, smaller, on_the_same_flavors)._replace(reduced_from=demand)
 
     fewest_dropped = bisect_left(range(spare_pods + 1), True, key=lambda dropped: decide_without(dropped).succeeds)
     return decide_without(fewest_dropped) if fewest_dropped <= spare_pods else None
+
+
+def _with_pods_dropped(demand: Demand, dropped: int) -> Demand:
+    """Each pod set gives up the same part of what it can spare."""
+    spare_pods = sum(pod_set.spare_pods for pod_set in demand.pod_sets)
+    pod_sets = tuple(
+        pod_set.scaled_to(pod_set.pods - pod_set.spare_pods * dropped // spare_pods) for pod_set in demand.pod_sets
+    )
+    return demand._replace(pod_sets=pod_sets)

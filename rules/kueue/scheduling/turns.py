@@ -49,7 +49,7 @@ class Turns:
             return None
         afterwards = self._snapshot.without(self._victims.values()).keeping(self._kept)
         flavors = tuple(sorted({flavor for flavor, _ in head.assignment.request}))
-        return afterwards, head.assignment.demand._replace(allowed_flavors=flavors)
+        return afterwards, head.whole._replace(allowed_flavors=flavors)
 
     def _overlaps(self, head: Decision) -> bool:
         return any(target.holding.uid in self._victims for target in head.search.targets)

@@ -6,6 +6,7 @@ These err on the side of allowing, since a reason that they rule out can raise a
 from ..preemption import classical, fair
 from ..preemption.candidates import candidates, policy_allows, under_threshold
 from ..preemption.reasons import FAIR_SHARING, IN_COHORT, IN_QUEUE, RECLAMATION, WHILE_BORROWING
+from ..scheduling.decision import smallest
 from ..scheduling.flavors import assign_flavors
 from ..scheduling.requests import group_requests, pinned_to_one_flavor
 from ..snapshot import Snapshot
@@ -38,11 +39,17 @@ def allowed_by_policy(snapshot: Snapshot, demand: Demand, victim: Holding) -> li
 
 
 def allowed_by_state(snapshot: Snapshot, demand: Demand, victim: Holding) -> list[str]:
-    """The reasons that the victim could have been given in this state, under any choice of flavors."""
+    """The reasons that the victim could have been given in this state, under any choice of flavors.
+
+    Under partial admission, a reason that is open to some size is open to the largest or the smallest.
+    """
     allowed_reasons = _fair_reasons if snapshot.behaviour.fair_sharing else _classical_reasons
     reasons: list[str] = []
-    for requests in pinned_to_one_flavor(group_requests(snapshot, demand)):
-        assignment = assign_flavors(snapshot, demand, requests).assignment
+    fewest = smallest(snapshot, demand)
+    sizes = [demand] if fewest is demand else [demand, fewest]
+    choices = ((size, requests) for size in sizes for requests in pinned_to_one_flavor(group_requests(snapshot, size)))
+    for size, requests in choices:
+        assignment = assign_flavors(snapshot, size, requests).assignment
         if not assignment.contested:
             # An admission that we have not seen yet could have made any requested resource contested.
             assignment = assignment._replace(contested=tuple(assignment.request))

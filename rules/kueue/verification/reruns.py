@@ -102,7 +102,8 @@ def _trials(evidence: Evidence, preemptor: Preemptor, told: Statement) -> Iterat
         later = (later for state in states for later in within_the_cycle(evidence, state))
         for state in chain(states, later if distance <= _FARTHEST_CYCLE else ()):
             is_recorded = holders is evidence.holders and state in states
-            if is_recorded or _lacks_as_told(told, state):
+            may_shrink = any(pod_set.spare_pods for pod_set in state.demand.pod_sets)
+            if is_recorded or may_shrink or _lacks_as_told(told, state):
                 decisions = state.possible_decisions(_THROWS if is_recorded else _FEW_THROWS)
                 yield from (_Trial(distance, is_recorded, state, decision) for decision in decisions)
 
@@ -177,7 +178,8 @@ def _may_have_seen(told: Statement, state: PlausibleState, decision: Decision) -
     if not told.victims:
         return True  # The message is not about this decision.
     names_the_contested = not told.shortfalls or told.shortfalls.keys() >= set(decision.assignment.contested)
-    is_like_the_message = _lacks_as_told(told, state) and (names_the_contested or len(state.demand.pod_sets) > 1)
+    as_decided = state._replace(demand=decision.assignment.demand)
+    is_like_the_message = _lacks_as_told(told, as_decided) and (names_the_contested or len(state.demand.pod_sets) > 1)
     return told.victims == len(decision.search.targets) and is_like_the_message
 
 

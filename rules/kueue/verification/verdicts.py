@@ -10,7 +10,7 @@ from ..preemption.reasons import IN_COHORT, IN_QUEUE, REASONS
 from ..scheduling.requests import group_requests, uses_topology
 from .allowed import agrees, allowed_by_policy, allowed_by_state
 from .evidence import Evidence, Obstacle, Preemptor
-from .reruns import PlausibleState, nearby_states, recorded_states, rerun, states_under_other_gates
+from .reruns import PlausibleState, nearby_states, recorded_states, rerun, states_under_other_gates, within_the_cycle
 
 
 class Judgement(NamedTuple):
@@ -63,7 +63,8 @@ def _judge_unreproduced(
     if policy_allows_it:
         if obstacle := _beyond_quota(likeliest, preemptor.state):
             return Judgement("unverifiable", derived, obstacle)
-        if _some_state_allows(states_again, reported):
+        in_the_cycle = (later for state in recorded for later in within_the_cycle(evidence, state))
+        if _some_state_allows(chain(states_again, in_the_cycle), reported):
             return Judgement("consistent", derived)
 
     # The message's own paths show whether there was one queue or two, whatever else we may have missed.
