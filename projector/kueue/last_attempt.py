@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ...events.event import Event
 from ...events.facts.kueue import workloads as facts
+from ...events.facts.kueue.queues import FlavorConfigured, QuotaConfigured
 from ...rules.kueue.quota.ledger import Ledger
 from ...rules.kueue.scheduling.requests import uses_topology
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
@@ -48,6 +49,7 @@ def last_attempt(history: KueueHistory, demand: Demand, is_first_in_line: bool) 
         or bool(node_changes)
         or not set(certain) == set(possible) == set(recording.holding_now()),
         is_edited=any(not is_first_in_line or now - time <= _PATIENCE_SECONDS for time in edits),
+        may_be_reconfigured=said.reconstructed and recording.has_newer_quota_or_flavor(),
         is_settled=now - last_change > _PATIENCE_SECONDS,
         on_nodes=on_nodes,
     )
@@ -61,6 +63,7 @@ class _Recording:
         self._version = LATEST.point if history.moment.version is None else history.moment.version
         roots = history.setup.competing_roots(history.snapshot.behaviour, demand.queue)
         self._queues = {node.name: node for root in roots for node in root.walk() if node.is_queue}
+        self._tree = {node.name for root in roots for node in root.walk()}
         self._events = [event for event in history.events_of(demand.uid) if event.resource_version <= self._version]
         self.said: Event = next(event for event in reversed(self._events) if isinstance(event.fact, facts.LeftPending))
         self.written = max(self.said.time, history.log.clock(history.stream, self.said.resource_version))
@@ -105,6 +108,14 @@ class _Recording:
             if is_unseen:
                 edits.append((row.version, row.time))
         return [max(time, history.log.clock(history.stream, version)) for version, time in edits]
+
+    def has_newer_quota_or_flavor(self) -> bool:
+        """Whether one may have been edited during the wait. A list does not always tell when that last happened."""
+        return any(
+            (not row.backdated or row.time > self._joined_time) and row.version <= self._version
+            for row, fact in self._history.settings.changes
+            if isinstance(fact, FlavorConfigured) or (isinstance(fact, QuotaConfigured) and fact.name in self._tree)
+        )
 
     def holding_now(self) -> list[SpanRow]:
         moment = self._history.moment

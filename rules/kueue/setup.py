@@ -54,6 +54,24 @@ class Setup:
         """The gates that are known to be set so that Kueue may decide otherwise than our rules."""
         return unmodelled(self.gates)
 
+    def unknown_fields(self, queue: ResourceNode, local_queue: tuple[str, str]) -> tuple[str, ...]:
+        """Those of the objects that a workload goes through: its two queues, their cohorts and their flavors."""
+        flavors = (self.flavors.get(flavor.name) for group in queue.spec.groups for flavor in group.flavors)
+        by_kind = {
+            "LocalQueue": [self.local_queues.get(local_queue)],
+            "ClusterQueue": [self.queues[queue.name]],
+            "Cohort": [node.spec for node in queue.lineage if isinstance(node.spec, facts.CohortConfigured)],
+            "ResourceFlavor": list(flavors),
+        }
+        paths = (
+            f"{kind}.spec.{field}"
+            for kind, specs in by_kind.items()
+            for spec in specs
+            if spec
+            for field in spec.unknown_fields
+        )
+        return tuple(dict.fromkeys(paths))
+
     @cached_property
     def queues_by_usage(self) -> frozenset[str]:
         """The queues that ask for admission fair sharing, unless Kueue is known to have it switched off."""

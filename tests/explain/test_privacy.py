@@ -237,7 +237,7 @@ ALLOWED = {
     "kueue.answers.explanations.Exposure": "exposed risks quota",
     "kueue.answers.explanations.Overtaken": "time rule by priority_counts",
     "kueue.answers.explanations.PodsLost": "time has_pod_priority",
-    "kueue.answers.evictions.PriorityPart": "role preemptor_was",
+    "kueue.answers.evictions.PriorityPart": "role preemptor_was counts_boosts",
     "kueue.answers.pending.Remedy": "kind size setting preempts pods",
     "kueue.answers.explanations.Risk": "reason reach now",
     "kueue.answers.pending.Rival": """workload amounts evicted_at eviction_reason reclaimed_pods idle idle_since
@@ -265,7 +265,7 @@ ALLOWED = {
     "kueue.answers.pending.PartialAdmission": "pods fewest",
     "kueue.answers.pending.Placement": "pod_set flavor",
     "kueue.answers.pending.TopologyFailure": "problem name level fitting wanted unit nodes excluded",
-    "kueue.answers.pending.UnsuitableFlavor": "flavor kind detail",
+    "kueue.answers.pending.UnsuitableFlavor": "flavor kind detail could_hold",
     "kueue.answers.places.FailedNode": "name fate",
     "kueue.answers.places.JobPlacement": "pod_sets waited replacements",
     "kueue.answers.places.LostPlace": "quota_was_free places preemptor_took_it",

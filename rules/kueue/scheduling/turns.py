@@ -57,7 +57,7 @@ class Turns:
         else:
             return None
         flavors = tuple(sorted({flavor for flavor, _ in head.assignment.request}))
-        return afterwards, head.assignment.demand._replace(allowed_flavors=flavors)
+        return afterwards, head.whole._replace(allowed_flavors=flavors)
 
     def _looks_for_other_victims(self, head: Decision) -> bool:
         return self._snapshot.behaviour.recomputes_overlaps and self._overlaps(head)
