@@ -7,7 +7,7 @@ from fastapi.routing import APIRoute
 from prometheus_client.parser import text_string_to_metric_families
 from queuewhy.projector import ingest
 from support.commands import run
-from support.recordings import new
+from support.recordings import new, with_pods
 from support.service import Service
 
 from released.answers import alternatives, keys, type_traits
@@ -71,10 +71,11 @@ def metrics(samples):
 
 @cache
 def _served(folder):
-    """Asks a real service, of two clusters that together give every metric something to count."""
+    """Asks a real service, of three clusters that together give every metric something to count."""
     db = folder / "served.db"
     for name in ("preemption-cycle", "evicted-pods-ready-timeout"):
         ingest(db, new(name).folder / "watch.jsonl.xz", cluster=name)
+    ingest(db, with_pods("pod-crashed").folder / "watch.jsonl.xz", cluster="pod-crashed")
     with Service(db, "--no-watch", "--no-auth") as service:
         service.ready()
         return {path: service.get(path) for path in [*REQUESTS, "/metrics"]}
