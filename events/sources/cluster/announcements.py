@@ -11,7 +11,7 @@ _STOPS = "Preempted", "Evicted", "TaintManagerEviction"
 _REASONS = *_STOPS, "NodeNotReady"
 EVENT_SELECTORS = tuple(f"involvedObject.kind=Pod,reason={reason}" for reason in _STOPS)
 HINDSIGHT_SELECTORS = ("involvedObject.kind=Pod,reason=NodeNotReady",)
-_PREEMPTED = re.compile(r"Preempted by (?:pod ([0-9a-f-]{36})|.*) on node ([a-z0-9.-]{1,253})$")
+_PREEMPTED = re.compile(r"Preempted by (?:pod ([0-9a-f-]{36})|.*) on node ([a-z0-9.-]{1,253})")
 
 
 def is_wanted(event: Object) -> bool:
