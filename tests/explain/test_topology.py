@@ -190,4 +190,4 @@ def test_the_report_sets_idle_gpus_against_the_largest_request(recorded):
         (flavor,) = records.administrator().report().fragmentation
     assert (flavor.total, flavor.idle) == (64, 40)
     assert [(level.largest, level.in_whole_nodes) for level in flavor.levels] == [(40, 32), (20, 16), (10, 8), (8, 8)]
-    assert 'aria-label="one rack: 10, 8 in whole nodes"' in run("report", "--out", "-", "--db", db).stdout
+    assert 'aria-label="one rack: 10 (8 in whole nodes)"' in run("report", "--out", "-", "--db", db).stdout
