@@ -57,7 +57,8 @@ def node_failure(history: KueueHistory, row: EvictionRow, analysis: EvictionAnal
     # A second failure evicts it at once, and then only the message has that node. A name counts if it was the job's.
     named = row.message.rpartition(": ")[2].replace(",", " ").split()
     assigned = (event.fact for event in history.events_of(row.uid) if isinstance(event.fact, TopologyAssigned))
-    own = {domain.values[-1] for fact in assigned for place in fact.pod_sets.values() for domain in place.domains}
+    domains = (domain for fact in assigned for place in fact.pod_sets.values() for domain in place.domains)
+    own = {value for domain in domains for value in domain.values}
     names = sorted(own.intersection(named))
     if not names:
         return None

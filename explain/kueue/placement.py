@@ -61,7 +61,7 @@ def _paths(history: KueueHistory, place: Place, levels: Path) -> list[Path]:
         return [leaf for leaf, _ in place.leaves]
     all_labels = (node.labels or {} for node in history.cluster_objects.nodes(history.moment, with_pods=False))
     by_hostname = {labels.get(HOSTNAME): labels for labels in all_labels}
-    paths = [tuple(by_hostname.get(leaf[-1], {}).get(level, "") for level in levels) for leaf, _ in place.leaves]
+    paths = [tuple(by_hostname.get("".join(leaf), {}).get(level, "") for level in levels) for leaf, _ in place.leaves]
     return paths if all(map(all, paths)) else []
 
 
@@ -121,10 +121,10 @@ def _replacements(history: KueueHistory, spans: list[SpanRow], pod_sets: dict[st
         nodes = history.nodes_at(Moment.after(after.from_version, after.from_time))
         for leaf in sorted(leaves_of(places_in(before)) - leaves_of(places_in(after))):
             # A pod set that had no other node is free to go to any domain.
-            bound = (pod_sets[name].topology for name, leaves in earlier.items() if leaf in leaves and len(leaves) > 1)
+            bound = (pod_set.topology for name, pod_set in pod_sets.items() if {leaf} < earlier.get(name, {}).keys())
             yield Replacement(
                 time=to_datetime(after.from_time),
-                node=failed_node(nodes, leaf[-1]),
+                node=failed_node(nodes, "/".join(leaf)),
                 replaced_by=place_names(gained),
                 level=next((request.required for request in bound if request), None),
             )

@@ -74,7 +74,7 @@ def sequel(history: KueueHistory, eviction: EvictionRow) -> Sequel | None:
         is_evicted_again = any(
             eviction.version < row.version < (start.from_version if start else FOREVER) for row in again
         )
-        is_elsewhere = took_its_place if start else left.isdisjoint(leaves_of(places_in(comeback)))
+        is_elsewhere = took_its_place or left.isdisjoint(leaves_of(places_in(comeback)))
         came_first = is_evicted_again or not is_elsewhere
     return Sequel(start.from_time if start else None, came_first, took_its_place)
 

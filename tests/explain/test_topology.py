@@ -117,6 +117,15 @@ def test_a_wait_in_a_fragmented_cluster(why):
     assert (full["idleOnNodes"][0]["amount"], len(full["blockers"])) == ("40", 4)
 
 
+def test_a_dump_explains_a_wait_as_the_watch_does(db):
+    recording = with_pods("tas-fragmented")
+    events = {event["object"]["metadata"]["uid"]: event for event in map(json.loads, recording.lines())}
+    items = [event["object"] for event in events.values() if event["type"] != "DELETED"]
+    recording.ingest(db, [json.dumps({"apiVersion": "v1", "kind": "List", "items": items})])
+    pending = ask(db, "why", *WAITER)["pending"]
+    assert (pending["room"]["fitting"], pending["outlook"], pending["check"]) == (1, "not-yet", "agrees")
+
+
 def test_no_rack_has_three_nodes(why):
     pending = why("tas-fragmented", "baltic-asr-pretrain", "-n", "speech-research")["pending"]
     assert (pending["outlook"], pending["room"]["atBest"], pending["check"]) == ("never", 2, "agrees")

@@ -1,5 +1,8 @@
 """Placement, worked out by hand. Nodes are named BLOCK-RACK-NODE, and a bare number is of GPUs."""
 
+from collections import Counter
+from random import Random
+
 import pytest
 from queuewhy.events.facts.cluster import Taint
 from queuewhy.events.facts.kueue.queues import (
@@ -232,3 +235,28 @@ UNKNOWN = {
 def test_placement_is_unknown_with(snapshot, pod_set):
     assert is_placement_unknown(snapshot, demand(snapshot, pod_set))
     assert not is_placement_unknown(cluster(UNEVEN), demand(cluster(UNEVEN), pods(1)))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_placement_is_whole_fits_and_keeps_to_what_was_asked(seed):
+    chance, places_found = Random(seed), 0
+    for _ in range(40):
+        gpus = {f"{block}-{rack}-{name}": chance.randrange(9) for block in "ab" for rack in "12" for name in "xyz"}
+        asked = chance.choice([{"required": "block"}, {"required": "rack"}, {"preferred": "rack"}, {}])
+        slices = chance.choice([[], [("rack", 2)], [(HOSTNAME, 2)], [("rack", 4), (HOSTNAME, 2)]])
+        pod_sets = [pods(4 * chance.randint(1, 3), chance.randint(1, 3), slices=slices, group="g", **asked)]
+        pod_sets += chance.choice([[], [pods(1, chance.randrange(6), "leader", group="g", **asked)]])
+        places = placed(cluster(nodes(**gpus)), *pod_sets)
+        if isinstance(places, int):
+            continue
+        places_found += 1
+        assert [sum(places[pod_set.name].values()) for pod_set in pod_sets] == [pod_set.count for pod_set in pod_sets]
+        for name, amount in gpus.items():
+            assert sum(places[pod_set.name].get(name, 0) * pod_set.requests["gpu"] for pod_set in pod_sets) <= amount
+        width = {"block": 1, "rack": 3, HOSTNAME: 5}
+        if "required" in asked:
+            assert len({name[: width[asked["required"]]] for leaves in places.values() for name in leaves}) == 1
+        for level, size in slices:
+            by_domain = Counter(name[: width[level]] for name in Counter(places["main"]).elements())
+            assert all(count % size == 0 for count in by_domain.values())
+    assert places_found

@@ -71,7 +71,7 @@ class _Search:
             ]
             if fitting:
                 *_, tightest = min(fitting)
-                return level, [_Share(tightest, pods.workers.count, has_leader)]
+                return level, [_Share(tightest, pods.slices * pods.slice_sizes[0], has_leader)]
             if level == 0 or pods.is_unconstrained:
                 return level, list(self._share_out(level, range(len(counts)), pods.workers.count, has_leader))
             level -= 1

@@ -1,7 +1,6 @@
 """A Workload's topology request and assignment are stored whole."""
 
 import json
-from itertools import groupby
 
 import pytest
 from support.cluster import Cluster
@@ -48,7 +47,8 @@ def test_the_assignments_are_those_in_kueues_log(recording, recorded):
         for uid, data in stored(recorded(recording), "workload.topology-assigned")
         if not data.get("unhealthy_nodes")
     ]
-    ours = [assigned for assigned, _ in groupby(ours)]  # An eviction clears `unhealthy_nodes`, and changes no place.
+    # An eviction clears `unhealthy_nodes`, which repeats the assignment.
+    ours = [assigned for index, assigned in enumerate(ours) if assigned not in ours[:index]]
     assert ours == [(each["uid"], each["pod_sets"][0]["nodes"]) for each in recording.expected["quota_reservations"]]
 
 
