@@ -1,12 +1,13 @@
 """Measures a cluster of 1,213 nodes and 20,000 pods: the service's memory, what idle updates store, and `why`.
 
-The nodes are made up. To use those of a trace, put it in the kept folder as `nodes.csv.gz`, with the columns `sn`,
+The nodes are made up. QUEUEWHY_BENCHMARK_NODES may name a trace's instead: a .csv.gz with the columns `sn`,
 `cpu_milli`, `memory_mib` and `gpu`.
 """
 
 import csv
 import gzip
 import json
+import os
 import re
 import sys
 import tempfile
@@ -29,8 +30,8 @@ PODS_OF_A_JOB, WRITERS, IDLE_UPDATES = 16, 4, 500
 ENVIRONMENT = [{"name": f"SETTING_{number}", "value": "x" * 60} for number in range(40)]  # Real pods have about 5 kB.
 
 
-def node_shapes(folder):
-    if (trace := folder / "nodes.csv.gz").exists():
+def node_shapes():
+    if trace := os.environ.get("QUEUEWHY_BENCHMARK_NODES"):
         with gzip.open(trace, "rt") as file:
             return list(csv.DictReader(file))
     shape = {"cpu_milli": 96_000, "memory_mib": 393_216}
@@ -128,6 +129,6 @@ def measure_service(folder, shapes):
 
 
 def measure(folder):
-    shapes = node_shapes(folder)
+    shapes = node_shapes()
     measure_why(folder, shapes)
     measure_service(folder, shapes)
