@@ -1,8 +1,9 @@
 """Calls the macros of `templates/wording`, which give plain sentences for every format to lay out."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Generator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cache
 from importlib.resources import files
 
@@ -15,6 +16,7 @@ from .formats import FILTERS, plain
 Rows = list[tuple[str, str]]
 _CACHE_FILES = "queuewhy-%s.cache"
 _SPACE_BEFORE_MARK = re.compile(r" (?=[,.;:](?: |$))")
+_SERVED = ContextVar("served", default=False)
 
 
 class _TemplateCache(BytecodeCache):
@@ -45,7 +47,23 @@ def environment(folder: str, autoescape: bool) -> Environment:
         lstrip_blocks=autoescape,
     )
     jinja.filters.update(FILTERS)  # pyright: ignore[reportUnknownMemberType]
+    jinja.globals["served"] = served  # pyright: ignore[reportUnknownMemberType, reportArgumentType]
     return jinja
+
+
+def served() -> bool:
+    """Whether the reader is on one of the service's pages, and so has links and controls but no command line."""
+    return _SERVED.get()
+
+
+@contextmanager
+def serving() -> Generator[None]:
+    """Words the answers that are made or rendered within it for the service's pages."""
+    token = _SERVED.set(True)
+    try:
+        yield
+    finally:
+        _SERVED.reset(token)
 
 
 @cache

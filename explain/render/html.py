@@ -14,7 +14,7 @@ from ..answers.whatif import WhatIf
 from ..formats import plain
 from ..reasons import DISRUPTION_CAUSES
 from ..schedulers import explainer_type
-from ..wording import environment, rows, say, word
+from ..wording import environment, rows, say, served, word
 from . import charts, explanations, tables, whatif
 
 _PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenant", WhatIf: "whatif"}
@@ -26,7 +26,14 @@ def as_html(answer: Answer) -> str:
 
 
 def page(name: str, **values: object) -> str:
-    return _environment().get_template(f"{name}.html.j2").render({"frame": "page.html.j2", "site": None} | values)
+    """`opened` is the id of the eviction or disruption that the reader came for."""
+    saved = {"frame": "page.html.j2", "site": None, "opened": None}
+    return _environment().get_template(f"{name}.html.j2").render(saved | values)
+
+
+def link(text: str, key: str) -> Markup:
+    """Says which job or incident some words stand for, by a workload's UID or an id. The service makes it a link."""
+    return Markup('<a data-key="{}">{}</a>').format(plain(key), plain(text)) if served() else Markup.escape(plain(text))
 
 
 def styles() -> str:
@@ -39,7 +46,7 @@ def _environment() -> Environment:
     jinja.finalize = _printable
     shared: dict[str, Any] = jinja.globals  # pyright: ignore[reportUnknownMemberType]
     shared.update(charts=charts, tables=tables, whatif=whatif, explainer=explainer_type, word=word, rows=rows, say=say)
-    shared.update(all_reasons=lambda: all_reasons() | DISRUPTION_CAUSES, explanations=explanations)
+    shared.update(all_reasons=lambda: all_reasons() | DISRUPTION_CAUSES, explanations=explanations, link=link)
     return jinja
 
 
