@@ -56,6 +56,7 @@ class QueueState(Part):
     weight: float = 1
     share: int | float | None = None
     exact_share: float | None = None
+    share_resource: str | None = None  # the one that gives it its share
     reserving: int = 0
     pending: int = 0
     resources: list[QueueAccount | ResourceState]

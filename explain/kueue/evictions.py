@@ -7,8 +7,9 @@ from ...projector.kueue.history import KueueHistory
 from ...projector.queries.evictions import Judged
 from ...projector.rows import EvictionRow, RemoteStop
 from ...rules.kueue.preemption import fair
-from ...rules.kueue.verification.choice import Ground, grounds, spared
-from ...rules.kueue.verification.reruns import Rerun
+from ...rules.kueue.scheduling.flavors import Mode
+from ...rules.kueue.verification.choice import Ground, grounds, highest_shares, spared
+from ...rules.kueue.verification.reruns import Rerun, recorded_states
 from ..amounts import amounts, in_order, maybe_time
 from ..answers.base import Amount, Time
 from ..answers.queues import QueueState, QuotaUse
@@ -17,9 +18,11 @@ from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers.evictions import (
     AdminAdvice,
     AdminExplained,
+    AdminRerun,
     AdminShares,
     AdminVictim,
     Advice,
+    ComparedShare,
     FailedCheck,
     PriorityPart,
     Rule,
@@ -30,7 +33,8 @@ from .answers.evictions import (
 from .answers.places import LostPlace, NodeFailure, PreemptorsPods
 from .eviction_analysis import EvictionAnalysis
 from .eviction_places import lost_place, node_failure, preemptors_pods, restarted_on
-from .queues import compared_shares, quota_use, with_cohorts
+from .queues import quota_use, with_cohorts
+from .shares import as_compared, compared_shares, keys_behind, victims_side
 
 _MOST_SPARED = 10
 
@@ -50,6 +54,8 @@ class _AnalysisFields(TypedDict, total=False):
     priority: PriorityPart | None
     preemptor_within_nominal: bool
     chosen_because: list[Ground]
+    compared_share: ComparedShare | None
+    highest_shares: list[ComparedShare]
     spared: list[Spared]
     came_back_first: bool
     place: LostPlace | None
@@ -62,6 +68,7 @@ class _AdminFields(TypedDict, total=False):
     preemptors_pods: PreemptorsPods | None
     other_victims: list[AdminVictim]
     shares: AdminShares | None
+    rerun_chose: AdminRerun | None
     queues: list[QueueState]
     preemptor_ran: bool
     preemptor_started_at: Time | None
@@ -129,6 +136,8 @@ def _analysis_fields(viewer: Viewer[KueueHistory], row: EvictionRow, analysis: E
         fields["came_back_first"] = sequel.victim_came_first
     if rerun := analysis.rerun:
         fields["chosen_because"] = grounds(rerun)
+        fields["compared_share"] = victims_side(rerun)
+        fields["highest_shares"] = list(map(as_compared, highest_shares(rerun)))
         fields["spared"] = _spared(viewer, rerun)
         snapshot, preemptor, victim = rerun.plausible
         if victim.queue is not preemptor.queue:
@@ -138,9 +147,6 @@ def _analysis_fields(viewer: Viewer[KueueHistory], row: EvictionRow, analysis: E
 
 def _admin_fields(viewer: AdminViewer[KueueHistory], judged: Judged, analysis: EvictionAnalysis) -> _AdminFields:
     fields = _AdminFields()
-    if contested := analysis.contested:
-        both_queues = [contested.queue, analysis.preempting_queue or contested.queue]
-        fields["queues"] = with_cohorts(analysis.snapshot, both_queues, contested.keys)
     if sequel := analysis.sequel:
         fields["preemptor_ran"] = sequel.preemptor_started is not None
         fields["preemptor_started_at"] = maybe_time(sequel.preemptor_started)
@@ -155,7 +161,26 @@ def _admin_fields(viewer: AdminViewer[KueueHistory], judged: Judged, analysis: E
         fields["request"] = amounts(rerun.decision.assignment.request)
         fields["preemptors_pods"] = preemptors_pods(rerun)
         fields["shares"] = compared_shares(snapshot, rerun.decision.assignment, victim)
+    if contested := analysis.contested:
+        both_queues = [contested.queue, analysis.preempting_queue or contested.queue]
+        keys = contested.keys + keys_behind(fields.get("shares"))
+        fields["queues"] = with_cohorts(analysis.snapshot, both_queues, keys)
+    if judged.verdict.verdict in ("consistent", "contradicted"):
+        fields["rerun_chose"] = _rerun_chose(viewer, analysis)
     return fields
+
+
+def _rerun_chose(viewer: AdminViewer[KueueHistory], analysis: EvictionAnalysis) -> AdminRerun | None:
+    recorded = next(recorded_states(analysis.evidence), None)
+    if recorded is None:
+        return None
+    decision = recorded.run()
+    victims = [
+        AdminVictim(workload=workload, preemption_reason=reason)
+        for holding, reason in decision.search.targets
+        if (workload := viewer.workload(holding.uid, holding.queue.name, holding.priority))
+    ]
+    return AdminRerun(victims=victims, fits=decision.mode == Mode.FIT)
 
 
 def _spared(viewer: Viewer[KueueHistory], rerun: Rerun) -> list[Spared]:

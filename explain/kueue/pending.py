@@ -12,7 +12,8 @@ from .pending_analysis import PendingAnalysis
 from .pending_cause import CauseFields, cause_fields
 from .pending_queue import queue_fields
 from .places import as_failure, idle_on_nodes, other_pods
-from .queues import compared_shares, with_cohorts
+from .queues import with_cohorts
+from .shares import compared_shares
 
 
 def tenant_pending(viewer: TenantViewer[KueueHistory], analysis: PendingAnalysis) -> TenantPending:

@@ -6,18 +6,16 @@ from typing import TypedDict
 
 from ...events.quantity import to_quantity
 from ...projector.kueue.history import KueueHistory
-from ...rules.kueue.preemption import fair
-from ...rules.kueue.quota.shares import Share
+from ...rules.kueue.quota.shares import dominant_resource
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.workloads import FlavorAssignment, Holding, RecordedHolding
+from ...rules.kueue.workloads import RecordedHolding
 from ...rules.terms import FlavorResource
 from ..amounts import in_order, maybe_quantity
 from ..answers.base import Quantity
 from ..answers.queues import QueueCondition, QueueState, QuotaUse, ResourceState, Scheduler
 from ..wording import say
-from .answers.evictions import AdminShares
 
 
 class _QuotaFields(TypedDict):
@@ -62,20 +60,6 @@ def with_cohorts(snapshot: Snapshot, queues: list[ResourceNode], keys: list[Flav
     return [_queue_state(snapshot, node, keys, {}) for root in roots for node in root.walk() if node in wanted]
 
 
-def compared_shares(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> AdminShares | None:
-    preempting_queue = assignment.demand.queue
-    if not snapshot.behaviour.fair_sharing or victim.queue is preempting_queue:
-        return None
-    preemptor_side, victim_side = fair.compared_nodes(snapshot, assignment, victim)
-    return AdminShares(
-        preemptor_side=preemptor_side.name,
-        preemptor_share=_finite(snapshot.share(preemptor_side, preempting_queue, assignment.request)),
-        victim_side=victim_side.name,
-        victim_share=_finite(snapshot.share(victim_side)),
-        victim_share_after=_finite(snapshot.without([victim]).share(victim_side)),
-    )
-
-
 def _queue_state(
     snapshot: Snapshot, node: ResourceNode, keys: list[FlavorResource] | None, pending: Mapping[str | None, int]
 ) -> QueueState:
@@ -85,6 +69,7 @@ def _queue_state(
     shown = in_play if keys is None else in_play.intersection(keys)
     has_share = snapshot.behaviour.fair_sharing and (node.is_queue or snapshot.behaviour.tree_shares)
     share = snapshot.share(node) if has_share else None
+    dominant = dominant_resource(snapshot.ledger, node, snapshot.behaviour) if has_share else None
     return QueueState(
         name=node.name,
         scheduler="kueue",
@@ -94,7 +79,8 @@ def _queue_state(
         condition=_condition(snapshot.setup, node),
         weight=node.spec.weight,
         share=share.displayed if share else None,
-        exact_share=_finite(share) if share else None,
+        exact_share=share.finite if share else None,
+        share_resource=dominant.resource if dominant else None,
         reserving=sum(len(snapshot.by_queue.get(queue, ())) for queue in queues_below),
         pending=sum(pending.get(queue.name, 0) for queue in queues_below),
         resources=[_resource_state(snapshot, node, key) for key in in_order(shown)],
@@ -122,10 +108,6 @@ def _quota_fields(snapshot: Snapshot, node: ResourceNode, key: FlavorResource) -
         borrowing_limit=maybe_quantity(resource, quota.borrowing_limit),
         lending_limit=maybe_quantity(resource, quota.lending_limit),
     )
-
-
-def _finite(share: Share) -> float | None:
-    return None if share.infinite else share.value
 
 
 def _condition(setup: Setup, node: ResourceNode) -> QueueCondition:

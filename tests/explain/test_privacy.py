@@ -247,8 +247,10 @@ ALLOWED = {
     "kueue.answers.evictions.Spared": "workload shelter flavor",
     "kueue.answers.evictions.TenantExplained": f"""{EVICTION} quota quota_is_partial rule priority
         preemptor_within_nominal chosen_because spared advice loop_length came_back_first failed_checks remote_stop
+        compared_share highest_shares
         worker_cluster more_than_borrowed place node_failure restarted_on""",
     "kueue.answers.evictions.FailedCheck": "name said",
+    "kueue.answers.evictions.ComparedShare": "node is_cohort",
     "kueue.answers.explanations.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions
         exposure overtaken pods_lost pod_deleted part_of scale_up variants leftover worker unqueued last_wait
         placement unplaced awaits_pods_ready deleted_while_running""",

@@ -11,7 +11,7 @@ from ....projector.rows import RemoteStop
 from ....rules.kueue.verification.advice import AdviceKind
 from ....rules.kueue.verification.choice import Ground, Shelter
 from ...answers import evictions as shared_evictions
-from ...answers.base import Amount, Part, Time, Workload
+from ...answers.base import Amount, Part, Quantity, Time, Workload
 from ...answers.queues import QueueState, QuotaUse
 from ...wording import say
 from .places import LostPlace, NodeFailure, PreemptorsPods
@@ -70,6 +70,13 @@ class AdminAdvice(Advice):
     priority: int | None = None
 
 
+class ComparedShare(Part):
+    """The victim's queue, or a cohort above it, where fair sharing compared that one's share with another."""
+
+    node: str
+    is_cohort: bool
+
+
 class FailedCheck(Part):
     """An admission check that rejected the workload, or asked for a retry."""
 
@@ -93,6 +100,8 @@ class KueueExplained(shared_evictions.Explained):
     priority: PriorityPart | None = None
     preemptor_within_nominal: bool | None = None
     chosen_because: list[Ground] = []
+    compared_share: ComparedShare | None = None  # with that of the preemptor's side
+    highest_shares: list[ComparedShare] = []  # with those of the other candidates
     spared: list[Spared] = []
     loop_length: int = 0
     came_back_first: bool = False
@@ -121,6 +130,21 @@ class AdminVictim(Part):
     preemption_reason: str | None
 
 
+class AdminRerun(Part):
+    """What our rules decide on the recorded state. With no `victims`, the preemptor either `fits` or has to wait."""
+
+    victims: list[AdminVictim]
+    fits: bool
+
+
+class DominantResource(Part):
+    """What gives a queue or a cohort its share: `borrowed`, in thousandths of `lendable`, divided by `weight`."""
+
+    borrowed: list[Amount]
+    lendable: Quantity
+    weight: float
+
+
 class AdminShares(Part):
     """The shares that were compared. The preemptor's side counts it as admitted."""
 
@@ -129,6 +153,8 @@ class AdminShares(Part):
     victim_side: str
     victim_share: float | None
     victim_share_after: float | None
+    preemptor_resource: DominantResource | None = None
+    victim_resource: DominantResource | None = None
 
 
 class AdminExplained(KueueExplained, shared_evictions.AdminExplained):
@@ -137,6 +163,7 @@ class AdminExplained(KueueExplained, shared_evictions.AdminExplained):
     preemptors_pods: PreemptorsPods | None = None
     other_victims: list[AdminVictim] = []
     shares: AdminShares | None = None
+    rerun_chose: AdminRerun | None = None  # where that is not what Kueue did
     queues: list[QueueState] = []
     preemptor_ran: bool | None = None
     preemptor_started_at: Time | None = None

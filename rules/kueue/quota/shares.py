@@ -7,6 +7,7 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
+from ...terms import Use
 from ..versions import Behaviour
 from .ledger import Ledger
 from .tree import ResourceNode
@@ -24,9 +25,21 @@ class Share(NamedTuple):
     value: float
 
     @property
+    def finite(self) -> float | None:
+        return None if self.infinite else self.value
+
+    @property
     def displayed(self) -> int:
         """The number in `status.fairSharing.weightedShare`. Mirrors `roundedWeightedShare`."""
         return LARGEST if self.infinite else math.ceil(self.value)
+
+
+class Dominant(NamedTuple):
+    """What a node borrows of one resource on each flavor, and how much of it there is to borrow."""
+
+    resource: str
+    borrowed: Use
+    lendable: int
 
 
 NO_SHARE = Share(infinite=False, value=0)
@@ -45,11 +58,8 @@ def share(ledger: Ledger, node: ResourceNode, behaviour: Behaviour) -> Share:
         return _INFINITE
     # Flavors are added up, but spare quota in one does not make up for borrowing in another.
     borrowed: dict[str, int] = {}
-    for key, used in ledger.use(node).items():
-        excess = used - node.subtree.get(key, 0)
-        if excess > 0:
-            _, resource = key
-            borrowed[resource] = borrowed.get(resource, 0) + excess
+    for (_, resource), excess in _excess(ledger, node).items():
+        borrowed[resource] = borrowed.get(resource, 0) + excess
     if not borrowed:
         return NO_SHARE
     lendable = _lendable(node.parent, behaviour.tree_shares)
@@ -59,6 +69,23 @@ def share(ledger: Ledger, node: ResourceNode, behaviour: Behaviour) -> Share:
     # Kueue compares unrounded floats, so the order of operations matters.
     ratio = max((amount * 1000.0 / total for amount, total in fractions), default=0.0)
     return Share(False, ratio / weight) if weight else Share(ratio > 0, ratio)
+
+
+def dominant_resource(ledger: Ledger, node: ResourceNode, behaviour: Behaviour) -> Dominant | None:
+    """The resource that gives the node its share. None if it borrows nothing."""
+    if node.parent is None:
+        return None
+    excess, lendable = _excess(ledger, node), _lendable(node.parent, behaviour.tree_shares)
+    candidates = [
+        Dominant(resource, {key: amount for key, amount in excess.items() if key[1] == resource}, lendable[resource])
+        for resource in sorted({resource for _, resource in excess if lendable.get(resource)})
+    ]
+    return max(candidates, key=lambda candidate: sum(candidate.borrowed.values()) / candidate.lendable, default=None)
+
+
+def _excess(ledger: Ledger, node: ResourceNode) -> Use:
+    quota = node.subtree
+    return {key: excess for key, used in ledger.use(node).items() if (excess := used - quota.get(key, 0)) > 0}
 
 
 def _integer_share(fractions: list[tuple[int, int]], weight: float, behaviour: Behaviour) -> Share:

@@ -15,6 +15,7 @@ Ground = Literal[
     "only-candidate",
     "all-needed",
     "highest-share",
+    "highest-branch-share",
     "other-queues-first",
     "lowest-priority",
     "most-recent",
@@ -42,20 +43,17 @@ def grounds(rerun: Rerun) -> list[Ground]:
     """Each ground is given only if it holds against every candidate that the search passed over."""
     snapshot, demand, victim = rerun.plausible
     search = rerun.decision.search
-    candidates = search.candidates
-    taken = {target.holding.uid for target in search.targets} | {holding.uid for holding in search.put_back}
-    passed_over = [candidate for candidate in candidates if candidate.uid not in taken and not candidate.evicted]
+    passed_over = _passed_over(rerun)
     if not passed_over and not search.put_back:
-        return ["only-candidate" if len(candidates) == 1 else "all-needed"]
+        return ["only-candidate" if len(search.candidates) == 1 else "all-needed"]
 
     # Priority and age only rank the victim among its peers. Fair sharing picks a queue first, and classical
     # preemption puts all other queues before the preemptor's.
     true_grounds: list[Ground] = []
     if snapshot.behaviour.fair_sharing:
         peers = [candidate for candidate in passed_over if candidate.queue is victim.queue]
-        other_queues = {candidate.queue for candidate in passed_over} - {victim.queue, demand.queue}
-        if other_queues and all(_has_share_at_least(snapshot, victim.queue, other) for other in other_queues):
-            true_grounds.append("highest-share")
+        if highest := highest_shares(rerun):
+            true_grounds.append("highest-share" if highest == [victim.queue] else "highest-branch-share")
     else:
         in_preemptor_queue = [candidate for candidate in passed_over if candidate.queue is demand.queue]
         in_other_queues = [candidate for candidate in passed_over if candidate.queue is not demand.queue]
@@ -72,6 +70,24 @@ def grounds(rerun: Rerun) -> list[Ground]:
     if search.put_back:
         true_grounds.append("smaller-not-enough")
     return true_grounds or ["first-eligible"]
+
+
+def highest_shares(rerun: Rerun) -> list[ResourceNode]:
+    """The victim's queue or the cohorts above it, whichever stood for it against the queues that were passed over.
+
+    They come from the root down. There are none unless each had the higher share.
+    """
+    snapshot, demand, victim = rerun.plausible
+    if not snapshot.behaviour.fair_sharing:
+        return []
+    others = {candidate.queue for candidate in _passed_over(rerun)} - {victim.queue, demand.queue}
+    pairs = [
+        sides(victim.queue, other) if snapshot.behaviour.tree_shares else (victim.queue, other) for other in others
+    ]
+    if any(snapshot.share(own_side) < snapshot.share(other_side) for own_side, other_side in pairs):
+        return []
+    own_sides = {own_side for own_side, _ in pairs}
+    return [node for node in reversed(victim.queue.lineage) if node in own_sides]
 
 
 def is_for_its_place(rerun: Rerun) -> bool:
@@ -93,10 +109,10 @@ def spared(rerun: Rerun) -> list[tuple[Holding, Shelter]]:
     ]
 
 
-def _has_share_at_least(snapshot: Snapshot, queue: ResourceNode, other: ResourceNode) -> bool:
-    if snapshot.behaviour.tree_shares:
-        queue, other = sides(queue, other)
-    return snapshot.share(queue) >= snapshot.share(other)
+def _passed_over(rerun: Rerun) -> list[Holding]:
+    search = rerun.decision.search
+    taken = {target.holding.uid for target in search.targets} | {holding.uid for holding in search.put_back}
+    return [candidate for candidate in search.candidates if candidate.uid not in taken and not candidate.evicted]
 
 
 def _has_used_less(snapshot: Snapshot, one: Holding, other: Holding) -> bool:
