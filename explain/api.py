@@ -27,6 +27,7 @@ from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
 from .answers.reports import AdminReport, TenantReport
 from .audit import audit
+from .directory import Directory, directory
 from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
 from .findings import joined_lints, override_for
@@ -171,6 +172,10 @@ class Administrator(_Asker):
         with self._explainers() as explainers:
             viewers = [AdminViewer(explainer.history) for explainer in explainers]
             return Workloads(**workload_page(viewers, search, limit, offset))
+
+    def directory(self) -> Directory:
+        with self._explainers() as explainers:
+            return directory(_histories(_of_last_cluster(explainers)))
 
     def evictions(
         self, *, last: int | None = None, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]

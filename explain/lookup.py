@@ -14,11 +14,22 @@ from .formats import listing, moment
 from .names import Names
 from .references import namespace_in, readings
 from .viewer import Viewer
+from .wording import served
 
 WORKLOAD_COMMAND = "kubectl get workloads -n NAMESPACE -o yaml"
 _LONGEST_NAME = 253
 _MOST_HINTS = 3
 Viewers = Sequence[Viewer[History]]  # one for each scheduler and cluster
+
+
+class UnknownName(NotFound):
+    def __init__(self, message: str, similar: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.similar = similar
+
+
+class AmbiguousName(QueuewhyError):
+    """Jobs of several namespaces have the name."""
 
 
 class Match(NamedTuple):
@@ -37,9 +48,9 @@ class Unqueued(NamedTuple):
 
 def find(viewers: Viewers, name: str) -> Match:
     """Gives the latest of the workloads that have had the name."""
-    matches = _matches(viewers, name)
+    matches = matches_of(viewers, name)
     if not matches:
-        raise NotFound(_not_found(viewers, name))
+        raise _unknown(viewers, name)
     _refuse_ambiguity(name, {match.row.namespace for match in matches})
     return max(reversed(matches), key=lambda match: match.row.created or 0)
 
@@ -59,7 +70,7 @@ def find_unqueued(viewers: Viewers, name: str, searching: Viewers) -> Unqueued |
     latest = max(unqueued, key=lambda candidate: candidate.member.row.from_time, default=None)
     if latest is None:
         return None
-    rows = [match.row for match in _matches(viewers, name) if not match.is_guess]
+    rows = [match.row for match in matches_of(viewers, name) if not match.is_guess]
     if any(not row.has_ended or row.known_since >= latest.member.row.from_time for row in rows):
         return None
     _refuse_ambiguity(name, {candidate.member.row.namespace for candidate in unqueued})
@@ -67,7 +78,7 @@ def find_unqueued(viewers: Viewers, name: str, searching: Viewers) -> Unqueued |
 
 
 def clusters_with(viewers: Viewers, name: str) -> set[str]:
-    return {match.history.cluster for match in _matches(viewers, name)}
+    return {match.history.cluster for match in matches_of(viewers, name)}
 
 
 def only_workload(viewer: Viewer[History]) -> Match:
@@ -82,7 +93,7 @@ def only_workload(viewer: Viewer[History]) -> Match:
     return Match(viewer.history, rows[-1], is_whole=True)
 
 
-def _matches(viewers: Viewers, text: str) -> list[Match]:
+def matches_of(viewers: Viewers, text: str) -> list[Match]:
     """`text` is a name in any form, a UID, or an eviction's id."""
     return [match for viewer in viewers for match in _known(viewer, text)] or [
         Match(names.history, row, is_whole=True, is_guess=True)
@@ -118,10 +129,10 @@ def _searches(viewer: Viewer[History], text: str) -> Iterator[Names]:
 
 def _refuse_ambiguity(name: str, namespaces: set[str]) -> None:
     if len(namespaces) > 1:
-        raise QueuewhyError(f"{name!r} is a name in {listing(sorted(namespaces))}. Choose one with -n.")
+        raise AmbiguousName(f"{name!r} is a name in {listing(sorted(namespaces))}. Choose one with -n.")
 
 
-def _not_found(viewers: Viewers, reference: str) -> str:
+def _unknown(viewers: Viewers, reference: str) -> UnknownName:
     name = reference.rpartition("/")[2].lower()
     jobs = sorted({job for viewer in viewers for job in viewer.history.workloads.job_names(viewer.tenancy)})
     containing = [job for job in jobs if name and name in job]
@@ -129,8 +140,8 @@ def _not_found(viewers: Viewers, reference: str) -> str:
     namespace = viewers[0].namespace
     where = "" if namespace is None else f" in the namespace {namespace!r}"
     hint = f" Did you mean {listing(similar, last='or')}?" if similar else ""
-    if namespace is not None and namespace_in(reference) not in (None, namespace):
+    if namespace is not None and namespace_in(reference) not in (None, namespace) and not served():
         hint += " If the name begins with another namespace, give that one with -n."
     if pruned_before := max(viewer.history.pruned_before for viewer in viewers):
         hint += f" Those that had ended before {moment(to_datetime(pruned_before))} were pruned."
-    return f"No job or Workload named {reference[:_LONGEST_NAME]!r} was recorded{where}.{hint}"
+    return UnknownName(f"No job or Workload named {reference[:_LONGEST_NAME]!r} was recorded{where}.{hint}", similar)

@@ -10,7 +10,7 @@ from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from ..projector.stories import names_its_pods, prefixes_of
 from ..projector.tenancy import Tenancy
-from .references import Reference, singular
+from .references import Reference, is_incident_id, singular
 
 Result = TypeVar("Result")
 
@@ -81,7 +81,9 @@ class Names(NamedTuple):
         workloads, name = self.history.workloads, self.reference.name
         if self.reference.kind or not name:
             return []
-        return workloads.named(self.tenancy, "job_uid", name) or workloads.evicted_as(self.tenancy, name)
+        if is_incident_id(name):
+            return workloads.evicted_as(self.tenancy, name) or workloads.disrupted_as(self.tenancy, name)
+        return workloads.named(self.tenancy, "job_uid", name)
 
     def _of_pod(self) -> list[WorkloadRow]:
         return self.history.workloads_of_pod(self.tenancy, self.reference.name) if self.reference.is_to("Pod") else []

@@ -67,7 +67,7 @@ class Period(NamedTuple):
         period = cls(None if since is None else read_time(since), None if until is None else read_time(until))
         start, end = period.bounds
         if start > end:
-            raise QueuewhyError("The period ends before it begins: `since` is later than `until`.")
+            raise QueuewhyError("The period ends before it begins: its start is later than its end.")
         return period
 
     @property

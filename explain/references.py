@@ -1,5 +1,6 @@
 """Reads the ways in which people name a job: NAME, KIND/NAME, NAMESPACE/NAME and NAMESPACE/KIND/NAME."""
 
+import re
 from typing import NamedTuple
 
 _SHORT_NAMES = {
@@ -51,6 +52,11 @@ def namespace_in(text: str) -> str | None:
     kind = singular(prefix)
     is_kind = "." in prefix or kind in _KINDS or kind.endswith("job")
     return prefix if prefix and (len(rest) == 2 or (len(rest) == 1 and not is_kind)) else None
+
+
+def is_incident_id(text: str) -> bool:
+    """Whether it has the form of an eviction's id, or a disruption's."""
+    return re.fullmatch(r"[0-9a-f]{12}", text) is not None
 
 
 def singular(kind: str) -> str:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from jinja2 import BytecodeCache, Environment, FileSystemBytecodeCache, FunctionLoader, StrictUndefined
 from jinja2.bccache import Bucket
@@ -64,6 +65,18 @@ def serving() -> Generator[None]:
         yield
     finally:
         _SERVED.reset(token)
+
+
+@cache
+def vocabulary() -> frozenset[str]:
+    """Every word in the templates. A name that is one of them may be meant as that word."""
+    texts = (template.read_text("utf-8") for template in _templates_in(files("queuewhy.templates")))
+    return frozenset(word for text in texts for word in re.findall(r"[a-z][a-z-]*", text))
+
+
+def _templates_in(folder: Traversable) -> list[Traversable]:
+    below = (_templates_in(entry) if entry.is_dir() else [entry] for entry in folder.iterdir())
+    return [entry for entries in below for entry in entries if entry.name.endswith(".j2")]
 
 
 @cache

@@ -7,7 +7,7 @@ from ..projector.history import History
 from .amounts import maybe_time
 from .answers.explanations import ListedWorkload
 from .explanation_fields import public_state
-from .lookup import Match
+from .lookup import Match, matches_of
 from .viewer import Viewer, as_workload
 
 
@@ -18,13 +18,17 @@ class PageFields(TypedDict):
 
 
 def workload_page(viewers: Sequence[Viewer[History]], search: str | None, limit: int, offset: int) -> PageFields:
-    """Gives the newest first. There is a viewer for each scheduler and cluster."""
+    """Gives the newest first. There is a viewer for each scheduler and cluster.
+
+    `search` is a part of a job's name, or anything that `why` takes, such as a pod's name or an eviction's id.
+    """
     name_part = (search or "").rpartition("/")[2].lower()
     end = offset + limit
     matches: list[Match] = []
     total = 0
     for viewer in viewers:
-        rows, count = viewer.history.workloads.search(viewer.tenancy, name_part, end)
+        named = [match.row.uid for match in matches_of([viewer], search)] if search else []
+        rows, count = viewer.history.workloads.search(viewer.tenancy, name_part, named, end)
         matches += [Match(viewer.history, row) for row in rows]
         total += count
     matches.sort(key=lambda match: -(match.row.created or 0))

@@ -37,7 +37,8 @@ def link(text: str, key: str) -> Markup:
 
 
 def styles() -> str:
-    return _environment().get_template("page.css").render()
+    """Those of the served pages."""
+    return "\n".join(_environment().get_template(name).render() for name in ("page.css", "site.css"))
 
 
 @cache

@@ -62,10 +62,15 @@ class WorkloadQueries:
         condition = f"coalesce(created, 0) < :end AND ({_HAS_NOT_ENDED} OR since >= :start)"
         return self._where(tenancy, condition, start=start, end=end)
 
-    def search(self, tenancy: Tenancy | None, words: str, limit: int) -> tuple[list[WorkloadRow], int]:
-        """The newest that have these words in a name, and how many do."""
+    def disrupted_as(self, tenancy: Tenancy | None, incident_id: str) -> list[WorkloadRow]:
+        disrupted = "SELECT uid FROM model_disruptions WHERE stream = :stream AND incident = :id"
+        return self._where(tenancy, f"uid IN ({disrupted})", id=incident_id)
+
+    def search(self, tenancy: Tenancy | None, words: str, uids: list[str], limit: int) -> tuple[list[WorkloadRow], int]:
+        """The newest that have these words in a name or are among `uids`, and how many there are."""
         within, values = _within(tenancy)
-        condition = f"{within} AND (instr(coalesce(job, name), :words) OR :words IN (name, uid))"
+        values["uids"] = json.dumps(uids)
+        condition = f"{within} AND (instr(coalesce(job, name), :words) OR uid IN (SELECT value FROM json_each(:uids)))"
         count = f"SELECT count(*) FROM model_workloads w WHERE stream = :stream {condition}"
         (total,) = self._tables.column(count, words=words, **values)
         newest = f"{condition} ORDER BY created DESC, name, uid LIMIT :limit"
@@ -78,6 +83,10 @@ class WorkloadQueries:
             SELECT coalesce(job, name) FROM model_workloads w WHERE stream = :stream {within}
             ORDER BY created DESC, name LIMIT {_MOST_JOB_NAMES}"""
         return self._tables.column(query, **values)
+
+    def distinct(self, column: Literal["namespace", "queue"]) -> list[str]:
+        query = f"SELECT DISTINCT {column} FROM model_workloads WHERE stream = :stream AND {column} != ''"
+        return self._tables.column(query)
 
     def last_held_quota_in(self, tenancy: Tenancy, queue: str) -> bool:
         """Whether the latest reservation of any of the tenant's workloads was in this queue."""

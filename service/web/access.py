@@ -2,15 +2,18 @@
 
 import logging
 from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, HTTPException, Query, Request
 from fastapi.security import HTTPBearer
 
 from ...events.database import open_for_reading
+from ...events.errors import NotFound
 from ...events.sources.schedulers import scheduler_sources
 from ...explain.api import Administrator, Records, Tenant
 from ...projector.tenancy import Tenancy
@@ -20,7 +23,20 @@ from ..cluster.reviews import Permission, Reviewer, User
 
 COOKIE = "queuewhy-token"
 _FORWARDED = "x-forwarded-access-token"
+_REVIEWS_AT_ONCE = 8
 _log = logging.getLogger("queuewhy")
+Subject = Literal["namespace", "cluster", "job"]
+_NEEDED: dict[Subject, str] = {
+    "namespace": "get the workloads of this namespace",
+    "cluster": "list the workloads of all namespaces",
+    "job": "get this workload, if there is one",
+}
+
+
+class Refusal(HTTPException):
+    def __init__(self, subject: Subject) -> None:
+        super().__init__(403, f"You may not {_NEEDED[subject]}.")
+        self.subject = subject
 
 
 @dataclass(frozen=True)
@@ -35,7 +51,7 @@ class Gate:
 
 
 class Visitor:
-    """Nothing is looked up before access is granted, so a refusal cannot depend on what exists."""
+    """No workload is looked up before access is granted, so a refusal cannot depend on what exists."""
 
     def __init__(self, gate: Gate, token: str | None, cluster: str | None) -> None:
         self._gate, self._token = gate, token
@@ -54,19 +70,31 @@ class Visitor:
 
     def schedulers(self, namespace: str | None) -> list[str]:
         """Those whose workloads it may get in a namespace, or with None may list in all."""
-        verb = "list" if namespace is None else "get"
-        kinds = {name: source.workload_kind for name, source in scheduler_sources().items()}
-        needed = {name: Permission(verb, kind.plural, kind.group, namespace or "") for name, kind in kinds.items()}
-        return [name for name, permission in needed.items() if self._may(permission)]
+        return [name for name in scheduler_sources() if self._may(_to_read(name, namespace))]
+
+    def namespaces(self) -> list[str]:
+        """The recorded namespaces in which it may get workloads. RBAC cannot list those, so each is asked about."""
+        self.user()  # This refuses a bad token.
+        try:
+            with self._records(list(scheduler_sources()), "cluster") as records:
+                recorded = records.administrator().directory()
+        except NotFound:  # Nothing of the cluster is recorded yet.
+            return []
+
+        def may_read(namespace: str) -> bool:
+            return any(self._may(_to_read(scheduler, namespace)) for scheduler in recorded.schedulers)
+
+        with ThreadPoolExecutor(_REVIEWS_AT_ONCE) as reviews:
+            return list(compress(recorded.namespaces, reviews.map(may_read, recorded.namespaces)))
 
     @contextmanager
     def tenant(self, namespace: str) -> Generator[Tenant]:
-        with self._records(self.schedulers(namespace), "get the workloads of this namespace") as records:
+        with self._records(self.schedulers(namespace), "namespace") as records:
             yield Tenant(records, namespace, _live=self._present_namespace(namespace))
 
     @contextmanager
     def administrator(self) -> Generator[Administrator]:
-        with self._records(self.schedulers(None), "list the workloads of all namespaces") as records:
+        with self._records(self.schedulers(None), "cluster") as records:
             yield records.administrator()
 
     def check_scraper(self) -> None:
@@ -85,13 +113,18 @@ class Visitor:
             return user is None or reviewers is None or reviewers[self._cluster or ""].allows(user, permission)
 
     @contextmanager
-    def _records(self, schedulers: list[str], wanted: str) -> Generator[Records]:
+    def _records(self, schedulers: list[str], subject: Subject) -> Generator[Records]:
         if not schedulers:
-            raise HTTPException(403, f"You may not {wanted}.")
+            raise Refusal(subject)
         gate = self._gate
         with closing(open_for_reading(gate.db)) as db:
             now, unseen = gate.watched_until(self._cluster), gate.forbidden_kinds(self._cluster)
             yield Records(db, self._cluster, gate.checkpoint_interval, _schedulers=schedulers, _now=now, _unseen=unseen)
+
+
+def _to_read(scheduler: str, namespace: str | None) -> Permission:
+    kind = scheduler_sources()[scheduler].workload_kind
+    return Permission("list" if namespace is None else "get", kind.plural, kind.group, namespace or "")
 
 
 @contextmanager
@@ -108,6 +141,10 @@ def _visitor(
     _: Annotated[object, Depends(HTTPBearer(auto_error=False))],  # It declares the scheme in OpenAPI.
     cluster: Annotated[str | None, Query(max_length=253, description="A recorded cluster.")] = None,
 ) -> Visitor:
+    return visitor_of(request, cluster)
+
+
+def visitor_of(request: Request, cluster: str | None) -> Visitor:
     """A proxy may forward a token, which is checked like any other. No header names a user."""
     scheme, _space, sent = request.headers.get("authorization", "").partition(" ")
     token = sent.strip() if scheme.lower() == "bearer" else request.headers.get(_FORWARDED)

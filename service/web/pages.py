@@ -1,145 +1,132 @@
-"""The pages: the reports' templates in a frame with links, and the forms to sign in and to search."""
+"""The pages: the reports' templates in the site's frame, and the first page with its search."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated
-from urllib.parse import parse_qs, quote, urlencode
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import RedirectResponse
 
-from ...explain.render.html import page, styles
-from .access import COOKIE, Asker, Visitor
-from .parameters import Name, Namespace, Offset, Scope, Time, Word
+from ...events.errors import NotFound
+from ...explain.answers.explanations import Explanation, Workloads
+from ...explain.directory import Directory
+from ...explain.lookup import AmbiguousName
+from ...explain.references import is_incident_id
+from ...explain.render.html import styles
+from ...explain.wording import serving
+from .access import Asker, Refusal, Visitor
+from .controls import ChosenPeriod
+from .parameters import Name, Namespace, Offset, Word
+from .rendering import rendered, targets_of
+from .site import Site
 
-router = APIRouter(include_in_schema=False)
-_LARGEST_FORM = 16 * 1024
-_LARGEST_COOKIE = 4000
-_SESSION_SECONDS = 12 * 3600
 _RESULTS_PER_PAGE = 50
-_DEFAULT_PERIOD_SECONDS = 7 * 86400
-_FITS_A_COOKIE = re.compile(rf"[!-~]{{1,{_LARGEST_COOKIE}}}")
-# To a browser, a second slash or a backslash would begin the name of another host.
-_LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
+_MOST_NAMESPACES_IN_FULL = 10
 
 
-@dataclass(frozen=True)
-class Site:
-    """What the frame of a page needs."""
-
-    cluster: str | None = None
-    user: str | None = None
-    is_administrator: bool = False
-
-    def link(self, *parts: str, **query: object) -> str:
-        """A link to another page of the same cluster. Empty parameters are left out."""
-        path = "/" + "/".join(quote(part, safe="") for part in parts)
-        parameters = {key: value for key, value in {**query, "cluster": self.cluster}.items() if value}
-        return f"{path}?{urlencode(parameters)}" if parameters else path
+async def _worded_for_a_browser() -> AsyncIterator[None]:
+    """It is a coroutine because only those hand their context on to the route."""
+    with serving():
+        yield
 
 
-def rendered(name: str, site: Site, status: int = 200, **values: object) -> HTMLResponse:
-    return HTMLResponse(page(name, frame="served.html.j2", site=site, **values), status)
-
-
-def _site(asker: Visitor) -> Site:
-    user = asker.user()
-    is_administrator = bool(asker.schedulers(None))  # It may read some scheduler's workloads in all namespaces.
-    return Site(asker.named_cluster, user.username if user else None, is_administrator)
+router = APIRouter(include_in_schema=False, dependencies=[Depends(_worded_for_a_browser)])
 
 
 @router.get("/")
-def search(
+def first_page(
     asker: Asker,
     namespace: Annotated[str, Query(pattern=r"^\s*[-a-z0-9]{0,63}\s*$")] = "",
     q: Annotated[str, Query(max_length=600)] = "",
     offset: Offset = 0,
 ) -> Response:
-    site = _site(asker)
-    namespace, search_text = namespace.strip(), q.strip()
-    matches = None
-    if namespace or (search_text and site.is_administrator):
-        with asker.tenant(namespace) if namespace else asker.administrator() as viewer:
-            matches = viewer.workloads(search=search_text, limit=_RESULTS_PER_PAGE, offset=offset)
-    return rendered("search", site, namespace=namespace, q=search_text, answer=matches)
+    namespace, text = namespace.strip(), q.strip()
+    return _search(asker, namespace, text, offset) if namespace or text else _home(asker)
+
+
+def _home(asker: Visitor) -> Response:
+    site = Site.of(asker)
+    if site.is_administrator:
+        with asker.administrator() as administrator:
+            directory = administrator.directory()
+        targets = targets_of(site, [], directory)
+        return rendered("home", site, targets, namespaces=directory.namespaces, directory=directory)
+    namespaces = asker.namespaces()
+    overviews: list[Workloads] = []
+    for namespace in namespaces[:_MOST_NAMESPACES_IN_FULL]:
+        with asker.tenant(namespace) as tenant:
+            overviews.append(tenant.workloads())
+    return rendered("home", site, targets_of(site, overviews), namespaces=namespaces, overviews=overviews)
+
+
+def _search(asker: Visitor, namespace: str, text: str, offset: int) -> Response:
+    """With no namespace, it covers all that the visitor may read."""
+    site = Site.of(asker)
+    results: list[Workloads] = []
+    for name in [namespace] if namespace or site.is_administrator else asker.namespaces():
+        with asker.tenant(name) if name else asker.administrator() as viewer:
+            results.append(viewer.workloads(search=text, limit=_RESULTS_PER_PAGE, offset=offset))
+    results = [result for result in results if result.items]
+    targets = targets_of(site, results)
+    incident = text.lower() if is_incident_id(text.lower()) else None
+    return rendered("search", site, targets, namespace=namespace, q=text, results=results, incident=incident)
 
 
 @router.get("/namespaces/{namespace}")
-def namespace_page(asker: Asker, namespace: Namespace, since: Time = None, until: Time = None) -> Response:
+def namespace_page(asker: Asker, namespace: Namespace, period: ChosenPeriod) -> Response:
+    site = Site.of(asker)
     with asker.tenant(namespace) as tenant:
-        report = tenant.report(since=since or tenant.latest(_DEFAULT_PERIOD_SECONDS, until), until=until)
-    return rendered("tenant", _site(asker), answer=report)
+        report = tenant.report(since=period.start(tenant), until=period.until)
+    return rendered("tenant", site, targets_of(site, [report]), answer=report, period=period)
 
 
 @router.get("/namespaces/{namespace}/workloads/{name:path}")
 def job_page(asker: Asker, namespace: Namespace, name: Name) -> Response:
     with asker.tenant(namespace) as tenant:
-        return rendered("job", _site(asker), answer=tenant.why(name))
+        return _job(Site.of(asker), tenant.why(name), name)
 
 
 @router.get("/workloads/{name:path}")
 def full_job_page(asker: Asker, name: Name, namespace: Word = None) -> Response:
+    """An administrator can pass this address on: the job's owner gets the tenant's view of it."""
+    site = Site.of(asker)
+    if not site.is_administrator:
+        return _job(site, _among_own(asker, name, namespace), name)
     with asker.administrator() as administrator:
-        return rendered("job", _site(asker), answer=administrator.why(name, namespace))
+        try:
+            return _job(site, administrator.why(name, namespace), name, administrator.directory())
+        except AmbiguousName:
+            return RedirectResponse(site.link(q=name), 303)
+
+
+def _among_own(asker: Visitor, name: str, namespace: str | None) -> Explanation:
+    """Another tenant's job is refused just like one that does not exist."""
+    for own in asker.namespaces():
+        if namespace in (None, own):
+            with suppress(NotFound), asker.tenant(own) as tenant:
+                return tenant.why(name)
+    raise Refusal("job")
+
+
+def _job(site: Site, answer: Explanation, name: str, directory: Directory | None = None) -> Response:
+    targets = targets_of(site, [answer], directory)
+    opened = name.lower() if is_incident_id(name.lower()) else None
+    for own_name in (answer.workload.job, answer.workload.name):
+        targets.get(own_name or "", {}).pop("job", None)  # It would lead to this very page.
+    return rendered("job", site, targets, answer=answer, opened=opened)
 
 
 @router.get("/overview")
-def overview(asker: Asker, scope: Scope) -> Response:
+def overview(asker: Asker, period: ChosenPeriod, queue: Word = None, cohort: Word = None) -> Response:
+    site = Site.of(asker)
     with asker.administrator() as administrator:
-        scope["since"] = scope["since"] or administrator.latest(_DEFAULT_PERIOD_SECONDS, scope["until"])
-        return rendered("administrator", _site(asker), answer=administrator.report(**scope))
+        since = period.start(administrator)
+        report = administrator.report(since=since, until=period.until, queue=queue or None, cohort=cohort or None)
+        directory = administrator.directory()
+    targets = targets_of(site, [report], directory, period.parameters)
+    return rendered("administrator", site, targets, answer=report, period=period, directory=directory)
 
 
 @router.get("/page.css")
 def style_sheet() -> Response:
     return Response(styles(), media_type="text/css")
-
-
-def _is_same_origin(request: Request) -> bool:
-    """A modern browser says so itself. For other clients the Origin header decides, if they send one."""
-    fetch_site = request.headers.get("sec-fetch-site")
-    if fetch_site is not None:
-        return fetch_site == "same-origin"
-    origin = request.headers.get("origin", "")
-    origin_host = origin.partition("://")[2]
-    return origin != "null" and origin_host in ("", request.headers.get("host"))
-
-
-async def _form(request: Request) -> dict[str, str]:
-    """Another site must not sign a browser in or out."""
-    if not _is_same_origin(request):
-        raise HTTPException(403, "This form was sent from another site.")
-    body = b""
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > _LARGEST_FORM:
-            raise HTTPException(413, "The request is too large.")
-    return {key: values[0] for key, values in parse_qs(body.decode(errors="replace")).items()}
-
-
-@router.post("/sign-in")
-def sign_in(request: Request, asker: Asker, form: Annotated[dict[str, str], Depends(_form)]) -> Response:
-    token = form.get("token", "").strip()
-    next_page = form.get("next", "")
-    if not _LOCAL_PATH.fullmatch(next_page):
-        next_page = "/"
-    try:
-        if not _FITS_A_COOKIE.fullmatch(token):
-            raise HTTPException(401)
-        Visitor(request.app.state.gate, token, asker.named_cluster).user()  # This refuses a bad token.
-    except HTTPException as refusal:
-        if refusal.status_code != 401:
-            raise
-        return rendered("sign-in", Site(asker.named_cluster), 401, wanted=next_page, refused=True)
-    response = RedirectResponse(next_page, 303)
-    # Behind a proxy that ends TLS, only the browser's own word shows that it is in use.
-    secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(COOKIE, token, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")
-    return response
-
-
-@router.post("/sign-out", dependencies=[Depends(_form)])
-def sign_out() -> Response:
-    response = RedirectResponse("/", 303)
-    response.delete_cookie(COOKIE, httponly=True)
-    return response

@@ -12,7 +12,9 @@ from ...rules.terms import Verdict
 LARGEST_PAGE = 1000
 
 
-def _checked_time(text: str) -> str:
+def _checked_time(text: str) -> str | None:
+    if not text:  # A form sends its empty fields too.
+        return None
     try:
         read_time(text)
     except QueuewhyError as error:

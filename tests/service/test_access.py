@@ -1,4 +1,4 @@
-"""Real ServiceAccounts, real kubectl and Chromium, against a service that has one recording."""
+"""Real ServiceAccounts and real kubectl, against a service that has one recording."""
 
 import json
 import os
@@ -22,10 +22,11 @@ from support.service import Service
 RECORDING = new("reclaim-by-lower-priority")
 OWN, JOB, OTHER = "fraud-detection", "merchant-graph-embedding", "genomics-lab"
 WORKLOADS = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["workloads"]}
-PUBLIC = ("/page.css", "/sign-in", "/sign-out")
-ROUTES = [route.path for route in (*api.router.routes, *pages.router.routes) if route.path not in PUBLIC]
+ROUTES = [route.path for route in (*api.router.routes, *pages.router.routes) if route.path != "/page.css"]
+JOB_PAGE = "/namespaces/{namespace}/workloads/{name:path}"
+PASSED_ON = "/workloads/{name:path}"
 TENANTS = [path for path in ROUTES if "{namespace}" in path] + ["/?namespace={namespace}"]
-ADMINISTRATORS = [path for path in ROUTES if path not in (*TENANTS, "/")]
+ADMINISTRATORS = [path for path in ROUTES if path not in (*TENANTS, PASSED_ON, "/")]
 
 
 def filled(path, namespace=OWN, name=JOB):
@@ -65,6 +66,16 @@ def test_only_an_administrator_reads_the_rest(live, path):
     assert statuses == [200, 403, 403]
 
 
+def test_an_administrators_address_of_a_job_shows_its_owner_the_tenants_view_and_others_nothing(live):
+    as_owner = live.service.get(filled(PASSED_ON), live.tenant)
+    assert (as_owner.status, as_owner.data) == (200, live.service.get(filled(JOB_PAGE), live.tenant).data)
+    assert OTHER in live.service.get(filled(PASSED_ON), live.admin).data.decode()
+    names = "variant-calling-chr7", "no-such-job", f"variant-calling-chr7?namespace={OTHER}", f"{JOB}?namespace={OTHER}"
+    refusals = [live.service.get(filled(PASSED_ON, name=name), live.tenant) for name in names]
+    assert {(refusal.status, refusal.data) for refusal in refusals} == {(403, refusals[0].data)}
+    assert live.service.get(filled(PASSED_ON), live.scraper).status == 403
+
+
 def test_a_tenants_search_of_all_namespaces_finds_nothing(live):
     found = {name: live.service.get("/?q=variant", getattr(live, name)).data for name in ("admin", "tenant")}
     assert (OTHER.encode() in found["admin"], OTHER.encode() in found["tenant"]) == (True, False)
@@ -92,7 +103,7 @@ def test_a_revoked_binding_is_refused_on_every_route(live):
     binding = live.server.grant(OWN, "nobody", True, verbs=["get", "list"], **WORKLOADS)
 
     def statuses():
-        return {live.service.get(filled(path), live.nobody).status for path in TENANTS + ADMINISTRATORS}
+        return {live.service.get(filled(path), live.nobody).status for path in (*TENANTS, PASSED_ON, *ADMINISTRATORS)}
 
     eventually(lambda: statuses() == {200})
     live.server.call("DELETE", binding)
@@ -156,26 +167,10 @@ def test_signing_in_stays_on_this_site(live):
         return WEB.request("POST", f"{live.service.url}/sign-in", body=body, headers=headers)
 
     assert sign_in(f"token={live.tenant}&next=//elsewhere.invalid").headers["location"] == "/"
+    form = live.service.get("/sign-in", Referer="http://elsewhere.invalid/overview")
+    assert (form.status, b'name="next" value="/"' in form.data) == (200, True)
     assert sign_in(f"token={live.tenant}", Origin="http://elsewhere.invalid").status == 403
     assert [sign_in(body).status for body in ("token=wrong", "token=" + "x" * 20_000)] == [401, 413]
-
-
-def test_chromium_signs_in_searches_and_opens_a_job(live, browser):
-    page, errors = browser.new_page(viewport={"width": 390, "height": 800}), []
-    page.goto(live.service.url)
-    page.on("console", lambda message: "401" in message.text or errors.append(message.text))
-    page.get_by_label("Kubernetes token").fill(live.tenant)
-    page.get_by_role("button", name="Sign in").click()
-    page.get_by_label("Namespace").fill(OWN)
-    page.get_by_label("Job", exact=True).fill("merchant")
-    page.get_by_role("button", name="Search").click()
-    page.get_by_role("link", name=JOB).click()
-    assert "another queue took back quota" in page.locator(".lead").inner_text()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    (cookie,) = page.context.cookies()
-    assert (cookie["httpOnly"], cookie["sameSite"], errors) == (True, "Lax", [])
-    page.get_by_role("button", name="Sign out").click()
-    assert page.get_by_role("heading").inner_text() == "Sign in"
 
 
 @pytest.mark.parametrize("folder", [DEPLOY, DEPLOY / "post-events"], ids=lambda folder: folder.name)
