@@ -54,6 +54,15 @@ def _checked(kind: Literal["time", "length"]) -> Callable[[click.Context, click.
     return check
 
 
+def _prices(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+    from ..explain.prices import read_prices
+
+    try:
+        return read_prices(texts)
+    except QueuewhyError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 class _SchedulerName(click.Choice[str]):
     """The schedulers are looked up only when the option is used, so that other commands need not load them."""
 
@@ -108,6 +117,24 @@ feature_gates = click.option(
     "--feature-gates",
     metavar="LIST",
     help="As on Kueue's command line, such as PriorityBoost=true. Give '' if it sets none.",
+)
+record_labels = click.option(
+    "--record-label",
+    "record_labels",
+    multiple=True,
+    metavar="KEY",
+    envvar="QUEUEWHY_RECORD_LABELS",
+    callback=lambda _context, _parameter, values: tuple(key.strip() for value in values for key in value.split(",")),
+    help="Record this label of each job, such as project, for showback. Default: $QUEUEWHY_RECORD_LABELS.",
+)
+prices = click.option(
+    "--price",
+    "prices",
+    multiple=True,
+    metavar="[FLAVOR:]RESOURCE=PRICE",
+    envvar="QUEUEWHY_PRICES",
+    callback=_prices,
+    help="For showback, of an hour of one GPU, core or GiB: h100:nvidia.com/gpu=4. Default: $QUEUEWHY_PRICES.",
 )
 kubeconfig = together(
     click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, ~/.kube/config, or a pod's own account."),

@@ -4,11 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from . import options
 from .output import show
 
 _GROUPINGS = "reason, family, queue, preempting-queue, cohort, namespace, day, cluster, scheduler"
+_SHOWBACK_GROUPINGS = "namespace, queue, flavor, cluster, label:KEY"
 
 
 @click.command()
@@ -73,6 +75,12 @@ def evictions(db: Path, cluster: str | None, checkpoint_interval: str | None, ou
 @click.command()
 @click.option("--by", multiple=True, metavar="KEY,...", help=f"Group by some of: {_GROUPINGS}. Default: reason.")
 @click.option("--usage", is_flag=True, help="Show each queue's resource-hours and waits instead.")
+@click.option(
+    "--showback",
+    is_flag=True,
+    help="Show use and loss for each flavor instead, --by namespace, queue or label:KEY. Default: namespace,queue.",
+)
+@options.prices
 @click.option("--disruptions", is_flag=True, help="With -o csv, list the disruptions in place of the evictions.")
 @options.filters
 @options.records
@@ -81,6 +89,8 @@ def evictions(db: Path, cluster: str | None, checkpoint_interval: str | None, ou
 def stats(
     by: tuple[str, ...],
     usage: bool,
+    showback: bool,
+    prices: dict[str, float],
     disruptions: bool,
     db: Path,
     cluster: str | None,
@@ -88,20 +98,32 @@ def stats(
     output: str,
     **filters: Any,
 ) -> None:
-    """Count evictions and disruptions and what they cost, or sum up the queues' usage."""
+    """Count evictions and disruptions and what they cost, or sum up the queues' usage, or who used what."""
     from ..explain import connect
     from ..explain.api import Scope
     from ..explain.evictions import GROUPINGS, groupings
+    from ..explain.showback import USUAL, is_grouping
 
     given = {name: value for name, value in filters.items() if value is not None}
+    names = groupings(by) if by else []
+    showback = showback or any(is_grouping(name) and name not in GROUPINGS for name in names)
     if disruptions and output != "csv":
         raise click.UsageError("--disruptions is for -o csv. The other formats have both.")
-    if usage and (by or disruptions or given.keys() - Scope.__annotations__):
-        raise click.UsageError("--usage takes only --since, --until, --queue and --cohort.")
-    if unknown := [name for name in groupings(by or "reason") if name not in GROUPINGS]:
-        raise click.BadParameter(f"{unknown[0]!r} is not one of {_GROUPINGS}.", param_hint="--by")
-    with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
+    if usage and (by or showback or disruptions or given.keys() - Scope.__annotations__):
+        raise click.UsageError("--usage takes only --since, --until, --queue and --cohort. To group use, see --showback.")
+    if showback and (disruptions or given.keys() - {"namespace", *Scope.__annotations__}):
+        raise click.UsageError("Showback is narrowed only by --since, --until, --queue, --cohort and --namespace.")
+    if prices and not showback and click.get_current_context().get_parameter_source("prices") == ParameterSource.COMMANDLINE:
+        raise click.UsageError("--price is for --showback.")
+    if unknown := [name for name in names if not (is_grouping(name) if showback else name in GROUPINGS)]:
+        known = _SHOWBACK_GROUPINGS if showback else _GROUPINGS
+        raise click.BadParameter(f"{unknown[0]!r} is not one of {known}.", param_hint="--by")
+    with connect(
+        db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval, prices=prices
+    ) as records:
         administrator = records.administrator()
+        if showback:
+            return show(administrator.showback(names or USUAL, **given), output)
         if usage:
             return show(administrator.usage(**given), output)
         counted = administrator.stats(by or "reason", **given)
@@ -121,7 +143,7 @@ def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
 
 
 @click.command()
-@click.argument("answer", type=click.Choice(["why", "evictions", "stats", "usage", "state", "audit", "lint", "whatif"]))
+@click.argument("answer", type=click.Choice(["why", "evictions", "stats", "usage", "showback", "state", "audit", "lint", "whatif"]))
 def schema(answer: str) -> None:
     """Print the JSON Schema of an answer."""
     from ..explain.render import schemas

@@ -14,6 +14,7 @@ from .output import show_result, tell
 @options.database
 @options.scheduler
 @options.feature_gates
+@options.record_labels
 @click.option("--cluster", default="default", help="The name to record this cluster under.")
 @options.output()
 @click.pass_context
@@ -24,6 +25,7 @@ def ingest(
     scheduler_config: str | None,
     scheduler_version: str | None,
     feature_gates: str | None,
+    record_labels: tuple[str, ...],
     cluster: str,
     output: str,
 ) -> None:
@@ -40,7 +42,7 @@ def ingest(
     scheduler = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     check_readable(files)
     with open_writing(db, options.shared_log()) as writing:
-        result = record(writing, streams(files or ["-"], recording=True), cluster, scheduler)
+        result = record(writing, streams(files or ["-"], recording=True), cluster, scheduler, record_labels)
 
     for file in result.files:
         for warning in file.warnings:

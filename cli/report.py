@@ -16,6 +16,7 @@ from .output import tell
 @options.scope
 @options.records
 @options.checkpoint
+@options.prices
 def report(
     out: str,
     namespace: str | None,
@@ -23,6 +24,7 @@ def report(
     cluster: str | None,
     scheduler: str | None,
     checkpoint_interval: str | None,
+    prices: dict[str, float],
     **scope: Any,
 ) -> None:
     """Write a period's report as one self-contained HTML page."""
@@ -34,7 +36,7 @@ def report(
     if Path(out).exists() and db.exists() and db.samefile(out):
         raise click.UsageError("--out names the database.")
     with connect(
-        db, log=options.shared_log(), cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval
+        db, log=options.shared_log(), cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval, prices=prices
     ) as records:
         if namespace is None:
             answer = records.administrator().report(**scope)

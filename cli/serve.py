@@ -55,6 +55,7 @@ def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
 )
 @options.scheduler
 @options.feature_gates
+@options.record_labels
 @click.option("--scheduler-namespace", metavar="NAME", help="Where the scheduler is deployed, if not as usual.")
 @click.option("--post-events", is_flag=True, help="Post each preemption's explanation as an Event on its job.")
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate, in PEM.")

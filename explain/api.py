@@ -37,6 +37,9 @@ from .reports.administrator import admin_report
 from .reports.tenant import tenant_report
 from .schedulers import explainer_type
 from .selection import Selection
+from .showback import USUAL, showback
+from .answers.showback import Showback
+from .prices import Prices
 from .state import state
 from .subjects import look_up
 from .usage import usage
@@ -73,6 +76,7 @@ class Records:
         cluster: str | None = None,
         checkpoint_interval: Length | None = None,
         *,
+        prices: Prices | None = None,
         _schedulers: Collection[str] | None = None,
         _now: int | None = None,
         _unseen: Sequence[str] = (),
@@ -86,6 +90,7 @@ class Records:
         self._schedulers = _schedulers
         self._now = _now
         self._notes = unseen_notes(_unseen)
+        self.prices = prices or {}
         self.checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
 
     def tenant(self, namespace: str) -> "Tenant":
@@ -119,7 +124,7 @@ class _Asker:
     def __init__(self, records: Records) -> None:
         self._explainers = records._explainers  # pyright: ignore[reportPrivateUsage]
         self._notes = records._notes  # pyright: ignore[reportPrivateUsage]
-        self._checkpoint = records.checkpoint
+        self._checkpoint, self._prices = records.checkpoint, records.prices
 
     def latest(self, seconds: int, until: When | None = None) -> datetime | None:
         """Where the last `seconds` of the recording begin, before `until`. None if it is no longer than that."""
@@ -161,7 +166,7 @@ class Tenant(_Asker):
 
 
 class Administrator(_Asker):
-    """`why`, `evictions` and `stats` cover every cluster. The rest take the one that was recorded last."""
+    """`why`, `evictions`, `stats` and `showback` cover every cluster. The rest take the one that was recorded last."""
 
     def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
         with self._explainers() as explainers:
@@ -189,6 +194,15 @@ class Administrator(_Asker):
             counted = stats(_histories(explainers), groupings(by), _selection(**filters), self._checkpoint)
             return with_notes(counted, self._notes)
 
+    def showback(
+        self, by: str | Sequence[str] = USUAL, *, namespace: str | None = None, **scope: Unpack[Scope]
+    ) -> Showback:
+        """Use and loss, always for each flavor. A grouping is `namespace`, `queue`, `cluster` or `label:KEY`."""
+        selection = _selection(namespace=namespace, **scope)
+        with self._explainers() as explainers:
+            charged = showback(_histories(explainers), groupings(by), selection, self._checkpoint, self._prices)
+            return with_notes(charged, self._notes)
+
     def usage(self, **scope: Unpack[Scope]) -> Usage:
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
@@ -209,7 +223,7 @@ class Administrator(_Asker):
         """Reports on the scheduler that was recorded last."""
         with self._explainers() as explainers:
             explainer = explainers[-1]
-            report = admin_report(explainer, _selection(**scope), self._checkpoint)
+            report = admin_report(explainer, _selection(**scope), self._checkpoint, self._prices)
             return with_notes(report, self._notes + _left_out(explainers, [explainer]))
 
     def lint(
@@ -259,15 +273,17 @@ def connect(
     scheduler: str | None = None,
     checkpoint_interval: Length | None = None,
     log: str | None = None,
+    prices: Prices | None = None,
 ) -> Generator[Records]:
     """Opens a database for questions. With a `checkpoint_interval`, no eviction loses more than that much work.
 
     With the address of a shared `log`, the database is its local copy, and is first brought up to date.
+    `prices` are for showback, by `FLAVOR:RESOURCE` or `RESOURCE`, for an hour of one core, GiB or piece.
     """
     if scheduler not in (None, *SCHEDULERS):
         raise NotFound(f"queuewhy knows no scheduler named {scheduler!r}.")
     with ready_database(Path(os.fspath(db)), log) as path, closing(open_for_reading(path)) as database:
-        yield Records(database, cluster, checkpoint_interval, _schedulers=[scheduler] if scheduler else None)
+        yield Records(database, cluster, checkpoint_interval, prices=prices, _schedulers=[scheduler] if scheduler else None)
 
 
 def _histories(explainers: Explainers) -> list[History]:

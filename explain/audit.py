@@ -41,10 +41,18 @@ def _findings(
     explainer: Explainer[History], selection: Selection, evictions: list[Judged], measured: dict[str, QueueUsage] | None
 ) -> Iterator[Finding]:
     history = explainer.history
-    yield from explainer.findings_on_evictions(evictions)
+    queues = selection.queues(history)
+    of_period = evictions if queues is None else Selection(selection.period).evictions(history)
+    suffered = {judged.eviction.id for judged in evictions}
+    # A queue answers for the evictions that it causes, too.
+    involved = [
+        judged
+        for judged in of_period
+        if judged.eviction.id in suffered or judged.verdict.preemptor_queue in (queues or ())
+    ]
+    yield from explainer.findings_on_evictions(involved, of_period)
     if recorded := selection.period.within(history.extent):
         start, end = recorded
-        queues = selection.queues(history)
         usage = measure(history, start, end) if measured is None else measured
         for queue_finding in explainer.findings_on_queues(start, end, usage):
             if queues is None or queue_finding.evidence.queues[0] in queues:

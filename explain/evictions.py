@@ -92,8 +92,8 @@ def stats(histories: list[History], by: Sequence[str], selection: Selection, che
 
 def groupings(by: str | Iterable[str]) -> list[str]:
     """Reads the names of groupings, which may be joined by commas, and written with underscores."""
-    words = ",".join([by] if isinstance(by, str) else by).replace("_", "-").split(",")
-    return list(dict.fromkeys(word.strip() for word in words))
+    words = [word.strip() for word in ",".join([by] if isinstance(by, str) else by).split(",")]
+    return list(dict.fromkeys(word if word.startswith("label:") else word.replace("_", "-") for word in words))
 
 
 def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:

@@ -188,7 +188,8 @@ class Explainer(ABC, Generic[OwnHistory]):
         ]
         return self.describe(), queues
 
-    def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
+    def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
+        """The rest of a loop is looked for `among` the others of the period."""
         return []
 
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:

@@ -1,7 +1,7 @@
 """Records files in a database, and keeps its read models in step."""
 
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,15 +40,17 @@ def ingest(
     cluster: str = DEFAULT_CLUSTER,
     log: str | None = None,
     feature_gates: str | None = None,
+    record_labels: Sequence[str] = (),
 ) -> Ingested:
     """Adds the files to the database at `db`, which is made if need be. What is readable is always kept.
 
     With the address of a shared `log`, they go there, and the database is its local copy.
-    `feature_gates` is what the scheduler's `--feature-gates` flag says.
+    `feature_gates` is what the scheduler's `--feature-gates` flag says. `record_labels` are the keys of the jobs' labels
+    to record, for showback.
     """
     given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     with open_writing(Path(db), log) as writing:
-        return record(writing, _opened(files), cluster, given)
+        return record(writing, _opened(files), cluster, given, record_labels)
 
 
 def read_scheduler(config: StrPath | None, version: str | None, gates: str | None = None) -> "GivenScheduler | None":
@@ -67,6 +69,7 @@ def record(
     streams: Iterable[tuple[str, BinaryIO]],
     cluster: str = DEFAULT_CLUSTER,
     given: "GivenScheduler | None" = None,
+    label_keys: Sequence[str] = (),
 ) -> Ingested:
     from ..events.sources.files import record_file, warn_if_no_scheduler
     from ..events.sources.given import record_unclaimed
@@ -77,7 +80,7 @@ def record(
     start = log.position()
     for name, stream in streams:
         with writing.changes():
-            result.files.append(record_file(log, stream, name, cluster, given, writing.commit))
+            result.files.append(record_file(log, stream, name, cluster, given, writing.commit, label_keys))
     if given:
         with writing.changes():
             record_unclaimed(log, given, result.files)

@@ -8,7 +8,7 @@ from ..rules.loops import LOOP_LENGTH, Round, loops_among, repeats
 from .history import History
 from .moment import FOREVER
 from .queries.evictions import source_order
-from .rows import EvictionRow, WorkloadRow
+from .rows import EvictionRow, Phase, WorkloadRow
 
 SomeHistory = TypeVar("SomeHistory", bound=History)
 
@@ -40,6 +40,11 @@ class LoopFinder(Generic[SomeHistory]):
         """Whether the job has, with any workloads that took this one's place."""
         workloads = self._workloads_of_job(uid)
         return bool(workloads) and all(row.phase in ("finished", "deleted") for row in workloads)
+
+    def phase_of(self, uid: str | None) -> Phase:
+        """That of the job's latest workload."""
+        workloads = self._workloads_of_job(uid)
+        return workloads[-1].phase if workloads else "unknown"
 
     def victim_started(self, row: EvictionRow) -> int | None:
         """The resourceVersion at which the evicted run began."""

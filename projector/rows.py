@@ -43,12 +43,13 @@ class WorkloadRow(NamedTuple):
     pods: str | None = None  # a JSON list of the names of all that have been in its pod group
     ending: EndingKind | None = None  # that of its job, where the scheduler says
     ended_at: int | None = None
+    labels: str | None = None  # a JSON object of those that were recorded
 
     @classmethod
     def of(cls, uid: str, identity: Identity) -> "WorkloadRow":
         """With nothing filled in but who it is."""
         row = cls(uid, identity.namespace, identity.name, identity.created, known_since=identity.created)
-        return row.owned_by(identity.owner)
+        return row._replace(labels=pack_labels(identity)).owned_by(identity.owner)
 
     @property
     def owner(self) -> Owner | None:
@@ -191,6 +192,10 @@ def eviction_id(uid: str, time: int, earlier: Iterable[EvictionRow]) -> str:
     """It depends on the victim's history alone, so that it tells a tenant nothing of others."""
     repeats = sum(row.time == time for row in earlier)
     return sha256(f"{uid}/{time}/{repeats}".encode()).hexdigest()[:12]
+
+
+def pack_labels(identity: Identity) -> str | None:
+    return json.encode(dict(identity.labels)).decode() if identity.labels else None
 
 
 def pack(use: Use) -> str:

@@ -11,6 +11,50 @@ _UNIT = """CASE
     WHEN resource IN ('memory', 'ephemeral-storage') OR resource LIKE 'hugepages-%' THEN 1073741824
     ELSE 1 END"""
 
+# A label of the workload itself counts, or else one of its job, or else one of its pods or of its job's Jobs.
+_LABELS = """
+    WITH members AS MATERIALIZED (
+        SELECT own.stream, o.namespace, o.uid, owner_uid, workload, labels FROM model_cluster_objects o
+            JOIN model_streams objects USING (stream) JOIN model_streams own USING (cluster)
+        WHERE labels NOT NULL),
+    labelled AS (
+        SELECT stream, uid, labels, 0 AS distance FROM model_workloads WHERE labels NOT NULL
+        UNION ALL SELECT stream, w.uid, m.labels, 1
+            FROM members m CROSS JOIN model_workloads w USING (stream, namespace) WHERE job_uid = m.uid
+        UNION ALL SELECT stream, w.uid, m.labels, 2
+            FROM members m CROSS JOIN model_workloads w USING (stream, namespace) WHERE job_uid = owner_uid
+        UNION ALL SELECT stream, w.uid, m.labels, 2
+            FROM members m CROSS JOIN model_workloads w USING (stream, namespace) WHERE name = workload)
+    SELECT stream, uid, label.key, label.value, min(distance) FROM labelled, json_each(labels) label
+    GROUP BY stream, uid, label.key"""
+
+# Use is cut at each midnight. A disruption takes its flavor from what its workload last held.
+_SHOWBACK = f"""
+    WITH RECURSIVE holdings (stream, uid, queue, held, since, until) AS (
+        SELECT stream, uid, queue, held, max(from_time, pruned_before), min(to_time, last_time)
+        FROM model_spans JOIN model_streams USING (stream) WHERE held NOT NULL
+        UNION ALL SELECT stream, uid, queue, held, (since / 86400 + 1) * 86400, until
+        FROM holdings WHERE (since / 86400 + 1) * 86400 < until),
+    charges (stream, uid, queue, time, flavor, resource, used, lost) AS (
+        SELECT stream, uid, queue, since, json_extract(value, '$[0]'), json_extract(value, '$[1]'),
+            1.0 * json_extract(value, '$[2]') * (min(until, (since / 86400 + 1) * 86400) - since), 0
+        FROM holdings, json_each(held) WHERE since < until
+        UNION ALL SELECT stream, uid, queue, time, json_extract(value, '$[0]'), json_extract(value, '$[1]'), 0,
+            1.0 * json_extract(value, '$[2]') * lost_seconds
+        FROM model_evictions, json_each(held) WHERE lost_seconds
+        UNION ALL SELECT stream, uid, queue, time, (
+                SELECT min(json_extract(held.value, '$[0]')) FROM json_each((
+                    SELECT held FROM model_spans s
+                    WHERE s.stream = d.stream AND s.uid = d.uid AND held NOT NULL AND from_time <= d.time
+                    ORDER BY number DESC LIMIT 1)) held
+                WHERE json_extract(held.value, '$[1]') = json_extract(loss.value, '$[0]')),
+            json_extract(value, '$[0]'), 0, 1.0 * json_extract(value, '$[1]') * json_extract(value, '$[2]')
+        FROM model_disruptions d, json_each(lost) loss)
+    SELECT cluster, date(time, 'unixepoch') AS day, namespace, c.queue, uid, nullif(flavor, '') AS flavor, resource,
+        total(used) / 3600 / {_UNIT} AS used_hours, total(lost) / 3600 / {_UNIT} AS lost_hours, scheduler
+    FROM charges c JOIN model_workloads USING (stream, uid) JOIN model_streams USING (stream)
+    GROUP BY stream, day, c.queue, uid, nullif(flavor, ''), resource"""
+
 VIEWS = {
     "workloads": f"""
         SELECT cluster, namespace, name, uid, job_kind, job, local_queue, queue, priority, phase AS state,
@@ -44,4 +88,6 @@ VIEWS = {
               FROM model_disruptions d JOIN model_workloads USING (stream, uid) JOIN model_streams USING (stream),
                 json_each(lost))
         GROUP BY cluster, incident, namespace, queue, cause, resource""",
+    "showback": _SHOWBACK,
+    "labels": f"SELECT cluster, uid, key, value FROM ({_LABELS}) JOIN model_streams USING (stream)",
 }

@@ -4,7 +4,7 @@ import logging
 import queue
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from threading import Event
 
 from ..events.errors import QueuewhyError
@@ -31,12 +31,12 @@ Item = News | SchedulerConfigured | Identified
 
 
 class Writer:
-    def __init__(self, cluster: str | None, health: Health) -> None:
+    def __init__(self, cluster: str | None, health: Health, label_keys: Sequence[str] = ()) -> None:
         """With no cluster it only follows the shared log."""
         self._cluster, self._health = cluster, health
         self._inbox: queue.Queue[tuple[float, Item]] = queue.Queue(_WAITING)
         self._batch: list[tuple[float, Item]] = []
-        self._router = Router()
+        self._router = Router(label_keys)
         self._recorders: dict[str, Recorder] = {}
         self._recorded: Recorded | None = None
         self._followed = 0.0

@@ -3,6 +3,7 @@
 from .base import Facet, Value
 
 Amounts = dict[str, int]  # by resource: millicores for cpu, and else whole units
+Labels = tuple[tuple[str, str], ...]  # keys and values
 
 
 class Owner(Value, frozen=True):
@@ -17,6 +18,7 @@ class Identity(Value, frozen=True):
     created: int
     owner: Owner | None = None
     api_version: str = ""
+    labels: Labels = ()  # only those that the administrator asked to have recorded
 
 
 class Namespaced(Facet, frozen=True):

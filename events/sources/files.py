@@ -53,9 +53,10 @@ def record_file(
     cluster: str,
     given: GivenScheduler | None = None,
     commit: Callable[[], None] = lambda: None,
+    label_keys: Sequence[str] = (),
 ) -> FileReport:
     """`commit` is called now and then, between two lists or watch lines."""
-    router, report = Router(), FileReport(name, cluster)
+    router, report = Router(label_keys), FileReport(name, cluster)
     unwrapper, is_pipe = Unwrapper(router), not stream.seekable()
     try:
         items = chain.from_iterable(map(unwrapper.unwrap, read_records(stream)))

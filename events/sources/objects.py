@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Raw, Struct, field, json
 
+from ..facts.values import Labels
 from ..times import parse_time
 
 Quantities = dict[str, str | int | float]
@@ -69,6 +70,9 @@ class Metadata(Shape, frozen=True):
 
     def annotation(self, *keys: str) -> str:
         return _first_value(self.annotations, keys)
+
+    def labels_among(self, keys: Iterable[str]) -> Labels:
+        return tuple((key, value) for key in keys if (value := self.label(key)))
 
     def all_labels(self) -> dict[str, str]:
         return {key: self.label(key) for key in sorted(self.labels or ())}
@@ -195,6 +199,7 @@ class Sighting(NamedTuple):
     arrival: int | None = None
     not_before: int = 0  # for a deletion that was caught up on
     added: bool = False  # It came in a watch's ADDED line.
+    label_keys: tuple[str, ...] = ()  # of the labels to record
 
 
 def undeclared(fields: Iterable[str], shape: type[Shape]) -> list[str]:

@@ -40,12 +40,12 @@ def created_at(obj: Object) -> int:
     return parse_time(metadata.creation_timestamp)
 
 
-def identity_of(obj: Object) -> Identity:
+def identity_of(obj: Object, label_keys: Sequence[str] = ()) -> Identity:
     metadata = obj.metadata
     if not metadata.namespace:
         raise ValidationError("it has no namespace")
     owner = metadata.owner and Owner(metadata.owner.kind, metadata.owner.name, metadata.owner.uid)
-    return Identity(metadata.namespace, metadata.name, created_at(obj), owner)
+    return Identity(metadata.namespace, metadata.name, created_at(obj), owner, labels=metadata.labels_among(label_keys))
 
 
 def version_of(obj: Object) -> int:

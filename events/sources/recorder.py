@@ -1,6 +1,6 @@
 """Appends what each observation adds to one stream."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..event import Event, Stream
@@ -38,9 +38,10 @@ class Extent:
 
 
 class Recorder:
-    def __init__(self, log: EventLog, stream: Stream, comparer: Comparer, extent: Extent) -> None:
+    def __init__(self, log: EventLog, stream: Stream, comparer: Comparer, extent: Extent, label_keys: Iterable[str] = ()) -> None:
         self._log, self._comparer = log, comparer
         self.stream, self.extent = stream, extent
+        self.label_keys = tuple(sorted(set(label_keys)))
         self._timelines: dict[str, Timeline] = {}
         self._unwritten: list[Event] = []
         self._unwritten_uids: set[str] = set()

@@ -1,5 +1,7 @@
 """Finds the one source that reads an object, and gives each source a recorder for its stream."""
 
+from collections.abc import Sequence
+
 from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
 from ..log import EventLog
@@ -13,7 +15,9 @@ from .source import Source
 
 
 class Router:
-    def __init__(self) -> None:
+    def __init__(self, label_keys: Sequence[str] = ()) -> None:
+        """`label_keys` are those of the labels to record of each job."""
+        self._label_keys = label_keys
         self.sources: dict[str, Source] = {CLUSTER_STREAM: cluster.SOURCE, **scheduler_sources()}
         kinds = [(name, kind) for name, source in self.sources.items() for kind in source.kinds]
         self._by_kind = {(kind.group, kind.kind): name for name, kind in kinds}
@@ -36,7 +40,7 @@ class Router:
     def recorders(self, log: EventLog, cluster_name: str) -> dict[str, Recorder]:
         extents = {name: Extent() for name in self.sources}
         return {
-            name: Recorder(log, Stream(cluster_name, name), source.comparer, extents[sharing_a_clock_with(name)[0]])
+            name: Recorder(log, Stream(cluster_name, name), source.comparer, extents[sharing_a_clock_with(name)[0]], self._label_keys)
             for name, source in self.sources.items()
         }
 

@@ -45,7 +45,7 @@ class Source:
         if not any(kind.matches(obj) for kind in self.kinds):
             return None
         try:
-            seen = self.observe(sighting)
+            seen = self.observe(sighting._replace(label_keys=recorder.label_keys) if recorder.label_keys else sighting)
         except msgspec.MsgspecError as error:
             raise ValueError(f"{obj.kind} {obj.metadata.name[:253]} is cut short or malformed: {error}") from None
         recorder.record(seen)

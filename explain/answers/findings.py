@@ -6,6 +6,8 @@ from ...rules.terms import Severity, Verdict
 from .base import Answer, Note, Part, Time, Workload
 from .queues import Scheduler
 
+LoopEnding = Literal["job-finished", "job-deleted", "preemptor-started", "paused"]
+
 
 class Evidence(Part):
     """The lists hold the first few."""
@@ -17,6 +19,56 @@ class Evidence(Part):
     evictions: list[str] = []
 
 
+class Setting(Part):
+    """A field of a queue's spec, or with no `queue` of the scheduler's configuration."""
+
+    queue: str | None = None
+    field: str
+    value: str
+
+
+class LoopPair(Part):
+    """One job that preempts another again and again."""
+
+    preemptor: Workload | None
+    victim: Workload
+    count: int
+    reason: str
+    allowed_by: Setting | None
+
+
+class LoopCause(Part):
+    """What makes a loop repeat. It was seen in the rounds of `preemptor`, before which the jobs `ahead` stood in line."""
+
+    kind: Literal[
+        "circle",
+        "overrides-shares",
+        "never-ready",
+        "others-ahead",
+        "victim-ahead",
+        "outranked",
+        "still-short",
+        "victim-first",
+        "unknown",
+    ]
+    preemptor: Workload | None = None
+    victim: Workload | None = None
+    setting: Setting | None = None
+    ahead: list[Workload] = []
+    rule: str | None = None  # by which the victim goes first
+
+
+class Loop(Part):
+    """`endedBy` is the job that ended or started, where that is what ended the loop."""
+
+    pairs: list[LoopPair]
+    cause: LoopCause
+    is_over: bool
+    ending: LoopEnding | None
+    ended_by: Workload | None
+    quiet_seconds: int  # from its last round to the end of the recording
+
+
 class Finding(Part):
     code: str
     severity: Severity
@@ -24,6 +76,7 @@ class Finding(Part):
     fix: str
     count: int = 1
     evidence: Evidence
+    loop: Loop | None = None
 
 
 class Findings(Answer):

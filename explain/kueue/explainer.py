@@ -89,8 +89,8 @@ class KueueExplainer(Explainer[KueueHistory]):
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         return state(self.history.as_of(moment))
 
-    def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
-        return eviction_audit.findings(AdminViewer(self.history), evictions)
+    def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
+        return eviction_audit.findings(AdminViewer(self.history), evictions, among)
 
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
         return [

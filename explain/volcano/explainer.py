@@ -64,8 +64,8 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
         snapshot = self.history.snapshot_at(moment)
         return queues.scheduler(snapshot.setup), queues.tree(snapshot) if snapshot.setup.queues else []
 
-    def findings_on_evictions(self, evictions: list[Judged]) -> Iterable[Finding]:
-        return findings.on_evictions(AdminViewer(self.history), evictions)
+    def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
+        return findings.on_evictions(AdminViewer(self.history), evictions, among)
 
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
         return findings.on_queues(AdminViewer(self.history), end)

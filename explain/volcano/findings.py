@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from ...events.facts.configuration import SchedulerConfigured
 from ...events.facts.volcano import QueueSpecified
@@ -20,9 +21,10 @@ from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
 from ...rules.volcano.waiting import diagnose
 from ..amounts import totals
-from ..answers.findings import Evidence, Finding, Lint
+from ..answers.findings import Evidence, Finding, Lint, LoopCause, Setting
 from ..findings import MOST_EVIDENCE, finding, from_flaws
-from ..loops import is_over, merged_loops
+from ..loop_findings import loop_finding, loops_with, sides_of
+from ..loops import pairs_in, takes_turns
 from ..viewer import AdminViewer
 from .incidents import incidents
 from .queues import scheduler
@@ -32,26 +34,30 @@ _STUCK_SECONDS = 600
 _STUCK_IF_LASTING = "too-few-pods", "selector-unmatched", "taint-not-tolerated"
 
 
-def on_evictions(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:
-    yield from _loops(viewer, evictions)
+def on_evictions(
+    viewer: AdminViewer[VolcanoHistory], evictions: list[Judged], among: list[Judged]
+) -> Iterator[Finding]:
+    finder = VolcanoLoopFinder(viewer.history)
+    for loop in loops_with(finder, evictions, among):
+        yield loop_finding(_WORDING, finder, loop, _loop_cause(finder, loop), partial(_allowed_by, viewer.history))
     yield from _below_guarantee(viewer, evictions)
 
 
-def _loops(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:
-    finder = VolcanoLoopFinder(viewer.history)
-    for loop in merged_loops(finder, evictions):
-        rows = [judged.eviction for judged in loop]
-        queues = (queue for judged in loop for queue in (judged.verdict.preemptor_queue, judged.eviction.queue))
-        # Of a job that restarts, the latest PodGroup stands for all.
-        uids = {finder.job_of(uid): uid for row in rows for uid in (row.preemptor_uid or "", row.uid)}
-        evidence = Evidence(
-            first=to_datetime(rows[0].time),
-            last=to_datetime(rows[-1].time),
-            queues=list(dict.fromkeys(filter(None, queues))),
-            workloads=viewer.workloads(uids.values(), MOST_EVIDENCE),
-            evictions=[row.id for row in rows[:MOST_EVIDENCE]],
-        )
-        yield finding(_WORDING, "preemption-loop", "error", len(rows), evidence, is_over(finder, loop))
+def _loop_cause(finder: VolcanoLoopFinder, loop: list[Judged]) -> LoopCause:
+    """A loop is found only where the victim had pods placed again, so without a circle it went first."""
+    if any(takes_turns(finder, rounds) for rounds in pairs_in(finder, loop)):
+        return LoopCause(kind="circle")
+    preemptor, victim = sides_of(AdminViewer(finder.history), loop[-1])
+    setting = _allowed_by(finder.history, loop[-1])
+    return LoopCause(kind="victim-first", preemptor=preemptor, victim=victim, setting=setting)
+
+
+def _allowed_by(history: VolcanoHistory, judged: Judged) -> Setting | None:
+    row = judged.eviction
+    if row.preemption_reason != RECLAIM:
+        return Setting(field="actions", value=row.preemption_reason) if row.preemption_reason else None
+    spec = history.settings.at(Moment.after(row.version, row.time)).queues.get(row.queue or "")
+    return Setting(queue=row.queue, field="reclaimable", value="true") if spec and spec.reclaimable else None
 
 
 def _below_guarantee(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged]) -> Iterator[Finding]:

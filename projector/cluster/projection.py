@@ -23,6 +23,7 @@ from ...events.log import EventLog, sharing_a_clock
 from ...events.schedulers import SCHEDULERS
 from ..moment import FOREVER, Moment
 from ..projection import LOOK_BACK_SECONDS
+from ..rows import pack_labels
 from ..tables import StreamTables
 from .rows import MENTIONS, OBJECTS, OCCUPANTS, MentionRow, ObjectRow, OccupantRow
 
@@ -87,6 +88,7 @@ class ClusterProjection:
             match event.fact:
                 case Member(identity=identity, memberships=memberships):
                     row = row._replace(owner_uid=identity.owner.uid if identity.owner else row.owner_uid)
+                    row = row._replace(labels=pack_labels(identity) or row.labels)
                     # Of several, the one that folds it counts, since pruning has to leave it to that one.
                     if marks := max(memberships, key=lambda marks: _needs_members(marks.scheduler), default=None):
                         row = row._replace(scheduler=marks.scheduler, workload=marks.workload or None)

@@ -20,6 +20,7 @@ class ObjectRow(NamedTuple):
     scheduler: str | None = None  # one that marked it, and the name of its workload there
     workload: str | None = None
     is_troubled: bool = False  # It is a pod that failed, had a container fail, or went before it had ended.
+    labels: str | None = None  # a JSON object of those that were recorded
 
 
 class OccupantRow(NamedTuple):

@@ -64,7 +64,7 @@ def sequel(history: KueueHistory, eviction: EvictionRow) -> Sequel | None:
     if not of_preemptor or eviction.reconstructed or eviction.outcome == "erased":
         return None
     start = next((span for span in of_preemptor if span.queue and span.from_version > eviction.version), None)
-    comeback = _comeback(history, eviction)
+    comeback = comeback_of(history, eviction)
     came_first = comeback is not None and (start is None or comeback.from_version < start.from_version)
     left = leaves_of(places_lost(history, eviction))
     took_its_place = start is not None and not left.isdisjoint(leaves_of(places_in(start)))
@@ -84,7 +84,7 @@ def places_lost(history: KueueHistory, eviction: EvictionRow) -> Places:
     return places_in(span) if span and span.from_version <= eviction.version and not eviction.time_is_bound else ()
 
 
-def _comeback(history: KueueHistory, eviction: EvictionRow) -> SpanRow | None:
+def comeback_of(history: KueueHistory, eviction: EvictionRow) -> SpanRow | None:
     """The victim's next reservation, unless it is on another flavor, which takes nothing from the preemptor."""
     for span in history.spans.of(eviction.uid):
         if span.held and span.from_version == eviction.reserved_again_version:

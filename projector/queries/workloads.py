@@ -103,6 +103,14 @@ class WorkloadQueries:
         query = "SELECT DISTINCT priority FROM model_workloads WHERE stream = :stream AND priority NOT NULL"
         return set(self._tables.column(query))
 
+    def labels(self) -> dict[str, dict[str, str]]:
+        """Those that were recorded, by the workload's UID."""
+        labels: dict[str, dict[str, str]] = {}
+        query = "SELECT uid, key, value FROM labels WHERE cluster = :cluster"
+        for uid, key, value in self._tables.query(query, cluster=self._tables.stream.cluster):
+            labels.setdefault(uid, {})[key] = value
+        return labels
+
     def unlisted(self) -> set[str]:
         """The UIDs of those that a list left out, and that have not been heard of since."""
         query = f"""

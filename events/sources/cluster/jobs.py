@@ -51,7 +51,7 @@ def observe_job(sighting: Sighting) -> Observation:
     holding = (condition for condition in conditions if condition.holds)
     failure_rules = (spec.pod_failure_policy and spec.pod_failure_policy.rules) or ()
     facets = [
-        facts.JobJoined(identity_of(job), tuple(memberships)),
+        facts.JobJoined(identity_of(job, sighting.label_keys), tuple(memberships)),
         facts.JobSpecified(
             suspended=bool(spec.suspend),
             deadline_seconds=spec.active_deadline_seconds,

@@ -82,7 +82,7 @@ class _Status(Shape, frozen=True):
 
 def observe_pod(sighting: Sighting) -> Observation:
     pod = sighting.object
-    identity, status = identity_of(pod), pod.status_as(_Status)
+    identity, status = identity_of(pod, sighting.label_keys), pod.status_as(_Status)
     if not pod.spec:
         raise msgspec.ValidationError("it has no spec")
     node, specified, constrained = _read_spec(bytes(pod.spec))

@@ -29,7 +29,7 @@ def observe(sighting: Sighting) -> Observation:
     if obj.kind != WORKLOADS.kind:
         report = _REPORT_READERS[obj.kind](obj) if obj.kind in _REPORT_READERS else None
         return observed_setting(sighting, READERS[obj.kind](obj), report)
-    state, latest_mentioned, released_at = read_workload(obj, created_at(obj), sighting.deleted)
+    state, latest_mentioned, released_at = read_workload(obj, created_at(obj), sighting.deleted, sighting.label_keys)
     stamps: dict[type[Fact], Stamp] = {} if released_at is None else {workloads.QuotaReleased: (released_at, "object")}
     written = written_at(sighting, latest_mentioned)
     return Observation(obj.metadata.uid, version_of(obj), state, sighting.listed, written, stamps)

@@ -19,6 +19,8 @@ from ..objects import Condition, Metadata, Object, Quantities, Reference, Shape,
 from ..pod_specs import Count, read_amounts
 from .admission import read_reservation, read_topology
 from .evictions import SchedulingStatsShape, read_eviction, read_tally
+from .labels import read_labels
+from ...facts.values import Labels
 from .messages import reason_from_message
 from .owners import job_of, read_owners
 from .workload_spec import read_spec
@@ -81,7 +83,7 @@ class WorkloadReading(NamedTuple):
     released_at: int | None  # If it holds no quota: since when, by its condition.
 
 
-def read_workload(workload: Object, created: int, deleted: bool) -> WorkloadReading:
+def read_workload(workload: Object, created: int, deleted: bool, label_keys: tuple[str, ...] = ()) -> WorkloadReading:
     metadata = workload.metadata
     if not workload.spec or not metadata.namespace:
         raise msgspec.ValidationError("it has no spec or no namespace")
@@ -95,13 +97,14 @@ def read_workload(workload: Object, created: int, deleted: bool) -> WorkloadRead
     quota_condition = "QuotaReserved" if "QuotaReserved" in conditions else "Admitted"
 
     owner = job_of(metadata)
+    labels = read_labels(workload, label_keys)
     spec = read_spec(workload, owner)
     admission = bytes(status.admission)
     reservation = read_reservation(admission, since.get(quota_condition, created))
     unhealthy_nodes = tuple(node.name for node in status.unhealthy_nodes) if status.unhealthy_nodes else ()
     tally = read_tally(status.scheduling_stats)
     state = WorkloadState(
-        identity=_identity(metadata.namespace, metadata.name, created, owner, workload.api_version),
+        identity=_identity(metadata.namespace, metadata.name, created, owner, workload.api_version, labels),
         terms=spec.terms,
         priority=spec.priority,
         size=spec.size,
@@ -139,13 +142,14 @@ def _deletion(metadata: Metadata) -> facts.DeletionRequested | None:
 
 
 @_cached
-def _identity(namespace: str, name: str, created: int, owner: Reference | None, api_version: str) -> Identity:
+def _identity(namespace: str, name: str, created: int, owner: Reference | None, api_version: str, labels: Labels) -> Identity:
     return Identity(
         namespace=namespace,
         name=name,
         created=created,
         owner=Owner(kind=owner.kind, name=owner.name, uid=owner.uid) if owner else None,
         api_version=api_version.rpartition("/")[2],
+        labels=labels,
     )
 
 

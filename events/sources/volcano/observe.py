@@ -73,13 +73,13 @@ def _read_queue(queue: Object) -> facts.QueueSpecified:
     )
 
 
-def _read_group(group: Object) -> list[Facet]:
+def _read_group(group: Object, label_keys: tuple[str, ...]) -> list[Facet]:
     spec, status = group.spec_as(_GroupSpec), group.status_as(_GroupStatus)
     min_resources = None if spec.min_resources is None else _without_aliases(spec.min_resources)
     fields = {} if is_absent(group.spec) else json.decode(group.spec, type=dict[str, Raw])
     unknown = tuple(undeclared(fields, _GroupSpec))
     return [
-        facts.GroupSubmitted(identity_of(group)),
+        facts.GroupSubmitted(identity_of(group, label_keys)),
         facts.GroupSpecified(
             spec.queue or "default", spec.min_member, min_resources, spec.priority_class_name, unknown
         ),

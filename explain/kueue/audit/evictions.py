@@ -6,16 +6,16 @@ from typing import Literal
 from ....events.times import to_datetime
 from ....projector.kueue.contests import KueueLoopFinder, sequel
 from ....projector.kueue.history import KueueHistory
-from ....projector.moment import Moment
 from ....projector.queries.evictions import Judged
 from ....projector.rows import EvictionRow
 from ....rules.terms import Severity
 from ...answers.findings import Evidence, Finding
 from ...evictions import group_by
 from ...findings import MOST_EVIDENCE, finding
-from ...loops import is_over, merged_loops
+from ...loop_findings import loops_with
 from ...reasons import exact_reason
 from ...viewer import AdminViewer
+from .loops import finding_on
 
 # A preemptor normally starts in the cycle after its victims are gone, and a job stops within its grace period.
 _START_SECONDS = 2
@@ -24,12 +24,12 @@ _WORDING = "kueue/audit"
 _Waste = Literal["victim-came-back-first", "preemptor-never-ran"]
 
 
-def findings(viewer: AdminViewer[KueueHistory], evictions: list[Judged]) -> Iterator[Finding]:
+def findings(viewer: AdminViewer[KueueHistory], evictions: list[Judged], among: list[Judged]) -> Iterator[Finding]:
     yield from _contradicted(viewer, evictions)
     finder = KueueLoopFinder(viewer.history)
-    loops = merged_loops(finder, evictions)
+    loops = loops_with(finder, evictions, among)
     for loop in loops:
-        yield _loop_finding(viewer, loop, is_over(finder, loop))
+        yield finding_on(finder, loop)
     in_loops = {judged.eviction.id for loop in loops for judged in loop}
     yield from _wasted(viewer, [judged for judged in evictions if judged.eviction.id not in in_loops])
     yield from _unreleased(viewer, [judged for judged in evictions if _holds_quota(judged.eviction)])
@@ -41,17 +41,6 @@ def _contradicted(viewer: AdminViewer[KueueHistory], evictions: list[Judged]) ->
     for (_, reported), group in groups.items():
         derived = group[0].verdict.derived_reason
         yield finding(_WORDING, "contradicted-reason", "error", len(group), _evidence(viewer, group), reported, derived)
-
-
-def _loop_finding(viewer: AdminViewer[KueueHistory], loop: list[Judged], has_ended: bool) -> Finding:
-    history = viewer.history
-    last = loop[-1].eviction
-    reasons = list(dict.fromkeys(exact_reason(judged.eviction) for judged in loop))
-    wasted = sum(_waste(history, judged.eviction) is not None for judged in loop)
-    fair_sharing = history.settings.at(Moment.after(last.version, last.time)).options.fair_sharing
-    overrides_shares = fair_sharing and "InCohortReclaimWhileBorrowing" in reasons
-    details = reasons, wasted, overrides_shares, has_ended
-    return finding(_WORDING, "preemption-loop", "error", len(loop), _evidence(viewer, loop), *details)
 
 
 def _wasted(viewer: AdminViewer[KueueHistory], evictions: list[Judged]) -> Iterator[Finding]:
