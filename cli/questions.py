@@ -110,10 +110,16 @@ def stats(
     if disruptions and output != "csv":
         raise click.UsageError("--disruptions is for -o csv. The other formats have both.")
     if usage and (by or showback or disruptions or given.keys() - Scope.__annotations__):
-        raise click.UsageError("--usage takes only --since, --until, --queue and --cohort. To group use, see --showback.")
+        raise click.UsageError(
+            "--usage takes only --since, --until, --queue and --cohort. To group use, see --showback."
+        )
     if showback and (disruptions or given.keys() - {"namespace", *Scope.__annotations__}):
         raise click.UsageError("Showback is narrowed only by --since, --until, --queue, --cohort and --namespace.")
-    if prices and not showback and click.get_current_context().get_parameter_source("prices") == ParameterSource.COMMANDLINE:
+    if (
+        prices
+        and not showback
+        and click.get_current_context().get_parameter_source("prices") == ParameterSource.COMMANDLINE
+    ):
         raise click.UsageError("--price is for --showback.")
     if unknown := [name for name in names if not (is_grouping(name) if showback else name in GROUPINGS)]:
         known = _SHOWBACK_GROUPINGS if showback else _GROUPINGS
@@ -143,7 +149,9 @@ def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
 
 
 @click.command()
-@click.argument("answer", type=click.Choice(["why", "evictions", "stats", "usage", "showback", "state", "audit", "lint", "whatif"]))
+@click.argument(
+    "answer", type=click.Choice(["why", "evictions", "stats", "usage", "showback", "state", "audit", "lint", "whatif"])
+)
 def schema(answer: str) -> None:
     """Print the JSON Schema of an answer."""
     from ..explain.render import schemas

@@ -36,7 +36,12 @@ def report(
     if Path(out).exists() and db.exists() and db.samefile(out):
         raise click.UsageError("--out names the database.")
     with connect(
-        db, log=options.shared_log(), cluster=cluster, scheduler=scheduler, checkpoint_interval=checkpoint_interval, prices=prices
+        db,
+        log=options.shared_log(),
+        cluster=cluster,
+        scheduler=scheduler,
+        checkpoint_interval=checkpoint_interval,
+        prices=prices,
     ) as records:
         if namespace is None:
             answer = records.administrator().report(**scope)

@@ -26,6 +26,7 @@ from .answers.explanations import AdminExplanation, TenantExplanation, TenantWor
 from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
 from .answers.reports import AdminReport, TenantReport
+from .answers.showback import Showback
 from .audit import audit
 from .directory import Directory, directory
 from .evictions import groupings, list_evictions, stats
@@ -33,13 +34,12 @@ from .explainer import Explainer
 from .findings import joined_lints, override_for
 from .notes import note, unseen_notes, with_notes
 from .periods import Length, Period, When, read_length, read_time
+from .prices import Prices
 from .reports.administrator import admin_report
 from .reports.tenant import tenant_report
 from .schedulers import explainer_type
 from .selection import Selection
 from .showback import USUAL, showback
-from .answers.showback import Showback
-from .prices import Prices
 from .state import state
 from .subjects import look_up
 from .usage import usage
@@ -283,7 +283,9 @@ def connect(
     if scheduler not in (None, *SCHEDULERS):
         raise NotFound(f"queuewhy knows no scheduler named {scheduler!r}.")
     with ready_database(Path(os.fspath(db)), log) as path, closing(open_for_reading(path)) as database:
-        yield Records(database, cluster, checkpoint_interval, prices=prices, _schedulers=[scheduler] if scheduler else None)
+        yield Records(
+            database, cluster, checkpoint_interval, prices=prices, _schedulers=[scheduler] if scheduler else None
+        )
 
 
 def _histories(explainers: Explainers) -> list[History]:

@@ -21,8 +21,13 @@ def finding(template: str, code: str, severity: Severity, count: int, evidence: 
 
 
 def by_severity(findings: Iterable[Finding]) -> list[Finding]:
+    """Within a severity, a loop that is over comes last."""
     severities = get_args(Severity)
-    return sorted(findings, key=lambda finding: (severities.index(finding.severity), -finding.count))
+
+    def rank(finding: Finding) -> tuple[int, bool, int]:
+        return severities.index(finding.severity), finding.is_over, -finding.count
+
+    return sorted(findings, key=rank)
 
 
 def from_flaws(template: str, flaws: Iterable[Flaw], *details: object) -> list[Finding]:

@@ -12,13 +12,16 @@ from .answers.explanations import Explanation
 from .answers.findings import Audit
 from .answers.queues import State, Usage
 from .answers.reports import Report
+from .answers.showback import Showback
 from .periods import Period
 from .wording import say
 
 if TYPE_CHECKING:
     from .answers.whatif import WhatIf
 
-AnswerWithNotes = TypeVar("AnswerWithNotes", bound="Explanation | Stats | Usage | State | Audit | Report | WhatIf")
+AnswerWithNotes = TypeVar(
+    "AnswerWithNotes", bound="Explanation | Stats | Usage | Showback | State | Audit | Report | WhatIf"
+)
 
 
 def note(code: str, *values: object) -> Note:

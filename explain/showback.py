@@ -10,14 +10,13 @@ from ..projector.rows import unpack
 from ..rules.terms import FlavorResource
 from .amounts import hours, lost_work, maybe_time
 from .answers.base import Hours, Note
-from .answers.showback import Showback, ShowbackRow
+from .answers.showback import LABEL, Showback, ShowbackRow
 from .disruptions import disrupted_work
 from .evictions import group_by
 from .notes import cluster_notes, distinct, note
 from .prices import Prices, price_key
 from .selection import Selection
 
-LABEL = "label:"
 GROUPINGS = "namespace", "queue", "flavor", "cluster"
 USUAL = "namespace", "queue"
 
@@ -46,7 +45,9 @@ def showback(
     histories: list[History], by: Sequence[str], selection: Selection, checkpoint: int | None, prices: Prices
 ) -> Showback:
     if unknown := [name for name in by if not is_grouping(name)]:
-        raise QueuewhyError(f"Showback cannot be grouped by {unknown[0]!r}. Choose from {', '.join(GROUPINGS)}, label:KEY.")
+        raise QueuewhyError(
+            f"Showback cannot be grouped by {unknown[0]!r}. Choose from {', '.join(GROUPINGS)}, label:KEY."
+        )
     charges = [charge for history in histories for charge in _charges(history, selection, checkpoint)]
     # A name means another object in each cluster.
     clusters = ["cluster"] if len({charge.cluster for charge in charges}) > 1 else []
@@ -77,8 +78,7 @@ def _charges(history: History, selection: Selection, checkpoint: int | None) -> 
     recorded = selection.period.within(history.extent)
     if recorded is None:
         return
-    (start, end), (_, until) = recorded, selection.period.bounds
-    end = min(end + 1, until, history.now)  # A period's last second counts, unless the recording ends with it.
+    start, end = recorded
     used, lost = (Counter[tuple[str, str, str | None, FlavorResource]]() for _ in range(2))
     for span in history.spans.during("time", start, end, "holding"):
         seconds = min(span.to_time, end) - max(span.from_time, start)

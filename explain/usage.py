@@ -1,16 +1,24 @@
 """Each queue's resource-hours and waits over a period."""
 
 import math
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
 from ..projector.history import History
 from ..projector.usage import QueueUsage, measure
 from .amounts import hours, maybe_time
-from .answers.queues import QueueHours, Usage
+from .answers.base import Hours
+from .answers.queues import FlavorHours, QueueHours, Usage
 from .notes import cluster_notes, distinct
 from .selection import Selection
 
 Number = TypeVar("Number", int, float)
+
+
+class _HourFields(TypedDict):
+    used: list[Hours]
+    borrowed: list[Hours]
+    lent: list[Hours]
+    idle: list[Hours]
 
 
 def usage(histories: list[History], selection: Selection) -> Usage:
@@ -49,20 +57,28 @@ def queue_hours(history: History, selection: Selection, measured: dict[str, Queu
 
 
 def _row(scheduler: str, name: str, cohort: str | None, measured: QueueUsage) -> QueueHours:
-    meters = measured.meters.items()
+    flavors = sorted({flavor for flavor, _ in measured.meters if flavor})
     return QueueHours(
         queue=name,
         scheduler=scheduler,
         cohort=cohort,
-        used=hours((key, meter.used) for key, meter in meters),
-        borrowed=hours((key, meter.borrowed) for key, meter in meters),
-        lent=hours((key, meter.lent) for key, meter in meters),
-        idle=hours((key, meter.idle) for key, meter in meters),
+        **_hour_fields(measured, None),
+        flavors=[FlavorHours(flavor=flavor, **_hour_fields(measured, flavor)) for flavor in flavors],
         waits=len(measured.waits),
         still_waiting=measured.still_waiting,
         median_wait_seconds=percentile(measured.waits, 0.5),
         p95_wait_seconds=percentile(measured.waits, 0.95),
         under_nominal_seconds=measured.under_nominal,
+    )
+
+
+def _hour_fields(measured: QueueUsage, only_flavor: str | None) -> _HourFields:
+    meters = [(key, meter) for key, meter in measured.meters.items() if only_flavor in (None, key[0])]
+    return _HourFields(
+        used=hours((key, meter.used) for key, meter in meters),
+        borrowed=hours((key, meter.borrowed) for key, meter in meters),
+        lent=hours((key, meter.lent) for key, meter in meters),
+        idle=hours((key, meter.idle) for key, meter in meters),
     )
 
 

@@ -45,8 +45,8 @@ def ingest(
     """Adds the files to the database at `db`, which is made if need be. What is readable is always kept.
 
     With the address of a shared `log`, they go there, and the database is its local copy.
-    `feature_gates` is what the scheduler's `--feature-gates` flag says. `record_labels` are the keys of the jobs' labels
-    to record, for showback.
+    `feature_gates` is what the scheduler's `--feature-gates` flag says.
+    `record_labels` are the keys of the jobs' labels to record, for showback.
     """
     given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     with open_writing(Path(db), log) as writing:

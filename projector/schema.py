@@ -12,7 +12,7 @@ from .tables import Index, Table, column_types
 from .views import VIEWS
 
 # Raise this whenever the same log would give other rows. The read models are then rebuilt.
-MODEL_VERSION = 5
+MODEL_VERSION = 6
 
 WORKLOADS = Table(
     "model_workloads",

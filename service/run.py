@@ -69,7 +69,11 @@ def _serve(options: Options) -> None:
     clients = {name: Client(path) for name, path in options.peers.items()} | ({cluster: client} if client else {})
     reviewers = {name: Reviewer(clients[name], options.access_cache) for name in clients}
     namespaces = {name: Namespaces(clients[name], health, name) for name in clients}
-    writer = Writer(cluster if options.watch else None, health, options.record_labels) if options.watch or options.log else None
+    writer = (
+        Writer(cluster if options.watch else None, health, options.record_labels)
+        if options.watch or options.log
+        else None
+    )
 
     def watched_until(name: str | None) -> int | None:
         if writer is None or not (writer.is_leading and name == cluster):

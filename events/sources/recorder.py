@@ -38,7 +38,9 @@ class Extent:
 
 
 class Recorder:
-    def __init__(self, log: EventLog, stream: Stream, comparer: Comparer, extent: Extent, label_keys: Iterable[str] = ()) -> None:
+    def __init__(
+        self, log: EventLog, stream: Stream, comparer: Comparer, extent: Extent, label_keys: Iterable[str] = ()
+    ) -> None:
         self._log, self._comparer = log, comparer
         self.stream, self.extent = stream, extent
         self.label_keys = tuple(sorted(set(label_keys)))

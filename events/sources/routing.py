@@ -40,7 +40,13 @@ class Router:
     def recorders(self, log: EventLog, cluster_name: str) -> dict[str, Recorder]:
         extents = {name: Extent() for name in self.sources}
         return {
-            name: Recorder(log, Stream(cluster_name, name), source.comparer, extents[sharing_a_clock_with(name)[0]], self._label_keys)
+            name: Recorder(
+                log,
+                Stream(cluster_name, name),
+                source.comparer,
+                extents[sharing_a_clock_with(name)[0]],
+                self._label_keys,
+            )
             for name, source in self.sources.items()
         }
 

@@ -38,7 +38,7 @@ class LoopPair(Part):
 
 
 class LoopCause(Part):
-    """What makes a loop repeat. It was seen in the rounds of `preemptor`, before which the jobs `ahead` stood in line."""
+    """What makes a loop repeat. `ahead` are the jobs that stood before the `preemptor` in its line."""
 
     kind: Literal[
         "circle",
@@ -77,6 +77,10 @@ class Finding(Part):
     count: int = 1
     evidence: Evidence
     loop: Loop | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return self.loop is not None and self.loop.is_over
 
 
 class Findings(Answer):

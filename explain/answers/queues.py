@@ -85,7 +85,17 @@ class State(Answer):
     notes: list[Note]
 
 
+class FlavorHours(Part):
+    flavor: str
+    used: list[Hours]
+    borrowed: list[Hours]
+    lent: list[Hours]
+    idle: list[Hours]
+
+
 class QueueHours(Part):
+    """Its own hours are those of all its `flavors` together."""
+
     queue: str
     scheduler: str
     cohort: str | None
@@ -93,6 +103,7 @@ class QueueHours(Part):
     borrowed: list[Hours]
     lent: list[Hours]
     idle: list[Hours]
+    flavors: list[FlavorHours] = []
     waits: int
     still_waiting: int
     median_wait_seconds: int | None

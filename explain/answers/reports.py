@@ -7,9 +7,10 @@ from pydantic import InstanceOf, SerializeAsAny
 
 from .base import AlwaysNull, Answer, ForTenant, Note, Part, Time
 from .evictions import AdminExplained, StatsRow
-from .explanations import TenantExplanation
-from .findings import Audit
+from .explanations import AdminExplanation, TenantExplanation
+from .findings import Audit, Finding
 from .queues import QueueHours, QueueState, Scheduler
+from .showback import Showback
 
 
 class Interval(Part):
@@ -45,12 +46,36 @@ class Tally(Part):
     over_time: list[Bucket]
 
 
+class MatrixCell(StatsRow):
+    inferred: int  # how many of its preemptors the scheduler did not name
+
+
 class Matrix(Part):
-    """A cell's queue is null for all that are not listed, and for those that are unknown."""
+    """A cell's queue is null for all that are not listed, and for those that are unknown.
+
+    `caused` and `suffered` are the totals of the `preempting` and the `preempted` queues, in their order.
+    """
 
     preempting: list[str | None]
     preempted: list[str | None]
-    cells: list[StatsRow]
+    cells: list[MatrixCell]
+    caused: list[MatrixCell]
+    suffered: list[MatrixCell]
+    total: MatrixCell
+    counts_pods: bool
+
+
+class Waits(Part):
+    """The jobs that wait when the recording ends. The worst are explained: first those that can `never` start.
+
+    `unexplained_never` counts further ones that, by a quick check, cannot start either.
+    """
+
+    as_of: Time | None
+    total: int
+    never: list[SerializeAsAny[InstanceOf[AdminExplanation]]]  # of the scheduler's own subclass
+    others: list[SerializeAsAny[InstanceOf[AdminExplanation]]]
+    unexplained_never: int
 
 
 class Level(Part):
@@ -127,6 +152,9 @@ class AdminReport(Report):
     before: StatsRow | None
     caused: StatsRow | None
     audit: Audit
+    lint: list[Finding]  # on the queues as they are when the recording ends
+    waits: Waits
+    showback: list[Showback]  # by namespace and queue, and then by each recorded label
     matrix: Matrix
     tree: list[QueueState]
     use: list[UseOverTime]

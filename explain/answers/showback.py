@@ -2,6 +2,8 @@
 
 from .base import Answer, Hours, Note, Part, Time
 
+LABEL = "label:"  # It comes before the key, in a grouping by a label.
+
 
 class ShowbackRow(Part):
     """What the rows were not grouped by is null. So is `flavor` under a scheduler that has none.
@@ -19,6 +21,9 @@ class ShowbackRow(Part):
     lost: list[Hours]
     cost: float | None
     lost_cost: float | None
+
+    def value_of(self, grouping: str) -> str | None:
+        return self.labels[grouping.removeprefix(LABEL)] if grouping.startswith(LABEL) else getattr(self, grouping)
 
 
 class Showback(Answer):

@@ -29,6 +29,7 @@ from .audit import evictions as eviction_audit
 from .audit import fairness, holders, recording
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .fragmentation import fragmentation
+from .hopeless import seems_hopeless
 from .lint import lint
 from .queues import state
 from .sections import incident, sections, tree_table
@@ -88,6 +89,9 @@ class KueueExplainer(Explainer[KueueHistory]):
 
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         return state(self.history.as_of(moment))
+
+    def seems_hopeless(self, row: WorkloadRow) -> bool:
+        return seems_hopeless(AdminViewer(self.history), row)
 
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         return eviction_audit.findings(AdminViewer(self.history), evictions, among)

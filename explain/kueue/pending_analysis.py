@@ -8,7 +8,6 @@ from ...projector.kueue.contests import Overtaking
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.idle import idle_holders
 from ...projector.kueue.last_attempt import last_attempt
-from ...projector.kueue.lines import RecordedLines
 from ...projector.rows import EvictionRow, WorkloadRow
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.scheduling.decision import decide
@@ -44,7 +43,7 @@ class PendingAnalysis:
         self._history = history = viewer.history
         self.state = state
         self.snapshot = snapshot = history.snapshot
-        self.lines = RecordedLines(history, snapshot, history.moment)
+        self.lines = history.lines
         self.demand: Demand | None = None  # set only if the workload is in line, and the answer rests on our rules
         self.position = 0
         self.evictions_for_it: list[EvictionRow] = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..answers.base import Workload
 from ..answers.queues import QueueState, ResourceState
 from ..render.sections import Section, closing
-from ..render.tables import NOTHING, Table, tree
+from ..render.tables import NO_LIMIT, Table, tree
 from ..wording import Rows, rows, say
 from .answers.evictions import AdminExplained, KueueExplained
 from .answers.explanations import AdminExplanation, TenantExplanation
@@ -52,15 +52,20 @@ def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:
             "borrowed": numbers.borrowed,
         }
         if has_limits:
-            cells |= {"may borrow": numbers.borrowing_limit, "may lend": numbers.lending_limit}
+            unset = NO_LIMIT if queue.parent else ""  # A root has nobody to borrow from or lend to.
+            cells |= {"may borrow": numbers.borrowing_limit or unset, "may lend": numbers.lending_limit or unset}
         return cells
 
-    return tree(queues, resource_cells, lambda queue: {"share": _share(queue)} if has_shares else {}, counts)
+    def queue_cells(queue: QueueState) -> dict[str, str]:
+        return {"share": _share(queue), "share from": queue.share_resource or ""} if has_shares else {}
+
+    keeps_quota = any(numbers.lending_limit for numbers in all_numbers)
+    return tree(queues, resource_cells, queue_cells, counts)._replace(note=say("kueue/words.tree", keeps_quota))
 
 
 def _share(queue: QueueState) -> str:
     if queue.share is None:
-        return NOTHING
+        return ""
     return "infinite" if queue.exact_share is None else f"{queue.share:,}"
 
 

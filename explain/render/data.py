@@ -10,6 +10,7 @@ from pydantic.alias_generators import to_camel
 from ..answers.base import Answer, Hours
 from ..answers.evictions import AdminEviction, Evictions, Stats
 from ..answers.queues import QueueHours, Usage
+from ..answers.showback import Showback, ShowbackRow
 from ..formats import plain
 
 Record = dict[str, object]
@@ -57,6 +58,9 @@ def as_csv(answer: Answer) -> str:
         case Usage():
             columns = _USAGE_COLUMNS
             records = [_usage_record(row) for row in answer.rows]
+        case Showback():
+            columns = [*answer.by, "cost", "lost_cost"]
+            records = [_showback_record(row, answer.by) for row in answer.rows]
         case Evictions():
             columns = list(_EVICTION_COLUMNS)
             records = [_eviction_record(eviction) for eviction in answer.items]
@@ -76,6 +80,11 @@ def _usage_record(row: QueueHours) -> Record:
     return record
 
 
+def _showback_record(row: ShowbackRow, by: list[str]) -> Record:
+    record = {grouping: row.value_of(grouping) for grouping in by} | _attributes(row, ["cost", "lost_cost"])
+    return record | _hours("used", row.used) | _hours("lost", row.lost)
+
+
 def _eviction_record(eviction: AdminEviction) -> Record:
     record = {column: value_of(eviction) for column, value_of in _EVICTION_COLUMNS.items()}
     return record | _hours("lost", eviction.lost or [])
@@ -90,7 +99,7 @@ def _write_csv(columns: list[str], records: list[Record]) -> str:
     resource_columns = sorted({key for record in records for key in record} - set(columns))
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
-    writer.writerow([*map(to_camel, columns), *map(_inert, resource_columns)])
+    writer.writerow([*(name if ":" in name else to_camel(name) for name in columns), *map(_inert, resource_columns)])
     writer.writerows([_inert(record.get(key)) for key in (*columns, *resource_columns)] for record in records)
     return output.getvalue().removesuffix("\n")
 

@@ -16,6 +16,7 @@ from ..reasons import DISRUPTION_CAUSES
 from ..schedulers import explainer_type
 from ..wording import environment, rows, say, served, word
 from . import charts, explanations, tables, whatif
+from .showback import showback_table
 
 _PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenant", WhatIf: "whatif"}
 
@@ -48,6 +49,7 @@ def _environment() -> Environment:
     shared: dict[str, Any] = jinja.globals  # pyright: ignore[reportUnknownMemberType]
     shared.update(charts=charts, tables=tables, whatif=whatif, explainer=explainer_type, word=word, rows=rows, say=say)
     shared.update(all_reasons=lambda: all_reasons() | DISRUPTION_CAUSES, explanations=explanations, link=link)
+    shared.update(showback_table=showback_table)
     return jinja
 
 

@@ -11,6 +11,7 @@ from ..answers.base import Answer
 from ..answers.evictions import Evictions, Stats
 from ..answers.findings import Audit, Lint
 from ..answers.queues import State, Usage
+from ..answers.showback import Showback
 from ..answers.whatif import WhatIf
 from ..schedulers import explainer_type
 
@@ -18,6 +19,7 @@ _ANSWER_TYPES: dict[str, type[Answer]] = {
     "evictions": Evictions,
     "stats": Stats,
     "usage": Usage,
+    "showback": Showback,
     "state": State,
     "audit": Audit,
     "lint": Lint,

@@ -1,16 +1,17 @@
 """Arranges lists of figures as tables for people, for text and HTML alike."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..amounts import importance
 from ..answers.base import Hours
 from ..answers.evictions import AdminEviction, StatsRow
-from ..answers.queues import QueueHours, QueueState, ResourceState
+from ..answers.queues import FlavorHours, QueueHours, QueueState, ResourceState
 from ..formats import duration, full_title, resource_time, stamp, time_unit, unit
 from ..wording import word
 
 NOTHING = "-"
+NO_LIMIT = "no limit"
 _MOST_RESOURCES = 3
 
 
@@ -18,6 +19,7 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     figures_from: int  # The columns from this one on hold numbers.
+    note: str = ""  # how to read it
 
 
 class Scale(NamedTuple):
@@ -130,19 +132,29 @@ def _scarcest_loss(lost: list[Hours] | None) -> str:
 
 
 def usage_table(rows: Sequence[QueueHours], resource: str) -> Table:
+    """A queue with several flavors of the resource has a line for each. Its waits are on the first."""
     scale = Scale.fitting(resource, (cell for row in rows for cell in (row.used, row.idle)))
-    body = [
-        [
-            row.queue,
-            *(scale.of(cell) for cell in (row.used, row.borrowed, row.lent, row.idle)),
-            *(NOTHING if wait is None else duration(wait) for wait in (row.median_wait_seconds, row.p95_wait_seconds)),
-            f"{row.still_waiting:,}",
-            duration(row.under_nominal_seconds),
+    has_flavors = len({part.flavor for row in rows for part in _flavors_of(row, resource)}) > 1
+
+    def lines(row: QueueHours) -> Iterator[list[str]]:
+        waits = [
+            NOTHING if wait is None else duration(wait) for wait in (row.median_wait_seconds, row.p95_wait_seconds)
         ]
-        for row in rows
-    ]
-    waits = ["median wait", "p95 wait", "still waiting", word(rows[0].scheduler, "under")]
-    return Table(["queue", f"{scale.name} used", word(rows[0].scheduler, "borrowed"), "lent", "idle", *waits], body, 1)
+        waits += f"{row.still_waiting:,}", duration(row.under_nominal_seconds)
+        for part in _flavors_of(row, resource) or [row]:
+            flavor = part.flavor if isinstance(part, FlavorHours) else NOTHING
+            figures = map(scale.of, (part.used, part.borrowed, part.lent, part.idle))
+            yield [row.queue, *([flavor] if has_flavors else []), *figures, *waits]
+            waits = ["" for _ in waits]
+
+    scheduler, labels = rows[0].scheduler, ["queue", "flavor"] if has_flavors else ["queue"]
+    headings = [*labels, f"{scale.name} used", word(scheduler, "borrowed"), "lent", "idle"]
+    headings += "median wait", "p95 wait", "still waiting", word(scheduler, "under")
+    return Table(headings, [line for row in rows for line in lines(row)], len(labels))
+
+
+def _flavors_of(row: QueueHours, resource: str) -> list[FlavorHours]:
+    return [part for part in row.flavors if any(hours.resource == resource for hours in part.used)]
 
 
 def tree(
@@ -181,7 +193,8 @@ def tree(
 
 def _cell(cells: dict[str, str | None], column: str) -> str:
     """A column that the row does not have stays blank, and one in which it has no value shows that."""
-    return (cells[column] or NOTHING) if column in cells else ""
+    value = cells.get(column, "")
+    return NOTHING if value is None else value
 
 
 def _branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:

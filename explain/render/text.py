@@ -9,12 +9,14 @@ from ..answers.evictions import Evictions, Stats
 from ..answers.explanations import Explanation
 from ..answers.findings import Audit, Finding, Lint
 from ..answers.queues import State, Usage
+from ..answers.showback import Showback
 from ..answers.whatif import WhatIf
 from ..formats import count, moment, plain, resource_time
 from ..schedulers import explainer_type
 from ..wording import Rows, rows, say
 from . import explanations, whatif
 from .sections import Section
+from .showback import showback_table
 from .tables import Table, evictions_table, stats_table, usage_table, used_resources
 
 WIDTH = 100
@@ -38,6 +40,8 @@ def _blocks(answer: Answer) -> Iterator[str]:
             return _stats(answer)
         case Usage():
             return _usage(answer)
+        case Showback():
+            return _showback(answer)
         case State():
             return _state(answer)
         case Audit():
@@ -85,6 +89,11 @@ def _usage(answer: Usage) -> Iterator[str]:
             yield _table(usage_table(of_scheduler, resource))
     if not used_resources(answer.rows):
         yield "No use of any queue was recorded that matches."
+    yield _notes(answer.notes)
+
+
+def _showback(answer: Showback) -> Iterator[str]:
+    yield _table(showback_table(answer)) or "No use of any queue was recorded that matches."
     yield _notes(answer.notes)
 
 
@@ -165,4 +174,5 @@ def _table(table: Table) -> str:
     def padded(cell: str, column: int) -> str:
         return cell.ljust(widths[column]) if column < table.figures_from else cell.rjust(widths[column])
 
-    return "\n".join("  ".join(padded(cell, column) for column, cell in enumerate(line)).rstrip() for line in lines)
+    text = "\n".join("  ".join(padded(cell, column) for column, cell in enumerate(line)).rstrip() for line in lines)
+    return f"{text}\n\n{_paragraph(table.note)}" if table.note else text

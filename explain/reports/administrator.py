@@ -1,6 +1,7 @@
 """A period's preemptions, costs, usage and findings, for a quota review."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from math import inf
@@ -14,31 +15,39 @@ from ...projector.usage import measure
 from ..amounts import lost_hours, scarcity
 from ..answers.base import Note
 from ..answers.evictions import StatsRow
-from ..answers.findings import Audit
+from ..answers.findings import Audit, Finding
 from ..answers.queues import QueueHours, QueueState
-from ..answers.reports import AdminReport, Matrix
+from ..answers.reports import AdminReport
+from ..answers.showback import LABEL, Showback, ShowbackRow
 from ..audit import audit
-from ..evictions import count_fields, group_by
+from ..evictions import count_fields
 from ..explainer import Explainer
 from ..notes import cluster_notes, note
 from ..periods import Period
+from ..prices import Prices
 from ..selection import Selection
+from ..showback import USUAL, showback
 from ..state import state
 from ..usage import queue_hours
 from ..viewer import AdminViewer
 from .common import Omissions, preemptions, report_fields, unwatched_seconds
 from .levels import scarcest_keys, use_over_time
+from .matrix import matrix
+from .waits import waits
 
 _MOST_QUEUES = 100
 _MOST_CHARTS = 36
 _MOST_FINDINGS = 30
 _MOST_INCIDENTS = 15
-_MATRIX_SIDE = 14
+_MOST_LABELS = 5
+_MOST_LINES = 100
 _TOLERATED_GAP = 0.02
 _LONG_SILENCE = 2 * 86400
 
 
-def admin_report(explainer: Explainer[History], selection: Selection, checkpoint: int | None) -> AdminReport:
+def admin_report(
+    explainer: Explainer[History], selection: Selection, checkpoint: int | None, prices: Prices
+) -> AdminReport:
     history, period = explainer.history, selection.period
     _check_names(history, selection)
     recorded = period.within(history.extent)
@@ -53,6 +62,7 @@ def admin_report(explainer: Explainer[History], selection: Selection, checkpoint
     incidents = explainer.explained(AdminViewer(history), _costliest(evictions, checkpoint), evictions, checkpoint)
     omitted = Omissions()
     usage = omitted.cut("queues", busiest, _MOST_QUEUES)
+    tree = _branches_to(final_state.queues, {row.queue for row in usage})
     return AdminReport(
         **report_fields(history, period, evictions, selection.disruptions(history), checkpoint, omitted),
         queue=selection.queue,
@@ -60,9 +70,12 @@ def admin_report(explainer: Explainer[History], selection: Selection, checkpoint
         scheduler=final_state.scheduler,
         before=_period_before(history, selection, checkpoint),
         audit=_shortened(audit([explainer], selection, measured), omitted),
-        matrix=_matrix(preempted + caused, checkpoint, omitted),
+        lint=omitted.cut("findings of lint", _lint(explainer, selection, tree), _MOST_FINDINGS),
+        waits=waits(explainer, selection, checkpoint),
+        showback=list(_showback(history, selection, checkpoint, prices, omitted)),
+        matrix=matrix(preempted + caused, checkpoint, omitted),
         caused=StatsRow(**count_fields(caused, checkpoint)) if selection.queue else None,
-        tree=_branches_to(final_state.queues, {row.queue for row in usage}),
+        tree=tree,
         use=[
             use_over_time(history, queue, key, measured[queue], preempted, start, end)
             for queue, key in omitted.cut("charts", charts, _MOST_CHARTS)
@@ -98,12 +111,14 @@ def _busiest_first(usage: list[QueueHours], evictions: list[Judged]) -> list[Que
 
 
 def _shortened(full: Audit, omitted: Omissions) -> Audit:
+    """A loop that is over needs nothing, so it makes way for the other findings."""
+    pressing_first = sorted(full.findings, key=lambda finding: finding.is_over)
     return Audit(
         cluster=full.cluster,
         since=full.since,
         until=full.until,
         verdicts=full.verdicts,
-        findings=omitted.cut("findings", full.findings, _MOST_FINDINGS),
+        findings=omitted.cut("findings", pressing_first, _MOST_FINDINGS),
         notes=full.notes,
     )
 
@@ -137,25 +152,28 @@ def _period_before(history: History, selection: Selection, checkpoint: int | Non
     return StatsRow(**count_fields(preemptions(earlier.evictions(history)), checkpoint))
 
 
-def _matrix(evictions: list[Judged], checkpoint: int | None, omitted: Omissions) -> Matrix:
-    def most_frequent(what: str, queues: list[str | None]) -> list[str | None]:
-        counts = Counter(filter(None, queues))
-        listed = omitted.cut(what, sorted(counts, key=lambda name: (-counts[name], name)), _MATRIX_SIDE)
-        has_others = not set(queues).issubset(listed)
-        return [*listed, None] if has_others else [*listed]
+def _lint(explainer: Explainer[History], selection: Selection, tree: list[QueueState]) -> list[Finding]:
+    """The report on some queues leaves out what is only about others."""
+    findings = explainer.lint(None).findings
+    if selection.queue is None and selection.cohort is None:
+        return findings
+    names = {entry.name for entry in tree}
+    return [finding for finding in findings if not names.isdisjoint(finding.evidence.queues)]
 
-    preempting = most_frequent("preempting queues", [judged.verdict.preemptor_queue for judged in evictions])
-    preempted = most_frequent("preempted queues", [judged.eviction.queue for judged in evictions])
 
-    def cell_of(judged: Judged) -> tuple[str | None, str | None]:
-        preemptor, victim = judged.verdict.preemptor_queue, judged.eviction.queue
-        return preemptor if preemptor in preempting else None, victim if victim in preempted else None
+def _showback(
+    history: History, selection: Selection, checkpoint: int | None, prices: Prices, omitted: Omissions
+) -> Iterator[Showback]:
+    keys = sorted({key for labels in history.workloads.labels().values() for key in labels})
+    for by in (USUAL, *([f"{LABEL}{key}"] for key in omitted.cut("labels", keys, _MOST_LABELS))):
+        whole = showback([history], by, selection, checkpoint, prices)
+        largest = omitted.cut(f"lines by {' and '.join(by)}", sorted(whole.rows, key=_largest_first), _MOST_LINES)
+        shown = set(map(id, largest))
+        yield whole.model_copy(update={"rows": [row for row in whole.rows if id(row) in shown]})
 
-    cells = [
-        StatsRow(preempting_queue=preemptor, queue=victim, **count_fields(group, checkpoint))
-        for (preemptor, victim), group in group_by(evictions, cell_of).items()
-    ]
-    return Matrix(preempting=preempting, preempted=preempted, cells=cells)
+
+def _largest_first(row: ShowbackRow) -> tuple[float, float, float]:
+    return -(row.cost or 0), *((scarcity(row.used[0].resource), -row.used[0].hours) if row.used else (inf, 0))
 
 
 def _branches_to(tree: list[QueueState], queues: set[str]) -> list[QueueState]:

@@ -14,6 +14,7 @@ from ...projector.usage import QueueUsage
 from ...projector.volcano.history import VolcanoHistory
 from ...rules.terms import Progress
 from ...rules.volcano.setup import Setup
+from ...rules.volcano.waiting import diagnose
 from ..answers.findings import Finding, Lint
 from ..answers.queues import QueueState, Scheduler
 from ..explainer import Explainer
@@ -63,6 +64,18 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         snapshot = self.history.snapshot_at(moment)
         return queues.scheduler(snapshot.setup), queues.tree(snapshot) if snapshot.setup.queues else []
+
+    def waiting(self) -> list[WorkloadRow]:
+        groups = self.history.snapshot.groups
+        unplaced = [uid for uid, group in groups.items() if group.unbound or not group.allocated]
+        # With no pod recorded, only a PodGroup's phase shows that it runs.
+        uids = [uid for uid in unplaced if groups[uid].phase != "Running" or not self.history.lacks_pods]
+        return self.history.workloads.among(None, uids)
+
+    def seems_hopeless(self, row: WorkloadRow) -> bool:
+        """It leaves the nodes alone, which are costly to go through."""
+        snapshot = self.history.snapshot
+        return diagnose(snapshot, snapshot.groups[row.uid], self.history.unbound(row.uid), []).outlook == "never"
 
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         return findings.on_evictions(AdminViewer(self.history), evictions, among)

@@ -6,7 +6,7 @@ from itertools import groupby
 from ...rules.volcano.groups import PODS
 from ..answers.queues import QueueAccount, QueueState, ResourceState
 from ..render.sections import Section, closing
-from ..render.tables import Table, tree
+from ..render.tables import NO_LIMIT, Table, tree
 from ..wording import Rows, rows, say
 from .answers import AdminGroupExplanation, AdminGroupPending, AdminPodExplained, PodExplained, TenantGroupExplanation
 
@@ -40,8 +40,8 @@ def _resource_cells(queue: QueueState, account: ResourceState) -> dict[str, str 
         "resource": account.resource,
         "guarantee": account.guarantee,
         "deserved": account.deserved,
-        "capability": account.capability,
-        "realCapability": account.real_capability,
+        "capability": account.capability or NO_LIMIT,
+        "realCapability": account.real_capability or NO_LIMIT,
         "allocated": account.used,
         "inqueue": account.inqueue,
         "elastic": account.elastic,

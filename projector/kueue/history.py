@@ -24,6 +24,7 @@ from ..rows import SpanRow, WorkloadRow, unpack
 from ..settings import Edit, Settings
 from ..tenancy import Tenancy
 from .layout import layout_of
+from .lines import RecordedLines
 from .local_queues import with_implied_deletions
 from .nodes import recorded_nodes
 from .readings import RecordedReadings
@@ -44,6 +45,10 @@ class KueueHistory(History):
     @cached_property
     def snapshot(self) -> Snapshot:
         return self.snapshot_at(self.moment)
+
+    @cached_property
+    def lines(self) -> RecordedLines:
+        return RecordedLines(self, self.snapshot, self.moment)
 
     @cached_property
     def hint(self) -> str | None:

@@ -1,23 +1,40 @@
 """The workloads that waited in each queue at one moment, in Kueue's order."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import islice
+from typing import Protocol
 
+from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.scheduling.heads import line_order
+from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
-from ...rules.kueue.workloads import Demand, as_growth, demand_of
+from ...rules.kueue.workloads import Demand, RunningSlice, as_growth, demand_of
 from ..moment import FOREVER, Moment
+from ..queries.spans import SpanQueries
 from ..rows import SpanRow
-from .history import KueueHistory
 
 _SPARE_SAMPLE = 20
 _OUT_OF_LINE = {"admission-gate", "variant-parent"}
 
 
+class _History(Protocol):
+    """What it takes of a `KueueHistory`, which keeps the lines of its own moment."""
+
+    spans: SpanQueries
+
+    def state_of(self, uid: str, version: int) -> WorkloadState | None: ...
+    def running_slice(self, state: WorkloadState, queue: str, version: int) -> RunningSlice | None: ...
+    def namespace_labels(
+        self, setup: Setup, namespace: str, queue: str | None, moment: Moment
+    ) -> Mapping[str, str] | None: ...
+
+
 class RecordedLines:
-    def __init__(self, history: KueueHistory, snapshot: Snapshot, moment: Moment) -> None:
+    def __init__(self, history: _History, snapshot: Snapshot, moment: Moment) -> None:
         self._history, self._snapshot, self._moment = history, snapshot, moment
+        self.demand = cache(self._demand)
         self._waiting: dict[str | None, list[SpanRow]] = {}
         lines: dict[tuple[str, str], str | None] = {}
         for span in history.spans.at(moment, "waiting"):
@@ -42,7 +59,7 @@ class RecordedLines:
         ahead = (rival for rival in self._demands(demand.queue, high_enough) if line_order(rival) < line_order(demand))
         return iter(sorted(ahead, key=line_order))
 
-    def demand(self, uid: str, queue: ResourceNode) -> Demand | None:
+    def _demand(self, uid: str, queue: ResourceNode) -> Demand | None:
         """None for a workload that a gate keeps out of line, or whose variants stand in line for it."""
         history, snapshot, version = self._history, self._snapshot, self._moment.version or FOREVER
         state = history.state_of(uid, version)

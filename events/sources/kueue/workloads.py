@@ -13,14 +13,13 @@ from msgspec.json import decode
 
 from ...facts.kueue import workloads as facts
 from ...facts.kueue.state import WorkloadState
-from ...facts.values import Identity, Owner
+from ...facts.values import Identity, Labels, Owner
 from ...times import parse_time
 from ..objects import Condition, Metadata, Object, Quantities, Reference, Shape, is_absent
 from ..pod_specs import Count, read_amounts
 from .admission import read_reservation, read_topology
 from .evictions import SchedulingStatsShape, read_eviction, read_tally
 from .labels import read_labels
-from ...facts.values import Labels
 from .messages import reason_from_message
 from .owners import job_of, read_owners
 from .workload_spec import read_spec
@@ -142,7 +141,9 @@ def _deletion(metadata: Metadata) -> facts.DeletionRequested | None:
 
 
 @_cached
-def _identity(namespace: str, name: str, created: int, owner: Reference | None, api_version: str, labels: Labels) -> Identity:
+def _identity(
+    namespace: str, name: str, created: int, owner: Reference | None, api_version: str, labels: Labels
+) -> Identity:
     return Identity(
         namespace=namespace,
         name=name,

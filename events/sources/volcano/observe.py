@@ -50,7 +50,7 @@ class _GroupStatus(Shape, frozen=True):
 def observe(sighting: Sighting) -> Observation:
     obj = sighting.object
     if obj.kind == POD_GROUPS.kind:
-        return observed_facets(sighting, _read_group(obj))
+        return observed_facets(sighting, _read_group(obj, sighting.label_keys))
     state = obj.status_as(_QueueStatus).state
     report = QueueReported(inactive_reason=None if state == "Open" else state) if state else None
     return observed_setting(sighting, _read_queue(obj), report)

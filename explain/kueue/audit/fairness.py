@@ -7,7 +7,6 @@ from statistics import median
 from ....events.times import to_datetime
 from ....projector.kueue.contests import Overtaking, first_spans, overtaking
 from ....projector.kueue.history import KueueHistory
-from ....projector.kueue.lines import RecordedLines
 from ....projector.moment import Moment
 from ....projector.rows import SpanRow
 from ....projector.usage import QueueUsage
@@ -39,7 +38,7 @@ def _waiting_under_nominal(
 ) -> Iterator[Finding]:
     """A short wait counts only if it goes on, and nothing that Kueue may do would end it."""
     history = viewer.history
-    lines = RecordedLines(history, snapshot, history.moment)
+    lines = history.lines
     for name, usage in sorted(measured.items()):
         queue = snapshot.forest.queues.get(name)
         if queue is None or not snapshot.setup.is_active(name):
