@@ -61,6 +61,7 @@ def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate, in PEM.")
 @click.option("--tls-key", type=_FILE, help="Its private key.")
 @options.checkpoint
+@options.prices
 @click.option(
     "--access-cache",
     type=click.IntRange(0, 300),

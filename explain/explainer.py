@@ -193,9 +193,9 @@ class Explainer(ABC, Generic[OwnHistory]):
         alive = self.history.workloads.alive(None, self.history.now, FOREVER)
         return [row for row in alive if row.phase in ("waiting", "held", "reserved") and row.role != "variant"]
 
-    def seems_hopeless(self, row: WorkloadRow) -> bool:
-        """Whether a waiting workload may never start. It is asked of thousands, so it has to be quick."""
-        return False
+    def hopeless(self, rows: list[WorkloadRow]) -> list[WorkloadRow]:
+        """Those of the waiting workloads that seem unable ever to start. It is given thousands, and has to be quick."""
+        return []
 
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         """The rest of a loop is looked for `among` the others of the period."""

@@ -55,6 +55,7 @@ class Options:
     access_cache: int
     watch_timeout: int
     record_labels: tuple[str, ...] = ()
+    prices: dict[str, float] | None = None
 
 
 def serve(options: Options) -> None:
@@ -91,6 +92,7 @@ def _serve(options: Options) -> None:
         options.checkpoint_interval,
         watched_until,
         lambda name: forbidden_kinds(health) if name == cluster else [],
+        options.prices,
     )
     server = _server(options, make_app(gate, health, writer))
     with (

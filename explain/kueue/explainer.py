@@ -29,7 +29,7 @@ from .audit import evictions as eviction_audit
 from .audit import fairness, holders, recording
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .fragmentation import fragmentation
-from .hopeless import seems_hopeless
+from .hopeless import QuickCheck
 from .lint import lint
 from .queues import state
 from .sections import incident, sections, tree_table
@@ -90,8 +90,8 @@ class KueueExplainer(Explainer[KueueHistory]):
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         return state(self.history.as_of(moment))
 
-    def seems_hopeless(self, row: WorkloadRow) -> bool:
-        return seems_hopeless(AdminViewer(self.history), row)
+    def hopeless(self, rows: list[WorkloadRow]) -> list[WorkloadRow]:
+        return list(filter(QuickCheck(self.history).seems_hopeless, rows))
 
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         return eviction_audit.findings(AdminViewer(self.history), evictions, among)

@@ -23,7 +23,7 @@ def waits(explainer: Explainer[History], selection: Selection, checkpoint: int |
     _, end = selection.period.bounds
     in_scope = (row for row in explainer.waiting() if queues is None or history.queue_of(row) in queues)
     rows = sorted((row for row in in_scope if (row.created or 0) < end), key=_longest_first)
-    hopeless = _in_turns([row for row in rows if explainer.seems_hopeless(row)])
+    hopeless = _in_turns(explainer.hopeless(rows))
     hopeless_uids = {row.uid for row in hopeless}
     others = [row for row in rows if row.uid not in hopeless_uids]
     chosen = sorted([*hopeless[:_MOST_NEVER], *others[:_MOST_OTHERS]], key=_longest_first)

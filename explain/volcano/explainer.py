@@ -72,10 +72,12 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
         uids = [uid for uid in unplaced if groups[uid].phase != "Running" or not self.history.lacks_pods]
         return self.history.workloads.among(None, uids)
 
-    def seems_hopeless(self, row: WorkloadRow) -> bool:
+    def hopeless(self, rows: list[WorkloadRow]) -> list[WorkloadRow]:
         """It leaves the nodes alone, which are costly to go through."""
-        snapshot = self.history.snapshot
-        return diagnose(snapshot, snapshot.groups[row.uid], self.history.unbound(row.uid), []).outlook == "never"
+        snapshot, unbound = self.history.snapshot, self.history.unbound
+        return [
+            row for row in rows if diagnose(snapshot, snapshot.groups[row.uid], unbound(row.uid), []).outlook == "never"
+        ]
 
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         return findings.on_evictions(AdminViewer(self.history), evictions, among)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ...rules.kueue.scheduling.heads import Rule
 from ...rules.kueue.topology.pods import Places, leaves_of
@@ -13,6 +14,7 @@ from .history import KueueHistory, places_in
 from .lines import RecordedLines
 
 _RECENT_RESERVATIONS = 10
+_PASSED_HEADS = WeakKeyDictionary[KueueHistory, dict[tuple[SpanRow, str], tuple[str, Rule] | None]]()
 
 
 class Overtaking(NamedTuple):
@@ -24,17 +26,26 @@ class Overtaking(NamedTuple):
 
 def overtaking(history: KueueHistory, winner: SpanRow, loser_uid: str, loser_queue: str) -> Overtaking | None:
     """Whether the reservation that began `winner` took the room that another queue's head could have had."""
+    # Many workloads of one line ask about the same reservation, and rebuilding its moment is slow.
+    passed_heads = _PASSED_HEADS.setdefault(history, {})
+    if (winner, loser_queue) not in passed_heads:
+        passed_heads[winner, loser_queue] = _passed_head(history, winner, loser_queue)
+    head_uid, rule = passed_heads[winner, loser_queue] or (None, None)
+    if rule is None or head_uid != loser_uid:
+        return None
+    earlier = (eviction for eviction in history.evictions.of(loser_uid) if eviction.version < winner.from_version)
+    return Overtaking(winner, loser_uid, rule, any(eviction.preemptor_uid == winner.uid for eviction in earlier))
+
+
+def _passed_head(history: KueueHistory, winner: SpanRow, loser_queue: str) -> tuple[str, Rule] | None:
     just_before = Moment.after(winner.from_version - 1, winner.from_time)
     snapshot = history.snapshot_at(just_before, around=loser_queue)
     lines, queues = RecordedLines(history, snapshot, just_before), snapshot.forest.queues
     if winner.queue not in queues or loser_queue not in queues or not snapshot.setup.is_active(loser_queue):
         return None
     first, second = lines.demand(winner.uid, queues[winner.queue]), lines.head(queues[loser_queue])
-    rule = overtook(snapshot, first, second) if first and second and second.uid == loser_uid else None
-    if rule is None:
-        return None
-    earlier = (eviction for eviction in history.evictions.of(loser_uid) if eviction.version < winner.from_version)
-    return Overtaking(winner, loser_uid, rule, any(eviction.preemptor_uid == winner.uid for eviction in earlier))
+    rule = overtook(snapshot, first, second) if first and second else None
+    return (second.uid, rule) if second and rule else None
 
 
 def last_overtaking(history: KueueHistory, wait: SpanRow, queue: str, cohort: set[str]) -> Overtaking | None:

@@ -48,6 +48,7 @@ class Gate:
     checkpoint_interval: str | None
     watched_until: Callable[[str | None], int | None]  # None for a cluster that this service does not watch
     forbidden_kinds: Callable[[str | None], list[str]] = lambda _: []  # those that it may not watch in a cluster
+    prices: Mapping[str, float] | None = None
 
 
 class Visitor:
@@ -119,7 +120,15 @@ class Visitor:
         gate = self._gate
         with closing(open_for_reading(gate.db)) as db:
             now, unseen = gate.watched_until(self._cluster), gate.forbidden_kinds(self._cluster)
-            yield Records(db, self._cluster, gate.checkpoint_interval, _schedulers=schedulers, _now=now, _unseen=unseen)
+            yield Records(
+                db,
+                self._cluster,
+                gate.checkpoint_interval,
+                prices=gate.prices,
+                _schedulers=schedulers,
+                _now=now,
+                _unseen=unseen,
+            )
 
 
 def _to_read(scheduler: str, namespace: str | None) -> Permission:
