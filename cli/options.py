@@ -54,6 +54,10 @@ def _checked(kind: Literal["time", "length"]) -> Callable[[click.Context, click.
     return check
 
 
+def _label_keys(context: click.Context, parameter: click.Parameter, lists: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(key.strip() for keys in lists for key in keys.split(","))
+
+
 def _prices(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
     from ..explain.prices import read_prices
 
@@ -124,7 +128,7 @@ record_labels = click.option(
     multiple=True,
     metavar="KEY",
     envvar="QUEUEWHY_RECORD_LABELS",
-    callback=lambda _context, _parameter, values: tuple(key.strip() for value in values for key in value.split(",")),
+    callback=_label_keys,
     help="Record this label of each job, such as project, for showback. Default: $QUEUEWHY_RECORD_LABELS.",
 )
 prices = click.option(

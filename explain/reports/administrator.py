@@ -173,7 +173,9 @@ def _showback(
 
 
 def _largest_first(row: ShowbackRow) -> tuple[float, float, float]:
-    return -(row.cost or 0), *((scarcity(row.used[0].resource), -row.used[0].hours) if row.used else (inf, 0))
+    if not row.used:
+        return 0, inf, 0
+    return -(row.cost or 0), scarcity(row.used[0].resource), -row.used[0].hours
 
 
 def _branches_to(tree: list[QueueState], queues: set[str]) -> list[QueueState]:

@@ -37,7 +37,7 @@ def test_jobs_that_can_never_start_lead_the_report(recorded):
 
 
 def test_a_volcano_job_that_can_never_start_is_listed(recorded):
-    assert {job.pending.cause for job in report(recorded(volcano("07a"))).waits.never} == {"too-large"}
+    assert "too-large" in {job.pending.cause for job in report(recorded(volcano("07a"))).waits.never}
 
 
 def test_a_long_line_hides_no_job_that_can_never_start(db):

@@ -131,7 +131,7 @@ def test_the_view_cuts_use_at_midnight(labelled):
     ]
 
 
-@pytest.mark.parametrize("recording", [volcano("05-"), with_pods("node-drain")], ids=str)
+@pytest.mark.parametrize("recording", [volcano("05-"), with_pods("node-drained")], ids=str)
 def test_the_view_and_the_command_agree_with_the_other_figures(recorded, recording):
     db = recorded(recording)
     totals = ask(db, "stats", "--showback")["totals"]
