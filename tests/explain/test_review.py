@@ -129,7 +129,7 @@ def test_the_matrix_adds_up_to_what_kueue_logged(recorded):
 
 def test_the_matrix_marks_inferred_preemptors_and_a_loss_of_cpu_alone(recorded):
     matrix = page(recorded(volcano("08"))).partition("Each row's queue")[2].partition("The queue tree")[0]
-    assert re.search(r"\d\* [\d.]+ CPU-", matrix)
+    assert re.search(r"\d \* [\d.]+ CPU-", matrix)
     assert "The preemptor is inferred" in matrix
 
 
