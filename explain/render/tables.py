@@ -150,7 +150,8 @@ def usage_table(rows: Sequence[QueueHours], resource: str) -> Table:
     scheduler, labels = rows[0].scheduler, ["queue", "flavor"] if has_flavors else ["queue"]
     headings = [*labels, f"{scale.name} used", word(scheduler, "borrowed"), "lent", "idle"]
     headings += "median wait", "p95 wait", "still waiting", word(scheduler, "under")
-    return Table(headings, [line for row in rows for line in lines(row)], len(labels))
+    note = "The waits on a queue's first line are those for all of its flavors." if has_flavors else ""
+    return Table(headings, [line for row in rows for line in lines(row)], len(labels), note)
 
 
 def _flavors_of(row: QueueHours, resource: str) -> list[FlavorHours]:
