@@ -10,6 +10,7 @@ from ..events.times import to_datetime
 from ..projector.rows import EvictionRow, unpack
 from ..rules.terms import FlavorResource
 from .answers.base import Amount, Hours, Quantity
+from .answers.queues import QuotaLeft
 
 
 def scarcity(resource: str) -> int:
@@ -78,3 +79,14 @@ def maybe_quantity(resource: str, amount: int | None) -> Quantity | None:
 
 def maybe_time(seconds: int | None) -> datetime | None:
     return None if seconds is None else to_datetime(seconds)
+
+
+def quota_left(key: FlavorResource, own: int, used: int) -> QuotaLeft:
+    flavor, resource = key
+    return QuotaLeft(
+        flavor=flavor or None,
+        resource=resource,
+        own=to_quantity(resource, own),
+        used=to_quantity(resource, used),
+        free=to_quantity(resource, max(0, own - used)),
+    )

@@ -11,6 +11,7 @@ from ..events.errors import QueuewhyError
 from ..events.event import Stream
 from ..events.facts.configuration import Configured, SchedulerConfigured
 from ..projector.cluster.history import RecordedObject
+from ..projector.loops import LoopFinder
 from ..projector.moment import FOREVER, LATEST, Moment
 from ..projector.queries.evictions import Judged
 from ..projector.rows import WorkloadRow
@@ -20,15 +21,17 @@ from .answers.evictions import AdminExplained, Explained, TenantExplained
 from .answers.explanations import AdminExplanation, Explanation, TenantExplanation
 from .answers.findings import Finding, Lint
 from .answers.pending import AdminPending, TenantPending
-from .answers.queues import QueueState, Scheduler
+from .answers.queues import OwnQueue, QueueState, Scheduler
 from .answers.reports import Fragmentation
 from .disruptions import admin_disruptions, tenant_disruptions
 from .eviction_fields import admin_eviction_fields, eviction_fields
 from .explanation_fields import PendingFields, explanation_fields, public_state
+from .formats import TimeUnit
 from .periods import Period
 from .render import generic
 from .render.sections import Section
 from .render.tables import Table
+from .stops import story_fields
 from .viewer import AdminViewer, OwnHistory, TenantViewer, Viewer
 from .whatif.proposal import Proposal
 
@@ -109,6 +112,7 @@ class Explainer(ABC, Generic[OwnHistory]):
         is_pending = public_state(row.phase) == "pending"
         return TenantExplanation(
             **explanation_fields(viewer, row),
+            **story_fields(LoopFinder(self.history), [row], checkpoint),
             namespace=viewer.namespace,
             evictions=list(self.tenant_evictions(viewer, in_period, evictions, checkpoint)),
             evictions_outside_period=len(evictions) - len(in_period),
@@ -124,6 +128,7 @@ class Explainer(ABC, Generic[OwnHistory]):
         is_pending = public_state(row.phase) == "pending"
         return AdminExplanation(
             **explanation_fields(viewer, row),
+            **story_fields(LoopFinder(self.history), [row], checkpoint),
             evictions=list(self.admin_evictions(viewer, in_period, evictions, checkpoint)),
             evictions_outside_period=len(evictions) - len(in_period),
             disruptions=admin_disruptions(viewer, [row], checkpoint, period),
@@ -157,6 +162,14 @@ class Explainer(ABC, Generic[OwnHistory]):
         self, viewer: AdminViewer[OwnHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
     ) -> Sequence[AdminExplained]:
         return [AdminExplained(**admin_eviction_fields(viewer, judged, checkpoint)) for judged in chosen]
+
+    def covered(self, viewer: Viewer[OwnHistory], row: WorkloadRow) -> Sequence[WorkloadRow]:
+        """The workloads whose stops the explanation of this one tells, itself included."""
+        return [row]
+
+    def own_queues(self, viewer: TenantViewer[OwnHistory]) -> list[OwnQueue]:
+        """The queues that the tenant may look into, as they stand."""
+        return []
 
     def pending_fields(self, viewer: Viewer[OwnHistory], row: WorkloadRow) -> PendingFields:
         """Says why a workload waits, for a scheduler that answers with the shared types."""
@@ -226,13 +239,14 @@ class Explainer(ABC, Generic[OwnHistory]):
     # Laying answers out. Each takes the scheduler's own answer types.
 
     @staticmethod
-    def sections(answer: Any) -> list[Section]:
-        """Lays out an explanation. The first section's lead is the explanation's summary."""
-        return generic.sections(answer)
+    def present(answer: Any) -> list[Section]:
+        """Lays out the evidence on where a job stands."""
+        return generic.present(answer)
 
     @staticmethod
-    def incident(eviction: Any) -> Section:
-        return generic.incident(eviction)
+    def incident(eviction: Any, unit: TimeUnit | None = None, pods: Sequence[Any] = ()) -> Section:
+        """`unit` is the page's, for what was lost. `pods` are the evictions of the whole incident, if it has several."""
+        return generic.incident(eviction, unit)
 
     @staticmethod
     def tree_table(queues: Sequence[QueueState], counts: bool = True) -> Table:

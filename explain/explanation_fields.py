@@ -1,6 +1,6 @@
 """Builds the fields that an explanation has under any scheduler: the workload, its state and its past states."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import TypedDict, TypeVar
 
@@ -15,6 +15,7 @@ from .answers.base import Note, Time, Workload
 from .answers.explanations import Namesake, Stretch, WorkloadState
 from .answers.pending import Shortfall, Source
 from .disruptions import may_have_crashed
+from .incidents import incidents
 from .notes import workload_notes
 from .viewer import Viewer, as_workload
 
@@ -69,10 +70,14 @@ def explanation_fields(
     )
 
 
-def with_depth(incidents: Sequence[Incident]) -> list[tuple[Incident, bool]]:
-    """Pairs each incident with whether to explain it in depth. That is slow, so only the latest are."""
-    first_in_depth = len(incidents) - _EXPLAINED_IN_DEPTH
-    return [(incident, index >= first_in_depth) for index, incident in enumerate(incidents)]
+def with_depth(in_order: Sequence[Incident], reason: Callable[[Incident], str]) -> list[tuple[Incident, bool]]:
+    """Pairs each incident with whether to explain it in depth.
+
+    That is slow, so only the latest are, and the latest of each reason, on which the advice may rest.
+    """
+    first_in_depth = len(in_order) - _EXPLAINED_IN_DEPTH
+    latest = set({reason(incident): index for index, incident in enumerate(in_order)}.values())
+    return [(incident, index >= first_in_depth or index in latest) for index, incident in enumerate(in_order)]
 
 
 def public_state(phase: Phase) -> WorkloadState:
@@ -111,7 +116,7 @@ def _namesakes(viewer: Viewer[History], row: WorkloadRow, covered: set[str]) -> 
             created=maybe_time(other.created),
             state=public_state(other.phase),
             same_job=bool(row.job_uid) and other.job_uid == row.job_uid,
-            evictions=len(history.evictions.of(other.uid)),
+            evictions=len(incidents(history.evictions.judged_of(other.uid))),
         )
         for other in others[-_MOST_NAMESAKES:]
     ]

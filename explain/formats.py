@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
-from ..events.quantity import is_bytes
+from ..events.quantity import is_bytes, to_amount, to_units
 from .answers.base import Amount, Hours, Workload
+
+TimeUnit = tuple[str, int]  # its name, and how many of it make an hour
+_NOUNS = {"nvidia.com/gpu": "GPU", "cpu": "CPU"}
 
 
 def plain(value: object) -> str:
@@ -50,33 +53,61 @@ def number(value: float) -> str:
 def unit(resource: str) -> str:
     if is_bytes(resource):
         return f"{resource} GiB"
-    return {"nvidia.com/gpu": "GPU", "cpu": "CPU"}.get(resource, resource)
+    return _NOUNS.get(resource, resource)
 
 
-def time_unit(hours: float) -> tuple[str, int]:
+def time_unit(hours: float) -> TimeUnit:
     """The unit that suits this many hours, and how many of it make an hour."""
     if hours >= 1 or not hours:
         return "hours", 1
     return ("minutes", 60) if hours >= 1 / 6 else ("seconds", 3600)
 
 
-def resource_time(spent: Hours) -> str:
-    name, factor = time_unit(spent.hours)
+def resource_time(spent: Hours, page_unit: TimeUnit | None = None) -> str:
+    name, factor = page_unit or time_unit(spent.hours)
     measure = f"GiB-{name} of {spent.resource}" if is_bytes(spent.resource) else f"{unit(spent.resource)}-{name}"
-    return f"{number(round(spent.hours * factor, 2))} {measure}"
+    rounded = round(spent.hours * factor, 2)
+    return f"{number(rounded or 0.01 * bool(spent.hours))} {measure}"  # What is spent never reads as nothing.
 
 
-def hours_of(hours: float, resource: str) -> str:
-    return resource_time(Hours(resource=resource, hours=hours))
+def hours_of(hours: float, resource: str, page_unit: TimeUnit | None = None) -> str:
+    return resource_time(Hours(resource=resource, hours=hours), page_unit)
 
 
 def amount(value: Amount) -> str:
     return f"{value.amount} {value.resource}" + (f" on {value.flavor}" if value.flavor else "")
 
 
+def noun(resource: str) -> str:
+    """A resource as a sentence has it: GPUs, CPUs or memory."""
+    return f"{_NOUNS[resource]}s" if resource in _NOUNS else resource
+
+
+def figure(quantity: str, resource: str) -> str:
+    """Writes CPUs as cores, so that 500m does not stand beside 2."""
+    return f"{to_units(resource, to_amount(resource, quantity)):.3f}".rstrip("0").rstrip(".") if resource == "cpu" else quantity
+
+
+def pieces_of(quantity: str, resource: str, flavor: str | None = None) -> str:
+    """An amount as a sentence has it, such as 6 GPUs (a100)."""
+    written = figure(quantity, resource)
+    name = _NOUNS.get(resource, resource) if written == "1" else noun(resource)
+    return f"{written} {'of ' if is_bytes(resource) else ''}{name}" + (f" ({flavor})" if flavor else "")
+
+
+def pieces(value: Amount) -> str:
+    return pieces_of(value.amount, value.resource, value.flavor)
+
+
+def sentence(words: str) -> str:
+    return words[:1].upper() + words[1:] + ("" if words.endswith(".") else ".")
+
+
 def title(workload: Workload, beside: Workload | None = None) -> str:
-    """The name that its owner knows it by, with its namespace if that differs from another's."""
+    """The name that its owner knows it by. `beside` another, it has whatever else tells the two apart."""
     name = workload.job or workload.name
+    if beside and beside.uid != workload.uid and full_title(beside) == full_title(workload):
+        return f"another {'group' if workload.job_kind == 'LeaderWorkerSet' else 'part'} of {name} ({workload.name})"
     return f"{workload.namespace}/{name}" if beside and beside.namespace != workload.namespace else name
 
 
@@ -108,11 +139,15 @@ def share(value: float | None) -> str:
 FILTERS: dict[str, Callable[..., Any]] = {
     "amount": amount,
     "duration": duration,
+    "figure": figure,
     "full_title": full_title,
     "hours_of": hours_of,
     "listing": listing,
     "moment": moment,
+    "noun": noun,
     "number": number,
+    "pieces": pieces,
+    "pieces_of": pieces_of,
     "plain": plain,
     "resource_time": resource_time,
     "share": share,

@@ -3,17 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ..projector.cluster.history import RecordedObject
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from .answers.base import Note
-from .answers.explanations import AdminExplanation, TenantExplanation
+from .answers.explanations import AdminExplanation, Explanation, TenantExplanation
 from .explainer import Explainer
 from .lookup import Match, Viewers, clusters_with, find, find_unqueued, only_workload
 from .notes import note, with_notes
 from .periods import Period
 from .viewer import AdminViewer, TenantViewer
+
+SomeExplanation = TypeVar("SomeExplanation", bound=Explanation)
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,16 @@ class Subject(ABC):
 class _Workload(Subject):
     row: WorkloadRow
     period: Period  # of the evictions to explain
+    asked_about: str | None  # the id of one of them
 
     def _for_tenant(self, viewer: TenantViewer[History], checkpoint: int | None) -> TenantExplanation:
-        return self.explainer.why(viewer, self.row, checkpoint, self.period)
+        return self._marked(self.explainer.why(viewer, self.row, checkpoint, self.period))
 
     def _for_administrator(self, viewer: AdminViewer[History], checkpoint: int | None) -> AdminExplanation:
-        return self.explainer.why(viewer, self.row, checkpoint, self.period)
+        return self._marked(self.explainer.why(viewer, self.row, checkpoint, self.period))
+
+    def _marked(self, answer: SomeExplanation) -> SomeExplanation:
+        return answer.model_copy(update={"asked_about": self.asked_about})
 
 
 @dataclass(frozen=True)
@@ -81,11 +88,11 @@ def look_up(explainers: Sequence[Explainer[History]], viewers: Viewers, name: st
         match = find(viewers, name)
     history, row = match.history, match.row
     explainer, notes = explainer_of[history], _notes(viewers, name, match) if name else []
-    # Only the last eviction is laid out in full, so one that is asked for by its id has to be the last.
+    # Only the latest evictions are explained in depth, so one that is asked for by its id has to be among them.
     asked_for = [eviction for eviction in history.evictions.of(row.uid) if eviction.id == (name or "").lower()]
     if asked_for or not match.is_whole:
         period = Period(until=asked_for[0].time + 1 if asked_for else None)
-        return _Workload(explainer, row.namespace, notes, row, period)
+        return _Workload(explainer, row.namespace, notes, row, period, asked_for[0].id if asked_for else None)
     tenancy = next(viewer.tenancy for viewer in viewers if viewer.history is history)
     return _Story(explainer, row.namespace, notes, history.workloads_in(history.story_of(row), tenancy) or [row])
 

@@ -36,6 +36,10 @@ class Viewer(Generic[OwnHistory]):
             return None
         return as_workload(row, queue or self.history.queue_of(row), priority)
 
+    def priority_examples(self, beside: WorkloadRow, lowest: int) -> list[WorkloadRow]:
+        """A workload of the same namespace for each priority from the `lowest` up. Advice names only their classes."""
+        return self.history.workloads.latest_by_priority(self.tenancy or Tenancy(beside.namespace), lowest)
+
     def workloads(self, uids: Iterable[str], limit: int) -> list[Workload]:
         """Gives those that the viewer may see, in an order that does not depend on the hidden ones."""
         visible = filter(None, map(self.workload, uids))

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from ..projector.history import History
+from ..projector.rows import WorkloadRow
 from .amounts import maybe_time
 from .answers.explanations import ListedWorkload
 from .explanation_fields import public_state
 from .lookup import Match, matches_of
+from .stops import stop_fields
 from .viewer import Viewer, as_workload
 
 
@@ -32,14 +34,23 @@ def workload_page(viewers: Sequence[Viewer[History]], search: str | None, limit:
         matches += [Match(viewer.history, row) for row in rows]
         total += count
     matches.sort(key=lambda match: -(match.row.created or 0))
-    items = [
-        ListedWorkload(
-            cluster=history.cluster,
-            workload=as_workload(row, history.queue_of(row)),
-            state=public_state(row.phase),
-            created=maybe_time(row.created),
-            evictions=len(history.evictions.of(row.uid)),
-        )
-        for history, row, *_ in matches[offset:end]
-    ]
+    items = [_listed(history, row) for history, row, *_ in matches[offset:end]]
     return PageFields(items=items, total=total, next_offset=end if end < total else None)
+
+
+def has_waiting_pods(history: History, row: WorkloadRow) -> bool:
+    return row.phase == "running" and bool(history.pods.without_node(row))
+
+
+def _listed(history: History, row: WorkloadRow) -> ListedWorkload:
+    totals = stop_fields(history.evictions.judged_of(row.uid), history.disruptions.of(row.uid), None)["totals"]
+    return ListedWorkload(
+        cluster=history.cluster,
+        workload=as_workload(row, history.queue_of(row)),
+        state=public_state(row.phase),
+        created=maybe_time(row.created),
+        evictions=totals.evictions,
+        evicted_pods=totals.evicted_pods,
+        disruptions=totals.disruptions,
+        has_waiting_pods=has_waiting_pods(history, row),
+    )

@@ -60,6 +60,11 @@ class AdminEviction(Eviction):
 class Explained(Summarised, Eviction):
     """An eviction with a sentence on why it happened. A scheduler adds what its own rules have to say."""
 
+    @property
+    def incident_id(self) -> str:
+        """The pods that were evicted together have the same."""
+        return self.id
+
     def summarise(self) -> str:
         return say("generic.headline", self)
 

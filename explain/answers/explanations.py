@@ -3,17 +3,21 @@
 # Answers are frozen, so a subclass can safely narrow the type of a field.
 # pyright: reportIncompatibleVariableOverride=false
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from ..wording import say
+from ..formats import sentence
+from ..wording import rows, say
 from .base import Answer, ForTenant, Note, Part, Time, Workload
 from .disruptions import AdminDisruption, Disruption
 from .evictions import AdminExplained, Explained, TenantExplained
 from .pending import AdminPending, Pending, TenantPending
+from .stops import Cause, Loop, Totals
 from .summaries import Summarised
 
 # "admitted" holds quota and may run, but none of its pods has a node.
 WorkloadState = Literal["pending", "reserved", "admitted", "running", "draining", "finished", "deleted", "unknown"]
+# What the wording may advise, the most pressing first. What only moves the loss to another job comes last.
+_KINDS_OF_STEP = "done", "unblock", "prevent", "hasten", "wait", "displace"
 
 
 class Namesake(Part):
@@ -39,13 +43,27 @@ class Explanation(Summarised, Answer):
 
     With `isLive`, it was read from the cluster at that time. With `crashRuledOut`, its pods are known not to have
     failed by themselves.
+
+    `totals`, `causes` and `loops` cover the job's whole life, even where `evictions` are those of a period. The main
+    cause comes first. `nextStep` is the one thing to do, and without `needsAction` it says that there is none.
+    `askedAbout` is the id of the incident by which the job was asked for.
     """
+
+    wording: ClassVar[str] = "generic"  # the template with its scheduler's part of the story
 
     cluster: str
     scheduler: str
     workload: Workload
     state: WorkloadState
+    finished_as: str | None = None
     since: Time | None
+    totals: Totals = Totals()
+    causes: list[Cause] = []
+    loops: list[Loop] = []
+    next_step: str = ""
+    needs_action: bool = False
+    other_steps: list[str] = []
+    asked_about: str | None = None
     as_of: Time | None
     is_live: bool = False
     history: list[Stretch]
@@ -67,12 +85,24 @@ class Explanation(Summarised, Answer):
         led_to_it = last.aftermath == "evicted" and len(later) == 1 and self.evictions[-1].reason != "Preempted"
         return not later or led_to_it or last.aftermath in ("job-failed", "job-deleted")
 
-    def summarise(self) -> str:
-        return say("disruptions.summary", self) if self.leads_with_disruption else self.summarise_scheduling()
+    @property
+    def latest_disruption(self) -> list[Disruption]:
+        """The pods of the disruption that stopped it last. There are none if an eviction did, or the period ends early."""
+        if not self.leads_with_disruption or self.evictions_outside_period:
+            return []
+        return [pod for pod in self.disruptions if pod.incident == self.disruptions[-1].incident]
 
-    def summarise_scheduling(self) -> str:
-        """What its scheduler did. A scheduler's subclass words that its own way."""
-        return say("generic.summary", self)
+    def summarise(self) -> str:
+        return say("story.summary", self, self.totals.unit)
+
+    def model_post_init(self, context: object, /) -> None:
+        """Like the summary, the steps are worded from the other fields, whatever was given."""
+        super().model_post_init(context)
+        (kind, first), *others = sorted(rows("story.steps", self), key=lambda step: _KINDS_OF_STEP.index(step[0]))
+        worth_telling = [] if kind == "done" else [words for kind, words in others if kind != "wait"]
+        object.__setattr__(self, "next_step", sentence(first))
+        object.__setattr__(self, "needs_action", kind not in ("done", "wait"))
+        object.__setattr__(self, "other_steps", list(map(sentence, dict.fromkeys(worth_telling))))
 
 
 class TenantExplanation(Explanation, ForTenant):
@@ -92,11 +122,16 @@ class AdminExplanation(Explanation):
 
 
 class ListedWorkload(Part):
+    """`evictions` and `disruptions` count incidents. With `hasWaitingPods`, it runs, but not all of it does."""
+
     cluster: str
     workload: Workload
     state: WorkloadState
     created: Time | None
     evictions: int
+    evicted_pods: int = 0
+    disruptions: int = 0
+    has_waiting_pods: bool = False
 
 
 class Workloads(Answer):

@@ -65,6 +65,23 @@ class QueueState(Part):
         return self.model_validate(dict(self, resources=resources))
 
 
+class QuotaLeft(Part):
+    """`free` is what the queue does not use of its own quota. It may have lent that to others."""
+
+    flavor: str | None
+    resource: str
+    own: Quantity
+    used: Quantity
+    free: Quantity
+
+
+class OwnQueue(Part):
+    """A queue that a tenant may look into."""
+
+    queue: str
+    resources: list[QuotaLeft]
+
+
 class Scheduler(Part):
     name: str
     summary: str

@@ -26,6 +26,7 @@ from .answers.evictions import (
     FailedCheck,
     PriorityPart,
     Rule,
+    SavingClass,
     Spared,
     TenantExplained,
     ThresholdAdvice,
@@ -33,6 +34,7 @@ from .answers.evictions import (
 from .answers.places import LostPlace, NodeFailure, PreemptorsPods
 from .eviction_analysis import EvictionAnalysis
 from .eviction_places import lost_place, node_failure, preemptors_pods, restarted_on
+from .priority_classes import saving_class
 from .queues import quota_use, with_cohorts
 from .shares import as_compared, compared_shares, keys_behind, victims_side
 
@@ -57,6 +59,7 @@ class _AnalysisFields(TypedDict, total=False):
     compared_share: ComparedShare | None
     highest_shares: list[ComparedShare]
     spared: list[Spared]
+    saving_class: SavingClass | None
     came_back_first: bool
     place: LostPlace | None
     node_failure: NodeFailure | None
@@ -84,7 +87,7 @@ def tenant_eviction(
         return TenantExplained(**fields, **of_row)
     analysis = EvictionAnalysis(viewer.history, judged)
     return TenantExplained(
-        **fields, **of_row, **_analysis_fields(viewer, judged.eviction, analysis), advice=_tenant_advice(analysis)
+        **fields, **of_row, **_analysis_fields(viewer, judged, analysis), advice=_tenant_advice(analysis)
     )
 
 
@@ -99,7 +102,7 @@ def admin_eviction(
     return AdminExplained(
         **fields,
         **of_row,
-        **_analysis_fields(viewer, judged.eviction, analysis),
+        **_analysis_fields(viewer, judged, analysis),
         **_admin_fields(viewer, judged, analysis),
         advice=_admin_advice(analysis),
     )
@@ -120,7 +123,8 @@ def _row_fields(row: EvictionRow, loop_length: int) -> _RowFields:
     )
 
 
-def _analysis_fields(viewer: Viewer[KueueHistory], row: EvictionRow, analysis: EvictionAnalysis) -> _AnalysisFields:
+def _analysis_fields(viewer: Viewer[KueueHistory], judged: Judged, analysis: EvictionAnalysis) -> _AnalysisFields:
+    row = judged.eviction
     fields = _AnalysisFields(
         rule=analysis.rule,
         priority=analysis.priority,
@@ -139,6 +143,7 @@ def _analysis_fields(viewer: Viewer[KueueHistory], row: EvictionRow, analysis: E
         fields["compared_share"] = victims_side(rerun)
         fields["highest_shares"] = list(map(as_compared, highest_shares(rerun)))
         fields["spared"] = _spared(viewer, rerun)
+        fields["saving_class"] = saving_class(viewer, judged.victim, rerun)
         snapshot, preemptor, victim = rerun.plausible
         if victim.queue is not preemptor.queue:
             fields["preemptor_within_nominal"] = fair.within_nominal(snapshot, rerun.decision.assignment)

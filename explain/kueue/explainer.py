@@ -1,6 +1,6 @@
 """Kueue's answers to what is asked of every scheduler."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
@@ -16,11 +16,11 @@ from ...projector.usage import QueueUsage
 from ...rules.kueue.setup import Setup
 from ...rules.terms import Progress
 from ..answers.findings import Finding, Lint
-from ..answers.queues import QueueState, Scheduler
+from ..answers.queues import OwnQueue, QueueState, Scheduler
 from ..answers.reports import Fragmentation
 from ..explainer import Explainer
 from ..periods import Period
-from ..viewer import AdminViewer, TenantViewer
+from ..viewer import AdminViewer, TenantViewer, Viewer
 from ..whatif.proposal import Proposal
 from . import stories, unqueued, why
 from .answers.evictions import AdminExplained, TenantExplained
@@ -31,8 +31,8 @@ from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .fragmentation import fragmentation
 from .hopeless import QuickCheck
 from .lint import lint
-from .queues import state
-from .sections import incident, sections, tree_table
+from .queues import own_queues, state
+from .sections import incident, present, tree_table
 
 if TYPE_CHECKING:
     from ..whatif.comparison import Scenarios
@@ -42,7 +42,7 @@ class KueueExplainer(Explainer[KueueHistory]):
     tenant_explanation_type = TenantExplanation
     admin_explanation_type = AdminExplanation
     explains_unqueued = True
-    sections = staticmethod(sections)
+    present = staticmethod(present)
     incident = staticmethod(incident)
     tree_table = staticmethod(tree_table)
 
@@ -86,6 +86,12 @@ class KueueExplainer(Explainer[KueueHistory]):
     ) -> list[AdminExplained]:
         lengths = loop_lengths(self.history, among)
         return [admin_eviction(viewer, judged, checkpoint, lengths.get(judged.eviction.id, 0)) for judged in chosen]
+
+    def covered(self, viewer: Viewer[KueueHistory], row: WorkloadRow) -> Sequence[WorkloadRow]:
+        return stories.on_workload(viewer, row).covered
+
+    def own_queues(self, viewer: TenantViewer[KueueHistory]) -> list[OwnQueue]:
+        return own_queues(self.history, viewer.tenancy)
 
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         return state(self.history.as_of(moment))

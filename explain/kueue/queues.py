@@ -6,15 +6,16 @@ from typing import TypedDict
 
 from ...events.quantity import to_quantity
 from ...projector.kueue.history import KueueHistory
+from ...projector.tenancy import Tenancy
 from ...rules.kueue.quota.shares import dominant_resource
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import RecordedHolding
 from ...rules.terms import FlavorResource
-from ..amounts import in_order, maybe_quantity
+from ..amounts import in_order, maybe_quantity, quota_left
 from ..answers.base import Quantity
-from ..answers.queues import QueueCondition, QueueState, QuotaUse, ResourceState, Scheduler
+from ..answers.queues import OwnQueue, QueueCondition, QueueState, QuotaUse, ResourceState, Scheduler
 from ..wording import say
 
 
@@ -46,6 +47,24 @@ def scheduler(setup: Setup) -> Scheduler:
     inferred = not setup.options_given
     summary = say("kueue/words.scheduler", setup.version, fair_sharing, inferred)
     return Scheduler(name="kueue", version=setup.version, fair_sharing=fair_sharing, inferred=inferred, summary=summary)
+
+
+def own_queues(history: KueueHistory, tenancy: Tenancy) -> list[OwnQueue]:
+    """Those that the namespace's LocalQueues lead to, and that are open to it."""
+    snapshot = history.snapshot
+    names = {spec.queue for spec in snapshot.setup.local_queues.values() if spec.namespace == tenancy.namespace}
+    queues = (snapshot.forest.queues.get(name) for name in sorted(names) if history.is_open_to(name, tenancy))
+    return [
+        OwnQueue(
+            queue=queue.name,
+            resources=[
+                quota_left(key, queue.quota(key).nominal, snapshot.ledger.used(queue, key))
+                for key in in_order(queue.quotas)
+            ],
+        )
+        for queue in queues
+        if queue
+    ]
 
 
 def quota_use(snapshot: Snapshot, queue: ResourceNode, keys: Iterable[FlavorResource]) -> list[QuotaUse]:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from ..answers.base import Workload
 from ..answers.queues import QueueState, ResourceState
-from ..render.sections import Section, closing
+from ..formats import TimeUnit
+from ..render.sections import Section
 from ..render.tables import NO_LIMIT, Table, tree
 from ..wording import Rows, rows, say
 from .answers.evictions import AdminExplained, KueueExplained
@@ -12,25 +13,17 @@ from .answers.explanations import AdminExplanation, TenantExplanation
 from .answers.pending import AdminPending, KueuePending
 
 
-def sections(answer: TenantExplanation | AdminExplanation) -> list[Section]:
-    latest = [incident(answer.evictions[-1], rows("kueue/workloads.since", answer))] if answer.evictions else []
-    present = _present(answer)
-    if not say("kueue/workloads.leads_with_eviction", answer):
-        opening = [present, *latest]
-    elif answer.pending or say("kueue/workloads.last_victim_is_another", answer):
-        opening = [*latest, present._replace(lead=f"Now {present.lead}")]
-    elif present.rows:
-        opening = [*latest, present._replace(lead="Now:")]
-    else:
-        opening = latest
-    opening[0] = opening[0]._replace(lead=answer.summarise_scheduling())
-    earlier = [row for eviction in answer.evictions[:-1] for row in rows("kueue/evictions.in_brief", eviction)]
-    return opening + _last_wait(answer) + closing(answer, earlier)
+def present(answer: TenantExplanation | AdminExplanation) -> list[Section]:
+    if answer.unqueued:
+        return [Section("", rows("kueue/unqueued.details", answer))]
+    now = _with_wait("", answer.workload, answer.pending, rows("kueue/workloads.details", answer))
+    if answer.last_wait is None:
+        return [now]
+    return [now, _with_wait(say("kueue/workloads.last_wait", answer), answer.workload, answer.last_wait.pending, [])]
 
 
-def incident(eviction: KueueExplained, since: Rows | None = None) -> Section:
-    """`since` says what became of the workload afterwards."""
-    details = rows("kueue/evictions.details", eviction) + (since or []) + rows("kueue/evictions.next_steps", eviction)
+def incident(eviction: KueueExplained, unit: TimeUnit | None = None, pods: Sequence[KueueExplained] = ()) -> Section:
+    details = rows("kueue/evictions.details", eviction, unit)
     if isinstance(eviction, AdminExplained):
         details += rows("kueue/evictions.for_administrators", eviction)
         return Section(eviction.summary, details, tree_table(eviction.queues, counts=False))
@@ -67,19 +60,6 @@ def _share(queue: QueueState) -> str:
     if queue.share is None:
         return ""
     return "infinite" if queue.exact_share is None else f"{queue.share:,}"
-
-
-def _present(answer: TenantExplanation | AdminExplanation) -> Section:
-    if answer.unqueued:
-        return Section(answer.summary, rows("kueue/unqueued.details", answer))
-    lead = say("kueue/workloads.present", answer)
-    return _with_wait(lead, answer.workload, answer.pending, rows("kueue/workloads.details", answer))
-
-
-def _last_wait(answer: TenantExplanation | AdminExplanation) -> list[Section]:
-    if answer.last_wait is None:
-        return []
-    return [_with_wait(say("kueue/workloads.last_wait", answer), answer.workload, answer.last_wait.pending, [])]
 
 
 def _with_wait(lead: str, workload: Workload, pending: KueuePending | None, further: Rows) -> Section:

@@ -7,7 +7,7 @@ from ...projector.kueue.history import KueueHistory
 from ...projector.rows import WorkloadRow
 from ...rules.kueue.workloads import counts_against_quota, use_of
 from ..amounts import amounts
-from .answers.standing import Leftover, Worker
+from .answers.standing import AdmittedPods, Leftover, Worker
 
 _STUCK_SECONDS = 300  # Kueue removes its finalizer as soon as it has stopped the job.
 # Before v0.13 only the message of MultiKueue's check names the worker cluster.
@@ -29,6 +29,16 @@ def worker(state: WorkloadState) -> Worker | None:
     cluster = state.dispatch.cluster or next(named, None)
     is_dispatched = cluster or state.dispatch.nominated or any("multikueue" in check for check in state.checks.states)
     return Worker(cluster=cluster) if is_dispatched else None
+
+
+def admitted_pods(state: WorkloadState) -> AdmittedPods | None:
+    """None unless it got fewer than it asked for. Pods that had finished before this run were not asked for."""
+    if state.reservation is None or all(pod_set.min_count is None for pod_set in state.size.pod_sets):
+        return None
+    asked = {pod_set.name: pod_set.count for pod_set in state.size.pod_sets}
+    given = asked | {part.name: part.count for part in state.reservation.assignments if part.count is not None}
+    pods, wanted = sum(given.values()), sum(asked.values())
+    return AdmittedPods(pods=pods, wanted=wanted) if pods + sum(state.reclaimed.counts.values()) < wanted else None
 
 
 def finished_as(history: KueueHistory, row: WorkloadRow, state: WorkloadState | None) -> str | None:

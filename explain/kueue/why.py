@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from ...events.times import to_datetime
+from ...projector.kueue.contests import KueueLoopFinder
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.mismatches import mismatches
 from ...projector.moment import FOREVER
@@ -16,6 +17,8 @@ from ..disruptions import admin_disruptions, may_have_crashed, tenant_disruption
 from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
 from ..notes import note
 from ..periods import Period
+from ..reasons import exact_reason
+from ..stops import story_fields
 from ..unplaced import unplaced
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from . import standing, stories, waits
@@ -30,7 +33,7 @@ from .answers.explanations import (
     TenantWait,
 )
 from .answers.places import JobPlacement
-from .answers.standing import Leftover, PartOf, ScaleUp, Variant, Worker
+from .answers.standing import AdmittedPods, Leftover, PartOf, ScaleUp, Variant, Worker
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .pending import admin_announced_wait, admin_pending, tenant_announced_wait, tenant_pending
 from .placement import job_placement
@@ -56,6 +59,7 @@ class _KueueFields(ExplanationFields):
     leftover: Leftover | None
     worker: Worker | None
     placement: JobPlacement | None
+    admitted_pods: AdmittedPods | None
 
 
 def tenant_explanation(
@@ -71,10 +75,11 @@ def tenant_explanation(
         last_wait = TenantWait(since=to_datetime(ended.since), until=to_datetime(ended.until), pending=pending_then)
     return TenantExplanation(
         **analysis.fields(),
+        **story_fields(KueueLoopFinder(viewer.history), focus.covered, checkpoint),
         namespace=viewer.namespace,
         evictions=[
             tenant_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
-            for judged, in_depth in with_depth(analysis.evictions_in_period)
+            for judged, in_depth in with_depth(analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction))
         ],
         disruptions=tenant_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,
@@ -95,9 +100,10 @@ def admin_explanation(
         last_wait = AdminWait(since=to_datetime(ended.since), until=to_datetime(ended.until), pending=pending_then)
     return AdminExplanation(
         **analysis.fields(),
+        **story_fields(KueueLoopFinder(viewer.history), focus.covered, checkpoint),
         evictions=[
             admin_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
-            for judged, in_depth in with_depth(analysis.evictions_in_period)
+            for judged, in_depth in with_depth(analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction))
         ],
         disruptions=admin_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,
@@ -158,6 +164,7 @@ class _JobAnalysis:
             leftover=self._leftover,
             worker=standing.worker(state) if state else None,
             placement=job_placement(history, focus.holder.uid),
+            admitted_pods=standing.admitted_pods(state) if state and focus.row.phase == "running" else None,
         )
 
     def _shared_fields(self) -> ExplanationFields:

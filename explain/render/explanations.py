@@ -1,32 +1,134 @@
-"""Lays an explanation out: its scheduler's sections, with those on disruptions in their place."""
+"""Lays a job's story out: what happened, what to do, and then the evidence."""
 
+from collections.abc import Iterator
+from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
+from ..answers.base import Time
 from ..answers.disruptions import AdminDisruption, Disruption
-from ..answers.explanations import Explanation
+from ..answers.evictions import Explained
+from ..answers.explanations import Explanation, TenantExplanation
+from ..answers.stops import Cause
+from ..formats import TimeUnit
 from ..schedulers import explainer_type
-from ..wording import rows, say
-from .sections import Section, earlier_ones
+from ..wording import Rows, rows, say
+from .glossary import terms_in
+from .sections import Section
 
 
-def sections(answer: Explanation) -> list[Section]:
-    first, *others = explainer_type(answer.scheduler).sections(answer)
-    if not answer.disruptions:
-        return [first, *others]
-    *earlier, latest = [list(pods) for _, pods in groupby(answer.disruptions, key=lambda pod: pod.incident)]
-    closing = [others.pop()] if others and not others[-1].lead else []  # The notes stay last.
-    if answer.leads_with_disruption:
-        now = first._replace(lead=first.lead if answer.evictions else f"Now {first.lead}")
-        has_news = answer.evictions or first.rows or answer.state not in ("finished", "deleted")
-        opening = [_incident(answer, latest, earlier), *([now] if has_news else [])]
-    else:
-        opening, earlier = [first], [*earlier, latest]
-    in_brief = [row for pods in earlier for row in rows("disruptions.in_brief", pods)]
-    return [*opening, *others, *earlier_ones("earlier disruption", in_brief), *closing]
+class Incident(NamedTuple):
+    """The pods that one eviction or one disruption stopped. The first of `ids` is its own, and the rest its pods'."""
+
+    ids: list[str]
+    time: Time
+    evicted: list[Explained]
+    disrupted: list[Disruption]
 
 
-def _incident(answer: Explanation, pods: list[Disruption], earlier: list[list[Disruption]]) -> Section:
-    details = rows("disruptions.details", answer, pods, earlier[-1][-1] if earlier else None)
-    if isinstance(pods[0], AdminDisruption):
-        details += rows("disruptions.for_administrators", pods)
-    return Section(say("disruptions.summary", answer), details)
+class Evidence(NamedTuple):
+    title: str
+    section: Section
+    incident: Incident | None = None
+
+
+class Story:
+    """All that was lost is in one `unit`, which a page with several jobs gives."""
+
+    def __init__(self, answer: Explanation, unit: TimeUnit | None = None) -> None:
+        self.answer = answer
+        self.unit = unit or answer.totals.unit
+        self._explainer = explainer_type(answer.scheduler)
+        self._incidents = {incident.ids[0]: incident for incident in _incidents(answer)}
+
+    @property
+    def summary(self) -> str:
+        return say("story.summary", self.answer, self.unit)
+
+    @property
+    def lists_causes(self) -> bool:
+        """Not if the evidence tells of every stop anyway."""
+        return sum(cause.count for cause in self.answer.causes) > 1
+
+    @cached_property
+    def present(self) -> list[Evidence]:
+        """Where the job stands now, or stood when it left the line."""
+        sections = self._explainer.present(self.answer)
+        return [Evidence(say("story.present_title", self.answer, section.lead), section) for section in sections if section.rows]
+
+    @cached_property
+    def featured(self) -> list[Evidence]:
+        """The incident that was asked for. Or else the main cause's latest, and the latest of all."""
+        answer, incidents = self.answer, list(self._incidents.values())
+        if asked := [incident for incident in incidents if answer.asked_about in incident.ids]:
+            return [self._evidence("asked", asked[0])]
+        if not incidents:
+            return []
+        # A disruption that led to an eviction is told with it.
+        latest = incidents[-2:] if answer.leads_with_disruption and incidents[-1].evicted else incidents[-1:]
+        main = [incident for incident in self.incidents_of(answer.causes[0])[:1] if incident not in latest]
+        titles = ["latest" if self.lists_causes else "only", "sequel"]
+        return [*(self._evidence("main", incident) for incident in main), *map(self._evidence, titles, latest)]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        """A job that waits is asked about for that, and any other for what stopped it."""
+        is_waiting = self.answer.pending is not None or self.answer.state == "admitted"
+        return self.present + self.featured if is_waiting else self.featured + self.present
+
+    @property
+    def context(self) -> Rows:
+        return rows("common.context", self.answer)
+
+    @property
+    def glossary(self) -> Rows:
+        """The scheduler's terms that a tenant meets in this story."""
+        sections = [evidence.section for evidence in self.evidence]
+        sentences = [text for section in sections for text in (section.lead, *(text for _, text in section.rows))]
+        sentences += [self.summary, self.answer.next_step, *self.answer.other_steps]
+        return terms_in(self.answer.wording, sentences) if isinstance(self.answer, TenantExplanation) else []
+
+    def shows_lead(self, section: Section) -> bool:
+        """The summary of a job that was stopped once has said that already."""
+        return self.lists_causes or len(self.featured) != 1 or section != self.featured[0].section
+
+    def incidents_of(self, cause: Cause) -> list[Incident]:
+        """The latest comes first. Those that lie outside the answer's period are left out."""
+        return [self._incidents[key] for key in reversed(cause.incidents) if key in self._incidents]
+
+    def section(self, incident: Incident) -> Section:
+        answer = self.answer
+        if incident.disrupted:
+            return self._disruption(incident.disrupted)
+        section = self._explainer.incident(incident.evicted[0], self.unit, incident.evicted)
+        is_latest = incident.evicted[-1] is answer.evictions[-1]
+        afterwards = rows(f"{answer.wording}.afterwards", answer) if is_latest else []
+        return section._replace(rows=section.rows + afterwards)
+
+    def _evidence(self, role: str, incident: Incident) -> Evidence:
+        return Evidence(say("story.incident_title", role), self.section(incident), incident)
+
+    def _disruption(self, pods: list[Disruption]) -> Section:
+        answer = self.answer
+        before = next(reversed(answer.disruptions[: answer.disruptions.index(pods[0])]), None)
+        details = rows("disruptions.details", answer, pods, before, self.unit)
+        if isinstance(pods[0], AdminDisruption):
+            details += rows("disruptions.for_administrators", pods)
+        return Section(say("disruptions.headline", answer, pods), details)
+
+
+def _incidents(answer: Explanation) -> list[Incident]:
+    """In order of time. Within one second a disruption comes first, since it may have led to the eviction."""
+    return sorted([*_disruptions(answer), *_evictions(answer)], key=lambda incident: incident.time)
+
+
+def _evictions(answer: Explanation) -> Iterator[Incident]:
+    for _, group in groupby(answer.evictions, key=lambda eviction: eviction.incident_id):
+        pods = list(group)
+        yield Incident([pod.id for pod in pods], pods[0].time, pods, [])
+
+
+def _disruptions(answer: Explanation) -> Iterator[Incident]:
+    for key in dict.fromkeys(pod.incident for pod in answer.disruptions):
+        pods = [pod for pod in answer.disruptions if pod.incident == key]
+        yield Incident([key], pods[0].time, [], pods)

@@ -5,23 +5,18 @@ from collections.abc import Sequence
 from ..answers.evictions import Explained
 from ..answers.explanations import Explanation
 from ..answers.queues import QueueState, ResourceState
-from ..wording import rows, say
-from .sections import Section, closing
+from ..formats import TimeUnit
+from ..wording import rows
+from .sections import Section
 from .tables import Table, tree
 
 
-def sections(answer: Explanation) -> list[Section]:
-    lead = say("generic.present", answer)
-    pending_rows = rows("generic.pending_details", answer.pending) if answer.pending else []
-    if not answer.evictions:
-        return [Section(answer.summarise_scheduling(), pending_rows), *closing(answer, [])]
-    *earlier, latest = answer.evictions
-    earlier_rows = [row for eviction in earlier for row in rows("generic.in_brief", eviction)]
-    return [incident(latest), Section(lead, pending_rows), *closing(answer, earlier_rows)]
+def present(answer: Explanation) -> list[Section]:
+    return [Section("", rows("generic.pending_details", answer.pending))] if answer.pending else []
 
 
-def incident(eviction: Explained) -> Section:
-    return Section(eviction.summary, rows("generic.eviction_details", eviction))
+def incident(eviction: Explained, unit: TimeUnit | None) -> Section:
+    return Section(eviction.summary, rows("generic.eviction_details", eviction, unit))
 
 
 def tree_table(queues: Sequence[QueueState], counts: bool) -> Table:

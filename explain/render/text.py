@@ -31,7 +31,7 @@ def _blocks(answer: Answer) -> Iterator[str]:
     """Gives the paragraphs and tables, some of which may be empty."""
     match answer:
         case Explanation():
-            return _sections(explanations.sections(answer))
+            return _story(explanations.Story(answer))
         case WhatIf():
             return _sections(whatif.sections(answer))
         case Evictions():
@@ -50,6 +50,27 @@ def _blocks(answer: Answer) -> Iterator[str]:
             return _lint(answer)
         case _:
             raise TypeError(f"{type(answer).__name__} has no text form")
+
+
+def _story(story: explanations.Story) -> Iterator[str]:
+    answer = story.answer
+    yield _paragraph(story.summary)
+    yield _titled("What to do", _paragraph(answer.next_step, "  "))
+    if story.lists_causes:
+        causes = _labelled(rows("story.causes", answer, story.unit), repeat=True)
+        yield _titled("Why it was stopped", causes, _paragraph(say("story.how_to_open", answer), "  "))
+    for title, section, _ in story.evidence:
+        queues = textwrap.indent(_table(section.queues), "  ") if section.queues else ""
+        yield _titled(title, _paragraph(section.lead, "  ") if story.shows_lead(section) else "", _labelled(section.rows))
+        yield queues
+    yield _titled("What else would help", *(_paragraph(step, "  - ") for step in answer.other_steps))
+    yield _titled("Words used here", _labelled(story.glossary))
+    yield _labelled(story.context)
+
+
+def _titled(title: str, *blocks: str) -> str:
+    """Empty if all the blocks are."""
+    return "\n".join([title, *filter(None, blocks)]) if any(blocks) else ""
 
 
 def _sections(sections: list[Section]) -> Iterator[str]:
@@ -153,13 +174,13 @@ def _paragraph(text: str, prefix: str = "") -> str:
     )
 
 
-def _labelled(sentences: Rows) -> str:
-    """Writes sentences beside their labels. A label that repeats is written once."""
+def _labelled(sentences: Rows, repeat: bool = False) -> str:
+    """Writes sentences beside their labels. Without `repeat`, a label that repeats is written once."""
     width = max((len(plain(label)) for label, _ in sentences), default=0)
     paragraphs: list[str] = []
     previous_label = ""
     for label, text in sentences:
-        shown = "" if label == previous_label else plain(label)
+        shown = "" if label == previous_label and not repeat else plain(label)
         paragraphs.append(_paragraph(text, f"  {shown:{width}}  "))
         previous_label = label
     return "\n".join(paragraphs)

@@ -15,6 +15,7 @@ from ..answers.evictions import AdminExplained, Explained, TenantExplained
 from ..answers.explanations import AdminExplanation, Explanation, TenantExplanation
 from ..answers.pending import AdminPending, Pending, Shortfall, TenantPending
 from ..answers.queues import QueueAccount, QueueState
+from ..answers.stops import PriorityClass
 from ..wording import say
 
 
@@ -40,6 +41,11 @@ class PodExplained(Explained):
     chosen_by: Chooser | None = None
     preemptor_was: Literal["higher", "equal", "lower"] | None = None
     loop_length: int = 0  # in pods
+    saving_class: PriorityClass | None = None  # None of the jobs that it may have been for outranks that.
+
+    @property
+    def incident_id(self) -> str:
+        return self.incident.id
 
     def summarise(self) -> str:
         return say("volcano/evictions.headline", self)
@@ -132,8 +138,7 @@ class AdminGroupPending(GroupPending, AdminPending):
 
 
 class GroupExplanation(Explanation):
-    def summarise_scheduling(self) -> str:
-        return say("volcano/workloads.summary", self)
+    wording = "volcano/workloads"
 
 
 class TenantGroupExplanation(GroupExplanation, TenantExplanation):

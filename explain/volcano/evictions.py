@@ -4,13 +4,15 @@ from functools import cached_property
 from typing import NotRequired, TypedDict
 
 from ...events.facts.values import Amounts
+from ...events.facts.volcano import GroupSpecified
 from ...projector.volcano.evidence import Evidence
 from ...projector.volcano.history import VolcanoHistory
 from ...projector.volcano.loops import VolcanoLoopFinder
-from ...rules.volcano.evicting import RECLAIM, Chooser, PodGroupRef, Standing, below_guarantee, chooser, standing
+from ...rules.volcano.evicting import PREEMPT, RECLAIM, Chooser, PodGroupRef, Standing, below_guarantee, chooser, standing
 from ...rules.volcano.groups import summed
 from ..amounts import lost_hours
 from ..answers.queues import QueueAccount, QueueState
+from ..answers.stops import PriorityClass
 from ..eviction_fields import (
     PriorityComparison,
     admin_eviction_fields,
@@ -18,9 +20,9 @@ from ..eviction_fields import (
     compare_priorities,
     eviction_fields,
 )
-from ..viewer import AdminViewer, TenantViewer
+from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers import AdminPodExplained, PodIncident, TenantPodExplained
-from .incidents import Incident
+from ..incidents import Incident
 from .queues import accounts, tree
 
 _MOST_NAMED = 20
@@ -34,13 +36,14 @@ class _IncidentFields(TypedDict):
     standing: NotRequired[Standing]
     below_guarantee: NotRequired[list[str]]
     chosen_by: NotRequired[Chooser | None]
+    saving_class: NotRequired[PriorityClass | None]
 
 
 def tenant_pods(
     viewer: TenantViewer[VolcanoHistory], incident: Incident, checkpoint: int | None, in_depth: bool
 ) -> list[TenantPodExplained]:
     """Gives an answer for each pod."""
-    fields = _IncidentAnalysis(viewer.history, incident, in_depth).fields(checkpoint)
+    fields = _IncidentAnalysis(viewer, incident, in_depth).fields(checkpoint)
     return [TenantPodExplained(**eviction_fields(viewer, judged, checkpoint), **fields) for judged in incident]
 
 
@@ -48,7 +51,7 @@ def admin_pods(
     viewer: AdminViewer[VolcanoHistory], incident: Incident, checkpoint: int | None, in_depth: bool
 ) -> list[AdminPodExplained]:
     """Gives an answer for each pod."""
-    analysis = _IncidentAnalysis(viewer.history, incident, in_depth)
+    analysis = _IncidentAnalysis(viewer, incident, in_depth)
     fields = analysis.fields(checkpoint)
     queues = _queues_of_both_sides(analysis)
     return [
@@ -61,7 +64,7 @@ def tenant_incident(
     viewer: TenantViewer[VolcanoHistory], incident: Incident, checkpoint: int | None
 ) -> TenantPodExplained:
     """Gives one answer for the whole incident: its first pod's, with what all of its pods lost."""
-    fields = _IncidentAnalysis(viewer.history, incident, in_depth=True).fields(checkpoint)
+    fields = _IncidentAnalysis(viewer, incident, in_depth=True).fields(checkpoint)
     first_pod = eviction_fields(viewer, incident[0], checkpoint)
     first_pod["lost"] = fields["incident"].lost
     return TenantPodExplained(**first_pod, **fields)
@@ -71,7 +74,7 @@ def admin_incident(
     viewer: AdminViewer[VolcanoHistory], incident: Incident, checkpoint: int | None
 ) -> AdminPodExplained:
     """Gives one answer for the whole incident: its first pod's, with what all of its pods lost."""
-    analysis = _IncidentAnalysis(viewer.history, incident, in_depth=True)
+    analysis = _IncidentAnalysis(viewer, incident, in_depth=True)
     fields = analysis.fields(checkpoint)
     first_pod = admin_eviction_fields(viewer, incident[0], checkpoint)
     first_pod["lost"] = fields["incident"].lost
@@ -81,8 +84,9 @@ def admin_incident(
 class _IncidentAnalysis:
     """Works out what either viewer is told. Without `in_depth`, it uses only the evictions' own rows."""
 
-    def __init__(self, history: VolcanoHistory, incident: Incident, in_depth: bool) -> None:
-        self._history = history
+    def __init__(self, viewer: Viewer[VolcanoHistory], incident: Incident, in_depth: bool) -> None:
+        self._viewer = viewer
+        self._history = history = viewer.history
         self._incident = incident
         self._rows = [judged.eviction for judged in incident]
         self._first = first = self._rows[0]
@@ -110,6 +114,8 @@ class _IncidentAnalysis:
             compare_priorities(claimant.priority, victim.priority) for claimant in self.claimants(evidence)
         }
         fields["preemptor_was"] = comparisons.pop() if len(comparisons) == 1 else None
+        if self._first.preemption_reason == PREEMPT and fields["preemptor_was"] == "higher":
+            fields["saving_class"] = self._class_reaching(max(side.priority or 0 for side in self.claimants(evidence)))
         account = evidence.snapshot.accounts.get(victim.queue)
         if account is None:
             return fields
@@ -119,6 +125,13 @@ class _IncidentAnalysis:
             fields["below_guarantee"] = below_guarantee(account, self.held)
             fields["chosen_by"] = evidence.group and chooser(evidence.snapshot.setup, evidence.group, len(self._rows))
         return fields
+
+    def _class_reaching(self, priority: int) -> PriorityClass | None:
+        """The lowest such class that the namespace has used."""
+        examples = self._viewer.priority_examples(self._incident[0].victim, priority)
+        specs = (self._history.latest_of(example.uid, GroupSpecified) for example in examples)
+        name = next((spec.priority_class for spec in specs if spec and spec.priority_class), None)
+        return PriorityClass(name=name, is_for_pods=True) if name else None
 
     def _loop_length(self) -> int:
         if self.evidence is None:

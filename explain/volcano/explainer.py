@@ -1,6 +1,6 @@
 """Volcano's answers to what is asked of every scheduler."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
@@ -16,16 +16,16 @@ from ...rules.terms import Progress
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.waiting import diagnose
 from ..answers.findings import Finding, Lint
-from ..answers.queues import QueueState, Scheduler
+from ..answers.queues import OwnQueue, QueueState, Scheduler
 from ..explainer import Explainer
 from ..periods import Period
-from ..viewer import AdminViewer, TenantViewer
+from ..viewer import AdminViewer, TenantViewer, Viewer
 from ..whatif.proposal import Proposal
 from . import findings, queues, why
 from .answers import AdminGroupExplanation, AdminPodExplained, TenantGroupExplanation, TenantPodExplained
 from .evictions import admin_incident, tenant_incident
-from .incidents import incidents_of
-from .sections import incident, sections, tree_table
+from ..incidents import incidents_of
+from .sections import incident, present, tree_table
 
 if TYPE_CHECKING:
     from ..whatif.comparison import Scenarios
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 class VolcanoExplainer(Explainer[VolcanoHistory]):
     tenant_explanation_type = TenantGroupExplanation
     admin_explanation_type = AdminGroupExplanation
-    sections = staticmethod(sections)
+    present = staticmethod(present)
     incident = staticmethod(incident)
     tree_table = staticmethod(tree_table)
 
@@ -60,6 +60,13 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
         self, viewer: AdminViewer[VolcanoHistory], chosen: list[Judged], among: list[Judged], checkpoint: int | None
     ) -> list[AdminPodExplained]:
         return [admin_incident(viewer, pods, checkpoint) for pods in incidents_of(chosen, among)]
+
+    def covered(self, viewer: Viewer[VolcanoHistory], row: WorkloadRow) -> Sequence[WorkloadRow]:
+        return [*why.predecessors(viewer, row), row]
+
+    def own_queues(self, viewer: TenantViewer[VolcanoHistory]) -> list[OwnQueue]:
+        accounts = sorted(self.history.snapshot.accounts.items())
+        return [queues.own_queue(account) for name, account in accounts if self.history.is_open_to(name, viewer.tenancy)]
 
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         snapshot = self.history.snapshot_at(moment)

@@ -26,7 +26,7 @@ from ..findings import MOST_EVIDENCE, finding, from_flaws
 from ..loop_findings import loop_finding, loops_with, sides_of
 from ..loops import pairs_in, takes_turns
 from ..viewer import AdminViewer
-from .incidents import incidents
+from ..incidents import incidents
 from .queues import scheduler
 
 _WORDING = "volcano/findings"

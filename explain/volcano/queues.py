@@ -8,9 +8,9 @@ from ...rules.volcano.accounts import Account
 from ...rules.volcano.groups import PODS
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
-from ..amounts import importance
+from ..amounts import importance, quota_left
 from ..answers.base import Quantity
-from ..answers.queues import QueueAccount, QueueCondition, QueueState, Scheduler
+from ..answers.queues import OwnQueue, QueueAccount, QueueCondition, QueueState, Scheduler
 from ..wording import say
 
 _CONDITIONS: dict[str | None, QueueCondition] = {None: "active", "Closed": "closed", "Closing": "closed"}
@@ -38,6 +38,16 @@ def accounts(account: Account, resources: Iterable[str]) -> list[QueueAccount]:
     """Gives a queue's numbers for each resource, with the count of pods last."""
     in_order = sorted(resources, key=lambda resource: (resource == PODS, importance(resource)))
     return [_queue_account(account, resource) for resource in in_order]
+
+
+def own_queue(account: Account) -> OwnQueue:
+    """Has the resources that the queue deserves or holds any of."""
+    resources = {name for amounts in (account.deserved, account.allocated) for name in amounts if amounts[name]}
+    left = [
+        quota_left(("", name), int(account.deserved[name]), int(account.allocated[name]))
+        for name in sorted(resources - {PODS}, key=importance)
+    ]
+    return OwnQueue(queue=account.name, resources=left)
 
 
 def _queue_account(account: Account, resource: str) -> QueueAccount:

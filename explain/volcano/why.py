@@ -2,17 +2,20 @@
 
 from ...projector.rows import WorkloadRow
 from ...projector.tenancy import Tenancy
-from ...projector.volcano.history import VolcanoHistory
+from ...projector.volcano.history import VolcanoHistory, group_in
+from ...projector.volcano.loops import VolcanoLoopFinder
 from ...rules.volcano.groups import PodGroup
 from ..answers.base import Note
 from ..disruptions import admin_disruptions, tenant_disruptions
 from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
 from ..notes import note
 from ..periods import Period
+from ..reasons import exact_reason
+from ..stops import story_fields
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers import AdminGroupExplanation, TenantGroupExplanation
 from .evictions import admin_pods, tenant_pods
-from .incidents import incidents
+from ..incidents import incidents
 from .pending import admin_pending, tenant_pending
 
 
@@ -22,10 +25,12 @@ def tenant_explanation(
     analysis = _GroupAnalysis(viewer, row, period)
     return TenantGroupExplanation(
         **analysis.fields(),
+        **story_fields(VolcanoLoopFinder(viewer.history), analysis.covered, checkpoint),
+        finished_as=analysis.finished_as,
         namespace=viewer.namespace,
         evictions=[
             pod
-            for incident, in_depth in with_depth(analysis.incidents)
+            for incident, in_depth in with_depth(analysis.incidents, lambda pods: exact_reason(pods[0].eviction))
             for pod in tenant_pods(viewer, incident, checkpoint, in_depth)
         ],
         evictions_outside_period=analysis.evictions_outside_period,
@@ -40,9 +45,11 @@ def admin_explanation(
     analysis = _GroupAnalysis(viewer, row, period)
     return AdminGroupExplanation(
         **analysis.fields(),
+        **story_fields(VolcanoLoopFinder(viewer.history), analysis.covered, checkpoint),
+        finished_as=analysis.finished_as,
         evictions=[
             pod
-            for incident, in_depth in with_depth(analysis.incidents)
+            for incident, in_depth in with_depth(analysis.incidents, lambda pods: exact_reason(pods[0].eviction))
             for pod in admin_pods(viewer, incident, checkpoint, in_depth)
         ],
         evictions_outside_period=analysis.evictions_outside_period,
@@ -58,12 +65,11 @@ class _GroupAnalysis:
         history = viewer.history
         self._viewer = viewer
         self._row = row
-        self._predecessors = _predecessors(viewer, row)
+        self._predecessors = predecessors(viewer, row)
         self.covered = covered = [*self._predecessors, row]
         evictions = [judged for workload in covered for judged in history.evictions.judged_of(workload.uid)]
-        in_period = [judged for judged in evictions if period.includes(judged.eviction.time)]
-        self.incidents = incidents(in_period)
-        self.evictions_outside_period = len(evictions) - len(in_period)
+        self.incidents = [pods for pods in incidents(evictions) if period.includes(pods[0].eviction.time)]
+        self.evictions_outside_period = len(evictions) - sum(map(len, self.incidents))
         self._group = history.snapshot.groups.get(row.uid)
         # With no pod recorded, only the PodGroup's phase shows that it runs.
         self._runs_unseen = self._group is not None and self._group.phase == "Running" and history.lacks_pods
@@ -76,6 +82,18 @@ class _GroupAnalysis:
             return None
         return group if group.unbound or not group.allocated else None
 
+    @property
+    def finished_as(self) -> str | None:
+        """Volcano's own Jobs are not recorded, but one completes if at least `minMember` pods succeed and none is left."""
+        history, row = self._viewer.history, self._row
+        if not row.has_ended:
+            return None
+        if ending := history.pods.ending_of_job(row):
+            return {"succeeded": "Succeeded", "failed": "Failed"}.get(ending.kind)
+        groups = [group_in(span) for span in history.spans.of(row.uid) if span.asked]
+        is_done = any(group.succeeded >= max(1, group.min_member) and not (group.allocated or group.unbound) for group in groups)
+        return "Succeeded" if is_done else None
+
     def fields(self) -> ExplanationFields:
         fields = explanation_fields(self._viewer, self._row, self._predecessors)
         if self.waiting_group or self.incidents:
@@ -86,7 +104,7 @@ class _GroupAnalysis:
         return fields
 
 
-def _predecessors(viewer: Viewer[VolcanoHistory], row: WorkloadRow) -> list[WorkloadRow]:
+def predecessors(viewer: Viewer[VolcanoHistory], row: WorkloadRow) -> list[WorkloadRow]:
     """The earlier PodGroups that the same job had under the same name."""
     namesakes = viewer.history.workloads.named(viewer.tenancy or Tenancy(row.namespace), "name", row.name)
     of_job = [namesake for namesake in namesakes if row.job_uid and namesake.job_uid == row.job_uid]

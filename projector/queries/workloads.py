@@ -99,6 +99,16 @@ class WorkloadQueries:
             WHERE w.stream = :stream AND {HELD_BY_TENANCY} AND s.queue = :queue AND s.held NOT NULL LIMIT 1"""
         return bool(self._tables.query(query, queue=queue, **tenancy.parameters))
 
+    def latest_by_priority(self, tenancy: Tenancy, lowest: int) -> list[WorkloadRow]:
+        """The newest at each priority from the `lowest` up, in that order."""
+        query = f"""
+            SELECT uid FROM (
+                SELECT uid, row_number() OVER (PARTITION BY priority ORDER BY created DESC, name, uid) AS place
+                FROM model_workloads w WHERE stream = :stream AND {HELD_BY_TENANCY} AND priority >= :lowest)
+            WHERE place = 1"""
+        uids = self._tables.column(query, lowest=lowest, **tenancy.parameters)
+        return sorted(self.among(tenancy, uids), key=lambda row: row.priority or 0)
+
     def priorities(self) -> set[int]:
         query = "SELECT DISTINCT priority FROM model_workloads WHERE stream = :stream AND priority NOT NULL"
         return set(self._tables.column(query))

@@ -13,6 +13,7 @@ from ....rules.kueue.verification.choice import Ground, Shelter
 from ...answers import evictions as shared_evictions
 from ...answers.base import Amount, Part, Quantity, Time, Workload
 from ...answers.queues import QueueState, QuotaUse
+from ...answers.stops import PriorityClass
 from ...wording import say
 from .places import LostPlace, NodeFailure, PreemptorsPods
 
@@ -77,6 +78,12 @@ class ComparedShare(Part):
     is_cohort: bool
 
 
+class SavingClass(PriorityClass):
+    """A class with which the victim would have been spared. With `displaces`, another would have been taken instead."""
+
+    displaces: bool
+
+
 class FailedCheck(Part):
     """An admission check that rejected the workload, or asked for a retry."""
 
@@ -103,6 +110,7 @@ class KueueExplained(shared_evictions.Explained):
     compared_share: ComparedShare | None = None  # with that of the preemptor's side
     highest_shares: list[ComparedShare] = []  # with those of the other candidates
     spared: list[Spared] = []
+    saving_class: SavingClass | None = None
     loop_length: int = 0
     came_back_first: bool = False
     place: LostPlace | None = None

@@ -9,11 +9,10 @@ from ...answers import explanations as shared_explanations
 from ...answers.base import Part, Time, Workload
 from ...answers.disruptions import AdminDisruption, Unplaced
 from ...answers.queues import QuotaUse
-from ...wording import say
 from .evictions import AdminExplained, TenantExplained
 from .pending import AdminPending, TenantPending
 from .places import JobPlacement
-from .standing import Leftover, PartOf, ScaleUp, Unqueued, Variant, Wait, Worker
+from .standing import AdmittedPods, Leftover, PartOf, ScaleUp, Unqueued, Variant, Wait, Worker
 
 
 class Risk(Part):
@@ -62,7 +61,8 @@ class KueueExplanation(shared_explanations.Explanation):
     With `awaitsPodsReady`, waitForPodsReady may evict it.
     """
 
-    finished_as: str | None
+    wording = "kueue/workloads"
+
     reclaimed_pods: int
     unseen_evictions: int
     exposure: Exposure | None
@@ -79,9 +79,7 @@ class KueueExplanation(shared_explanations.Explanation):
     worker: Worker | None = None
     unqueued: Unqueued | None = None
     placement: JobPlacement | None = None
-
-    def summarise_scheduling(self) -> str:
-        return say("kueue/workloads.summary", self)
+    admitted_pods: AdmittedPods | None = None
 
 
 class TenantExplanation(KueueExplanation, shared_explanations.TenantExplanation):

@@ -36,6 +36,13 @@ class ScaleUp(Part):
     wanted: Size
 
 
+class AdmittedPods(Part):
+    """Under partial admission, the job runs with fewer `pods` than it `wanted`."""
+
+    pods: int
+    wanted: int
+
+
 class Variant(Part):
     """Under concurrent admission, one of the job's tries. `pending` is about the one that `isExplained`."""
 

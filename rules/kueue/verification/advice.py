@@ -34,6 +34,11 @@ def advise(rerun: Rerun, asked: Demand) -> list[Advice]:
     return [advice for advice in offers if advice]
 
 
+def at_priority(rerun: Rerun, priority: int) -> Advice | None:
+    """None unless that priority spares the victim."""
+    return _if_it_spares(rerun, rerun.plausible.victim._replace(priority=priority), Advice("raise-priority", priority))
+
+
 def _if_it_spares(rerun: Rerun, changed_victim: Holding, advice: Advice) -> Advice | None:
     """Returns the advice if the victim, changed as it says, is no longer chosen."""
     snapshot, demand, _ = rerun.plausible
@@ -46,10 +51,10 @@ def _if_it_spares(rerun: Rerun, changed_victim: Holding, advice: Advice) -> Advi
 
 def _higher_priority(rerun: Rerun) -> Advice:
     """The lowest priority such that it, and every higher one, saves the victim."""
-    _, demand, victim = rerun.plausible
+    demand = rerun.plausible.demand
     saving: list[Advice] = []
     for priority in _priorities_to_try(rerun):
-        advice = _if_it_spares(rerun, victim._replace(priority=priority), Advice("raise-priority", priority))
+        advice = at_priority(rerun, priority)
         if advice is None:
             break
         saving.append(advice)

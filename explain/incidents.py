@@ -1,9 +1,9 @@
-"""Groups evicted pods into incidents. An incident is the pods that one job lost in one scheduling cycle."""
+"""Groups evictions into incidents: a whole workload's eviction, or the pods that it lost in one scheduling cycle."""
 
 from collections.abc import Iterable
 
-from ...projector.queries.evictions import Judged
-from ..reasons import exact_reason
+from ..projector.queries.evictions import Judged
+from .reasons import exact_reason
 
 _CYCLE_SECONDS = 1
 Incident = list[Judged]  # one eviction for each pod
@@ -11,11 +11,11 @@ Incident = list[Judged]  # one eviction for each pod
 
 def incidents(evictions: Iterable[Judged]) -> list[Incident]:
     in_order: list[Incident] = []
-    latest: dict[tuple[str, str], Incident] = {}  # by PodGroup and reason
+    latest: dict[tuple[str, str], Incident] = {}  # by workload and reason
     for judged in evictions:
         row = judged.eviction
         key = row.uid, exact_reason(row)
-        if key not in latest or abs(row.time - latest[key][0].eviction.time) > _CYCLE_SECONDS:
+        if row.pod_uid is None or key not in latest or abs(row.time - latest[key][0].eviction.time) > _CYCLE_SECONDS:
             latest[key] = []
             in_order.append(latest[key])
         latest[key].append(judged)
