@@ -26,7 +26,7 @@ _TIMEOUT_SECONDS = 30
 
 
 @click.command("kubectl why", cls=ErrorReportingCommand, context_settings={"help_option_names": ["-h", "--help"]})
-@click.argument("words", nargs=-1, required=True, metavar="[NAMESPACE/][KIND/]NAME")
+@click.argument("words", nargs=-1, metavar="[[NAMESPACE/][KIND/]NAME]")
 @click.option("-n", "--namespace", help="Default: that of the context.")
 @options.kubeconfig
 @click.option("--service", envvar="QUEUEWHY_SERVICE", metavar="URL", help="The service. Default: $QUEUEWHY_SERVICE.")
@@ -50,7 +50,10 @@ def why(
     recorded_cluster: str | None,
     output: str,
 ) -> None:
-    """Explain why a job was preempted, evicted or kept waiting."""
+    """Explain why a job was preempted, evicted or kept waiting.
+
+    With no name, list your jobs that wait or were stopped, and what your queue has left.
+    """
     from ..service.cluster.kubeconfig import Kubeconfig
 
     if len(words) > 2:
@@ -67,7 +70,8 @@ def why(
     query = {"output": output} | ({"cluster": recorded_cluster} if recorded_cluster else {})
 
     def ask(where: str) -> None:
-        path = f"/api/v1/namespaces/{quote(where, safe='')}/workloads/{quote(name, safe='')}/explanation"
+        question = f"workloads/{quote(name, safe='')}/explanation" if name else "overview"
+        path = f"/api/v1/namespaces/{quote(where, safe='')}/{question}"
         click.echo(printable(_ask_service(service.rstrip("/") + path, query, authorization, service_ca)))
 
     _in_its_namespace(name, namespace, config, ask)
@@ -100,12 +104,18 @@ def _client(config: "Kubeconfig") -> AbstractContextManager["Client"]:
 
 
 def _read(client: "Client", namespace: str, name: str, output: str) -> None:
-    from ..explain.files import why_from
+    from ..explain.files import overview_from, why_from
     from ..service.cluster.own import own_objects
 
     lines, forbidden = own_objects(client, namespace, name)
     files = [("The cluster's answer", io.BytesIO(b"\n".join(lines)))]
-    show(why_from(files, name, namespace, False, None, int(time.time()), forbidden), output)
+    now = int(time.time())
+    answer = (
+        why_from(files, name, namespace, False, None, now, forbidden)
+        if name
+        else overview_from(files, namespace, now, forbidden)
+    )
+    show(answer, output)
 
 
 def _authorization(config: "Kubeconfig") -> str | None:

@@ -36,7 +36,7 @@ def why(
     """Explain why a job was preempted, evicted or kept waiting.
 
     NAME is that of a job, its pod or its Workload, perhaps as KIND/NAME or NAMESPACE/NAME. A UID or an eviction's id
-    will do too.
+    will do too. With -n and no NAME, it lists the namespace's jobs that wait or were stopped.
     """
     from ..explain import connect
     from ..explain.references import namespace_in
@@ -50,10 +50,14 @@ def why(
         return show(why_from(streams(files), name, namespace, admin, checkpoint), output)
     if name and namespace is None and not admin:
         namespace = namespace_in(name)
-    if name is None or (namespace is None and not admin):
+    if (name is None) if admin else (namespace is None):
         raise click.UsageError("Give a job's NAME and its namespace with -n, or a Workload with -f.")
     with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
-        answer = records.administrator().why(name, namespace) if admin else records.tenant(namespace or "").why(name)
+        tenant = records.tenant(namespace or "")
+        if name is None:
+            answer = tenant.overview()
+        else:
+            answer = records.administrator().why(name, namespace) if admin else tenant.why(name)
     show(answer, output)
 
 

@@ -25,7 +25,7 @@ from .answers.evictions import Evictions, Stats
 from .answers.explanations import AdminExplanation, TenantExplanation, TenantWorkloads, Workloads
 from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
-from .answers.reports import AdminReport, TenantReport
+from .answers.reports import AdminReport, TenantOverview, TenantReport
 from .answers.showback import Showback
 from .audit import audit
 from .directory import Directory, directory
@@ -36,6 +36,7 @@ from .notes import note, unseen_notes, with_notes
 from .periods import Length, Period, When, read_length, read_time
 from .prices import Prices
 from .reports.administrator import admin_report
+from .reports.overview import overview
 from .reports.tenant import tenant_report
 from .schedulers import explainer_type
 from .selection import Selection
@@ -150,6 +151,12 @@ class Tenant(_Asker):
         with self._explainers() as explainers:
             viewers = [self._viewer(explainer) for explainer in explainers]
             return TenantWorkloads(namespace=self._namespace, **workload_page(viewers, search, limit, offset))
+
+    def overview(self) -> TenantOverview:
+        """The jobs that wait or were stopped lately, and what the namespace's queues have left."""
+        with self._explainers() as explainers:
+            sources = [(explainer, self._viewer(explainer)) for explainer in explainers]
+            return with_notes(overview(self._namespace, sources, self._checkpoint), self._notes)
 
     def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
         with self._explainers() as explainers:

@@ -245,7 +245,7 @@ class Explainer(ABC, Generic[OwnHistory]):
 
     @staticmethod
     def incident(eviction: Any, unit: TimeUnit | None = None, pods: Sequence[Any] = ()) -> Section:
-        """`unit` is the page's, for what was lost. `pods` are the evictions of the whole incident, if it has several."""
+        """`unit` is the page's, for what was lost. `pods` are the evictions of the whole incident."""
         return generic.incident(eviction, unit)
 
     @staticmethod

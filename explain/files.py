@@ -1,8 +1,8 @@
 """Questions about files, which need no database."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing, contextmanager
 from typing import BinaryIO
 
 from ..events.database import open_in_memory
@@ -18,12 +18,15 @@ from ..projector.history import History
 from ..projector.ingestion import DEFAULT_CLUSTER, record
 from ..projector.queries.streams import recorded_streams
 from ..projector.writing import Writing
+from .answers.base import Note
 from .answers.explanations import Explanation
 from .answers.findings import Lint
+from .answers.reports import TenantOverview
 from .explainer import Explainer
 from .findings import joined_lints, override_for
 from .lookup import WORKLOAD_COMMAND
 from .notes import note, unseen_notes, with_notes
+from .reports.overview import overview
 from .schedulers import explainer_type
 from .subjects import Subject, look_up
 from .viewer import searching, tenant_viewer
@@ -44,12 +47,7 @@ def why_from(
 
     `unseen` are the kinds that could not be read there.
     """
-    with closing(open_in_memory()) as db:
-        ingested = record(Writing(db), files)
-        if ingested.problems and not any(file.objects for file in ingested.files):
-            raise QueuewhyError("\n".join(ingested.problems).replace(dump_commands(), WORKLOAD_COMMAND))
-        recorded = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, next(iter(SCHEDULERS)))]
-        explainers = [explainer_type(stream.scheduler)(db, stream, now) for stream in recorded]
+    with _recorded(files, now) as (explainers, notes):
         subject = _look_up(explainers, name, namespace, admin)
         if admin:
             answer = subject.for_administrator(checkpoint)
@@ -58,7 +56,27 @@ def why_from(
         if now is not None:
             present = to_datetime(max(now, subject.explainer.history.now))
             answer = type(answer).model_validate(dict(answer, as_of=present, is_live=True))
-        return with_notes(answer, unseen_notes(unseen) + ([note("unreadable-input")] if ingested.problems else []))
+        return with_notes(answer, unseen_notes(unseen) + notes)
+
+
+def overview_from(files: OpenFiles, namespace: str, now: int, unseen: Sequence[str]) -> TenantOverview:
+    """For objects that have just been read from the cluster."""
+    with _recorded(files, now) as (explainers, notes):
+        sources = [(explainer, tenant_viewer(explainer.history, namespace)) for explainer in explainers]
+        answer = overview(namespace, sources, None)
+        # That a list shows no history is said with each job, where it matters.
+        return answer.model_copy(update={"is_live": True, "notes": unseen_notes(unseen) + notes})
+
+
+@contextmanager
+def _recorded(files: OpenFiles, now: int | None) -> Generator[tuple[list[Explainer[History]], list[Note]]]:
+    with closing(open_in_memory()) as db:
+        ingested = record(Writing(db), files)
+        if ingested.problems and not any(file.objects for file in ingested.files):
+            raise QueuewhyError("\n".join(ingested.problems).replace(dump_commands(), WORKLOAD_COMMAND))
+        recorded = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, next(iter(SCHEDULERS)))]
+        explainers = [explainer_type(stream.scheduler)(db, stream, now) for stream in recorded]
+        yield explainers, [note("unreadable-input")] if ingested.problems else []
 
 
 def _look_up(explainers: list[Explainer[History]], name: str | None, namespace: str | None, admin: bool) -> Subject:

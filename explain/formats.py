@@ -85,7 +85,11 @@ def noun(resource: str) -> str:
 
 def figure(quantity: str, resource: str) -> str:
     """Writes CPUs as cores, so that 500m does not stand beside 2."""
-    return f"{to_units(resource, to_amount(resource, quantity)):.3f}".rstrip("0").rstrip(".") if resource == "cpu" else quantity
+    return (
+        f"{to_units(resource, to_amount(resource, quantity)):.3f}".rstrip("0").rstrip(".")
+        if resource == "cpu"
+        else quantity
+    )
 
 
 def pieces_of(quantity: str, resource: str, flavor: str | None = None) -> str:

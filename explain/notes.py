@@ -11,7 +11,7 @@ from .answers.evictions import Stats
 from .answers.explanations import Explanation
 from .answers.findings import Audit
 from .answers.queues import State, Usage
-from .answers.reports import Report
+from .answers.reports import Report, TenantOverview
 from .answers.showback import Showback
 from .periods import Period
 from .wording import say
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .answers.whatif import WhatIf
 
 AnswerWithNotes = TypeVar(
-    "AnswerWithNotes", bound="Explanation | Stats | Usage | Showback | State | Audit | Report | WhatIf"
+    "AnswerWithNotes", bound="Explanation | Stats | Usage | Showback | State | Audit | Report | TenantOverview | WhatIf"
 )
 
 

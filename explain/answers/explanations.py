@@ -87,7 +87,7 @@ class Explanation(Summarised, Answer):
 
     @property
     def latest_disruption(self) -> list[Disruption]:
-        """The pods of the disruption that stopped it last. There are none if an eviction did, or the period ends early."""
+        """The pods of the disruption that stopped it last. There are none if an eviction did, or may have."""
         if not self.leads_with_disruption or self.evictions_outside_period:
             return []
         return [pod for pod in self.disruptions if pod.incident == self.disruptions[-1].incident]

@@ -5,12 +5,14 @@
 
 from pydantic import InstanceOf, SerializeAsAny
 
-from .base import AlwaysNull, Answer, ForTenant, Note, Part, Time
+from ..formats import TimeUnit, time_unit
+from .base import AlwaysNull, Answer, ForTenant, Note, Part, Time, Workload
 from .evictions import AdminExplained, StatsRow
 from .explanations import AdminExplanation, TenantExplanation
 from .findings import Audit, Finding
-from .queues import QueueHours, QueueState, Scheduler
+from .queues import OwnQueue, QueueHours, QueueState, Scheduler
 from .showback import Showback
+from .stops import Cause, Totals
 
 
 class Interval(Part):
@@ -163,8 +165,45 @@ class AdminReport(Report):
     incidents: list[SerializeAsAny[InstanceOf[AdminExplained]]]  # of the scheduler's own subclass
 
 
-class TenantReport(Report, ForTenant):
-    """One namespace's jobs over a period."""
+class RankedJob(Part):
+    """What stopped one job in a report's period."""
 
+    workload: Workload
+    totals: Totals
+    causes: list[Cause]
+
+
+class TenantOverview(ForTenant):
+    """The jobs that wait, and the others that were stopped `since` then. The lists are cut, and the totals are not."""
+
+    since: Time
+    as_of: Time | None
+    is_live: bool = False
+    waiting: list[SerializeAsAny[InstanceOf[TenantExplanation]]]  # of the scheduler's own subclass
+    waiting_total: int
+    stopped: list[SerializeAsAny[InstanceOf[TenantExplanation]]]
+    stopped_total: int
+    queues: list[OwnQueue]
+    notes: list[Note]
+
+    @property
+    def unit(self) -> TimeUnit:
+        """That of the greatest loss."""
+        return min(
+            (job.totals.unit for job in (*self.waiting, *self.stopped)), key=lambda unit: unit[1], default=time_unit(0)
+        )
+
+
+class TenantReport(Report, ForTenant):
+    """One namespace's jobs over a period. `totals` and `causes` count incidents, where the tallies may count pods.
+
+    `ranking` has those of the `jobs` that were stopped, wait or need something done, with the greatest loss first.
+    """
+
+    totals: Totals = Totals()
+    causes: list[Cause] = []
+    stopped: int = 0
+    ranking: list[RankedJob] = []
+    queues: list[OwnQueue] = []
     waiting: int
     jobs: list[SerializeAsAny[InstanceOf[TenantExplanation]]]  # of the scheduler's own subclass

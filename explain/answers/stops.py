@@ -21,7 +21,7 @@ class Totals(Part):
     @property
     def unit(self) -> TimeUnit:
         """The one in which this loss, and every part of it, is written."""
-        return time_unit(self.lost[0].hours if self.lost else 0)
+        return time_unit(next((lost.hours for lost in self.lost if lost.hours), 1 / 3600))
 
     def weigh(self, part: list[Hours]) -> list[float]:
         """The key that orders the parts of this loss: by the scarcest resource, and then by the next."""

@@ -79,7 +79,9 @@ def tenant_explanation(
         namespace=viewer.namespace,
         evictions=[
             tenant_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
-            for judged, in_depth in with_depth(analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction))
+            for judged, in_depth in with_depth(
+                analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction)
+            )
         ],
         disruptions=tenant_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,
@@ -103,7 +105,9 @@ def admin_explanation(
         **story_fields(KueueLoopFinder(viewer.history), focus.covered, checkpoint),
         evictions=[
             admin_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
-            for judged, in_depth in with_depth(analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction))
+            for judged, in_depth in with_depth(
+                analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction)
+            )
         ],
         disruptions=admin_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,
@@ -124,7 +128,8 @@ class _JobAnalysis:
         evictions = (judged for covered in focus.covered for judged in history.evictions.judged_of(covered.uid))
         self._evictions = sorted(evictions, key=lambda judged: source_order(judged.eviction))
         self._loop_lengths = loop_lengths(history, self._evictions)
-        self.evictions_in_period = [judged for judged in self._evictions if period.includes(judged.eviction.time)]
+        in_period = [judged for judged in self._evictions if period.includes(judged.eviction.time)]
+        self.evictions_in_period = with_depth(in_period, lambda judged: exact_reason(judged.eviction))
         self._is_pod_deleted = stories.is_pod_deleted(history, row)
         self._leftover = standing.leftover(state, history.now) if state else None
         # Its Workload may linger in line, but nothing would start.

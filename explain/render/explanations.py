@@ -16,6 +16,8 @@ from ..wording import Rows, rows, say
 from .glossary import terms_in
 from .sections import Section
 
+_MOST_PRESSING = 3
+
 
 class Incident(NamedTuple):
     """The pods that one eviction or one disruption stopped. The first of `ids` is its own, and the rest its pods'."""
@@ -54,14 +56,18 @@ class Story:
     def present(self) -> list[Evidence]:
         """Where the job stands now, or stood when it left the line."""
         sections = self._explainer.present(self.answer)
-        return [Evidence(say("story.present_title", self.answer, section.lead), section) for section in sections if section.rows]
+        return [
+            Evidence(say("story.present_title", self.answer, section.lead), section)
+            for section in sections
+            if section.rows
+        ]
 
     @cached_property
     def featured(self) -> list[Evidence]:
         """The incident that was asked for. Or else the main cause's latest, and the latest of all."""
         answer, incidents = self.answer, list(self._incidents.values())
-        if asked := [incident for incident in incidents if answer.asked_about in incident.ids]:
-            return [self._evidence("asked", asked[0])]
+        if asked := self.incident(answer.asked_about):
+            return [self._evidence("asked", asked)]
         if not incidents:
             return []
         # A disruption that led to an eviction is told with it.
@@ -92,6 +98,9 @@ class Story:
         """The summary of a job that was stopped once has said that already."""
         return self.lists_causes or len(self.featured) != 1 or section != self.featured[0].section
 
+    def incident(self, any_id: str | None) -> Incident | None:
+        return next((incident for incident in self._incidents.values() if any_id in incident.ids), None)
+
     def incidents_of(self, cause: Cause) -> list[Incident]:
         """The latest comes first. Those that lie outside the answer's period are left out."""
         return [self._incidents[key] for key in reversed(cause.incidents) if key in self._incidents]
@@ -115,6 +124,23 @@ class Story:
         if isinstance(pods[0], AdminDisruption):
             details += rows("disruptions.for_administrators", pods)
         return Section(say("disruptions.headline", answer, pods), details)
+
+
+def most_pressing(jobs: list[Explanation]) -> list[Explanation]:
+    """The few whose next step a list leads with, each step once. Those that go nowhere without it come first."""
+
+    def is_stuck(job: Explanation) -> bool:
+        return bool(job.pending and job.pending.outlook == "never") or any(not loop.is_over for loop in job.loops)
+
+    by_step: dict[str, Explanation] = {}
+    for job in sorted(jobs, key=lambda job: (not is_stuck(job), job.state in ("finished", "deleted"))):
+        if job.needs_action:
+            by_step.setdefault(job.workload.uid if is_stuck(job) else job.next_step, job)
+    return list(by_step.values())[:_MOST_PRESSING]
+
+
+def glossary_of(jobs: list[Explanation]) -> Rows:
+    return list(dict.fromkeys(term for job in jobs for term in Story(job).glossary))
 
 
 def _incidents(answer: Explanation) -> list[Incident]:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from ...events.schedulers import all_reasons
 from ..answers.base import Answer
 from ..answers.explanations import Explanation
-from ..answers.reports import AdminReport, TenantReport
+from ..answers.reports import AdminReport, TenantOverview, TenantReport
 from ..answers.whatif import WhatIf
 from ..formats import plain
 from ..reasons import DISRUPTION_CAUSES
@@ -18,7 +18,13 @@ from ..wording import environment, rows, say, served, word
 from . import charts, explanations, tables, whatif
 from .showback import showback_table
 
-_PAGES = {Explanation: "job", AdminReport: "administrator", TenantReport: "tenant", WhatIf: "whatif"}
+_PAGES = {
+    Explanation: "job",
+    AdminReport: "administrator",
+    TenantReport: "tenant",
+    TenantOverview: "overview",
+    WhatIf: "whatif",
+}
 
 
 def as_html(answer: Answer) -> str:

@@ -9,6 +9,7 @@ from ..answers.evictions import Evictions, Stats
 from ..answers.explanations import Explanation
 from ..answers.findings import Audit, Finding, Lint
 from ..answers.queues import State, Usage
+from ..answers.reports import TenantOverview
 from ..answers.showback import Showback
 from ..answers.whatif import WhatIf
 from ..formats import count, moment, plain, resource_time
@@ -32,6 +33,8 @@ def _blocks(answer: Answer) -> Iterator[str]:
     match answer:
         case Explanation():
             return _story(explanations.Story(answer))
+        case TenantOverview():
+            return _overview(answer)
         case WhatIf():
             return _sections(whatif.sections(answer))
         case Evictions():
@@ -61,11 +64,26 @@ def _story(story: explanations.Story) -> Iterator[str]:
         yield _titled("Why it was stopped", causes, _paragraph(say("story.how_to_open", answer), "  "))
     for title, section, _ in story.evidence:
         queues = textwrap.indent(_table(section.queues), "  ") if section.queues else ""
-        yield _titled(title, _paragraph(section.lead, "  ") if story.shows_lead(section) else "", _labelled(section.rows))
+        yield _titled(
+            title, _paragraph(section.lead, "  ") if story.shows_lead(section) else "", _labelled(section.rows)
+        )
         yield queues
     yield _titled("What else would help", *(_paragraph(step, "  - ") for step in answer.other_steps))
     yield _titled("Words used here", _labelled(story.glossary))
     yield _labelled(story.context)
+
+
+def _overview(answer: TenantOverview) -> Iterator[str]:
+    yield _paragraph(say("tenant.overview", answer))
+    lists = ("Waiting", answer.waiting, answer.waiting_total), ("Interrupted", answer.stopped, answer.stopped_total)
+    for title, jobs, total in lists:
+        lines = [_paragraph(say("tenant.in_brief", job, answer.unit), "  - ") for job in jobs]
+        yield _titled(title, *lines, f"  and {total - len(jobs):,} more" if total > len(jobs) else "")
+    left = _labelled(rows("tenant.queues", answer))
+    yield _titled("What your queue has left", left, _paragraph(say("tenant.about_queues", answer), "  "))
+    yield _notes(answer.notes)
+    if answer.waiting or answer.stopped:
+        yield "Ask with a job's name for its whole story, and what to do."
 
 
 def _titled(title: str, *blocks: str) -> str:

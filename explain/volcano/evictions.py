@@ -8,7 +8,16 @@ from ...events.facts.volcano import GroupSpecified
 from ...projector.volcano.evidence import Evidence
 from ...projector.volcano.history import VolcanoHistory
 from ...projector.volcano.loops import VolcanoLoopFinder
-from ...rules.volcano.evicting import PREEMPT, RECLAIM, Chooser, PodGroupRef, Standing, below_guarantee, chooser, standing
+from ...rules.volcano.evicting import (
+    PREEMPT,
+    RECLAIM,
+    Chooser,
+    PodGroupRef,
+    Standing,
+    below_guarantee,
+    chooser,
+    standing,
+)
 from ...rules.volcano.groups import summed
 from ..amounts import lost_hours
 from ..answers.queues import QueueAccount, QueueState
@@ -20,9 +29,9 @@ from ..eviction_fields import (
     compare_priorities,
     eviction_fields,
 )
+from ..incidents import Incident
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers import AdminPodExplained, PodIncident, TenantPodExplained
-from ..incidents import Incident
 from .queues import accounts, tree
 
 _MOST_NAMED = 20

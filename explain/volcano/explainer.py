@@ -18,13 +18,13 @@ from ...rules.volcano.waiting import diagnose
 from ..answers.findings import Finding, Lint
 from ..answers.queues import OwnQueue, QueueState, Scheduler
 from ..explainer import Explainer
+from ..incidents import incidents_of
 from ..periods import Period
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from ..whatif.proposal import Proposal
 from . import findings, queues, why
 from .answers import AdminGroupExplanation, AdminPodExplained, TenantGroupExplanation, TenantPodExplained
 from .evictions import admin_incident, tenant_incident
-from ..incidents import incidents_of
 from .sections import incident, present, tree_table
 
 if TYPE_CHECKING:
@@ -66,7 +66,9 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
 
     def own_queues(self, viewer: TenantViewer[VolcanoHistory]) -> list[OwnQueue]:
         accounts = sorted(self.history.snapshot.accounts.items())
-        return [queues.own_queue(account) for name, account in accounts if self.history.is_open_to(name, viewer.tenancy)]
+        return [
+            queues.own_queue(account) for name, account in accounts if self.history.is_open_to(name, viewer.tenancy)
+        ]
 
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         snapshot = self.history.snapshot_at(moment)

@@ -23,10 +23,10 @@ from ...rules.volcano.waiting import diagnose
 from ..amounts import totals
 from ..answers.findings import Evidence, Finding, Lint, LoopCause, Setting
 from ..findings import MOST_EVIDENCE, finding, from_flaws
+from ..incidents import incidents
 from ..loop_findings import loop_finding, loops_with, sides_of
 from ..loops import pairs_in, takes_turns
 from ..viewer import AdminViewer
-from ..incidents import incidents
 from .queues import scheduler
 
 _WORDING = "volcano/findings"

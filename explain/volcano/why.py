@@ -8,6 +8,7 @@ from ...rules.volcano.groups import PodGroup
 from ..answers.base import Note
 from ..disruptions import admin_disruptions, tenant_disruptions
 from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
+from ..incidents import incidents
 from ..notes import note
 from ..periods import Period
 from ..reasons import exact_reason
@@ -15,7 +16,6 @@ from ..stops import story_fields
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers import AdminGroupExplanation, TenantGroupExplanation
 from .evictions import admin_pods, tenant_pods
-from ..incidents import incidents
 from .pending import admin_pending, tenant_pending
 
 
@@ -84,14 +84,16 @@ class _GroupAnalysis:
 
     @property
     def finished_as(self) -> str | None:
-        """Volcano's own Jobs are not recorded, but one completes if at least `minMember` pods succeed and none is left."""
+        """Volcano's own Jobs are not recorded. One completes once `minMember` pods succeeded and none is left."""
         history, row = self._viewer.history, self._row
         if not row.has_ended:
             return None
         if ending := history.pods.ending_of_job(row):
             return {"succeeded": "Succeeded", "failed": "Failed"}.get(ending.kind)
         groups = [group_in(span) for span in history.spans.of(row.uid) if span.asked]
-        is_done = any(group.succeeded >= max(1, group.min_member) and not (group.allocated or group.unbound) for group in groups)
+        is_done = any(
+            group.succeeded >= max(1, group.min_member) and not (group.allocated or group.unbound) for group in groups
+        )
         return "Succeeded" if is_done else None
 
     def fields(self) -> ExplanationFields:

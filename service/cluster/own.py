@@ -50,7 +50,7 @@ def own_objects(client: Client, namespace: str, reference: str) -> OwnObjects:
         refusal = next((refusals[kind] for kind in workload_kinds if kind in refusals), None)
         if refusal and not (members and any(kind in read for kind in workload_kinds)):
             raise QueuewhyError(f"{refusal}\nWithout the right to list, name the workload itself: workload/NAME.")
-        if not members:
+        if name and not members:
             raise NotFound(f"The namespace {namespace!r} has no workload now.")
     objects = [*(line for lines in read.values() for line in lines), *members]
     forbidden = (kind.plural for kind in refusals if kind == PODS or kind.selector)

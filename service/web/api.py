@@ -10,6 +10,7 @@ from ...explain.answers.evictions import Evictions, Stats
 from ...explain.answers.explanations import TenantWorkloads
 from ...explain.answers.findings import Audit, Lint
 from ...explain.answers.queues import State, Usage
+from ...explain.answers.reports import TenantOverview
 from ...explain.render.data import as_json
 from ...explain.render.html import as_html
 from ...explain.render.schemas import any_admin_explanation, any_tenant_explanation
@@ -34,6 +35,13 @@ def workloads(
     """A namespace's workloads, the newest first. `search` is a part of a name."""
     with asker.tenant(namespace) as tenant:
         return _response(tenant.workloads(search=search, limit=limit, offset=offset))
+
+
+@router.get("/namespaces/{namespace}/overview", response_model=TenantOverview, tags=["tenant"])
+def overview(asker: Asker, namespace: Namespace, output: Output = "json") -> Response:
+    """The jobs that wait or were stopped lately, and what the namespace's queues have left."""
+    with asker.tenant(namespace) as tenant:
+        return _response(tenant.overview(), output)
 
 
 @router.get(
