@@ -1,7 +1,7 @@
 """What `why` is asked about: one workload, all those of one story, or a Job that has none."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from .lookup import Match, Viewers, clusters_with, find, find_unqueued, only_wor
 from .notes import note, with_notes
 from .periods import Period
 from .viewer import AdminViewer, TenantViewer
+from .wording import served
 
 SomeExplanation = TypeVar("SomeExplanation", bound=Explanation)
 
@@ -41,17 +42,26 @@ class Subject(ABC):
 @dataclass(frozen=True)
 class _Workload(Subject):
     row: WorkloadRow
-    period: Period  # of the evictions to explain
-    asked_about: str | None  # the id of one of them
+    asked_about: str | None  # the id of an eviction or a disruption
+    evicted_at: int | None  # if it is an eviction's
 
     def _for_tenant(self, viewer: TenantViewer[History], checkpoint: int | None) -> TenantExplanation:
-        return self._marked(self.explainer.why(viewer, self.row, checkpoint, self.period))
+        return self._around_incident(lambda period: self.explainer.why(viewer, self.row, checkpoint, period))
 
     def _for_administrator(self, viewer: AdminViewer[History], checkpoint: int | None) -> AdminExplanation:
-        return self._marked(self.explainer.why(viewer, self.row, checkpoint, self.period))
+        return self._around_incident(lambda period: self.explainer.why(viewer, self.row, checkpoint, period))
 
-    def _marked(self, answer: SomeExplanation) -> SomeExplanation:
-        return answer.model_copy(update={"asked_about": self.asked_about})
+    def _around_incident(self, explain: Callable[[Period], SomeExplanation]) -> SomeExplanation:
+        """Only the latest evictions are explained in depth, so the list ends with the one that was asked for.
+
+        A served page has the later ones too, since links lead to them.
+        """
+        answer = explain(Period(until=self.evicted_at and self.evicted_at + 1))
+        evictions = answer.evictions
+        if answer.evictions_outside_period and served():
+            answer = explain(Period())
+            evictions = [*evictions, *answer.evictions[len(evictions) :]]
+        return answer.model_copy(update={"asked_about": self.asked_about, "evictions": evictions})
 
 
 @dataclass(frozen=True)
@@ -88,11 +98,12 @@ def look_up(explainers: Sequence[Explainer[History]], viewers: Viewers, name: st
         match = find(viewers, name)
     history, row = match.history, match.row
     explainer, notes = explainer_of[history], _notes(viewers, name, match) if name else []
-    # Only the latest evictions are explained in depth, so one that is asked for by its id has to be among them.
-    asked_for = [eviction for eviction in history.evictions.of(row.uid) if eviction.id == (name or "").lower()]
-    if asked_for or not match.is_whole:
-        period = Period(until=asked_for[0].time + 1 if asked_for else None)
-        return _Workload(explainer, row.namespace, notes, row, period, asked_for[0].id if asked_for else None)
+    incident = (name or "").lower()
+    evicted_at = next((eviction.time for eviction in history.evictions.of(row.uid) if eviction.id == incident), None)
+    if evicted_at or any(item.disruption.incident == incident for item in history.disruptions.of(row.uid)):
+        return _Workload(explainer, row.namespace, notes, row, incident, evicted_at)
+    if not match.is_whole:
+        return _Workload(explainer, row.namespace, notes, row, None, None)
     tenancy = next(viewer.tenancy for viewer in viewers if viewer.history is history)
     return _Story(explainer, row.namespace, notes, history.workloads_in(history.story_of(row), tenancy) or [row])
 

@@ -79,9 +79,7 @@ def tenant_explanation(
         namespace=viewer.namespace,
         evictions=[
             tenant_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
-            for judged, in_depth in with_depth(
-                analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction)
-            )
+            for judged, in_depth in analysis.evictions_in_period
         ],
         disruptions=tenant_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,
@@ -105,9 +103,7 @@ def admin_explanation(
         **story_fields(KueueLoopFinder(viewer.history), focus.covered, checkpoint),
         evictions=[
             admin_eviction(viewer, judged, checkpoint, analysis.loop_length(judged), in_depth)
-            for judged, in_depth in with_depth(
-                analysis.evictions_in_period, lambda judged: exact_reason(judged.eviction)
-            )
+            for judged, in_depth in analysis.evictions_in_period
         ],
         disruptions=admin_disruptions(viewer, focus.covered, checkpoint, period),
         pending=pending,

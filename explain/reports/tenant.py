@@ -35,9 +35,8 @@ def tenant_report(
         waiting=len(waiting),
         ranking=[
             RankedJob(workload=explained[job.row.uid].workload, totals=job.totals, causes=job.causes)
-            for job in ranked.jobs
-            if job.row.uid in explained
-            and (job.causes or job.waiting_since is not None or explained[job.row.uid].needs_action)
+            for job in shown
+            if job.causes or job.waiting_since is not None or explained[job.row.uid].needs_action
         ],
         jobs=list(explained.values()),
         queues=explainer.own_queues(viewer),

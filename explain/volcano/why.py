@@ -2,7 +2,7 @@
 
 from ...projector.rows import WorkloadRow
 from ...projector.tenancy import Tenancy
-from ...projector.volcano.history import VolcanoHistory, group_in
+from ...projector.volcano.history import VolcanoHistory
 from ...projector.volcano.loops import VolcanoLoopFinder
 from ...rules.volcano.groups import PodGroup
 from ..answers.base import Note
@@ -84,17 +84,12 @@ class _GroupAnalysis:
 
     @property
     def finished_as(self) -> str | None:
-        """Volcano's own Jobs are not recorded. One completes once `minMember` pods succeeded and none is left."""
-        history, row = self._viewer.history, self._row
+        """A batch/v1 Job says how it ended. Of any other job, only its pods do."""
+        row = self._row
         if not row.has_ended:
             return None
-        if ending := history.pods.ending_of_job(row):
-            return {"succeeded": "Succeeded", "failed": "Failed"}.get(ending.kind)
-        groups = [group_in(span) for span in history.spans.of(row.uid) if span.asked]
-        is_done = any(
-            group.succeeded >= max(1, group.min_member) and not (group.allocated or group.unbound) for group in groups
-        )
-        return "Succeeded" if is_done else None
+        ending = self._viewer.history.pods.ending_of_job(row)
+        return {"succeeded": "Succeeded", "failed": "Failed"}.get(ending.kind if ending else row.ending or "")
 
     def fields(self) -> ExplanationFields:
         fields = explanation_fields(self._viewer, self._row, self._predecessors)

@@ -28,6 +28,7 @@ class _Group:
     reported_phase: str = "Pending"  # Volcano's own
     deleted_version: int = FOREVER
     reconstructed: bool = False
+    succeeded_at: int | None = None  # Enough of its pods had, and none was left. That completes a Job of Volcano's.
     phase: Phase = "unknown"
     since: int = 0
     run: int = 0
@@ -77,6 +78,8 @@ class Fold:
                 since=group.since,
                 reconstructed=group.reconstructed,
                 deleted_version=group.deleted_version,
+                ending="succeeded" if group.succeeded_at else None,
+                ended_at=group.succeeded_at,
             )
             yield WorkloadRows(row, group.spans, list(group.evictions.values()))
 
@@ -155,6 +158,9 @@ class Fold:
         """Begins a new span if anything that the scheduler sees of the group has changed."""
         seen = self._as_the_scheduler_sees(group)
         phase, asked = _phase(seen) if group.deleted_version == FOREVER else "deleted", json.encode(seen).decode()
+        if phase != "deleted":
+            has_succeeded = phase == "finished" and (group.succeeded_at or seen.succeeded >= max(1, seen.min_member))
+            group.succeeded_at = (group.succeeded_at or time) if has_succeeded else None
         open_span = group.spans[-1] if group.spans and group.spans[-1].to_version == FOREVER else None
         if phase != group.phase:
             group.run += phase == "running"

@@ -69,12 +69,12 @@ def test_under_volcano_only_what_users_deleted_was_disrupted(recording, recorded
     ("name", "job", "phrases"),
     [
         ("node-drained", "variant-calling-chr7", ["gpu-node-1 was drained", "backoffLimit 0", "a podFailurePolicy"]),
-        ("node-drained", "denoise-reel-0114", ["started on gpu-node-2 11s later", "its podFailurePolicy keeps"]),
+        ("node-drained", "denoise-reel-0114", ["started on gpu-node-2 11s later", "Its podFailurePolicy keeps"]),
         ("node-tainted", "kinase-docking", ["impending-node-termination", "spot", "1 of its 2 pods has no node"]),
         ("node-deleted", "monsoon-ensemble", ["gpu-node-3 was deleted", "stopped 1 other pod", "did not crash"]),
         ("pod-preempted-by-scheduler", "chargeback-model-retrain", ["which was 0", "PriorityClass", "has free is 6"]),
         ("pod-oom-killed", "align-cohort-b", ["ran out of memory", "memory limit of 384Gi"]),
-        ("pod-crashed", "baltic-asr-finetune", ["exited with code 1", "allows 1 failure", "1 earlier disruption"]),
+        ("pod-crashed", "baltic-asr-finetune", ["exited with code 1", "allows 1 failure", "interrupted twice"]),
         ("kubelet-pressure-eviction", "aerial-segmentation", ["about 641Gi against a request of 256Gi"]),
         ("job-deleted-by-user", "ocean-sim-0412", ["while it ran, so it did not finish", "audit log"]),
         ("job-deadline-exceeded", "sea-ice-downscale", ["its own time limit of 15s", "not be queued again"]),
@@ -284,14 +284,14 @@ def test_a_job_that_is_gone_did_not_finish_although_kueue_wrote_finished(db):
 
 def test_a_job_that_was_deleted_as_it_completed_did_finish(db):
     job = Training().exit("w-0", 0).exit("w-1", 0).condition("llama", "Complete").remove("llama")
-    assert "was deleted after it finished" in why(job.workload("finish", "OwnerNotFound"), db)["summary"]
+    assert "succeeded, and has since been deleted" in why(job.workload("finish", "OwnerNotFound"), db)["summary"]
 
 
 @pytest.mark.parametrize("has_crashed", [False, True])
 def test_a_preempted_job_is_told_that_it_did_not_crash_only_if_it_did_not(has_crashed, db):
     job = Training().exit("w-0", 1, phase="Running") if has_crashed else Training()
     summary = why(job.wait(60).workload("evict", "Preempted"), db)["summary"]
-    assert summary.startswith("llama was preempted")
+    assert "because another job needed the room" in summary or "It was preempted" in summary
     assert ("It did not crash." in summary) != has_crashed
 
 
@@ -396,7 +396,7 @@ def test_a_volcano_job_is_told_of_a_drain(db):
     assert (causes(answer), answer["evictions"]) == ([("folding-0", "node-drain")], [])
     assert answer["disruptions"][0]["lost"] == [{"resource": "cpu", "hours": 4}]
     assert "Volcano did not preempt it" in answer["summary"]
-    assert "Now folding" in read(db, "why", "folding", "-n", "lab")
+    assert answer["summary"].startswith("folding is waiting")
 
 
 def test_a_later_namespace_of_the_same_name_learns_of_no_disruption(db):

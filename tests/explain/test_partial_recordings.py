@@ -109,7 +109,7 @@ def test_a_dump_does_not_pass_todays_priority_off_as_that_of_the_moment(db):
     cluster.workload("llama")["spec"]["priority"] = 1000
     cluster.write(cluster.workload("llama"))
     text = read(load(db, cluster.dump()), "why", "llama", "-n", "team-a")
-    assert "priority mattered: yours was below the preemptor's" in text
+    assert "priority mattered: this job's was below the other job's" in text
     assert "1000" not in text
 
 
@@ -195,5 +195,5 @@ def test_a_message_from_another_queue_does_not_open_a_strangers(db):
 
 def test_ones_own_file_with_its_last_line_cut_still_answers():
     text = run("why", "llama", "-f", "-", stdin="\n".join(reclaimed().lines)[:-20]).stdout
-    assert text.startswith("llama was preempted")
+    assert "It was preempted at" in " ".join(text.split())
     assert "Part of the input could not be read" in text

@@ -118,4 +118,4 @@ def test_why_it_cannot_preempt(recorded, recording, job, barrier):
 def test_a_remedy_is_one_that_the_real_kueue_bears_out(recorded):
     """With that policy the same arrivals are `reclaim-by-lower-priority`, where the job does preempt."""
     text = read(recorded(new("whatif-reclaim-lower-priority-only")), "why", "variant-calling-chr7", "--admin")
-    assert "reclaimWithinCohort: Any, it would preempt its way in" in text
+    assert "reclaimWithinCohort: Any, it would start now, but only by preempting" in text

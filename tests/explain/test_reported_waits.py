@@ -19,7 +19,7 @@ def short(pending):
 def test_the_local_queue_that_has_used_less_is_first_in_line():
     pending, text = answer("admission-fair-sharing-line", "reverb-sweep", "campus")
     assert (pending["position"], pending["lineRule"], short(pending)) == (1, "usage", [("standard", "2")])
-    assert "564m cpu by its own LocalQueue, acoustics" in text
+    assert "0.564 CPUs by its own LocalQueue, acoustics" in text
     assert answer("admission-fair-sharing-line", "prism-sweep", "campus")[0]["position"] == 2
 
 
@@ -40,7 +40,7 @@ def test_a_scale_up_is_short_only_of_its_growth():
     pending, text = answer("elastic-scale-up", "frame-workers", "render-farm")
     assert (short(pending), pending["check"]) == ([("standard", "1")], "agrees")
     assert [rival["workload"]["job"] for rival in pending["blockers"]] == ["thumbnailer"]
-    assert "with 6 pods in all (1 cpu more) it would start now" in text
+    assert "with 6 pods in all (1 CPU more) it would start now" in text
 
 
 def test_a_request_that_the_cluster_added_cannot_be_dropped():
@@ -64,7 +64,7 @@ def test_a_pod_group_that_awaits_replacements_is_not_in_line():
 
 def test_the_taint_is_named_and_no_selector_is_blamed():
     _, text = answer("taint-not-named", "clip-index", "audio-dev")
-    assert "add a toleration for dedicated=highmem:NoSchedule" in text
+    assert "Add a toleration for dedicated=highmem:NoSchedule" in text
     assert "selector" not in text
 
 

@@ -68,11 +68,12 @@ def test_a_minimal_scheduler_explains_a_workload_to_each_viewer(explainer):
     tenant = explainer.why(tenant_viewer(history, row.namespace), row, None, Period())
     admin = explainer.why(AdminViewer(history), row, None, Period())
     assert (type(tenant), type(admin)) == (TenantExplanation, AdminExplanation)
-    assert tenant.summary.startswith(f"{PREEMPTION['victim']['job']} was preempted at ")
+    assert tenant.summary.startswith(PREEMPTION["victim"]["job"])
+    assert "It was preempted at " in tenant.summary
     assert tenant.evictions[0].preemptor is None
     assert admin.evictions[0].preemptor.uid == PREEMPTION["preemptor"]["uid"]
-    eviction, *_ = explainer.sections(tenant)
-    assert (eviction.lead, dict(eviction.rows)["reason"]) == (tenant.summary, "InClusterQueue")
+    eviction = explainer.incident(tenant.evictions[0])
+    assert (eviction.lead, dict(eviction.rows)["reason"]) == (tenant.evictions[0].summary, "InClusterQueue")
 
 
 def test_a_minimal_scheduler_admits_that_it_does_not_know_why_a_job_waits(recorded):
@@ -80,8 +81,8 @@ def test_a_minimal_scheduler_admits_that_it_does_not_know_why_a_job_waits(record
         explainer = MinimalExplainer(db, recorded_streams(db)[0])
         history, row, *_ = find([AdminViewer(explainer.history)], "bitext-distill-xl")
         answer = explainer.why(tenant_viewer(history, "translate-nmt"), row, None, Period())
-    section, *_ = explainer.sections(answer)
-    assert (section.lead, dict(section.rows)["cause"]) == ("bitext-distill-xl is waiting.", "unknown (derived)")
+    section, *_ = explainer.present(answer)
+    assert (answer.summary, dict(section.rows)["cause"]) == ("bitext-distill-xl is waiting.", "unknown (derived)")
 
 
 def test_a_minimal_scheduler_gets_reports_and_a_clear_refusal_of_the_rest(explainer):

@@ -195,7 +195,7 @@ def test_an_event_belongs_to_the_run_that_it_ended(db, preempted, announced, cou
 
 def test_a_workload_goes_whole_although_only_half_of_it_was_borrowed(db):
     text = read(reclaimed().ingest(db), "why", "llama", "-n", "team-a")
-    assert "than the 4 nvidia.com/gpu that it had borrowed, because Kueue can only stop a workload whole" in text
+    assert "than the 4 GPUs that it had borrowed, because Kueue can only stop a job whole" in text
     assert "This one held 8" in text
 
 

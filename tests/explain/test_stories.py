@@ -45,8 +45,9 @@ def test_the_pods_of_a_deployment_are_one_story(db):
     assert [eviction["workload"]["job"] for eviction in answer["evictions"]] == [FIRST, SECOND]
     assert (answer["workload"]["job"], answer["pending"]["cause"]) == (THIRD, "insufficient-quota")
     text = read(db, "why", "web", "-n", "team-a")
-    assert "since Kueue deleted that pod, and it is for the Deployment web to make another" in text
-    assert f"Now {THIRD} is waiting" in text
+    assert "afterwards Kueue deleted that pod, and it is for the Deployment web to make another" in text
+    assert text.startswith(f"{THIRD} is waiting")
+    assert "The Deployment web was preempted twice" in text
 
 
 def test_one_pod_has_its_own_evictions_and_points_to_the_rest(db):
@@ -83,7 +84,7 @@ def test_a_preempted_plain_pod_did_not_finish(db):
     assert (answer["state"], answer["finishedAs"], answer["podDeleted"]) == ("deleted", None, True)
     text = read(db, "why", "notebook", "-n", "team-a")
     assert "it did not finish, and it has to be created again" in text
-    assert "Succeeded" not in text
+    assert "succeeded" not in text.lower()
 
 
 def test_the_workload_of_a_deleted_pod_is_not_said_to_wait(db):
@@ -110,7 +111,7 @@ def test_an_elastic_job_runs_while_its_scale_up_waits():
     assert (answer["state"], answer["pending"]["cause"], answer["namesakes"]) == ("running", "insufficient-quota", [])
     assert [shortfall["amount"] for shortfall in answer["pending"]["shortfalls"]] == ["1"]
     assert [blocker["workload"]["job"] for blocker in answer["pending"]["blockers"]] == ["thumbnailer"]
-    assert text.startswith("frame-workers is running with 5 pods (5 cpu), and asks to grow to 7 pods (7 cpu).")
+    assert text.startswith("frame-workers is running with 5 pods (5 CPUs), and asks to grow to 7 pods (7 CPUs).")
 
 
 @pytest.fixture(scope="module")
@@ -150,14 +151,14 @@ def test_a_variant_learns_its_job_from_a_parent_that_is_recorded_later(db):
 def test_an_orphan_is_not_running():
     answer, text = from_file("orphan-workload", "box-annotator", "-n", "labeling")
     assert (answer["state"], answer["leftover"]["kind"]) == ("reserved", "orphan")
-    assert "holds 1 nvidia.com/gpu on standard in gpu-cq, but has no owner" in text
+    assert "holds 1 GPU (standard) in gpu-cq, but has no owner" in text
     assert "kubectl delete workload job-box-annotator-fb058 -n labeling" in text
 
 
 def test_a_workload_stuck_on_a_finalizer_is_not_running():
     answer, text = from_file("deleted-workloads-hold-quota", "cron-tick-1", "-n", "site-crons")
     assert answer["state"] == "deleted"
-    assert "is stuck on the finalizer kueue.x-k8s.io/resource-in-use, and still holds 1 cpu" in text
+    assert "is stuck on the finalizer kueue.x-k8s.io/resource-in-use, and still holds 1 CPU" in text
     assert "ask an administrator to remove the finalizer" in text
 
 
@@ -183,9 +184,9 @@ def test_a_job_on_a_worker_cluster_is_not_called_safe(db, status):
     cluster.workload("llama")["status"] |= status
     cluster.admit("llama")
     text = read(cluster.ingest(db), "why", "llama", "-n", "team-a")
-    assert text.startswith("llama is running in team-a, on the worker cluster east.")
+    assert text.startswith("llama is running in the queue team-a, on the worker cluster east.")
     assert "may preempt it there" in text
-    assert "no policy lets" not in text
+    assert "no rule lets" not in text
 
 
 def gave_up():
@@ -225,7 +226,7 @@ def test_a_job_that_ran_has_no_last_wait(db):
 
 def test_a_job_that_a_check_rejected_has_no_pods_to_stop():
     _, text = from_file("check-rejected-never-ran", "catalog-embed", "-n", "embeddings")
-    assert "since no pod had started, and it no longer counts against the quota" in text
+    assert "afterwards no pod had started, and it no longer counts against the quota" in text
 
 
 def test_a_dump_gives_kueues_last_word_on_a_job_that_never_ran():

@@ -63,7 +63,7 @@ def test_a_victim_is_told_of_its_place_and_its_restart_elsewhere_is_no_waste(why
 
 def test_only_an_administrator_learns_what_the_preemptor_needed(recorded):
     db = recorded(with_pods("tas-preemption"))
-    assert "2 pods in one rack, with 8 nvidia.com/gpu each" in read(db, "why", *VICTIM, "--admin")
+    assert "2 pods in one rack, with 8 GPUs each" in read(db, "why", *VICTIM, "--admin")
     assert "rack" not in read(db, "why", *VICTIM)
 
 

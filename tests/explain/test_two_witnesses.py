@@ -194,7 +194,7 @@ def test_a_real_never_gives_the_capacity_and_the_size_that_would_fit(db):
     cluster.write(cluster.workload("giant"))
     pending = wait_of(cluster, db, "giant")
     assert (pending["outlook"], amounts(pending), pending["capacity"][0]["amount"]) == ("never", ["6"], "4")
-    assert "with 2 pods (4 nvidia.com/gpu) it would fit the queue" in read(db, "why", "giant", "-n", "team-a")
+    assert "with 2 pods (4 GPUs) it would fit the queue" in read(db, "why", "giant", "-n", "team-a")
 
 
 def test_every_barrier_is_listed(db):
@@ -277,8 +277,8 @@ def test_the_advice_names_every_taint_of_the_flavor_that_has_the_quota(db, first
         cluster.write(cluster.objects[name])
     cluster.submit("bert", "team-a", gpus=1)
     text = read(cluster.ingest(db), "why", "bert", "-n", "team-a")
-    assert "to use l4, add a toleration for gpu:NoSchedule, and add a toleration for spot:NoSchedule" in text
-    assert "ask for less" not in text
+    assert "To use l4, add a toleration for gpu:NoSchedule, and add a toleration for spot:NoSchedule" in text
+    assert "ask for less" not in text.lower()
 
 
 @pytest.mark.parametrize(

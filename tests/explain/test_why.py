@@ -11,14 +11,16 @@ def test_a_lost_run_is_explained(db):
     cluster.wait(720)
     cluster.submit("later", "team-b")
     text = read(cluster.ingest(db), "why", "llama", "-n", "team-a")
-    assert text.startswith(
-        "llama was preempted at 06:00:00 UTC on 2026-03-02, after 30h, because another queue took back quota that "
-        "yours was borrowing. reason InCohortReclamation (reported by Kueue)"
-    )
-    assert "quota team-a held 8 nvidia.com/gpu on h100: 4 its own, 4 borrowed" in text
-    assert "priority played no part" in text
-    assert "lost at most 240 GPU-hours since queued again, waiting for 12m" in text
-    assert "advice no priority would have helped at 4 nvidia.com/gpu on h100 it would have fitted" in text
+    assert text.startswith("llama is waiting for GPUs in the queue team-a.")
+    assert (
+        "It was preempted at 06:00:00 UTC on 2026-03-02, after running for 30h, because another queue took back GPUs "
+        "that this job's queue had borrowed. That cost at most 240 GPU-hours of work. What to do"
+    ) in text
+    assert "team-a held 8 GPUs (h100): 4 of its own and 4 borrowed" in text
+    assert "priority could not protect borrowed quota" in text
+    assert "InCohortReclamation (reported by Kueue)" in text
+    assert "it went back in line, and has waited for 12m" in text
+    assert "no priority would have helped at 4 GPUs (h100) it would have fitted" in text
 
 
 def test_a_checkpoint_interval_tightens_the_loss(db):
@@ -59,9 +61,9 @@ def test_it_never_says_higher_priority_unless_that_was_so(recorded):
     for view in (["-n", "fraud-detection"], ["--admin"]):
         text = read(recorded(new("reclaim-by-lower-priority")), "why", "merchant-graph-embedding", *view)
         assert "higher priority" not in text
-        assert "the preemptor's was lower than yours" in text
+        assert "the other job's priority was lower than this one's" in text
     text = read(recorded(new("equal-priority-newer")), "why", "grasp-policy-rollout", "--admin")
-    assert "an older workload of equal priority" in text
+    assert "an older job of equal priority" in text
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,7 @@ def test_it_never_says_higher_priority_unless_that_was_so(recorded):
     ],
 )
 def test_other_evictions_are_told_apart(recorded, name, job, words):
-    summary = ask(recorded(new(name)), "why", job, "--admin")["summary"]
+    summary = ask(recorded(new(name)), "why", job, "--admin")["evictions"][-1]["summary"]
     assert words in summary
     assert summary.endswith("This was not a preemption.")
 
@@ -107,7 +109,7 @@ def test_an_unknown_reason_is_kept_and_grouped_by_its_prefix(db):
 def test_an_erased_preemption_counts_and_costs_nothing(recorded):
     answer = ask(recorded(new("soak-classical")), "why", "merchant-graph-0316", "-n", "fraud-detection")
     (erased,) = [each for each in answer["evictions"] if each["outcome"] == "erased"]
-    assert "a late write erased the mark" in erased["summary"]
+    assert "overwrote that mark" in erased["summary"]
     assert not any(each["hours"] for each in erased["lost"])
 
 
@@ -118,7 +120,7 @@ def test_earlier_evictions_keep_their_reasons(recorded):
     assert [e["preemptionReason"] for e in ask(recorded(recording), *words)["evictions"]] == [
         e["reason"] for e in truth
     ]
-    assert "2 earlier evictions" in read(recorded(recording), *words)
+    assert "It was preempted 3 times" in read(recorded(recording), *words)
 
 
 def test_an_administrator_sees_the_preemptor_and_the_other_victims(recorded):
@@ -180,7 +182,7 @@ def test_a_job_with_a_new_workload_is_the_same_job(db):
     cluster.wait(1)
     cluster.run("llama", "team-a")
     assert ask(cluster.ingest(db), "why", "llama", "-n", "team-a")["summary"] == (
-        "llama is running in team-a. Another Workload of this job was evicted once."
+        "llama is running in the queue team-a. Another Workload of this job was evicted once."
     )
 
 
@@ -233,4 +235,4 @@ def test_a_cohorts_borrowing_limit_is_named_as_the_cohorts(db):
     cluster.team("team-b")
     cluster.run("first", "team-a")
     cluster.submit("llama", "team-a")
-    assert "the cohort lab over its borrowing limit" in read(cluster.ingest(db), "why", "llama", "-n", "team-a")
+    assert "the cohort lab, over its borrowing limit" in read(cluster.ingest(db), "why", "llama", "-n", "team-a")

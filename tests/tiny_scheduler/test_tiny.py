@@ -62,7 +62,7 @@ def test_it_is_recorded_and_explained(tiny_db):
 def test_its_tenants_are_kept_apart(tiny_db):
     answers = [read(tiny_db, "why", "early", "-n", "team-a", "-o", output) for output in ("text", "json", "html")]
     for answer in (*answers, read(tiny_db, "report", "-n", "team-a", "--out", "-")):
-        assert "early was preempted" in answer
+        assert "early is waiting. It was preempted" in answer
         assert not leaked(answer, {"urgent", "uid-urgent", "team-b"})
 
 

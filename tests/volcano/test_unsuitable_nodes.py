@@ -77,7 +77,7 @@ def test_without_the_predicates_plugin_a_taint_stops_nobody(db):
     assert pending(waiting(RESERVED).record(db, STOCK))["cause"] == "fits"
 
 
-@pytest.mark.parametrize(("west_cores", "words"), [(0, "no node matches that"), (6, "those have too little cpu")])
+@pytest.mark.parametrize(("west_cores", "words"), [(0, "no node matches that"), (6, "those do not have enough CPUs")])
 def test_a_selector_is_named(db, west_cores, words):
     cluster = waiting(None, {}, IN_WEST)
     if west_cores:
@@ -141,7 +141,7 @@ def test_another_schedulers_pod_takes_room_and_only_the_administrator_learns_who
     wait = pending(cluster.record(db, WITH_PREDICATES))
     assert (wait["cause"], wait["crowdedOut"]) == (cause, cause != "fits")
     assert "secret" not in all_that_the_tenant_gets(db)
-    is_named = "secret-shop/secret-server holds 13 cpu on large" in read(db, "why", "job", "--admin")
+    is_named = "secret-shop/secret-server holds 13 CPUs on large" in read(db, "why", "job", "--admin")
     assert is_named == (cause != "fits")
 
 
