@@ -17,13 +17,23 @@ class Case(NamedTuple):
 CASES = {
     old("case-borrower-on-second-flavor"): Case(
         "fraud-detection/card-velocity-hotfix",
-        ["settled on a node type before it looked for victims", "It did not look on a100", "selector for the node type a100"],
+        [
+            "settled on a node type before it looked for victims",
+            "It did not look on a100",
+            "selector for the node type a100",
+        ],
         ["(speech-research/diarization-eval)"],
         never="priority",
     ),
     old("case-fair-sharing-with-borrow-policy"): Case(
         "mapping-tiles/tile-cache-warm",
-        ["InCohortReclaimWhileBorrowing", "overrides fair sharing", "5 times in a row", "preemption loop", "is running"],
+        [
+            "InCohortReclaimWhileBorrowing",
+            "overrides fair sharing",
+            "5 times in a row",
+            "preemption loop",
+            "is running",
+        ],
         ["adrank-cq would have 500", "mapping-cq has 166", "bid-shading-eval", "has not got its quota"],
         never="contradicted",
     ),
@@ -85,7 +95,7 @@ CASES = {
     new("case-oversized-job-ahead-of-preemptor"): Case(
         "protein-design/fold-diffusion-xl",
         ["will never start as it is", "more GPUs than protein-cq can ever hold"],
-        ["at most 8 nvidia.com/gpu"],
+        ["at most 8 GPUs"],
         never="loop",
     ),
     new("case-pod-preempted-outside-kueue"): Case(

@@ -291,7 +291,7 @@ def test_a_job_that_was_deleted_as_it_completed_did_finish(db):
 def test_a_preempted_job_is_told_that_it_did_not_crash_only_if_it_did_not(has_crashed, db):
     job = Training().exit("w-0", 1, phase="Running") if has_crashed else Training()
     summary = why(job.wait(60).workload("evict", "Preempted"), db)["summary"]
-    assert "because another job needed the room" in summary or "It was preempted" in summary
+    assert "another job" in summary
     assert ("It did not crash." in summary) != has_crashed
 
 
@@ -431,7 +431,8 @@ def test_stats_reports_metrics_and_sql_agree_on_where_the_hours_went(db):
         pages = as_html(records.administrator().report()), as_html(records.tenant("team-a").report())
     assert values["disruptions_total"] == {("node-drain", "team-a"): 1}
     assert values["disrupted_resource_seconds_total"] == {("node-drain", "team-a", GPU): 2 * HOUR}
-    assert all("the node was drained" in page and "that makes 8 GPU-hours" in page for page in pages)
+    assert "the node was drained" in pages[0] and "that makes 8 GPU-hours" in pages[0]
+    assert "as in a drain" in pages[1] and "That cost at most 8 GPU-hours" in pages[1]
 
 
 def test_the_local_copy_of_a_shared_log_has_the_views(shared, db, tmp_path):

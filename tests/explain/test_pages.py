@@ -79,7 +79,26 @@ def test_a_tenants_report_has_a_lane_for_each_job(opened, recorded):
 def test_a_jobs_page_says_what_the_text_says(opened, db):
     page = opened(reclaimed().ingest(db), "why", "llama", "-n", "team-a")
     assert page.inner_text(".lead") == ask(db, "why", "llama", "-n", "team-a")["summary"]
-    assert "at most 240 GPU-hours" in page.inner_text("dl")
+    assert "at most 240 GPU-hours" in page.inner_text("[id^=eviction-] dl")
+
+
+def test_an_earlier_eviction_opens_under_its_cause(opened, recorded):
+    recording = new("preempted-repeatedly")
+    victim = recording.expected["preemptions"][0]["victim"]
+    words = "why", victim["job"], "-n", victim["namespace"]
+    page, earlier = opened(recorded(recording), *words), ask(recorded(recording), *words)["evictions"][1]
+    page.reload()
+    assert not page.is_visible(f"#eviction-{earlier['id']} dl")
+    page.click(f"#causes > details:has(#eviction-{earlier['id']}) > summary")
+    page.click(f"#eviction-{earlier['id']} > summary")
+    assert earlier["summary"] in page.inner_text(f"#eviction-{earlier['id']}")
+
+
+def test_on_a_phone_a_tenants_report_leads_with_the_advice_and_the_jobs(opened, recorded):
+    page = opened(recorded(SOAKS[0]), "report", "-n", "vfx-studio")
+    tops = [page.locator(part).first.bounding_box()["y"] for part in ("#advice", "#jobs", ".figures", ".lanes")]
+    assert tops == sorted(tops)
+    assert tops[0] < 800
 
 
 def test_an_incident_opens_by_keyboard(opened, db):

@@ -7,7 +7,7 @@ from queuewhy.events.schedulers import SCHEDULERS
 from queuewhy.explain import connect
 from queuewhy.explain.answers.evictions import StatsRow
 from queuewhy.explain.answers.explanations import TenantWorkloads
-from queuewhy.explain.answers.reports import TenantReport
+from queuewhy.explain.answers.reports import TenantOverview, TenantReport
 from queuewhy.explain.kueue import evictions as kueue_evictions
 from queuewhy.explain.kueue import pending as kueue_pending
 from queuewhy.explain.kueue.answers.explanations import TenantExplanation
@@ -31,6 +31,8 @@ def all_that_a_tenant_can_get(db, recording, namespace):
                 yield from (as_json(answer), as_text(answer), as_html(answer))
         report = records.tenant(namespace).report()
         yield from (as_json(report), as_html(report))
+        overview = records.tenant(namespace).overview()
+        yield from (as_json(overview), as_text(overview), as_html(overview))
 
 
 @pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
@@ -198,7 +200,8 @@ EVICTION = """id scheduler time time_is_upper_bound workload pod reason underlyi
     outcome reconstructed was_admitted ran_seconds released_at reserved_again_at held lost verification preemptor
     candidates preemptor_is_inferred summary"""
 EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of history
-    evictions_outside_period namesakes notes evictions pending is_live disruptions crash_ruled_out"""
+    evictions_outside_period namesakes notes evictions pending is_live disruptions crash_ruled_out finished_as
+    totals causes loops next_step needs_action other_steps asked_about"""
 PENDING = "cause outlook source check shortfalls"
 QUOTA = "flavor resource nominal used borrowed borrowing_limit lending_limit"
 ALLOWED = {
@@ -216,7 +219,8 @@ ALLOWED = {
     "answers.evictions.Pod": "name uid",
     "answers.evictions.TenantExplained": EVICTION,
     "answers.evictions.Verification": "verdict derived_reason obstacle",
-    "answers.explanations.ListedWorkload": "cluster workload state created evictions",
+    "answers.explanations.ListedWorkload": """cluster workload state created evictions evicted_pods disruptions
+        has_waiting_pods""",
     "answers.explanations.Namesake": "workload created state same_job evictions",
     "answers.explanations.Stretch": "state since until",
     "answers.explanations.TenantExplanation": EXPLANATION,
@@ -231,7 +235,19 @@ ALLOWED = {
     "answers.reports.ReasonRow": "reason family day cluster scheduler count workloads lost unknown_cost",
     "answers.reports.Tally": "total by_reason over_time",
     "answers.reports.TenantReport": """schema_version viewer namespace cluster since until recorded coverage
-        checkpoint_seconds preemptions other_evictions disruptions gaps omitted notes waiting jobs""",
+        checkpoint_seconds preemptions other_evictions disruptions gaps omitted notes waiting jobs totals causes
+        stopped ranking queues""",
+    "answers.reports.RankedJob": "workload totals causes",
+    "answers.reports.TenantOverview": """schema_version viewer namespace since as_of is_live waiting waiting_total
+        stopped stopped_total queues notes""",
+    "answers.queues.OwnQueue": "queue resources",
+    "answers.queues.QuotaLeft": "flavor resource own used free",
+    "answers.stops.Cause": "kind reason underlying_cause caveat count first last lost unknown_cost incidents",
+    "answers.stops.Loop": "id count first last is_over",
+    "answers.stops.PriorityClass": "name is_for_pods",
+    "answers.stops.Totals": "evictions disruptions evicted_pods lost unknown_cost",
+    "kueue.answers.evictions.SavingClass": "name is_for_pods displaces",
+    "kueue.answers.standing.AdmittedPods": "pods wanted",
     "kueue.answers.evictions.Advice": "kind size flavor displaces",
     "kueue.answers.pending.Barrier": "kind flavor threshold protects",
     "kueue.answers.explanations.Exposure": "exposed risks quota",
@@ -248,10 +264,10 @@ ALLOWED = {
     "kueue.answers.evictions.TenantExplained": f"""{EVICTION} quota quota_is_partial rule priority
         preemptor_within_nominal chosen_because spared advice loop_length came_back_first failed_checks remote_stop
         compared_share highest_shares
-        worker_cluster more_than_borrowed place node_failure restarted_on""",
+        worker_cluster saving_class more_than_borrowed place node_failure restarted_on""",
     "kueue.answers.evictions.FailedCheck": "name said",
     "kueue.answers.evictions.ComparedShare": "node is_cohort",
-    "kueue.answers.explanations.TenantExplanation": f"""{EXPLANATION} finished_as reclaimed_pods unseen_evictions
+    "kueue.answers.explanations.TenantExplanation": f"""{EXPLANATION} admitted_pods reclaimed_pods unseen_evictions
         exposure overtaken pods_lost pod_deleted part_of scale_up variants leftover worker unqueued last_wait
         placement unplaced awaits_pods_ready deleted_while_running""",
     "kueue.answers.explanations.TenantWait": "since until pending",
@@ -294,7 +310,7 @@ ALLOWED = {
         lacking entitled_by others_overuse quota blockers cannot_preempt derived_cause capped_by nodes_have
         node_obstacles taints scheduler_names unmodelled selectors crowded_out other_voters may_admit""",
     "volcano.answers.TenantPodExplained": f"""{EVICTION} incident quota standing below_guarantee chosen_by
-        preemptor_was loop_length""",
+        preemptor_was loop_length saving_class""",
 }
 
 
@@ -312,5 +328,9 @@ def reachable_fields(annotation):
 
 def test_a_tenants_types_have_only_the_allowed_fields():
     explanations = [explainer_type(name).tenant_explanation_type for name in SCHEDULERS]
-    reachable = {field for root in (TenantReport, TenantWorkloads, *explanations) for field in reachable_fields(root)}
+    reachable = {
+        field
+        for root in (TenantReport, TenantOverview, TenantWorkloads, *explanations)
+        for field in reachable_fields(root)
+    }
     assert reachable == {(model, name) for model, names in ALLOWED.items() for name in names.split()}

@@ -73,7 +73,7 @@ def test_it_never_says_higher_priority_unless_that_was_so(recorded):
         ("evicted-admission-check", "storm-track-hindcast", "check capacity-provisioning rejected it"),
         ("evicted-deactivated", "orderbook-transformer", "because it was deactivated"),
         ("evicted-deactivated", "tick-replay-backtest", "it reached its time limit"),
-        ("evicted-pods-ready-timeout", "gait-sim-sweep", "requeued as often as Kueue allows"),
+        ("evicted-pods-ready-timeout", "gait-sim-sweep", "back in line as often as Kueue allows"),
         ("evicted-queue-stopped", "denoise-reel-three", "its ClusterQueue was stopped"),
         ("case-evicted-but-holding-quota", "bitext-distill-xl", "it lost a pod"),
     ],

@@ -122,6 +122,12 @@ def test_the_first_current_context_counts(live, either_way, tmp_path, echo):
     assert "forbidden" in ask(files, "llama", "--context", "last", code=1)
 
 
+def test_with_no_name_it_lists_the_jobs_that_wait(live, tmp_path):
+    text = ask([write_config(live, tmp_path / "config", live.reader)])
+    assert text.startswith("In team-a, 2 jobs wait")
+    assert "- llama is waiting" in text
+
+
 def test_with_no_current_context_one_has_to_be_named(live, either_way, tmp_path):
     files = [write_config(live, tmp_path / "only", live.reader, current=False)]
     assert "no current context" in ask(files, "llama", code=1)

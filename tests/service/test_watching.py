@@ -256,7 +256,9 @@ def test_the_explanation_is_posted_once_where_kubectl_describe_shows_it(server, 
         service.ready()
         Player(server).play(lines)
         (event,) = eventually(posted)
-        assert event["message"] == service.api("namespaces/team-a/workloads/llama/explanation")["summary"]
+        assert (
+            event["message"] == service.api("namespaces/team-a/workloads/llama/explanation")["evictions"][0]["summary"]
+        )
         assert "another queue took back quota" in server.kubectl("describe", "job", "llama", "-n", "team-a").stdout
         stop(service.process)
         service.start()

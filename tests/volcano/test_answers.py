@@ -39,7 +39,12 @@ from support.recordings import volcano
             ["(the gang plugin)", "held 12 CPUs", "below its guarantee"],
             "more than it is entitled to",
         ),
-        ("07a", "retainiq/cohort-survival", ["stopped-at-allocate", "12 CPUs in the queue churn"], "has not been let in"),
+        (
+            "07a",
+            "retainiq/cohort-survival",
+            ["stopped-at-allocate", "12 CPUs in the queue churn"],
+            "has not been let in",
+        ),
         ("07a", "invoicery/yearend-rollup", ["never will be as it is"], "not yet"),
         ("07a", "tinkerden/hugegrid-trial", ["gang-cannot-fit"], "not yet"),
         ("07b", "pipewright/ledger-dedupe", ["etl is not open"], "enough"),
