@@ -174,7 +174,7 @@ class RankedJob(Part):
 
 
 class TenantOverview(ForTenant):
-    """The jobs that wait, and the others that were stopped `since` then. The lists are cut, and the totals are not."""
+    """The jobs that wait, and those that were stopped `since` then. The lists are cut, and have no job twice."""
 
     since: Time
     as_of: Time | None
@@ -185,6 +185,15 @@ class TenantOverview(ForTenant):
     stopped_total: int
     queues: list[OwnQueue]
     notes: list[Note]
+
+    @property
+    def lists(self) -> list[tuple[str, list[TenantExplanation], int]]:
+        """Each with its title, and how many jobs it leaves out."""
+        listed = len(self.stopped) + sum(bool(job.causes) for job in self.waiting)
+        return [
+            ("Waiting", self.waiting, self.waiting_total - len(self.waiting)),
+            ("Interrupted", self.stopped, max(0, self.stopped_total - listed)),
+        ]
 
     @property
     def unit(self) -> TimeUnit:

@@ -127,16 +127,17 @@ class Story:
 
 
 def most_pressing(jobs: list[Explanation]) -> list[Explanation]:
-    """The few whose next step a list leads with, each step once. Those that go nowhere without it come first."""
+    """The few whose next step a list leads with, one for each cause. Those that go nowhere without it come first."""
 
     def is_stuck(job: Explanation) -> bool:
         return bool(job.pending and job.pending.outlook == "never") or any(not loop.is_over for loop in job.loops)
 
-    by_step: dict[str, Explanation] = {}
+    by_cause: dict[str, Explanation] = {}
     for job in sorted(jobs, key=lambda job: (not is_stuck(job), job.state in ("finished", "deleted"))):
         if job.needs_action:
-            by_step.setdefault(job.workload.uid if is_stuck(job) else job.next_step, job)
-    return list(by_step.values())[:_MOST_PRESSING]
+            cause = job.causes[0].reason if job.causes else job.next_step
+            by_cause.setdefault(job.workload.uid if is_stuck(job) else cause, job)
+    return list(by_cause.values())[:_MOST_PRESSING]
 
 
 def glossary_of(jobs: list[Explanation]) -> Rows:

@@ -75,10 +75,9 @@ def _story(story: explanations.Story) -> Iterator[str]:
 
 def _overview(answer: TenantOverview) -> Iterator[str]:
     yield _paragraph(say("tenant.overview", answer))
-    lists = ("Waiting", answer.waiting, answer.waiting_total), ("Interrupted", answer.stopped, answer.stopped_total)
-    for title, jobs, total in lists:
+    for title, jobs, left_out in answer.lists:
         lines = [_paragraph(say("tenant.in_brief", job, answer.unit), "  - ") for job in jobs]
-        yield _titled(title, *lines, f"  and {total - len(jobs):,} more" if total > len(jobs) else "")
+        yield _titled(title, *lines, f"  and {left_out:,} more" if left_out else "")
     left = _labelled(rows("tenant.queues", answer))
     yield _titled("What your queue has left", left, _paragraph(say("tenant.about_queues", answer), "  "))
     yield _notes(answer.notes)

@@ -1,7 +1,6 @@
 """What a tenant is told when it names no job: which of its jobs wait or were stopped, and what its queues have left."""
 
 from collections.abc import Sequence
-from itertools import chain
 
 from ...events.times import to_datetime
 from ...projector.history import History
@@ -28,7 +27,8 @@ def overview(namespace: str, sources: Sequence[Source], checkpoint: int | None) 
         sorted((job for job in jobs if job.waiting_since is not None), key=lambda job: job.waiting_since or 0)
         for jobs in ranked
     ]
-    stopped = [[job for job in jobs if job.causes and job.waiting_since is None] for jobs in ranked]
+    listed = {job.row.uid for jobs in waiting for job in jobs[:_MOST_JOBS]}
+    stopped = [[job for job in jobs if job.causes] for jobs in ranked]
 
     def explained(of_each: list[list[Job]]) -> list[TenantExplanation]:
         return [
@@ -42,9 +42,9 @@ def overview(namespace: str, sources: Sequence[Source], checkpoint: int | None) 
         since=to_datetime(period.since or 0),
         as_of=maybe_time(now or None),
         waiting=sorted(explained(waiting), key=lambda job: not (job.pending and job.pending.outlook == "never")),
-        waiting_total=len(list(chain(*waiting))),
-        stopped=explained(stopped),
-        stopped_total=len(list(chain(*stopped))),
+        waiting_total=sum(map(len, waiting)),
+        stopped=explained([[job for job in jobs if job.row.uid not in listed] for jobs in stopped]),
+        stopped_total=sum(map(len, stopped)),
         queues=[queue for explainer, viewer in sources for queue in explainer.own_queues(viewer)],
         notes=distinct(
             tenant_notes(viewer.history, period, [job.row for job in jobs])

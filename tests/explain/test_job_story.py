@@ -59,7 +59,7 @@ def test_the_story_and_the_advice_follow_the_main_cause_and_not_the_last(db):
     answer = why(reclaimed_twice_then_outranked(), db)
     assert answer["summary"] == (
         "llama is running again in the queue team-a. It was preempted 3 times in 1h 1m, mainly because another queue "
-        "took back GPUs that this job's queue had borrowed (twice). That cost at most 16.1 GPU-hours of work."
+        "took back GPUs that the job's queue had borrowed (twice). That cost at most 16.1 GPU-hours of work."
     )
     assert (answer["totals"]["evictions"], answer["totals"]["disruptions"]) == (3, 0)
     assert answer["totals"]["lost"] == [{"resource": GPU, "hours": pytest.approx(8 * (2 + 1 / 60))}]

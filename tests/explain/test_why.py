@@ -14,7 +14,7 @@ def test_a_lost_run_is_explained(db):
     assert text.startswith("llama is waiting for GPUs in the queue team-a.")
     assert (
         "It was preempted at 06:00:00 UTC on 2026-03-02, after running for 30h, because another queue took back GPUs "
-        "that this job's queue had borrowed. That cost at most 240 GPU-hours of work. What to do"
+        "that the job's queue had borrowed. That cost at most 240 GPU-hours of work. What to do"
     ) in text
     assert "team-a held 8 GPUs (h100): 4 of its own and 4 borrowed" in text
     assert "priority could not protect borrowed quota" in text
