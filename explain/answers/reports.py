@@ -151,6 +151,7 @@ class AdminReport(Report):
     queue: str | None
     cohort: str | None
     scheduler: Scheduler
+    preemption_incidents: int | None  # where the preemptions are those of single pods
     before: StatsRow | None
     caused: StatsRow | None
     audit: Audit
@@ -163,6 +164,12 @@ class AdminReport(Report):
     usage: list[QueueHours]
     fragmentation: list[Fragmentation] = []  # at the end of the period
     incidents: list[SerializeAsAny[InstanceOf[AdminExplained]]]  # of the scheduler's own subclass
+
+    @property
+    def unit(self) -> TimeUnit:
+        """That of the loss which the page leads with."""
+        lost = self.preemptions.total.lost or self.other_evictions.total.lost or self.disruptions.total.lost
+        return time_unit(lost[0].hours if lost else 0)
 
 
 class RankedJob(Part):

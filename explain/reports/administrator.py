@@ -22,6 +22,7 @@ from ..answers.showback import LABEL, Showback, ShowbackRow
 from ..audit import audit
 from ..evictions import count_fields
 from ..explainer import Explainer
+from ..incidents import incidents
 from ..notes import cluster_notes, note
 from ..periods import Period
 from ..prices import Prices
@@ -46,7 +47,7 @@ _LONG_SILENCE = 2 * 86400
 
 
 def admin_report(
-    explainer: Explainer[History], selection: Selection, checkpoint: int | None, prices: Prices
+    explainer: Explainer[History], selection: Selection, checkpoint: int | None, prices: Prices | None = None
 ) -> AdminReport:
     history, period = explainer.history, selection.period
     _check_names(history, selection)
@@ -59,7 +60,7 @@ def admin_report(
     busiest = _busiest_first(queue_hours(history, selection, measured), evictions)
     charts = [(row.queue, key) for row in busiest for key in scarcest_keys(measured[row.queue])]
     final_state = state([explainer], end if recorded else None)
-    incidents = explainer.explained(AdminViewer(history), _costliest(evictions, checkpoint), evictions, checkpoint)
+    costliest = explainer.explained(AdminViewer(history), _costliest(evictions, checkpoint), evictions, checkpoint)
     omitted = Omissions()
     usage = omitted.cut("queues", busiest, _MOST_QUEUES)
     tree = _branches_to(final_state.queues, {row.queue for row in usage})
@@ -68,11 +69,14 @@ def admin_report(
         queue=selection.queue,
         cohort=selection.cohort,
         scheduler=final_state.scheduler,
+        preemption_incidents=len(incidents(preempted))
+        if any(judged.eviction.pod_uid for judged in preempted)
+        else None,
         before=_period_before(history, selection, checkpoint),
         audit=_shortened(audit([explainer], selection, measured), omitted),
         lint=omitted.cut("findings of lint", _lint(explainer, selection, tree), _MOST_FINDINGS),
         waits=waits(explainer, selection, checkpoint),
-        showback=list(_showback(history, selection, checkpoint, prices, omitted)),
+        showback=list(_showback(history, selection, checkpoint, prices or {}, omitted)),
         matrix=matrix(preempted + caused, checkpoint, omitted),
         caused=StatsRow(**count_fields(caused, checkpoint)) if selection.queue else None,
         tree=tree,
@@ -82,7 +86,7 @@ def admin_report(
         ],
         usage=sorted(usage, key=lambda row: row.queue),
         fragmentation=explainer.fragmentation(Moment.at(end), selection.queue) if recorded else [],
-        incidents=list(incidents),
+        incidents=list(costliest),
         omitted=omitted,
         notes=cluster_notes(history, period) + (_silence_notes(history, start, end) if recorded else []),
     )

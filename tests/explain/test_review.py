@@ -110,8 +110,8 @@ def test_the_cohort_whose_share_was_compared_is_named(recorded):
     (instead,) = eviction["rerunChose"]["victims"]
     text = read(recorded(SOAK), "why", "bitext-distill-0399", "--admin")
     assert instead["workload"]["job"] in text
-    assert "5 nvidia.com/gpu on h100" in text
-    assert "its queue had" not in text
+    assert "research-org comes from borrowing 5 GPUs (h100)" in text
+    assert "its queue had borrowed the most" not in text
 
 
 def test_the_tree_explains_a_cohorts_use(recorded, db):
