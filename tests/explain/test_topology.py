@@ -40,6 +40,14 @@ def test_the_soak_is_reproduced_and_place_is_told_from_quota(recorded):
     assert Counter((row.workload.uid, bool(row.place and row.place.quota_was_free)) for row in evictions) == theirs
 
 
+def test_a_soak_with_leaders_and_two_topologies_is_reproduced(recorded):
+    soak = Recording("v0.19.2", "tas-soak-pod-sets", within="with-pods-soak")
+    evictions = ask(recorded(soak), "evictions")["items"]
+    ours = Counter((row["workload"]["uid"], row["verification"]["derivedReason"]) for row in evictions)
+    assert ours == Counter((row["victim"]["uid"], row["reason"]) for row in soak.expected["preemptions"])
+    assert {row["verification"]["verdict"] for row in evictions} == {"reproduced"}
+
+
 def test_a_tenant_of_the_soak_learns_nothing_of_the_others(recorded):
     hidden = secrets(SOAK)["protein-folding"]
     with connect(recorded(SOAK)) as records:

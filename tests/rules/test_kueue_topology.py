@@ -105,6 +105,10 @@ PLACEMENTS = {
     "or else the fullest nodes first": (pods(5), {"a-2-y": 1, "a-1-y": 2, "a-2-x": 2}),
     "only whole slices count": (pods(10, required="block", slices=[(HOSTNAME, 2)]), 8),
     "an inner layer rounds each node down": (pods(8, required="block", slices=[("rack", 4), (HOSTNAME, 2)]), 4),
+    "an inner layer fills the fullest node first": (
+        pods(4, slices=[("rack", 4), (HOSTNAME, 2)]),
+        {"a-1-y": 2, "a-1-x": 2},
+    ),
     "within a slice the fullest node comes first": (pods(5, slices=[("rack", 5)]), {"a-1-y": 2, "a-1-x": 3}),
 }
 

@@ -108,10 +108,9 @@ class _Search:
             remaining, has_leader = remaining - room, False
 
     def _in_order(self, level: int, domains: Iterable[int]) -> list[int]:
-        """Mirrors `sortedDomains`. Within a slice Kueue counts no slices, so there the fullest always come first."""
+        """Mirrors `sortedDomains`. Within a slice Kueue sorts before it counts, so there the fullest come first."""
         counts = self._levels[level]
-        is_within_a_slice = level > self._pods.slice_level and self._pods.slice_sizes[level] == 1
-        sign = 1 if self._fullest_first or is_within_a_slice else -1
+        sign = 1 if self._fullest_first or level > self._pods.slice_level else -1
         return sorted(domains, key=lambda domain: (sign * counts[domain].slices, counts[domain].pods, domain))
 
 

@@ -48,6 +48,8 @@ def remedies(snapshot: Snapshot, decision: Decision, would_start: WouldStart) ->
     if decide(snapshot, demand._replace(priority=HIGHEST_PRIORITY)).succeeds:
         yield Remedy("raise-priority", preempts=True)
     for setting, policy in _wider_policies(demand.policy).items():
+        if demand.queue.parent is None and policy.within_queue == demand.policy.within_queue:
+            continue  # Without a cohort, no other setting can matter.
         invites_loops = snapshot.behaviour.fair_sharing and policy.borrow != demand.policy.borrow
         if policy != demand.policy and not invites_loops and decide(snapshot, demand._replace(policy=policy)).succeeds:
             yield Remedy("policy", setting=setting, preempts=True)
