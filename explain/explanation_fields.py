@@ -80,13 +80,14 @@ def public_state(phase: Phase) -> WorkloadState:
 
 
 def _is_crash_ruled_out(history: History, workloads: Sequence[WorkloadRow]) -> bool:
-    """That takes the pods that were stopped last. A dump may have only those that came after them."""
-    evictions = (eviction.time for row in workloads for eviction in history.evictions.of(row.uid))
+    """That takes the pods, and a watch of each stop. A dump lacks the pods that went before it."""
+    evictions = [eviction for row in workloads for eviction in history.evictions.of(row.uid)]
     disruptions = [item.disruption for row in workloads for item in history.disruptions.of(row.uid)]
-    last_stop = max([*evictions, *(disruption.time for disruption in disruptions)], default=None)
+    last_stop = max((stop.time for stop in (*evictions, *disruptions)), default=None)
     if last_stop is None or may_have_crashed(history, workloads):
         return False
-    if any(disruption.read_details().evidence.is_only_announced for disruption in disruptions):
+    is_watched = all(disruption.read_details().was_watched for disruption in disruptions)
+    if not is_watched or any(eviction.reconstructed for eviction in evictions):
         return False
     return any(pod.node and pod.from_time < last_stop for row in workloads for pod in history.pods.of(row))
 

@@ -66,6 +66,7 @@ def _fields(history: KueueHistory, member: RecordedObject) -> _Fields:
         history=[],
         namesakes=[],
         notes=[],
+        crash_ruled_out=False,
         unqueued=_reason(history, member),
         finished_as=None,
         reclaimed_pods=0,

@@ -179,9 +179,16 @@ class _JobAnalysis:
             fields["state"], fields["since"] = "pending", to_datetime(min(wait.at for wait in self.announced_waits))
         elif self._is_pod_deleted and row.phase != "draining":
             fields["state"] = "deleted"
-        elif self._unplaced and not self._unplaced.placed_pods:
+        elif row.phase == "running" and self._has_no_pod_on_a_node():
             fields["state"] = "admitted"
         return fields
+
+    def _has_no_pod_on_a_node(self) -> bool:
+        if self._unplaced:
+            return not self._unplaced.placed_pods
+        stopped = (item.disruption for item in self._history.disruptions.of(self._row.uid))
+        awaits_a_new_pod = any(disruption.aftermath == "not-replaced" for disruption in stopped)
+        return awaits_a_new_pod and not self._history.pods.on_nodes(self._row)
 
     def _has_evidence(self) -> bool:
         return bool(self._history.pods.of(self._row) or self._history.disruptions.of(self._row.uid))
@@ -248,6 +255,7 @@ class _JobAnalysis:
             return None
         if state.admitted and state.readiness.at < state.admitted.at:  # It is left from an earlier run.
             return None
-        if self._history.disruptions.of(self._row.uid) or self._unplaced:  # These say more.
+        is_evicted_since = any(judged.eviction.time >= state.readiness.at for judged in self._evictions)
+        if self._history.disruptions.of(self._row.uid) or self._unplaced or is_evicted_since:  # These say more.
             return None
         return PodsLost(time=to_datetime(state.readiness.at), has_pod_priority=state.priority.from_pod_class)

@@ -140,6 +140,7 @@ def _row(number: int, disruption: Disruption, workload: WorkloadRow, first_uid: 
         taken_along=len(disruption.taken_along),
         replaced_at=replacement.started if replacement and is_replaced else None,
         replaced_on=replacement.node_name if replacement and is_replaced else None,
+        was_watched=hit.when.version is not None,
     )
     work = [(resource, amount, seconds) for requests, seconds in lost or () for resource, amount in requests.items()]
     return DisruptionRow(

@@ -21,6 +21,7 @@ class Details(Value, frozen=True):
     taken_along: int = 0
     replaced_at: int | None = None
     replaced_on: str | None = None
+    was_watched: bool = False  # It was seen as it happened, and not only in a later list.
 
 
 class DisruptionRow(NamedTuple):

@@ -7,12 +7,14 @@ time. Only what happened around it tells them apart. Where that leaves a doubt, 
 from collections.abc import Sequence
 from typing import Literal
 
+from ...events.facts.cluster import JobSpecified
 from .causes import Evidence, Hit
 from .records import Ending, Instant, PodRecord
 
 # A controller deletes the pods first and then says why, and has to try again if that write is refused.
 SAYS_WHY_SECONDS = 30
 _REACTION_SECONDS = 10  # until a controller has acted on a pod that is gone
+_START_SECONDS = 2  # from the start of a Job, at which its deadline begins, until its pods are made
 _SCALED_OWNERS = "ReplicaSet", "StatefulSet"  # They delete pods whenever they are scaled down or updated.
 
 
@@ -35,9 +37,13 @@ def judge_deletion(
         return None
     if ending and ending.reason == "DeadlineExceeded":
         return Hit("deadline", when, Evidence(ending.reason, is_job_wide=True))
+    if ending is None and pod.job and (foreseen := _before_the_job_says_why(pod, pod.job.spec, when, troubled)):
+        return foreseen
     if ending and ending.kind == "failed":
+        if pod.job is None and not troubled:
+            return Hit("unknown", when)  # Its controller gave up, for a reason that only its own object has.
         # With nothing before it, this deletion is itself what the Job counted as a failure.
-        is_first = pod.job is not None and not troubled and when.is_before(ending.when)
+        is_first = not troubled and when.is_before(ending.when)
         return Hit("deleted", when) if is_first else "consequence"
     # An operator may restart the whole job for one pod, or clean up once its leading pod is done. So may a JobSet.
     if pod.job is None or pod.job.is_part:
@@ -46,6 +52,17 @@ def judge_deletion(
         if any(_follows(when, other) for other in succeeded):
             return None
     return Hit("deleted", when, Evidence(is_job_wide=ending is not None))
+
+
+def _before_the_job_says_why(
+    pod: PodRecord, job: JobSpecified, when: Instant, troubled: Sequence[PodRecord]
+) -> Hit | Literal["consequence"] | None:
+    """The recording may end in between. The Job's own limits still show whether it had to give up."""
+    if job.deadline_seconds is not None and when.time - pod.created.time >= job.deadline_seconds - _START_SECONDS:
+        return Hit("deadline", when, Evidence(is_job_wide=True))
+    failures = [other for other in troubled if not (job.ignores_disruptions and other.target)]
+    is_past_its_limit = job.backoff_limit is not None and len(failures) > job.backoff_limit
+    return "consequence" if is_past_its_limit and any(_follows(when, other) for other in failures) else None
 
 
 def _ending_by(pod: PodRecord, when: Instant) -> Ending | None:

@@ -45,8 +45,11 @@ class Disruption:
         if self.pod.spec is None or self.ran_seconds is None:
             return None
         others = [(pod.spec, _last_start(pod), pod.stopped) for pod in self.taken_along]
+        # Where only the earliest time of the hit is known, the pod may have run until it was given up.
+        evidence = self.hit.evidence
+        doubt = evidence.noticed_at - self.hit.when.time if evidence.is_time_rough and evidence.noticed_at else 0
         return [
-            Work(self.pod.spec.requests, self.ran_seconds),
+            Work(self.pod.spec.requests, self.ran_seconds + max(0, doubt)),
             *(Work(spec.requests, max(0, end.time - start)) for spec, start, end in others if spec and start and end),
         ]
 

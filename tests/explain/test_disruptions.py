@@ -37,8 +37,8 @@ def causes(answer):
     return [(item["pod"] and item["pod"]["name"], item["cause"]) for item in answer["disruptions"]]
 
 
-def final_dump(recording, without=()):
-    latest = {line["object"]["metadata"]["uid"]: line for line in map(json.loads, recording.lines())}
+def final_dump(recording, without=(), lines=None):
+    latest = {line["object"]["metadata"]["uid"]: line for line in map(json.loads, recording.lines()[:lines])}
     items = [line["object"] for line in latest.values() if line["type"] != "DELETED"]
     items = [item for item in items if item["kind"] not in without]
     return [json.dumps({"apiVersion": "v1", "kind": "List", "items": items})]
@@ -445,3 +445,42 @@ def test_pruning_keeps_the_node_that_a_live_job_lost(db, tmp_path):
     job.remove("n-0").remove("w-0").wait(HOUR).start("w-2", "n-1").cluster.ingest(db)
     run("log", "prune", "--before", at(2 * HOUR), "--archive", tmp_path / "old.jsonl.gz", "--db", db)
     assert causes(ask(db, "why", "llama", "-n", "team-a")) == [("w-0", "node-lost")]
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "expected"),
+    [
+        ("pod-crashed", 95, ["crashed", "crashed"]),
+        ("node-deleted", 88, ["node-lost"]),
+        ("job-deadline-exceeded", 83, ["deadline", "deadline"]),
+    ],
+)
+def test_a_watch_that_ends_before_the_job_says_why_shows_no_deletion(name, lines, expected, db):
+    recording = with_pods(name)
+    assert not any("FailureTarget" in line for line in recording.lines()[:lines])
+    recording.ingest(db, recording.lines()[:lines])
+    assert [cause for (cause,) in rows(db, "SELECT cause FROM disruptions")] == expected
+
+
+def test_pods_that_an_unrecorded_job_gave_up_on_are_lost_for_an_unknown_cause(db):
+    recording = with_pods("job-deadline-exceeded")
+    recording.ingest(db, [line for line in recording.lines() if json.loads(line)["object"]["kind"] != "Job"])
+    assert rows(db, "SELECT cause FROM disruptions") == [("unknown",)]
+
+
+def test_a_job_whose_only_pod_is_gone_is_not_running(db):
+    recording = with_pods("pod-preempted-by-scheduler")
+    recording.ingest(db, recording.lines()[:98])
+    assert ask(db, "why", "chargeback-model-retrain", "-n", "fraud-detection")["state"] == "admitted"
+
+
+def test_a_dump_does_not_rule_out_a_crash(db):
+    recording = with_pods("job-deadline-exceeded")
+    recording.ingest(db, final_dump(recording, lines=83))
+    assert "did not crash" not in read(db, "why", "sea-ice-downscale", "-n", "climate-models")
+
+
+def test_a_victim_that_restarts_elsewhere_is_not_the_preemptors_chance(db):
+    recording = with_pods("tas-reclaim-across-queues")
+    recording.ingest(db, recording.lines()[:207])
+    assert ask(db, "audit")["findings"] == []

@@ -76,6 +76,8 @@ def _waste(history: KueueHistory, row: EvictionRow) -> _Waste | None:
         return None
     freed_at = max(other.released_at or 0 for other in for_same_preemptor)
     later_spans = history.spans.during("time", freed_at, history.now, "holding")
+    victims = {other.uid for other in for_same_preemptor}  # Whether these came back into its way is judged above.
+    later_spans = [span for span in later_spans if span.uid not in victims]
     has_had_its_chance = history.now - freed_at >= _START_SECONDS or any(
         span.from_version > row.version and span.reserved_at == span.from_time and span.queue == row.queue
         for span in later_spans
