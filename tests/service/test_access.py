@@ -135,7 +135,7 @@ def kubectl_why(live, *words, code=0, **variables):
 
 def test_kubectl_why_asks_the_service(live):
     text = kubectl_why(live, f"job/{JOB}", QUEUEWHY_SERVICE=live.service.url)
-    assert "another queue took back quota" in text
+    assert "another queue took back GPUs" in text
     assert "checked reproduced" in text
     answer = json.loads(kubectl_why(live, "job", JOB, "-o", "json", "--context", "test", "--service", live.service.url))
     assert answer["evictions"][0]["preemptionReason"] == "InCohortReclamation"
