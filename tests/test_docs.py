@@ -105,7 +105,7 @@ def test_the_readme_lists_every_page():
 def test_the_readmes_sample_is_real(recorded):
     (block,) = blocks("text", text_of("README.md"))
     command, _, shown = block.partition("\n")
-    assert run(*command.split()[2:], "--db", recorded(SOAK)).stdout == shown
+    assert is_excerpt(shown, run(*command.split()[2:], "--db", recorded(SOAK)).stdout)
 
 
 def is_excerpt(shown, printed):

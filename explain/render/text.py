@@ -61,7 +61,7 @@ def _story(story: explanations.Story) -> Iterator[str]:
     yield _titled("What to do", _paragraph(answer.next_step, "  "))
     if story.lists_causes:
         causes = _labelled(rows("story.causes", answer, story.unit), repeat=True)
-        yield _titled("Why it was stopped", causes, _paragraph(say("story.how_to_open", answer), "  "))
+        yield _titled("Why it was stopped", causes, _paragraph(say("story.how_to_open"), "  "))
     for title, section, _ in story.evidence:
         queues = textwrap.indent(_table(section.queues), "  ") if section.queues else ""
         yield _titled(

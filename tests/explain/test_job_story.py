@@ -161,6 +161,14 @@ def test_a_lost_node_and_the_eviction_that_it_led_to_are_one_stop(recorded):
     assert (cause["reason"], cause["count"], cause["lost"]) == ("node-lost", 1, answer["evictions"][0]["lost"])
 
 
+def test_an_earlier_disruption_opens_by_its_id(recorded):
+    db, words = recorded(with_pods("pod-crashed")), ("-n", "speech-research")
+    first = ask(db, "why", "baltic-asr-finetune", *words)["disruptions"][0]
+    assert first["incident"] in read(db, "why", "baltic-asr-finetune", *words)
+    asked_about = read(db, "why", first["incident"], *words).partition("The time that you asked about")[2]
+    assert f"pod {first['pod']['name']}" in asked_about
+
+
 def test_a_tenant_is_told_the_words_that_its_answer_uses(db):
     words = read(reclaimed().ingest(db), "why", "llama", "-n", "team-a").partition("Words used here")[2]
     assert "borrow each queue has a quota of its own" in words

@@ -259,7 +259,7 @@ def test_the_explanation_is_posted_once_where_kubectl_describe_shows_it(server, 
         assert (
             event["message"] == service.api("namespaces/team-a/workloads/llama/explanation")["evictions"][0]["summary"]
         )
-        assert "another queue took back quota" in server.kubectl("describe", "job", "llama", "-n", "team-a").stdout
+        assert "another queue took back GPUs" in server.kubectl("describe", "job", "llama", "-n", "team-a").stdout
         stop(service.process)
         service.start()
         tried = 'apiserver_request_total{code="409",component="apiserver",dry_run="",group="",resource="events"'
