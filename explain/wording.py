@@ -68,10 +68,10 @@ def serving() -> Generator[None]:
 
 
 @cache
-def vocabulary() -> frozenset[str]:
-    """Every word in the templates. A name that is one of them may be meant as that word."""
-    texts = (template.read_text("utf-8") for template in _templates_in(files("queuewhy.templates")))
-    return frozenset(word for text in texts for word in re.findall(r"[a-z][a-z-]*", text))
+def own_phrases() -> frozenset[tuple[str, str]]:
+    """Each two words that stand side by side in a template. They tell a word of ours from a name that is like it."""
+    texts = (template.read_text("utf-8").lower() for template in _templates_in(files("queuewhy.templates")))
+    return frozenset(pair for text in texts for pair in re.findall(r"([\w-]+)\s+(?=([\w-]+))", text))
 
 
 def _templates_in(folder: Traversable) -> list[Traversable]:

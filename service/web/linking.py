@@ -4,7 +4,7 @@ import re
 from html import escape, unescape
 from typing import Literal, get_args
 
-from ...explain.wording import vocabulary
+from ...explain.wording import own_phrases
 
 Kind = Literal["incident", "job", "queue", "cohort", "namespace"]
 Targets = dict[str, dict[Kind, str]]  # For each name, the address of each kind of thing that has it.
@@ -17,7 +17,8 @@ _TAG = re.compile(r"(<[^>]*>)")
 _TAG_NAME = re.compile(r"</?(\w*)")
 _MARKED = re.compile(r'<a data-key="([^"]*)">(.*?)</a>')
 _ENTITY_OR_NAME = re.compile(r"&#?\w+;|\w(?:[\w./-]*\w)?")
-_LAST_WORD = re.compile(r"(\w+) $")
+_WORD_BEFORE, _WORD_AFTER = re.compile(r"([\w-]+)\s+$"), re.compile(r"\s+([\w-]+)")
+_LOOK_BACK = 40
 
 
 def with_links(page: str, targets: Targets) -> str:
@@ -69,22 +70,26 @@ class _Position:
 
 
 def _linked_text(text: str, targets: Targets, column_noun: str) -> str:
-    """A queue may be called `default`. Such a name is a link only where it stands alone or after its noun."""
-    stands_alone = len(_ENTITY_OR_NAME.findall(text)) == 1
+    """A queue may be called `default` or `batch`, but "by default" and "the batch scheduler" do not name it."""
 
     def linked(match: re.Match[str]) -> str:
         name = match[0]
         if name not in targets:
             return _linked_path(name, targets)
-        before = _LAST_WORD.search(text, max(0, match.start() - 20), match.start())
-        noun = (before[1] if before else column_noun).lower()
-        is_ordinary_word = name in vocabulary() or name.isdecimal()
-        if is_ordinary_word and not stands_alone and noun not in _LIKELIEST_FIRST:
+        before = _word(_WORD_BEFORE.search(text, max(0, match.start() - _LOOK_BACK), match.start()))
+        after = _word(_WORD_AFTER.match(text, match.end()))
+        noun = before or column_noun
+        is_ours = name.isdecimal() or not own_phrases().isdisjoint([(before, name), (name, after)])
+        if is_ours and noun not in _LIKELIEST_FIRST:
             return name
         address = _address(targets, name, noun)
         return _anchor(name, address) if address else name
 
     return _ENTITY_OR_NAME.sub(linked, text)
+
+
+def _word(match: re.Match[str] | None) -> str:
+    return match[1].lower() if match else ""
 
 
 def _linked_path(path: str, targets: Targets) -> str:
