@@ -187,7 +187,7 @@ class Administrator(_Asker):
 
     def directory(self) -> Directory:
         with self._explainers() as explainers:
-            return directory(_histories(_of_last_cluster(explainers)))
+            return directory(_histories(explainers))
 
     def evictions(
         self, *, last: int | None = None, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]

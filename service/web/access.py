@@ -69,9 +69,9 @@ class Visitor:
             raise HTTPException(401, "A valid bearer token is needed.", {"WWW-Authenticate": "Bearer"})
         return user
 
-    def schedulers(self, namespace: str | None) -> list[str]:
+    def schedulers(self, namespace: str | None, only: str | None = None) -> list[str]:
         """Those whose workloads it may get in a namespace, or with None may list in all."""
-        return [name for name in scheduler_sources() if self._may(_to_read(name, namespace))]
+        return [name for name in scheduler_sources() if only in (None, name) and self._may(_to_read(name, namespace))]
 
     def namespaces(self) -> list[str]:
         """The recorded namespaces in which it may get workloads. RBAC cannot list those, so each is asked about."""
@@ -89,13 +89,13 @@ class Visitor:
             return list(compress(recorded.namespaces, reviews.map(may_read, recorded.namespaces)))
 
     @contextmanager
-    def tenant(self, namespace: str) -> Generator[Tenant]:
-        with self._records(self.schedulers(namespace), "namespace") as records:
+    def tenant(self, namespace: str, scheduler: str | None = None) -> Generator[Tenant]:
+        with self._records(self.schedulers(namespace, scheduler), "namespace") as records:
             yield Tenant(records, namespace, _live=self._present_namespace(namespace))
 
     @contextmanager
-    def administrator(self) -> Generator[Administrator]:
-        with self._records(self.schedulers(None), "cluster") as records:
+    def administrator(self, scheduler: str | None = None) -> Generator[Administrator]:
+        with self._records(self.schedulers(None, scheduler), "cluster") as records:
             yield records.administrator()
 
     def check_scraper(self) -> None:

@@ -15,7 +15,7 @@ from ...explain.references import is_incident_id
 from ...explain.render.html import styles
 from ...explain.wording import serving
 from .access import Asker, Refusal, Visitor
-from .controls import ChosenPeriod
+from .controls import Chosen
 from .parameters import Name, Namespace, Offset, Word
 from .rendering import rendered, targets_of
 from .site import Site
@@ -73,11 +73,11 @@ def _search(asker: Visitor, namespace: str, text: str, offset: int) -> Response:
 
 
 @router.get("/namespaces/{namespace}")
-def namespace_page(asker: Asker, namespace: Namespace, period: ChosenPeriod) -> Response:
+def namespace_page(asker: Asker, namespace: Namespace, controls: Chosen) -> Response:
     site = Site.of(asker)
-    with asker.tenant(namespace) as tenant:
-        report = tenant.report(since=period.start(tenant), until=period.until)
-    return rendered("tenant", site, targets_of(site, [report]), answer=report, period=period)
+    with asker.tenant(namespace, controls.scheduler) as tenant:
+        report = tenant.report(since=controls.start(tenant), until=controls.until)
+    return rendered("tenant", site, targets_of(site, [report]), answer=report, controls=controls)
 
 
 @router.get("/namespaces/{namespace}/workloads/{name:path}")
@@ -117,14 +117,15 @@ def _job(site: Site, answer: Explanation, name: str, directory: Directory | None
 
 
 @router.get("/overview")
-def overview(asker: Asker, period: ChosenPeriod, queue: Word = None, cohort: Word = None) -> Response:
+def overview(asker: Asker, controls: Chosen, queue: Word = None, cohort: Word = None) -> Response:
     site = Site.of(asker)
     with asker.administrator() as administrator:
-        since = period.start(administrator)
-        report = administrator.report(since=since, until=period.until, queue=queue or None, cohort=cohort or None)
         directory = administrator.directory()
-    targets = targets_of(site, [report], directory, period.parameters)
-    return rendered("administrator", site, targets, answer=report, period=period, directory=directory)
+    with asker.administrator(controls.scheduler or directory.scheduler_of(queue or cohort)) as administrator:
+        since = controls.start(administrator)
+        report = administrator.report(since=since, until=controls.until, queue=queue or None, cohort=cohort or None)
+    targets = targets_of(site, [report], directory, controls.period)
+    return rendered("administrator", site, targets, answer=report, controls=controls, directory=directory)
 
 
 @router.get("/page.css")

@@ -16,7 +16,9 @@ JOBS = [
     Workload(namespace="speech", name="job-tune-7-8e9f0", uid="u3", job="tune-7"),
 ]
 ID = "0123456789ab"
-DIRECTORY = Directory(["kueue"], ["speech", "vision"], ["amp", "batch", "vision"], ["labs"])
+DIRECTORY = Directory(
+    [], [], ["speech", "vision"], dict.fromkeys(["amp", "batch", "vision"], "kueue"), {"labs": "kueue"}
+)
 TARGETS = targets_of(Site(), [Evidence(workloads=JOBS, evictions=[ID])], DIRECTORY)
 TABLE = '<table><tr><th scope="col">namespace</th><th scope="col">queue</th><th scope="col">flavor</th></tr>'
 
