@@ -42,6 +42,8 @@ class TargetFinder:
                 workloads[value.uid] = value
             elif isinstance(value, QueueState):
                 self._add_queue(value.name, "cohort" if value.kind == "Cohort" else "queue", tenant)
+            elif isinstance(value, Part) and "is_cohort" in (fields := vars(value)):  # A node of the tree of queues.
+                self._add_queue(fields["node"], "cohort" if fields["is_cohort"] else "queue", tenant)
             elif isinstance(value, str) and value:
                 self._add_field(field.removesuffix("s"), value, tenant)
         for workload in workloads.values():
