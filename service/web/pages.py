@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 
 from ...events.errors import NotFound
 from ...explain.answers.explanations import Explanation, Workloads
+from ...explain.answers.reports import TenantOverview
 from ...explain.directory import Directory
 from ...explain.lookup import AmbiguousName
 from ...explain.references import is_incident_id
@@ -52,10 +53,10 @@ def _home(asker: Visitor) -> Response:
         targets = targets_of(site, [], directory)
         return rendered("home", site, targets, namespaces=directory.namespaces, directory=directory)
     namespaces = asker.namespaces()
-    overviews: list[Workloads] = []
+    overviews: list[TenantOverview] = []
     for namespace in namespaces[:_MOST_NAMESPACES_IN_FULL]:
         with asker.tenant(namespace) as tenant:
-            overviews.append(tenant.workloads())
+            overviews.append(tenant.overview())
     return rendered("home", site, targets_of(site, overviews), namespaces=namespaces, overviews=overviews)
 
 
