@@ -79,7 +79,8 @@ def _linked_text(text: str, targets: Targets, column_noun: str) -> str:
         before = _word(_WORD_BEFORE.search(text, max(0, match.start() - _LOOK_BACK), match.start()))
         after = _word(_WORD_AFTER.match(text, match.end()))
         noun = before or column_noun
-        is_ours = name.isdecimal() or not own_phrases().isdisjoint([(before, name), (name, after)])
+        is_number = name.isdecimal() and "incident" not in targets[name]
+        is_ours = is_number or not own_phrases().isdisjoint([(before, name), (name, after)])
         if is_ours and noun not in _LIKELIEST_FIRST:
             return name
         address = _address(targets, name, noun)

@@ -7,9 +7,10 @@ from urllib.parse import parse_qs, urlsplit
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from ...explain.references import is_incident_id
 from .access import COOKIE, Asker, Visitor
 from .rendering import rendered
-from .site import Site
+from .site import Site, anchor_of
 
 router = APIRouter(include_in_schema=False)
 _LARGEST_FORM = 16 * 1024
@@ -26,6 +27,12 @@ def sign_in_page(site: Site, wanted: str, status: int, refused: bool = False) ->
 
 def _on_this_site(address: str, site: Site) -> str:
     return address if _PAGE_OF_THIS_SITE.fullmatch(address) else site.link()
+
+
+def _with_anchor(address: str) -> str:
+    """A browser does not send the anchor of the page that it wanted. That of an incident follows from its id."""
+    last_step = address.partition("?")[0].rpartition("/")[2]
+    return address + anchor_of(last_step) if is_incident_id(last_step) and "#" not in address else address
 
 
 def _page_before(request: Request) -> str:
@@ -79,7 +86,7 @@ def sign_in(request: Request, asker: Asker, form: Form) -> Response:
         if refusal.status_code != 401:
             raise
         return sign_in_page(Site.as_far_as_known(asker), wanted, 401, refused=True)
-    response = RedirectResponse(_on_this_site(wanted, Site(asker.named_cluster)), 303)
+    response = RedirectResponse(_with_anchor(_on_this_site(wanted, Site(asker.named_cluster))), 303)
     # Behind a proxy that ends TLS, only the browser's own word shows that it is in use.
     secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
     response.set_cookie(COOKIE, token, _SESSION_SECONDS, secure=secure, httponly=True, samesite="lax")

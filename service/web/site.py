@@ -41,4 +41,8 @@ class Site:
         return self.link("namespaces", namespace, "workloads", name) if namespace else self.link("workloads", name)
 
     def incident(self, incident_id: str, namespace: str | None) -> str:
-        return f"{self.job(incident_id, namespace)}#eviction-{quote(incident_id, safe='')}"
+        return self.job(incident_id, namespace) + anchor_of(incident_id)
+
+
+def anchor_of(incident_id: str) -> str:
+    return f"#eviction-{incident_id}"

@@ -15,7 +15,7 @@ JOBS = [
     Workload(namespace="speech", name="job-train-4c5d6", uid="u2", job="train"),
     Workload(namespace="speech", name="job-tune-7-8e9f0", uid="u3", job="tune-7"),
 ]
-ID = "0123456789ab"
+ID = "123456789012"  # One id in 280 has no letter.
 DIRECTORY = Directory(
     [], [], ["speech", "vision"], dict.fromkeys(["amp", "batch", "vision"], "kueue"), {"labs": "kueue"}
 )
