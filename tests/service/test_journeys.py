@@ -1,6 +1,5 @@
 """What people come to the site for, done by clicking in Chromium with scripts off, on a desktop and on a phone."""
 
-import re
 from types import SimpleNamespace
 
 import pytest
@@ -9,14 +8,13 @@ from support.recordings import new
 from support.renaming import leaked, secrets
 from support.service import Service
 
-SOAK = new("soak-fair-sharing")
-# By Kueue's own record, the job was preempted 33 times, and last by the preemptor.
-OWN, JOB, QUEUE, COHORT = "logistics-routing", "port-berth-0565", "logistics-cq", "product-org"
-OTHER, PREEMPTOR = "radiology-ai", "spine-mri-0618"
+RECORDING = new("preemption-cycle")
+# By Kueue's own record, the job was preempted 3 times, each time by the preemptor.
+OWN, JOB, QUEUE, COHORT = "robotics-sim", "dexterous-hand-rl", "robotics-cq", "ml-platform"
+OTHER, PREEMPTOR = "logistics-routing", "depot-forecast-east"
 REVIEWS = ["tokenreviews", "subjectaccessreviews"]
-HIDDEN = secrets(SOAK)
+HIDDEN = secrets(RECORDING)
 WORKLOADS = {"apiGroups": ["kueue.x-k8s.io"], "resources": ["workloads"], "verbs": ["get", "list"]}
-AN_ID = re.compile(r"^[0-9a-f]{12}$")
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +27,7 @@ def site(shared_server, recorded):
         server.grant(homes[name], name, everywhere=name == "admin", **WORKLOADS)
     server.grant("operations", "service", True, apiGroups=["*"], resources=REVIEWS, verbs=["create"])
     kubeconfig = server.kubeconfig("service", tokens["service"])
-    with Service(recorded(SOAK), "--no-watch", "--kubeconfig", kubeconfig) as service:
+    with Service(recorded(RECORDING), "--no-watch", "--kubeconfig", kubeconfig) as service:
         yield SimpleNamespace(service=service.ready(), tokens=tokens)
 
 
@@ -109,7 +107,7 @@ def test_a_researcher_gets_from_signing_in_to_a_jobs_story_without_typing(visit)
     assert (owner.title, OWN in owner.text()) == ("My jobs", True)
     assert not leaked(owner.page.content(), HIDDEN[OWN])
     owner.follow(JOB)
-    assert (owner.title, "33 times" in owner.text(".lead")) == (JOB, True)
+    assert (owner.title, "3 times" in owner.text(".lead")) == (JOB, True)
     owner.follow(QUEUE)
     expect(owner.page.locator("#queues")).to_be_in_viewport()
     assert (OWN in owner.title, QUEUE in owner.text("#queues")) == (True, True)
@@ -117,6 +115,13 @@ def test_a_researcher_gets_from_signing_in_to_a_jobs_story_without_typing(visit)
     (cookie,) = owner.page.context.cookies()
     assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
     assert owner.press("Sign out").title == "Sign in"
+
+
+def test_a_researcher_opens_an_earlier_eviction(visit, site):
+    first = ids_of_the_jobs_evictions(site)[0]
+    owner = visit(f"/namespaces/{OWN}").sign_in("owner").follow(JOB, "#jobs")
+    owner.page.locator("#causes summary").first.click()
+    assert "17:30:26" in owner.follow(first).shows_incident(first)
 
 
 def test_search_takes_an_id_and_a_pods_name(visit, site):
@@ -131,26 +136,25 @@ def test_an_administrator_narrows_the_overview_and_sees_what_is_set(visit):
     admin = visit("/overview").sign_in("admin")
     admin.page.get_by_label("Cohort", exact=True).select_option(COHORT)
     admin.page.get_by_label("Queue", exact=True).select_option(QUEUE)
-    admin.page.get_by_label("From (UTC)").fill("2026-12-25T17:30:45")
-    admin.page.get_by_label("To (UTC)").fill("2026-12-25T17:31:15")
+    admin.page.get_by_label("From (UTC)").fill("2026-12-25T17:30:29")
+    admin.page.get_by_label("To (UTC)").fill("2026-12-25T17:30:36")
     admin.press("Show")
-    period = ["From 2026-12-25 17:30:45", "To 2026-12-25 17:31:15"]
+    period = ["From 2026-12-25 17:30:29", "To 2026-12-25 17:30:36"]
     assert admin.chosen == [f"Cohort {COHORT}", f"Queue {QUEUE}", *period]
     assert admin.page.get_by_label("Queue", exact=True).input_value() == QUEUE
-    in_period = [hit for hit in SOAK.expected["preemptions"] if "17:30:45" <= hit["time"][11:] < "17:31:15"]
+    in_period = [hit for hit in RECORDING.expected["preemptions"] if "17:30:29" <= hit["time"][11:] < "17:30:36"]
     assert int(admin.text("#preemptions")) == sum(hit["victim"]["cluster_queue"] == QUEUE for hit in in_period)
     admin.follow("Clear Queue")
     assert int(admin.text("#preemptions")) == sum(COHORT in hit["victim"]["path"] for hit in in_period)
-    admin.follow("radiology-cq", "main")
-    assert admin.chosen == ["Queue radiology-cq", *period]
+    admin.follow("logistics-cq", "main")
+    assert admin.chosen == ["Queue logistics-cq", *period]
 
 
 def test_an_administrator_opens_an_incident_and_its_preemptor_and_passes_the_address_on(visit, site):
     admin = visit(f"/overview?queue={QUEUE}").sign_in("admin")
-    admin.page.locator("#findings summary", has_text=JOB).first.click(position={"x": 4, "y": 12})
-    incident_id = admin.page.locator("#findings").get_by_role("link", name=AN_ID).first.inner_text()
-    assert incident_id in ids_of_the_jobs_evictions(site)[:-1]
-    assert PREEMPTOR in admin.follow(incident_id).shows_incident(incident_id)
+    incident_id = ids_of_the_jobs_evictions(site)[0]
+    admin.page.locator("#incidents summary", has_text="17:30:26").click(position={"x": 4, "y": 12})
+    assert "17:30:26" in admin.follow(incident_id, "#incidents").shows_incident(incident_id)
     address = admin.page.url
     assert admin.follow(f"{OTHER}/{PREEMPTOR}", f"#eviction-{incident_id}").title == PREEMPTOR
 

@@ -19,6 +19,10 @@ class Page(HTMLParser):
         self._exempt, self._details = 0, []
         self.feed(html)
 
+    @property
+    def heading(self):
+        return re.search(r"<h1>(.*?)</h1>", self.html, re.DOTALL)[1].strip()
+
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
         self._pass(tag, 1)
@@ -44,14 +48,14 @@ class Page(HTMLParser):
             self._exempt += step
 
 
-def crawl(service, start, token=None, follows=lambda path: True):
+def crawl(service, start, follows):
     """Gives each page by its address. A link that leads to an error, or to no element of its page, fails."""
     pages, waiting = {}, [(start, "the start")]
     while waiting:
         link, source = waiting.pop(0)
         path, fragment = urldefrag(link)
         if path not in pages:
-            response = service.get(path, token)
+            response = service.get(path)
             assert response.status == 200, f"{link}, from {source}"
             pages[path] = Page(response.data.decode())
             links = (path + found if found.startswith("#") else found for found in sorted(pages[path].links))
