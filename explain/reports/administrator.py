@@ -95,6 +95,8 @@ def admin_report(
 def _check_names(history: History, selection: Selection) -> None:
     layouts = [history.layout(time) for time in (*selection.period.bounds, FOREVER)]
     known = {name for layout in layouts for name in (*layout.queues, *layout.parents)}
+    if known:
+        known.update(history.workloads.distinct("queue"))  # A queue may have been deleted since.
     for kind, name in (("queue", selection.queue), ("cohort", selection.cohort)):
         if known and name is not None and name not in known and not selection.evictions(history):
             raise NotFound(f"No {kind} named {name[:253]!r} was recorded.")

@@ -46,8 +46,9 @@ def _status_and_message(error: Exception) -> tuple[int, str]:
 
 
 def _bad_parameters(error: Exception) -> Sequence[tuple[str, str]]:
-    problems = error.errors() if isinstance(error, RequestValidationError) else []
-    return [(problem["loc"][1], problem["msg"].removeprefix("Value error, ")) for problem in problems]
+    if not isinstance(error, RequestValidationError):
+        return []
+    return [(problem["loc"][1], problem["msg"].removeprefix("Value error, ")) for problem in error.errors()]
 
 
 def _page(request: Request, path: str, status: int, message: str, error: Exception) -> Response:

@@ -10,6 +10,7 @@ from fastapi.responses import RedirectResponse
 from ...events.errors import NotFound
 from ...explain.answers.explanations import Explanation, Workloads
 from ...explain.answers.reports import TenantOverview
+from ...explain.api import Administrator
 from ...explain.directory import Directory
 from ...explain.lookup import AmbiguousName
 from ...explain.references import is_incident_id
@@ -18,8 +19,9 @@ from ...explain.wording import serving
 from .access import Asker, Refusal, Visitor
 from .controls import Chosen
 from .parameters import Name, Namespace, Offset, Word
-from .rendering import rendered, targets_of
+from .rendering import rendered
 from .site import Site
+from .targets import targets_of
 
 _RESULTS_PER_PAGE = 50
 _MOST_NAMESPACES_IN_FULL = 10
@@ -64,11 +66,13 @@ def _search(asker: Visitor, namespace: str, text: str, offset: int) -> Response:
     """With no namespace, it covers all that the visitor may read."""
     site = Site.of(asker)
     results: list[Workloads] = []
+    directory = None
     for name in [namespace] if namespace or site.is_administrator else asker.namespaces():
         with asker.tenant(name) if name else asker.administrator() as viewer:
             results.append(viewer.workloads(search=text, limit=_RESULTS_PER_PAGE, offset=offset))
+            directory = viewer.directory() if isinstance(viewer, Administrator) else None
     results = [result for result in results if result.items]
-    targets = targets_of(site, results)
+    targets = targets_of(site, results, directory)
     incident = text.lower() if is_incident_id(text.lower()) else None
     return rendered("search", site, targets, namespace=namespace, q=text, results=results, incident=incident)
 

@@ -7,8 +7,8 @@ from queuewhy.explain.answers.base import Workload
 from queuewhy.explain.answers.findings import Evidence
 from queuewhy.explain.directory import Directory
 from queuewhy.service.web.linking import with_links
-from queuewhy.service.web.rendering import targets_of
 from queuewhy.service.web.site import Site
+from queuewhy.service.web.targets import targets_of
 
 JOBS = [
     Workload(namespace="vision", name="job-train-1a2b3", uid="u1", job="train"),

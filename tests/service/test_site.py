@@ -86,9 +86,9 @@ def test_a_queues_link_leads_to_the_report_of_its_own_scheduler(pages):
 
 
 def test_search_takes_a_pods_name_and_a_disruptions_id(service):
-    (job,) = {disruption["victim"]["job"] for disruption in DRAIN.expected["disruptions"]}
+    job, pod = (DRAIN.expected["disruptions"][0][key] for key in ("job", "pod"))
     (disruption, *_) = service.api(f"workloads/{job}/explanation")["disruptions"]
-    for text in (disruption["pod"]["name"], disruption["incident"].upper()):
+    for text in (pod, disruption["incident"].upper()):
         assert re.search(rf"1 job\b.*/{job}\b", Page(service.get(f"/?q={text}").data.decode()).text, re.DOTALL)
 
 
@@ -99,7 +99,7 @@ def test_search_takes_a_pods_name_and_a_disruptions_id(service):
         ("/namespaces/Not_One", 400, "not the name of a namespace"),
         ("/overview?since=lately", 400, "'lately' is not a time"),
         ("/overview?last=eon", 400, "not one that this site makes"),
-        ("/overview?queue=typo", 200, "No queue of that name was recorded"),
+        ("/overview?queue=typo", 404, "No queue named 'typo' was recorded"),
         ("/overview?cohort=&queue=&since=&until=", 200, "All queues"),
         ("/namespaces/quiet-team", 200, "No job of this namespace was recorded"),
     ],
