@@ -92,6 +92,13 @@ def figure(quantity: str, resource: str) -> str:
     )
 
 
+def legible(quantity: str, resource: str) -> str:
+    """256Gi less 1500M has no unit that fits, and is a long count of bytes. This rounds such a one down to GiB."""
+    if not (is_bytes(resource) and quantity.isdecimal() and int(quantity) >= 2**30):
+        return quantity
+    return f"{int(quantity) * 10 // 2**30 / 10}Gi"
+
+
 def pieces_of(quantity: str, resource: str, flavor: str | None = None) -> str:
     """An amount as a sentence has it, such as 6 GPUs (a100)."""
     written = figure(quantity, resource)
@@ -146,6 +153,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "figure": figure,
     "full_title": full_title,
     "hours_of": hours_of,
+    "legible": legible,
     "listing": listing,
     "moment": moment,
     "noun": noun,
