@@ -99,7 +99,8 @@ class Explanation(Summarised, Answer):
         """Like the summary, the steps are worded from the other fields, whatever was given."""
         super().model_post_init(context)
         (kind, first), *others = sorted(rows("story.steps", self), key=lambda step: _KINDS_OF_STEP.index(step[0]))
-        worth_telling = [] if kind == "done" else [words for kind, words in others if kind != "wait"]
+        new = [words for other_kind, words in others if other_kind != "wait" and first not in words]
+        worth_telling = [] if kind == "done" else new
         object.__setattr__(self, "next_step", sentence(first))
         object.__setattr__(self, "needs_action", kind not in ("done", "wait"))
         object.__setattr__(self, "other_steps", list(map(sentence, dict.fromkeys(worth_telling))))

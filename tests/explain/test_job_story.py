@@ -130,7 +130,7 @@ def test_a_priority_that_only_moves_the_loss_to_a_colleague_is_not_the_advice(db
     preempt(cluster, "llama", "rush", "team-a", "InClusterQueue")
     assert why(cluster, db)["nextStep"].startswith("Save checkpoints")
     text = read(db, "why", "llama", "-n", "team-a")
-    assert "would only have had another job stopped instead. So would the priority class high" in text
+    assert "but only by having another job stopped instead. The same goes for the priority class high" in text
 
 
 def test_a_partly_admitted_job_says_with_how_many_pods_it_runs(db):

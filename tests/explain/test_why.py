@@ -61,7 +61,7 @@ def test_it_never_says_higher_priority_unless_that_was_so(recorded):
     for view in (["-n", "fraud-detection"], ["--admin"]):
         text = read(recorded(new("reclaim-by-lower-priority")), "why", "merchant-graph-embedding", *view)
         assert "higher priority" not in text
-        assert "the other job's priority was lower than this one's" in text
+        assert "even against a job of lower priority, as here" in text
     text = read(recorded(new("equal-priority-newer")), "why", "grasp-policy-rollout", "--admin")
     assert "an older job of equal priority" in text
 
