@@ -45,7 +45,7 @@ from .state import state
 from .subjects import look_up
 from .usage import usage
 from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
-from .workloads import workload_page
+from .workloads import Source, workload_page
 
 if TYPE_CHECKING:
     from .answers.whatif import WhatIf
@@ -149,8 +149,8 @@ class Tenant(_Asker):
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
         with self._explainers() as explainers:
-            viewers = [self._viewer(explainer) for explainer in explainers]
-            return TenantWorkloads(namespace=self._namespace, **workload_page(viewers, search, limit, offset))
+            sources = [Source(self._viewer(explainer), explainer.covered) for explainer in explainers]
+            return TenantWorkloads(namespace=self._namespace, **workload_page(sources, search, limit, offset))
 
     def overview(self) -> TenantOverview:
         """The jobs that wait or were stopped lately, and what the namespace's queues have left."""
@@ -182,8 +182,8 @@ class Administrator(_Asker):
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
         with self._explainers() as explainers:
-            viewers = [AdminViewer(explainer.history) for explainer in explainers]
-            return Workloads(**workload_page(viewers, search, limit, offset))
+            sources = [Source(AdminViewer(explainer.history), explainer.covered) for explainer in explainers]
+            return Workloads(**workload_page(sources, search, limit, offset))
 
     def directory(self) -> Directory:
         with self._explainers() as explainers:

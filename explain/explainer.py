@@ -34,6 +34,7 @@ from .render.tables import Table
 from .stops import story_fields
 from .viewer import AdminViewer, OwnHistory, TenantViewer, Viewer
 from .whatif.proposal import Proposal
+from .workloads import is_waiting
 
 if TYPE_CHECKING:  # Other questions should not pay for loading this.
     from .whatif.comparison import Scenarios
@@ -204,7 +205,7 @@ class Explainer(ABC, Generic[OwnHistory]):
     def waiting(self) -> list[WorkloadRow]:
         """The workloads that wait now, wholly or in part."""
         alive = self.history.workloads.alive(None, self.history.now, FOREVER)
-        return [row for row in alive if row.phase in ("waiting", "held", "reserved") and row.role != "variant"]
+        return [row for row in alive if is_waiting(self.history, row) and row.role != "variant"]
 
     def hopeless(self, rows: list[WorkloadRow]) -> list[WorkloadRow]:
         """Those of the waiting workloads that seem unable ever to start. It is given thousands, and has to be quick."""

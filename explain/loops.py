@@ -40,7 +40,11 @@ def pairs_in(finder: LoopFinder[Any], loop: list[Judged]) -> list[list[Judged]]:
 
 
 def is_over(finder: LoopFinder[Any], loop: list[Judged]) -> bool:
-    return ending_of(finder, loop) is not None
+    """`loop` has the rounds of one victim, which may be only a part of a circle."""
+    if ending_of(finder, loop) is not None:
+        return True
+    circle = finder.circle_of([judged.eviction for judged in loop]) if takes_turns(finder, loop) else []
+    return any(map(finder.has_ended, set(circle)))
 
 
 def ending_of(finder: LoopFinder[Any], loop: list[Judged]) -> Ending | None:

@@ -16,6 +16,7 @@ from .evictions import group_by
 from .notes import cluster_notes, distinct, note
 from .prices import Prices, price_key
 from .selection import Selection
+from .stops import stop_fields
 
 GROUPINGS = "namespace", "queue", "flavor", "cluster"
 USUAL = "namespace", "queue"
@@ -54,6 +55,7 @@ def showback(
     by = [*dict.fromkeys([*clusters, *(name for name in by if name != "flavor")]), "flavor"]
     totals = _rows(charges, ["flavor"], prices)
     recorded = [time for history in histories for time in selection.period.within(history.extent) or ()]
+    unknown_losses = sum(_unknown_losses(history, selection) for history in histories)
     return Showback(
         by=by,
         since=maybe_time(min(recorded, default=selection.period.since)),
@@ -65,6 +67,7 @@ def showback(
         lost_cost=_sum([row.lost_cost for row in totals]),
         notes=[
             *_notes(charges, by, prices),
+            *([note("loss-unknown", unknown_losses)] if unknown_losses else []),
             *distinct(cluster_notes(history, selection.period) for history in histories),
         ],
     )
@@ -98,6 +101,10 @@ def _charges(history: History, selection: Selection, checkpoint: int | None) -> 
         uid, namespace, queue, key = entry
         if selection.namespace in (None, namespace) and (queues is None or queue in queues):
             yield _Charge(history.cluster, namespace, queue, labels.get(uid, {}), key, used[entry], lost[entry])
+
+
+def _unknown_losses(history: History, selection: Selection) -> int:
+    return stop_fields(selection.evictions(history), selection.disruptions(history), None)["totals"].unknown_cost
 
 
 def _flavors_held(history: History, uid: str, time: int) -> dict[str, str]:

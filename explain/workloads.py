@@ -1,14 +1,14 @@
 """Lists and searches workloads."""
 
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypedDict
 
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from .amounts import maybe_time
 from .answers.explanations import ListedWorkload
 from .explanation_fields import public_state
-from .lookup import Match, matches_of
+from .lookup import matches_of
 from .stops import stop_fields
 from .viewer import Viewer, as_workload
 
@@ -19,22 +19,30 @@ class PageFields(TypedDict):
     next_offset: int | None
 
 
-def workload_page(viewers: Sequence[Viewer[History]], search: str | None, limit: int, offset: int) -> PageFields:
-    """Gives the newest first. There is a viewer for each scheduler and cluster.
+class Source(NamedTuple):
+    """One scheduler of one cluster, as someone may see it."""
+
+    viewer: Viewer[History]
+    covered: Callable[[Viewer[History], WorkloadRow], Sequence[WorkloadRow]]  # as in `Explainer`
+
+
+def workload_page(sources: Sequence[Source], search: str | None, limit: int, offset: int) -> PageFields:
+    """Gives the newest first. Each counts the stops that its explanation tells.
 
     `search` is a part of a job's name, or anything that `why` takes, such as a pod's name or an eviction's id.
     """
     name_part = (search or "").rpartition("/")[2].lower()
     end = offset + limit
-    matches: list[Match] = []
+    matches: list[tuple[Source, WorkloadRow]] = []
     total = 0
-    for viewer in viewers:
+    for source in sources:
+        viewer = source.viewer
         named = [match.row.uid for match in matches_of([viewer], search)] if search else []
         rows, count = viewer.history.workloads.search(viewer.tenancy, name_part, named, end)
-        matches += [Match(viewer.history, row) for row in rows]
+        matches += [(source, row) for row in rows]
         total += count
-    matches.sort(key=lambda match: -(match.row.created or 0))
-    items = [_listed(history, row) for history, row, *_ in matches[offset:end]]
+    matches.sort(key=lambda match: -(match[1].created or 0))
+    items = [_listed(viewer.history, row, covered(viewer, row)) for (viewer, covered), row in matches[offset:end]]
     return PageFields(items=items, total=total, next_offset=end if end < total else None)
 
 
@@ -42,8 +50,15 @@ def has_waiting_pods(history: History, row: WorkloadRow) -> bool:
     return row.phase == "running" and bool(history.pods.without_node(row))
 
 
-def _listed(history: History, row: WorkloadRow) -> ListedWorkload:
-    totals = stop_fields(history.evictions.judged_of(row.uid), history.disruptions.of(row.uid), None)["totals"]
+def is_waiting(history: History, row: WorkloadRow) -> bool:
+    """Wholly or in part."""
+    return row.phase in ("waiting", "held", "reserved") or has_waiting_pods(history, row)
+
+
+def _listed(history: History, row: WorkloadRow, covered: Sequence[WorkloadRow]) -> ListedWorkload:
+    evictions = [judged for other in covered for judged in history.evictions.judged_of(other.uid)]
+    disrupted = [item for other in covered for item in history.disruptions.of(other.uid)]
+    totals = stop_fields(evictions, disrupted, None)["totals"]
     return ListedWorkload(
         cluster=history.cluster,
         workload=as_workload(row, history.queue_of(row)),

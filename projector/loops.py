@@ -1,5 +1,6 @@
 """Finds the preemption loops among recorded evictions."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cache
 from typing import Generic, TypeVar
@@ -35,6 +36,12 @@ class LoopFinder(Generic[SomeHistory]):
         return self.among(
             row for of_job in self._workloads_of_job(uid) for row in self.history.evictions.of(of_job.uid)
         )
+
+    def circle_of(self, loop: list[EvictionRow]) -> list[str]:
+        """The UIDs of its preemptor, of the one that preempted that again and again meanwhile, and so on."""
+        rows = self._with_those_of_preemptors({row.id: row for row in loop})
+        rounds = Counter(map(self._pair, rows))
+        return [row.preemptor_uid for row in rows if row.preemptor_uid and rounds[self._pair(row)] > 1]
 
     def has_ended(self, uid: str | None) -> bool:
         """Whether the job has, with any workloads that took this one's place."""

@@ -117,8 +117,8 @@ def _busiest_first(usage: list[QueueHours], evictions: list[Judged]) -> list[Que
 
 
 def _shortened(full: Audit, omitted: Omissions) -> Audit:
-    """A loop that is over needs nothing, so it makes way for the other findings."""
-    pressing_first = sorted(full.findings, key=lambda finding: finding.is_over)
+    """A loop that is over makes way for the other errors. It can come again, so it stays ahead of the warnings."""
+    pressing_first = sorted(full.findings, key=lambda finding: (finding.severity != "error", finding.is_over))
     return Audit(
         cluster=full.cluster,
         since=full.since,

@@ -14,7 +14,7 @@ from ..periods import Period
 from ..selection import Selection
 from ..stops import stop_fields
 from ..viewer import TenantViewer
-from ..workloads import has_waiting_pods
+from ..workloads import is_waiting
 
 
 class Job(NamedTuple):
@@ -48,11 +48,10 @@ def ranking(
     def job(row: WorkloadRow, uids: list[str]) -> Job:
         its_evictions = [judged for uid in uids for judged in evictions_of.get(uid, ())]
         its_disruptions = [item for uid in uids for item in disruptions_of.get(uid, ())]
-        waits = row.phase in ("waiting", "held", "reserved") or has_waiting_pods(history, row)
         return Job(
             row,
             **stop_fields(its_evictions, its_disruptions, checkpoint),
-            waiting_since=row.since or 0 if waits else None,
+            waiting_since=row.since or 0 if is_waiting(history, row) else None,
         )
 
     def relevance(job: Job) -> tuple[object, ...]:

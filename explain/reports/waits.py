@@ -23,12 +23,12 @@ def waits(explainer: Explainer[History], selection: Selection, checkpoint: int |
     _, end = selection.period.bounds
     in_scope = (row for row in explainer.waiting() if queues is None or history.queue_of(row) in queues)
     rows = sorted((row for row in in_scope if (row.created or 0) < end), key=_longest_first)
-    hopeless = _in_turns(explainer.hopeless(rows))
+    hopeless = _in_turns(explainer.hopeless([row for row in rows if row.phase != "running"]))
     hopeless_uids = {row.uid for row in hopeless}
     others = [row for row in rows if row.uid not in hopeless_uids]
     chosen = sorted([*hopeless[:_MOST_NEVER], *others[:_MOST_OTHERS]], key=_longest_first)
     answers = [explainer.why(AdminViewer(history), row, checkpoint, Period()) for row in chosen]
-    pending = [answer for answer in answers if answer.pending]
+    pending = [answer for row, answer in zip(chosen, answers, strict=True) if answer.pending or row.phase == "running"]
     return Waits(
         as_of=maybe_time(history.now or None),
         total=len(rows) - (len(answers) - len(pending)),

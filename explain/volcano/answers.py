@@ -98,6 +98,7 @@ class GroupPending(Pending):
     crowded_out: bool = False
     other_voters: list[str] = []
     may_admit: list[str] = []
+    is_behind_stuck_job: bool = False  # What it lacks is kept for an enqueued job that cannot start.
 
 
 class TenantGroupPending(GroupPending, TenantPending):

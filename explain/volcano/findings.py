@@ -19,7 +19,6 @@ from ...rules.volcano.groups import comparable, summed
 from ...rules.volcano.lint import flaws
 from ...rules.volcano.setup import Setup
 from ...rules.volcano.snapshot import Snapshot
-from ...rules.volcano.waiting import diagnose
 from ..amounts import totals
 from ..answers.findings import Evidence, Finding, Lint, LoopCause, Setting
 from ..findings import MOST_EVIDENCE, finding, from_flaws
@@ -28,10 +27,9 @@ from ..loop_findings import loop_finding, loops_with, sides_of
 from ..loops import pairs_in, takes_turns
 from ..viewer import AdminViewer
 from .queues import scheduler
+from .stuck import refused_for, stuck_in
 
 _WORDING = "volcano/findings"
-_STUCK_SECONDS = 600
-_STUCK_IF_LASTING = "too-few-pods", "selector-unmatched", "taint-not-tolerated"
 
 
 def on_evictions(
@@ -121,34 +119,15 @@ def _unhonoured_guarantee(
 
 def _stuck_gangs(viewer: AdminViewer[VolcanoHistory], snapshot: Snapshot, account: Account) -> Iterator[Finding]:
     """Finds the enqueued jobs that keep quota from others and cannot start."""
-    stuck = [uid for uid in account.groups if _is_stuck(viewer.history, uid)]
+    stuck = stuck_in(viewer.history, account)
     if not stuck:
         return
     evidence = Evidence(queues=[account.name], workloads=viewer.workloads(stuck, MOST_EVIDENCE))
     promised = totals(comparable(summed(snapshot.groups[uid].inqueue for uid in stuck)))
     is_cluster_idle = not any(group.allocated for group in snapshot.groups.values())
-    blocked = _blocked_by(snapshot, stuck)
+    blocked = len(refused_for(snapshot, stuck, snapshot.groups))
     severity = "error" if blocked else "warning"
     yield finding(_WORDING, "stuck-gang", severity, len(stuck), evidence, promised, blocked, is_cluster_idle)
-
-
-def _blocked_by(snapshot: Snapshot, stuck: list[str]) -> int:
-    """Counts the jobs, of any queue, that are refused only because of the stuck ones."""
-    others = {uid: group for uid, group in snapshot.groups.items() if uid not in stuck}
-    without = Snapshot(snapshot.setup, others, snapshot.occupants)
-    pending = (group for group in snapshot.groups.values() if group.phase == "Pending")
-    return sum(bool(enqueue.refusal(snapshot, group)) and not enqueue.refusal(without, group) for group in pending)
-
-
-def _is_stuck(history: VolcanoHistory, uid: str) -> bool:
-    """Pods and nodes take a moment to be created, so their lack counts only when it lasts."""
-    snapshot = history.snapshot
-    group = snapshot.groups[uid]
-    if group.phase != "Inqueue" or group.allocated or not comparable(group.inqueue):
-        return False
-    has_lasted = history.now - history.spans.of(uid)[-1].from_time >= _STUCK_SECONDS
-    cause = diagnose(snapshot, group, history.unbound(uid), history.nodes if has_lasted else []).cause
-    return cause == "gang-cannot-fit" or (cause in _STUCK_IF_LASTING and has_lasted)
 
 
 def lint(setup: Setup, override: SchedulerConfigured | None) -> Lint:

@@ -24,6 +24,7 @@ from .answers import (
 )
 from .pending_analysis import PendingAnalysis
 from .queues import tree
+from .stuck import refused_for, stuck_in
 
 _MOST_NAMED = 20
 
@@ -56,12 +57,13 @@ class _PendingFields(TypedDict):
     crowded_out: bool
     other_voters: list[str]
     may_admit: list[str]
+    is_behind_stuck_job: bool
 
 
 def tenant_pending(viewer: TenantViewer[VolcanoHistory], uid: str, group: PodGroup) -> TenantGroupPending:
     analysis = PendingAnalysis(viewer.history, uid, group)
     is_own_queue = viewer.history.is_open_to(group.queue, viewer.tenancy)
-    return TenantGroupPending(**_pending_fields(viewer, analysis), quota=analysis.quota() if is_own_queue else [])
+    return TenantGroupPending(**_pending_fields(viewer, uid, analysis), quota=analysis.quota() if is_own_queue else [])
 
 
 def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup) -> AdminGroupPending:
@@ -70,7 +72,7 @@ def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup
     overusers = analysis.overusers()
     is_refused = diagnosis.cause in ("insufficient-quota", "too-large") and not diagnosis.is_reported
     return AdminGroupPending(
-        **_pending_fields(viewer, analysis),
+        **_pending_fields(viewer, uid, analysis),
         quota=analysis.quota(),
         rules=[_rule_verdict(analysis, queue, rule) for rule in enqueue.RULES] if queue and is_refused else [],
         overusers=[account.name for account in overusers],
@@ -89,9 +91,10 @@ def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup
     )
 
 
-def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: PendingAnalysis) -> _PendingFields:
+def _pending_fields(viewer: Viewer[VolcanoHistory], uid: str, analysis: PendingAnalysis) -> _PendingFields:
     group, queue, diagnosis = analysis.group, analysis.queue, analysis.diagnosis
     lacks_quota = diagnosis.cause == "insufficient-quota" and not diagnosis.is_reported
+    stuck = stuck_in(viewer.history, queue) if queue and lacks_quota else []
     return _PendingFields(
         cause=diagnosis.cause,
         outlook=analysis.outlook(),
@@ -127,6 +130,7 @@ def _pending_fields(viewer: Viewer[VolcanoHistory], analysis: PendingAnalysis) -
         crowded_out=diagnosis.is_crowded_out,
         other_voters=list(analysis.voters),
         may_admit=[name for name, can_overrule in analysis.voters.items() if can_overrule],
+        is_behind_stuck_job=bool(refused_for(analysis.snapshot, stuck, [uid])),
     )
 
 

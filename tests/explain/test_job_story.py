@@ -245,3 +245,30 @@ def test_pointing_at_a_strangers_queue_does_not_show_what_that_has_left(recorded
     answer = ask(recorded(new("pending-misconfigured")), "why", "-n", "translate-nmt")
     assert answer["waiting"][0]["pending"]["names"] == ["quant-cq"]
     assert "quant-cq" not in [queue["queue"] for queue in answer["queues"]]
+
+
+def test_a_circle_is_over_for_each_of_its_jobs_once_one_is_gone(recorded):
+    answer = ask(recorded(new("preemption-cycle")), "why", "port-berth-planner", "-n", "logistics-routing")
+    assert [loop["isOver"] for loop in answer["loops"]] == [True]
+
+
+def test_nobody_is_told_to_wait_for_a_gang_that_cannot_start(recorded):
+    answer = ask(recorded(volcano("07c")), "why", "tokamak-mesh", "-n", "plasmaforge")
+    assert answer["pending"]["isBehindStuckJob"]
+    assert answer["nextStep"].startswith("Ask an administrator")
+
+
+def test_advice_says_which_of_several_stops_it_would_have_spared(recorded):
+    answer = ask(recorded(new("quota-changed-midway")), "why", "variant-calling-chr7", "-n", "genomics-lab")
+    assert "the latest time that this was the reason" in answer["nextStep"]
+
+
+def test_a_pod_without_a_node_comes_before_advice_for_the_next_run(recorded):
+    answer = ask(recorded(with_pods("node-tainted")), "why", "kinase-docking", "-n", "protein-folding")
+    assert "ask an administrator to add one" in answer["nextStep"]
+
+
+def test_search_counts_the_stops_of_a_group_that_was_made_again_as_its_page_does(recorded):
+    with connect(recorded(volcano("08"))) as records:
+        listed = records.administrator().workloads(search="pangenome-069").items
+    assert [item.evictions for item in listed] == [3, 2, 1]

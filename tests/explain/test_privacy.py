@@ -308,7 +308,8 @@ ALLOWED = {
     "volcano.answers.TenantGroupExplanation": EXPLANATION,
     "volcano.answers.TenantGroupPending": f"""{PENDING} phase min_member ready_pods unbound_pods blocked_at requested
         lacking entitled_by others_overuse quota blockers cannot_preempt derived_cause capped_by nodes_have
-        node_obstacles taints scheduler_names unmodelled selectors crowded_out other_voters may_admit""",
+        node_obstacles taints scheduler_names unmodelled selectors crowded_out other_voters may_admit
+        is_behind_stuck_job""",
     "volcano.answers.TenantPodExplained": f"""{EVICTION} incident quota standing below_guarantee chosen_by
         preemptor_was loop_length saving_class""",
 }

@@ -6,7 +6,7 @@ import re
 from queuewhy.explain import connect
 from support.cluster import Cluster, reclaimed
 from support.commands import ask, read, run
-from support.recordings import new, old, volcano
+from support.recordings import new, old, sample, volcano, with_pods
 
 SOAK = new("soak-fair-sharing")
 
@@ -136,3 +136,13 @@ def test_the_matrix_marks_inferred_preemptors_and_a_loss_of_cpu_alone(recorded):
 def test_the_administrator_is_not_told_of_your_queue(recorded):
     for recording in (SOAK, volcano("08"), new("pending-quota")):
         assert not re.findall(r".{40}\b[Yy]ours?\b.{40}", page(recorded(recording)))
+
+
+def test_an_admitted_job_without_a_node_is_among_those_that_wait(recorded):
+    waits = report(recorded(with_pods("admitted-but-unschedulable"))).waits
+    assert [job.workload.job for job in waits.others] == ["nordic-asr-finetune"]
+
+
+def test_showback_says_what_it_leaves_out(db):
+    run("ingest", sample("snapshot-preempted.json"), "--db", db)
+    assert "The cost of 1 stop is not known" in read(db, "stats", "--showback")

@@ -36,7 +36,7 @@ from support.recordings import volcano
         (
             "05b",
             "atlasgrid/tilebake-europe",
-            ["(the gang plugin)", "held 12 CPUs", "below its guarantee"],
+            ["gang plugin", "held 12 CPUs", "below its guarantee"],
             "more than it is entitled to",
         ),
         (
