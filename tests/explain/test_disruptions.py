@@ -479,9 +479,3 @@ def test_a_dump_does_not_rule_out_a_crash(db):
     recording = with_pods("job-deadline-exceeded")
     recording.ingest(db, final_dump(recording, lines=83))
     assert "did not crash" not in read(db, "why", "sea-ice-downscale", "-n", "climate-models")
-
-
-def test_a_victim_that_restarts_elsewhere_is_not_the_preemptors_chance(db):
-    recording = with_pods("tas-reclaim-across-queues")
-    recording.ingest(db, recording.lines()[:207])
-    assert ask(db, "audit")["findings"] == []

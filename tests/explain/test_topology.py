@@ -208,3 +208,9 @@ def test_the_report_sets_idle_gpus_against_the_largest_request(recorded):
     assert (flavor.total, flavor.idle) == (64, 40)
     assert [(level.largest, level.in_whole_nodes) for level in flavor.levels] == [(40, 32), (20, 16), (10, 8), (8, 8)]
     assert 'aria-label="one rack: 10 (8 in whole nodes)"' in run("report", "--out", "-", "--db", db).stdout
+
+
+def test_a_victim_that_restarts_elsewhere_is_not_the_preemptors_chance(db):
+    recording = with_pods("tas-reclaim-across-queues")
+    recording.ingest(db, recording.lines()[:207])
+    assert ask(db, "audit")["findings"] == []
