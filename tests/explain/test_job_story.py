@@ -208,6 +208,16 @@ def test_a_volcano_job_succeeded_if_its_controller_says_that_it_completed(record
             assert (records.tenant(namespace).why(name).finished_as == "Succeeded") == has_completed, name
 
 
+def test_the_cost_of_evicted_pods_is_not_told_as_a_bound_for_the_whole_gang(recorded):
+    db = recorded(volcano("05"))
+    words = "why", "oceanfoam-shot31", "-n", "pixelbarn"
+    assert "the work of its other pods may be lost too" in read(db, *words)
+    assert "of work in the pods that were stopped." in ask(db, *words)["summary"]
+    with connect(db) as records:
+        assert "of work in the pods that were stopped." in as_html(records.tenant("pixelbarn").report())
+        assert " in those pods." in as_html(records.administrator().report())
+
+
 def test_a_group_with_waiting_pods_is_not_just_running(recorded):
     with connect(recorded(volcano("04"))) as records:
         tenant = records.tenant("ledgerline")
