@@ -101,6 +101,14 @@ def test_on_a_phone_a_tenants_report_leads_with_the_advice_and_the_jobs(opened, 
     assert tops[0] < 800
 
 
+def test_on_a_phone_a_wide_table_keeps_its_row_names_in_view(opened, recorded):
+    page = opened(recorded(SOAKS[0]), "report")
+    frame = page.locator(".scroll:has(.matrix)")
+    assert frame.evaluate("frame => { frame.scrollLeft = frame.scrollWidth; return frame.scrollLeft }") > 100
+    name = frame.locator("tbody tr > :first-child").first
+    assert name.bounding_box()["x"] == pytest.approx(frame.bounding_box()["x"], abs=5)
+
+
 def test_an_incident_opens_by_keyboard(opened, db):
     page = opened(reclaimed().ingest(db), "report")
     page.reload()
