@@ -56,6 +56,21 @@ class EntryStore:
             SELECT 1 FROM events WHERE cluster = ? AND uid = ? AND resource_version = ? AND ordinal = ? AND hash = ?"""
         return self._connection.execute(query, [*entry.key, entry.hash]).fetchone() is not None
 
+    def clusters(self) -> list[str]:
+        query = "SELECT min(cluster) FROM events WHERE cluster > ?"  # Each is one step in an index.
+        (name,) = self._connection.execute("SELECT min(cluster) FROM events").fetchone()
+        names: list[str] = []
+        while name is not None:
+            names.append(name)
+            (name,) = self._connection.execute(query, [name]).fetchone()
+        return names
+
+    def newest_first(self, cluster: str) -> Iterator[tuple[int, Entry]]:
+        """A cluster's entries, each with its position. Their `previous` is left empty."""
+        query = f"SELECT position, {COLUMNS}, hash FROM events NOT INDEXED WHERE cluster = ? ORDER BY position DESC"
+        for position, *columns, event_hash in self._connection.execute(query, [cluster]):
+            yield position, Entry(StoredEvent._make(columns), b"", event_hash)
+
     def checkpoint_count(self, cluster: str) -> int:
         """How many checkpoints a cluster has, of all types. Every removal of its events raises this."""
         query = "SELECT count(*) FROM events WHERE cluster = ? AND uid GLOB ? AND type = ?"

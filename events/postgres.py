@@ -6,21 +6,22 @@ tables.
 """
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, LiteralString, NamedTuple, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from .chain import ChainCheck, Entry
-from .errors import QueuewhyError
+from .chain import GENESIS, ChainCheck, Entry
+from .errors import Diverged, Outage, QueuewhyError
 from .event import COLUMNS, StoredEvent
 from .log import WatchPosition
 from .migrations import FORMAT_VERSION, LISTED_AGAIN_IN_FORMAT_2
 from .migrations.postgres import Connection, migrate, read_format
 
 _PAGE_SIZE = 5000
-_PAUSES = 0, 0.2, 1, 3  # seconds before each try
+_PAUSES = 0.2, 1, 3  # seconds before each further try
 _CONNECTION_DEFAULTS = {
     "connect_timeout": 10,
     "keepalives_idle": 10,
@@ -37,6 +38,7 @@ _SESSION_SETTINGS = {
     "queuewhy.format": str(FORMAT_VERSION),
 }
 _ENTRY_COLUMNS = f"{COLUMNS}, previous, hash"
+_LOCK_KEY = "hashtextextended(current_schema || '/' || %s, 0)"  # of a cluster's advisory lock
 
 Result = TypeVar("Result")
 
@@ -57,9 +59,10 @@ class SavedPosition(NamedTuple):
 
 
 class Continuation(NamedTuple):
-    """The entries that lead a cluster's chain to a new head."""
+    """The entries that lead a cluster's chain from one head to the next. With none, the chain is only checked."""
 
     cluster: str
+    follows: bytes
     head: bytes
     entries: Callable[[], Iterator[Entry]]  # They are read again if the write is tried again.
 
@@ -79,8 +82,10 @@ class SharedLog:
         self._parameters: dict[str, Any] = _CONNECTION_DEFAULTS | given | {"client_encoding": "utf8"}
         self._connection: Connection | None = None
         self._led_clusters: set[str] = set()
+        self._is_in_snapshot = False
 
     def close(self) -> None:
+        """Gives up the lead of every cluster. The next use connects again."""
         if self._connection:
             self._connection.close()
         self._connection = None
@@ -97,6 +102,9 @@ class SharedLog:
         ((identity,),) = self._rows("SELECT id FROM queuewhy_log")
         return identity
 
+    def is_identified_by(self, identity: str | None) -> bool:
+        return bool(self._with_retries(read_format) and self._rows("SELECT FROM queuewhy_log WHERE id = %s", identity))
+
     def lead(self, cluster: str) -> bool:
         """Tries to become the one writer of a cluster. It stays that for as long as its connection lasts."""
 
@@ -104,7 +112,7 @@ class SharedLog:
             if cluster in self._led_clusters:
                 connection.execute("SELECT 1")  # This fails if the connection, and so the lock, was lost.
                 return True
-            query = "SELECT pg_try_advisory_lock(hashtextextended(current_schema || '/' || %s, 0))"
+            query = f"SELECT pg_try_advisory_lock({_LOCK_KEY})"
             ((has_lock,),) = connection.execute(query, [cluster]).fetchall()
             if has_lock:
                 migrate(connection)
@@ -116,6 +124,27 @@ class SharedLog:
         except QueuewhyError:
             self.close()  # This frees the lock for a process that can migrate.
             raise
+
+    def resign(self, cluster: str) -> None:
+        if cluster in self._led_clusters:
+            self._led_clusters.remove(cluster)
+            self._rows(f"SELECT pg_advisory_unlock({_LOCK_KEY})", cluster)
+
+    @contextmanager
+    def snapshot(self) -> Generator[None]:
+        """All that is read within it is of one moment on one server. Nothing can be written."""
+        self._with_retries(lambda connection: connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"))
+        self._is_in_snapshot = True
+        try:
+            yield
+        finally:
+            self._is_in_snapshot = False
+            if self._connection:
+                with suppress(psycopg.Error):  # The next use finds the connection broken.
+                    self._connection.execute("ROLLBACK")
+
+    def holds(self, entry: Entry) -> bool:
+        return self._sequence_of(entry) is not None
 
     def verify(self, saved_heads: Collection[str] = (), cluster: str | None = None) -> ChainCheck:
         if not self._with_retries(read_format):
@@ -144,6 +173,8 @@ class SharedLog:
     def entries(self, cluster: str, after: Entry | None = None) -> Iterator[tuple[int, Entry]]:
         """A cluster's entries after a given one, each with its `sequence`."""
         sequence = self._sequence_of(after) if after else 0
+        if sequence is None:
+            raise Diverged(cluster)
         query = f"""
             SELECT sequence, {_ENTRY_COLUMNS} FROM queuewhy_events WHERE cluster = %s AND sequence > %s
             ORDER BY sequence LIMIT %s"""
@@ -181,34 +212,32 @@ class SharedLog:
         """The clusters whose last event is gone."""
         query = """
             SELECT cluster FROM queuewhy_clusters LEFT JOIN queuewhy_events USING (cluster, sequence)
-            WHERE hash IS NULL ORDER BY cluster"""
+            WHERE hash IS NULL AND sequence > 0 ORDER BY cluster"""
         return [cluster for (cluster,) in self._rows(query)]
 
-    def _sequence_of(self, entry: Entry) -> int:
+    def _sequence_of(self, entry: Entry) -> int | None:
         query = """
             SELECT sequence FROM queuewhy_events
             WHERE (cluster, uid, resource_version, ordinal, hash) = (%s, %s, %s, %s, %s)"""
-        for (sequence,) in self._rows(query, *entry.key, entry.hash):
-            return sequence
-        raise _diverged(entry.cluster)
+        return next((sequence for (sequence,) in self._rows(query, *entry.key, entry.hash)), None)
 
     def _rows(self, query: LiteralString, *values: object) -> list[tuple[Any, ...]]:
         return self._with_retries(lambda connection: connection.execute(query, values).fetchall())
 
     def _with_retries(self, action: Callable[[Connection], Result]) -> Result:
         """Runs an action, and runs it again on a new connection if the connection fails."""
-        failure: psycopg.Error | None = None
-        for pause in _PAUSES:
-            time.sleep(pause)
+        pauses = [] if self._is_in_snapshot else list(_PAUSES)  # A new connection would see another moment.
+        while True:
             try:
                 return action(self._connection or self._connect())
             except psycopg.Error as error:
-                failure = error
-                if self._connection and not self._connection.broken:
-                    break  # The server refused it, and would again.
-                self.close()
-        reason, *_ = str(failure).strip().splitlines()
-        raise QueuewhyError(f"The shared log cannot be used: {reason}")
+                is_disconnected = self._connection is None or self._connection.broken
+                failure = _explained(error, is_disconnected)
+                if isinstance(failure, Outage):  # The address may lead to another server next time.
+                    self.close()
+                if not (is_disconnected and pauses):  # A server that refused it would again.
+                    raise failure from None
+                time.sleep(pauses.pop(0))
 
     def _connect(self) -> Connection:
         self._connection = psycopg.connect(autocommit=True, **self._parameters)
@@ -217,12 +246,11 @@ class SharedLog:
         return self._connection
 
 
-def _diverged(cluster: str) -> QueuewhyError:
-    return QueuewhyError(
-        f"For the cluster {cluster!r}, the shared log does not continue the local copy: another writer came between, "
-        "or the log was cut, changed or restored. Nothing was written. If this lasts, run `queuewhy log verify`, and "
-        "name a new file with --db."
-    )
+def _explained(error: psycopg.Error, is_disconnected: bool) -> QueuewhyError:
+    reason, *_ = str(error).strip().splitlines()
+    # A replica that has yet to be promoted is read-only.
+    may_pass = is_disconnected or isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction)
+    return (Outage if may_pass else QueuewhyError)(f"The shared log cannot be used: {reason}")
 
 
 def _read_entry(columns: Sequence[Any]) -> Entry:
@@ -240,15 +268,14 @@ def _lock_chain(connection: Connection, continuation: Continuation) -> bool:
         INSERT INTO queuewhy_clusters VALUES (%s, 0, 0)
         ON CONFLICT (cluster) DO UPDATE SET cluster = excluded.cluster RETURNING sequence"""
     ((last_sequence,),) = connection.execute(lock, [cluster]).fetchall()
-    if last_sequence == 0:
-        return True
     query = "SELECT hash FROM queuewhy_events WHERE cluster = %s AND sequence = %s"
     (stored_head,) = connection.execute(query, [cluster, last_sequence]).fetchone() or (None,)
+    if last_sequence == 0:
+        stored_head = GENESIS
     if stored_head == continuation.head:
         return False
-    first_entry = next(continuation.entries())
-    if stored_head != first_entry.previous:
-        raise _diverged(cluster)
+    if stored_head != continuation.follows:
+        raise Diverged(cluster)
     return True
 
 

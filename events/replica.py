@@ -1,18 +1,19 @@
 """Keeps a local database in step with the shared log. The local one is a copy, and can be thrown away."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
 from .chain import Entry
-from .errors import QueuewhyError
+from .errors import Diverged, QueuewhyError
 from .log import EventLog
+from .lost_tail import LostTail, forget_unwatched_writes, note_unwatched_write
 from .removal import Removal
 
 if TYPE_CHECKING:  # psycopg is an extra, and slow to import.
-    from .postgres import SharedLog
+    from .postgres import Continuation, SavedPosition, SharedLog
 
 
 def shared_log(address: str) -> "SharedLog":
@@ -31,47 +32,125 @@ def copied_from(db: Database) -> str | None:
 
 
 class Replica:
-    """Pulls and pushes join the caller's local transaction. The shared log commits first."""
+    """Pulls and pushes join the caller's local transaction. The shared log commits first.
+
+    The copy may yet be ahead, if PostgreSQL has failed over to a server that lacked the last commits. A writer then
+    puts the lost tail back. Any other copy drops it, and so does a writer whom another has forestalled.
+    """
 
     def __init__(self, db: Database, shared: "SharedLog") -> None:
         self.shared = shared
         self._db = db
         self._log = EventLog(db)
-        self._is_bound = False
+        self._clusters_to_lead: set[str] = set()
+        self._agreed_heads: dict[str, bytes] = {}  # This saves searching for a quiet cluster's last event each time.
+
+    def lead(self, cluster: str) -> bool:
+        self._clusters_to_lead.add(cluster)
+        return self.shared.lead(cluster)
 
     def pull(self) -> bool:
-        """Copies what the local database lacks. Returns whether events were removed, which calls for a rebuild."""
+        """Makes the copy and the log agree. Returns whether events were removed, which calls for a rebuild."""
         self._bind()
-        positions = self.shared.positions()  # These are read first, so that they cannot be ahead of the events.
-        events_were_removed = False
-        for head in self.shared.heads():
-            if self._log.holds(head.entry):
-                continue
-            cluster = head.entry.cluster
-            if head.checkpoint_count > self._log.checkpoint_count(cluster):
-                self._copy_afresh(cluster)
+        lost_tails, events_were_removed = self._copy()
+        for cluster in lost_tails:
+            if not self._put_back(cluster):
+                self._drop_tail(cluster)
                 events_were_removed = True
-            else:
-                self._copy_tail(cluster)
-        for cluster, kind, position in positions:
-            self._log.save_positions(cluster, {kind: position})
         return events_were_removed
 
     def push(self, after: int, watched_cluster: str | None = None, removal: Removal | None = None) -> None:
         """Sends what was appended after a position, where a cluster's watches stand, and what a removal took out."""
-        from .postgres import Continuation, SavedPosition
-
         clusters = {stream.cluster for stream in self._log.streams(after)}
-        continuations = [
-            Continuation(cluster, self._log.head(cluster), partial(self._local_entries, cluster, after))
-            for cluster in clusters
-        ]
-        positions: list[SavedPosition] = []
-        if watched_cluster:
-            by_kind = self._log.positions(watched_cluster)
-            positions = [SavedPosition(watched_cluster, kind, position) for kind, position in by_kind.items()]
-        if continuations or positions:
+        for cluster in clusters - {watched_cluster}:
+            note_unwatched_write(self._db, cluster)
+        if watched_cluster:  # Its chain is checked even so: a position must not pass over events that the log has lost.
+            clusters.add(watched_cluster)
+        if not clusters:
+            return
+        continuations = [self._continuation(cluster, after, removal) for cluster in clusters]
+        positions = self._local_positions(watched_cluster) if watched_cluster else []
+        try:
             self.shared.write(continuations, positions, removal.hashes if removal else None)
+        except Diverged:
+            # After a failover the log ends before these continuations. Otherwise another writer came between.
+            first_entries = (next(continuation.entries(), None) for continuation in continuations)
+            if any(map(self.shared.holds, filter(None, first_entries))) or not all(map(self._put_back, clusters)):
+                raise
+
+    def _copy(self) -> tuple[list[str], bool]:
+        """Copies what the copy lacks. Gives the clusters with a lost tail, and whether events were removed."""
+        lost_tails: list[str] = []
+        events_were_removed = False
+        with self.shared.snapshot():
+            if not self.shared.is_identified_by(copied_from(self._db)):  # The address may lead elsewhere by now.
+                raise QueuewhyError("This database is the copy of another shared log. Name a new file with --db.")
+            heads = {head.entry.cluster: head for head in self.shared.heads()}
+            lost_tails += [cluster for cluster in self._log.clusters() if cluster not in heads]
+            for cluster, head in heads.items():
+                if self._agrees(head.entry):
+                    continue
+                last_entry = self._log.last_entry(cluster)
+                if head.checkpoint_count > self._log.checkpoint_count(cluster):
+                    self._copy_afresh(cluster)
+                    events_were_removed = True
+                elif last_entry is None or self.shared.holds(last_entry):
+                    self._copy_tail(cluster)
+                else:
+                    lost_tails.append(cluster)
+            self._copy_positions(lambda cluster: cluster not in lost_tails)
+        return lost_tails, events_were_removed
+
+    def _agrees(self, head: Entry) -> bool:
+        """Whether the local chain ends at the same entry."""
+        agreed_before = self._agreed_heads.pop(head.cluster, None) == head.hash
+        if self._log.holds(head) and (agreed_before or self._log.head(head.cluster) == head.hash):
+            self._agreed_heads[head.cluster] = head.hash
+        return head.cluster in self._agreed_heads
+
+    def _put_back(self, cluster: str) -> bool:
+        """Gives the log what it has lost of a cluster, if this is a writer and no other has gone on without it."""
+        tail = LostTail(self._db, self.shared, cluster)
+        if not (cluster in self._clusters_to_lead or tail.has_unwatched_writes) or not tail.continues_log:
+            return False
+        if not self.shared.lead(cluster):
+            return False
+        tail.put_back(self._local_positions(cluster))
+        if cluster not in self._clusters_to_lead:
+            self.shared.resign(cluster)
+        return True
+
+    def _drop_tail(self, cluster: str) -> None:
+        """The watches' positions go back too, so the recorder asks the API server again, or else records a gap."""
+        with self.shared.snapshot():
+            tail = LostTail(self._db, self.shared, cluster)
+            self._copy_afresh(cluster)
+            self._db.conn.execute("DELETE FROM watch_positions WHERE cluster = ?", [cluster])
+            self._copy_positions(lambda name: name == cluster)
+        position = self._log.position()
+        self._log.append(tail.gaps())
+        self.push(position)
+        if tail.count:  # A writer may have put it back in the meantime.
+            tail.report_dropped()
+
+    def _continuation(self, cluster: str, after: int, removal: Removal | None) -> "Continuation":
+        from .postgres import Continuation
+
+        self._agreed_heads.pop(cluster, None)
+        entries = partial(self._local_entries, cluster, after)
+        first_entry = next(entries(), None) if removal else None  # The head that it follows may have been removed.
+        follows = first_entry.previous if first_entry else self._log.head(cluster, until=after)
+        return Continuation(cluster, follows, self._log.head(cluster), entries)
+
+    def _local_positions(self, cluster: str) -> list["SavedPosition"]:
+        from .postgres import SavedPosition
+
+        return [SavedPosition(cluster, kind, position) for kind, position in self._log.positions(cluster).items()]
+
+    def _copy_positions(self, is_wanted: Callable[[str], bool]) -> None:
+        for cluster, kind, position in self.shared.positions():
+            if is_wanted(cluster):
+                self._log.save_positions(cluster, {kind: position})
 
     def _local_entries(self, cluster: str, after: int) -> Iterator[Entry]:
         return (entry for _, entry in self._log.entries(cluster, after))
@@ -82,27 +161,22 @@ class Replica:
 
     def _copy_afresh(self, cluster: str) -> None:
         """A checkpoint need not say which events went, so the cluster's whole chain is copied again."""
+        forget_unwatched_writes(self._db, cluster)
         self._log.delete_where("cluster = ?", cluster)
         self._log.extend(entry for _, entry in self.shared.entries(cluster))
         if not self._log.verify(cluster=cluster).ok:
             raise _broken(cluster)
 
     def _bind(self) -> None:
-        """Makes an empty database the copy of this shared log, and refuses one that holds any other log."""
-        source = copied_from(self._db)
-        if self._is_bound and source:  # The source is gone again if the transaction that noted it was rolled back.
+        """Makes an empty database the copy of this shared log, and refuses one that has a log of its own."""
+        if copied_from(self._db):
             return
-        if source is None and self._log.position():
+        if self._log.position():
             raise QueuewhyError(
                 "This database has a log of its own, and was left as it is. Name a new file for the local copy with "
                 "--db. To move its log, use `queuewhy log export` and `queuewhy log load`."
             )
-        identity = self.shared.identity()
-        if source is None:
-            self._db.conn.execute("INSERT INTO shared_log VALUES (?)", [identity])
-        elif source != identity:
-            raise QueuewhyError("This database is the copy of another shared log. Name a new file with --db.")
-        self._is_bound = True
+        self._db.conn.execute("INSERT INTO shared_log VALUES (?)", [self.shared.identity()])
 
 
 def _unbroken(entries: Iterable[tuple[int, Entry]], head: bytes) -> Iterator[Entry]:

@@ -39,7 +39,12 @@ class Writing:
 
     def leads(self, cluster: str) -> bool:
         """Tries to become a cluster's one writer. In a log that is not shared, it always is."""
-        return self._replica is None or self._replica.shared.lead(cluster)
+        return self._replica is None or self._replica.lead(cluster)
+
+    def resign(self) -> None:
+        """Lets another process become the writer."""
+        if self._replica:
+            self._replica.shared.close()
 
     def take_lead(self, *clusters: str) -> None:
         """Waits to become the one writer of these clusters. With none, it only checks that it may write at all."""

@@ -1,4 +1,3 @@
-import glob
 import os
 import re
 import shutil
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 from support.apiserver import ApiServer
-from support.postgres import Postgres
+from support.postgres import Pair, Postgres, programs_on_path
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 
@@ -58,12 +57,22 @@ def shared_server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def postgres():
-    folders = sorted(glob.glob("/usr/lib/postgresql/*/bin"))
+def postgres_programs():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", os.pathsep.join([os.environ["PATH"], *folders[-1:]]))
-        initdb = program("initdb", "apt-get install postgresql")
-    with Postgres(Path(initdb).resolve().parent) as started:
+        patch.setenv("PATH", programs_on_path())
+        return Path(program("initdb", "apt-get install postgresql")).resolve().parent
+
+
+@pytest.fixture(scope="session")
+def postgres(postgres_programs):
+    with Postgres(postgres_programs) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def pair(postgres_programs):
+    """A PostgreSQL that a module's tests may crash, or fail over."""
+    with Pair(postgres_programs) as started:
         yield started
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from .base import Fact
 
-GapKind = Literal["deletions-unseen", "unreadable-records", "workloads-unlisted", "not-watched"]
+GapKind = Literal["deletions-unseen", "unreadable-records", "workloads-unlisted", "not-watched", "events-lost"]
 
 
 class Superseded(Fact, frozen=True):

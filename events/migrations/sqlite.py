@@ -55,3 +55,9 @@ def list_pods_and_nodes_again(db: Database) -> None:
     """Format 2."""
     db.conn.execute("DELETE FROM watch_positions WHERE kind IN (?, ?)", LISTED_AGAIN_IN_FORMAT_2)
     db.conn.execute("PRAGMA user_version = 2")
+
+
+@migrations()
+def note_unwatched_writes(db: Database) -> None:
+    """Format 2. In the copy of a shared log, the position of the last event that a command sent there from here."""
+    db.conn.execute("CREATE TABLE unwatched_writes (cluster TEXT PRIMARY KEY, position INTEGER NOT NULL) STRICT")
