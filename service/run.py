@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import ssl
 import time
 from collections.abc import Generator
 from concurrent.futures import Future
@@ -28,6 +27,7 @@ from .health import STARTING, Health
 from .recording import WRITER, Writer
 from .web.access import Gate
 from .web.app import make_app
+from .web.certificate import Certificate
 
 _LARGEST_HEAD = 32 * 1024
 _MOST_CONNECTIONS = 500
@@ -117,13 +117,10 @@ def _server(options: Options, app: object) -> uvicorn.Server:
         h11_max_incomplete_event_size=_LARGEST_HEAD,
         limit_concurrency=_MOST_CONNECTIONS,
         timeout_graceful_shutdown=5,
-        ssl_certfile=options.tls_cert,
-        ssl_keyfile=options.tls_key,
     )
-    try:
-        config.load()
-    except ssl.SSLError:
-        raise QueuewhyError("--tls-cert and --tls-key are not a certificate and its key, in PEM.") from None
+    config.load()
+    if options.tls_cert:
+        config.ssl = Certificate(options.tls_cert, options.tls_key).context
     return uvicorn.Server(config)
 
 
