@@ -9,13 +9,12 @@ from threading import Event
 
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
-from ..events.facts.configuration import SchedulerConfigured
 from ..events.log import EventLog, WatchPosition
 from ..events.sources.recorder import Recorder
 from ..events.sources.routing import Router
 from ..events.sources.source import Source
 from ..projector.writing import Writing
-from .cluster.supervisor import Identified, Recorded, listing
+from .cluster.supervisor import Identified, Reconfigured, Recorded, listing
 from .cluster.watch import Listed, News, Seen
 from .health import Health
 
@@ -27,7 +26,7 @@ _RETRY_SECONDS = 2
 _FOLLOW_SECONDS = 0.3
 _log = logging.getLogger("queuewhy")
 
-Item = News | SchedulerConfigured | Identified
+Item = News | Reconfigured | Identified
 
 
 class Writer:
@@ -109,8 +108,8 @@ class Writer:
         recorders = self._recorders = self._recorders or self._router.recorders(log, cluster)
         positions = log.positions(cluster)
         for _, item in self._batch:
-            if isinstance(item, SchedulerConfigured):
-                recorders[item.name].configure(item, now=int(time.time()))
+            if isinstance(item, Reconfigured):
+                recorders[item.configured.name].configure(item.configured, int(time.time()), item.keeps_version)
             elif isinstance(item, Identified):
                 positions[item.key] = WatchPosition(0, 0)
             elif isinstance(item, Listed):
@@ -121,7 +120,8 @@ class Writer:
             else:
                 _record(self._router.sources[item.source], recorders[item.source], item)
                 if item.version is not None:
-                    positions[item.kind.key] = WatchPosition(item.version, item.time)
+                    reached = WatchPosition(item.version, item.time)
+                    positions[item.kind.key] = max(reached, positions.get(item.kind.key, reached))
         for recorder in recorders.values():
             recorder.flush()
         log.save_positions(cluster, positions)
@@ -139,7 +139,8 @@ def _record(source: Source, recorder: Recorder, seen: Seen) -> None:
         _log.warning("Of the %s, %s cannot be read: %s", seen.kind.name, name, error)
         if seen.kind.facts:  # A tenant can write Events, and must not be able to put gaps in everyone's answers.
             here = WatchPosition(seen.version or recorder.extent.last_version, seen.time)
-            recorder.note_gap("unreadable-records", seen.kind.name, here, here, seen.kind.kind)
+            until = here._replace(time=int(time.time()))
+            recorder.note_gap("unreadable-records", seen.kind.name, here, until, seen.kind.kind)
 
 
 def _settle(recorder: Recorder, listed: Listed, known: WatchPosition | None) -> None:
@@ -149,4 +150,5 @@ def _settle(recorder: Recorder, listed: Listed, known: WatchPosition | None) -> 
         if uid not in listed.uids:
             recorder.record_absence(uid, version, (now, "inferred"))
     if known and known.version < version:
+        known = known._replace(time=min(known.time, listed.stalled_since or known.time))
         recorder.note_gap("not-watched", listed.kind.name, known, listed.position, listed.kind.kind)

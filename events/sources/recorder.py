@@ -79,8 +79,11 @@ class Recorder:
         subject = f"{kind}:{self.stream.scheduler}:{about}:{start.version}-{end.version}"
         self.note(subject, start.version, (start.time, "inferred"), gap)
 
-    def configure(self, given: SchedulerConfigured, now: int | None = None) -> None:
-        """Records the scheduler's version and options as holding from `now`, or the start of what was just read."""
+    def configure(self, given: SchedulerConfigured, now: int | None = None, keeps_version: bool = True) -> None:
+        """Records the scheduler's version and options as holding from `now`, or the start of what was just read.
+
+        What is not given stays as it was. Without `keeps_version`, a version that is not given becomes unknown.
+        """
         stored = self._stored(given.name)
         if now or self.extent.first is None:
             self.flush()
@@ -89,8 +92,8 @@ class Recorder:
             version, time = self.extent.first
         current = next((event.fact for event in reversed(stored) if event.resource_version <= version), None)
         if isinstance(current, SchedulerConfigured):
-            given = given.or_else(current.version, current.options, current.gates)
-        if given != current:
+            given = given.or_else(current.version if keeps_version else None, current.options, current.gates)
+        if given != (current or SchedulerConfigured(given.name)):
             ordinal = sum(event.resource_version == version for event in stored)
             # It is marked as reconstructed: it was told to us, and the first one also covers what came before.
             self._append([Event(*self.stream, given.name, version, ordinal, time, "inferred", True, given)])

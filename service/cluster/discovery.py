@@ -2,6 +2,7 @@
 
 import io
 import re
+from typing import NamedTuple
 
 import msgspec
 
@@ -44,6 +45,14 @@ class _Deployment(Shape, frozen=True):
     spec: _DeploymentSpec
 
 
+class Deployed(NamedTuple):
+    """What its Deployment and ConfigMap say of a scheduler."""
+
+    configured: SchedulerConfigured
+    unread: list[str]  # those of the two that cannot be read
+    image: str | None = None
+
+
 def served(client: Client, kinds: tuple[Kind, ...]) -> dict[Kind, str]:
     """The path of each kind that is served, up to its plural, in the newest version that we can read."""
     roots: dict[Kind, str] = {}
@@ -65,28 +74,26 @@ def identity(client: Client) -> str | None:
     return decode_object(namespace).metadata.uid if namespace else None
 
 
-def deployed(
-    client: Client, scheduler: str, source: SchedulerSource, namespace: str | None
-) -> tuple[SchedulerConfigured, list[str]]:
-    """What its Deployment and ConfigMap say of a scheduler, and which of the two cannot be read."""
+def deployed(client: Client, scheduler: str, source: SchedulerSource, namespace: str | None) -> Deployed:
     if (usual := source.deployment) is None:
-        return SchedulerConfigured(scheduler), []
+        return Deployed(SchedulerConfigured(scheduler), [])
     namespace = namespace or usual.namespace
     deployment = unless(client, f"/apis/apps/v1/namespaces/{namespace}/deployments/{usual.name}", 403, 404)
     config_map = unless(client, f"/api/v1/namespaces/{namespace}/configmaps/{usual.config_map}", 403, 404)
-    version, options, unread = None, None, list[str]()
+    version, options, image, unread = None, None, None, list[str]()
     if config_map:
         options = read_configuration(io.BytesIO(config_map), f"The ConfigMap {usual.config_map}").options
     if deployment:
         container = msgspec.json.decode(deployment, type=_Deployment).spec.template.spec.containers[0]
-        tag = _VERSION_TAG.search(container.image.partition("@")[0])
+        image = container.image
+        tag = _VERSION_TAG.search(image.partition("@")[0])
         version = "v" + tag[1].lstrip("v") if tag else None
         options = options and source.with_flags(options, " ".join(container.args))
     else:
         unread.append(f"the Deployment {usual.name} in {namespace}")
     if not config_map:
         unread.append(f"the ConfigMap {usual.config_map} in {namespace}")
-    return SchedulerConfigured(scheduler, version, options), unread
+    return Deployed(SchedulerConfigured(scheduler, version, options), unread, image)
 
 
 def unless(client: Client, path: str, *statuses: int) -> bytes | None:

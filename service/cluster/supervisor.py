@@ -2,7 +2,9 @@
 
 import logging
 import random
+import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from threading import Event, Thread
 from typing import NamedTuple
 
@@ -20,14 +22,15 @@ from ...events.sources.routing import needed_kinds
 from ...events.sources.schedulers import scheduler_sources
 from ...events.sources.source import SchedulerSource, Source
 from ..health import STARTING, Health
-from .client import Client
-from .discovery import deployed, identity, served
+from .client import Client, ClusterError
+from .discovery import Deployed, deployed, identity, served
 from .watch import ANOTHER_CLUSTER, FORBIDDEN, News, Watch
 
 DISCOVERY = "discovery"
 _IDENTITY = "cluster "
 _LOOK_SECONDS = 30
 _RETRY_SECONDS = 3
+_CONFIRM_SECONDS = 3  # A gap begins at most about this long before its outage.
 _log = logging.getLogger("queuewhy")
 
 
@@ -35,6 +38,13 @@ class Identified(NamedTuple):
     """Which cluster this is. It is kept like a watch's position."""
 
     key: str
+
+
+class Reconfigured(NamedTuple):
+    """What is known of a scheduler now."""
+
+    configured: SchedulerConfigured
+    keeps_version: bool  # Whether the version that was recorded before still stands, if this has none.
 
 
 class Recorded(NamedTuple):
@@ -68,7 +78,7 @@ class Supervisor:
         self,
         client: Client,
         recorded: Recorded,
-        tell: Callable[[News | SchedulerConfigured | Identified], None],
+        tell: Callable[[News | Reconfigured | Identified], None],
         health: Health,
         watch_seconds: int,
         given: GivenScheduler | None,
@@ -79,9 +89,11 @@ class Supervisor:
         self._watch_seconds, self._given, self._namespace = watch_seconds, given, namespace
         self._watches: dict[Kind, Watch] = {}
         self._warnings: set[str] = set()
+        self._had_image: set[str] = set()  # the schedulers whose image has been read
         health.report(DISCOVERY, STARTING)
 
     def run(self, stop: Event) -> None:
+        self._health.started(Thread(target=self._confirm_watches, args=[stop], name="quiet watches", daemon=True))
         while not stop.is_set():
             try:
                 problem = self._look(stop)
@@ -89,6 +101,15 @@ class Supervisor:
                 problem = str(error)
             self._health.report(DISCOVERY, problem)
             stop.wait(random.uniform(0.5, 1) * (_RETRY_SECONDS if self._health.problems else _LOOK_SECONDS))
+
+    def _confirm_watches(self, stop: Event) -> None:
+        """A quiet kind gets not even bookmarks. Its silence counts as watched only while the server answers."""
+        while not stop.wait(_CONFIRM_SECONDS):
+            asked_at = int(time.time())
+            with suppress(ClusterError):  # The watches report what is wrong.
+                self._client.get("/api")
+                for watch in list(self._watches.values()):
+                    watch.confirm(asked_at)
 
     def _look(self, stop: Event) -> str | None:
         """Gives the problem, if there is one."""
@@ -156,16 +177,27 @@ class Supervisor:
 
     def _configure(self, source: SchedulerSource, configured: SchedulerConfigured) -> None:
         """What the flags leave open is taken from the scheduler's deployment."""
+        scheduler, keeps_version = configured.name, True
         if not (configured.version and configured.options):
             try:
-                as_deployed, unread = deployed(self._client, configured.name, source, self._namespace)
-                configured = configured.or_else(as_deployed.version, as_deployed.options)
+                found = deployed(self._client, scheduler, source, self._namespace)
             except QueuewhyError as error:
-                unread = [f"the scheduler's configuration ({error})"]
-            for name in unread:
+                found = Deployed(SchedulerConfigured(scheduler), [f"the scheduler's configuration ({error})"])
+                is_passing = isinstance(error, ClusterError)
+            else:
+                is_passing = False
+            for name in found.unread:
                 self._warn_once(f"Cannot get {name}. Allow that, or pass --scheduler-version and --scheduler-config.")
-        if configured.version or configured.options or configured.gates is not None:
-            self._tell(configured)
+            configured = configured.or_else(found.configured.version, found.configured.options)
+            if found.image is not None:
+                self._had_image.add(scheduler)
+                if not configured.version:
+                    self._warn_once(
+                        f"The image {found.image!r} names no version, so it is unknown. Pass --scheduler-version."
+                    )
+            # The scheduler may have been upgraded, and the old version's rules would give confident, wrong answers.
+            keeps_version = is_passing or scheduler not in self._had_image
+        self._tell(Reconfigured(configured, keeps_version))
 
     def _warn_once(self, message: str) -> None:
         if message not in self._warnings:

@@ -33,6 +33,8 @@ class Listed(NamedTuple):
     kind: Kind
     position: WatchPosition
     uids: set[str]
+    last_write: int  # the highest resourceVersion among them
+    stalled_since: int | None  # What was confirmed of the watch after this time does not hold.
 
 
 class Seen(NamedTuple):
@@ -42,7 +44,7 @@ class Seen(NamedTuple):
     kind: Kind
     sighting: Sighting | None
     version: int | None  # None within a list, which cannot be resumed.
-    time: int
+    time: int  # until when the kind is now known
     problem: str | None = None
 
 
@@ -91,6 +93,8 @@ class Watch:
         self._client, self._source, self._kind = client, source, kind
         self._tell, self._health, self._seconds = tell, health, seconds
         self._is_stalled = self._is_in_touch = False
+        self._stalled_since: int | None = None  # until it is heard from again
+        self._listening_since: float | None = None  # None unless it is waiting for the next line
         self.position: WatchPosition | None = None  # It resumes from here.
         self.recorded_until = 0  # the highest resourceVersion that this cluster is known to have reached
         self.path: str | None = None  # None while the kind is not served
@@ -106,12 +110,21 @@ class Watch:
                     self._health.report(self._kind.key, None)
             except ClusterError as error:
                 least, self._is_stalled, self._is_in_touch = error.retry_after, isinstance(error, Stalled), False
+                if self._is_stalled and self.position:
+                    self._stalled_since = self.position.time
                 self._failed(error)
             except (msgspec.MsgspecError, ValueError) as error:
                 self._health.report(self._kind.key, f"The API server's answer cannot be read: {error}")
             # Even a watch that ends well is paced if it ends at once.
             failures = failures + 1 if time.monotonic() - started < min(self._seconds / 2, 5) else 0
             stop.wait(max(least, random.uniform(0.5, 1) * min(_LONGEST_PAUSE, 0.1 * (2 ** min(failures, 10) - 1))))
+
+    def confirm(self, now: int) -> None:
+        """Another thread has found the server answering, so an open watch that is quiet has missed nothing."""
+        listening_since, position = self._listening_since, self.position
+        if position:
+            is_quiet = listening_since and listening_since < now - _BACKLOG_SECONDS and self._stalled_since is None
+            self._tell(Seen(self._source, self._kind, None, position.version, now if is_quiet else position.time))
 
     def _follow(self, path: str, stop: Event) -> None:
         # A watch from a version that is yet to come would wait for it, and miss all until then.
@@ -131,20 +144,23 @@ class Watch:
         self._health.report(self._kind.key, problem)
 
     def _list(self, path: str) -> WatchPosition:
-        kind, uids, version = self._kind, set[str](), 0
+        kind, uids, version, last_write = self._kind, set[str](), 0, 0
         for listed_at, api_version, items in pages(self._client, path, kind.selector):
             version, now = version or listed_at, int(time.time())
             for item in items:
-                uids.add(_head(item)[0])
+                uid, written = _head(item)
+                uids.add(uid)
+                last_write = max(last_write, written)
                 try:  # A list of a built-in kind leaves the kind out of its items.
                     decoded = replace(decode_object(item), kind=kind.kind, api_version=api_version)
                 except msgspec.MsgspecError as error:
                     self._tell(Seen(self._source, kind, None, None, now, str(error)))
                 else:
                     self._tell(Seen(self._source, kind, Sighting(0, self._source, decoded, listed=True), None, now))
-        self.position, self._is_in_touch = WatchPosition(version, int(time.time())), True
-        self._tell(Listed(self._source, kind, self.position, uids))
-        return self.position
+        position = WatchPosition(version, int(time.time()))
+        self._tell(Listed(self._source, kind, position, uids, last_write, self._stalled_since))
+        self.position, self._is_in_touch, self._stalled_since = position, True, None
+        return position
 
     def _watch(self, path: str, start: WatchPosition, stop: Event) -> None:
         seconds = random.randint(self._seconds * 3 // 4 or 1, self._seconds)
@@ -154,12 +170,25 @@ class Watch:
             caught_up = 0 if self._is_in_touch else time.time() + _BACKLOG_SECONDS
             if not self._is_stalled:  # A stalled server still opens watches.
                 self._health.report(self._kind.key, None)
-            for line in lines:
+            for line in self._listening_to(lines):
                 self._read(msgspec.json.decode(line, type=_Line), caught_up, start.time)
                 if stop.is_set():
                     return
+        if self.position and time.time() >= caught_up:
+            self.position, self._stalled_since = self.position._replace(time=int(time.time())), None
         self._is_in_touch = True
         self._health.report(self._kind.key, None)
+
+    def _listening_to(self, lines: Iterator[bytes]) -> Iterator[bytes]:
+        while True:
+            self._listening_since = time.time()
+            try:
+                line = next(lines, None)
+            finally:
+                self._listening_since = None
+            if line is None:
+                return
+            yield line
 
     def _read(self, line: _Line, caught_up: float, not_before: int) -> None:
         if line.type == "ERROR":
@@ -176,8 +205,9 @@ class Watch:
                 )
             except msgspec.MsgspecError as error:
                 problem = str(error)
-        self._tell(Seen(self._source, self._kind, sighting, version, now, problem))
-        self.position = WatchPosition(version, now)
+        known_until = now if now >= caught_up else not_before
+        self._tell(Seen(self._source, self._kind, sighting, version, known_until, problem))
+        self.position, self._stalled_since = WatchPosition(version, known_until), None
         self._health.report(self._kind.key, None)
 
 
