@@ -8,6 +8,7 @@ tables.
 import time
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import Any, LiteralString, NamedTuple, TypeVar
 
 import psycopg
@@ -28,9 +29,10 @@ _CONNECTION_DEFAULTS = {
     "tcp_user_timeout": 30_000,
     "application_name": "queuewhy",
 }
+_SILENCE = "30s"
 _SESSION_SETTINGS = {
     # A frozen or unplugged watcher has to lose its lock, for the standby to take over.
-    "idle_session_timeout": "30s",
+    "idle_session_timeout": _SILENCE,
     "idle_in_transaction_session_timeout": "2min",
     # Whoever has waited for a lock must see what its holder committed.
     "default_transaction_isolation": "read committed",
@@ -117,6 +119,8 @@ class SharedLog:
             if has_lock:
                 migrate(connection)
                 self._led_clusters.add(cluster)
+            else:
+                _end_silent_leader(connection, cluster)
             return has_lock
 
         try:
@@ -253,6 +257,16 @@ def _explained(error: psycopg.Error, is_disconnected: bool) -> QueuewhyError:
     return (Outage if may_pass else QueuewhyError)(f"The shared log cannot be used: {reason}")
 
 
+def _end_silent_leader(connection: Connection, cluster: str) -> None:
+    """PostgreSQL ends a leader that falls silent between transactions. Within a COPY it would wait for ever."""
+    query = f"""
+        SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+        WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = {_LOCK_KEY}
+            AND datname = current_database() AND usename = current_user
+            AND wait_event = 'ClientRead' AND state_change < now() - %s::interval"""
+    connection.execute(query, [cluster, _SILENCE])
+
+
 def _read_entry(columns: Sequence[Any]) -> Entry:
     *event_columns, previous, event_hash = columns
     return Entry(StoredEvent._make(event_columns), previous, event_hash)
@@ -282,12 +296,14 @@ def _lock_chain(connection: Connection, continuation: Continuation) -> bool:
 def _append(connection: Connection, continuation: Continuation) -> None:
     query = "SELECT sequence, prunings FROM queuewhy_clusters WHERE cluster = %s"
     ((sequence, checkpoint_count),) = connection.execute(query, [continuation.cluster]).fetchall()
-    with connection.cursor().copy(f"COPY queuewhy_events (sequence, {_ENTRY_COLUMNS}) FROM STDIN") as copy:
-        for entry in continuation.entries():
-            sequence += 1
-            if entry.checkpoint:
-                checkpoint_count += 1
-            copy.write_row((sequence, *entry.event, entry.previous, entry.hash))
+    entries = continuation.entries()
+    while page := list(islice(entries, _PAGE_SIZE)):  # One long COPY would look like silence.
+        with connection.cursor().copy(f"COPY queuewhy_events (sequence, {_ENTRY_COLUMNS}) FROM STDIN") as copy:
+            for entry in page:
+                sequence += 1
+                if entry.checkpoint:
+                    checkpoint_count += 1
+                copy.write_row((sequence, *entry.event, entry.previous, entry.hash))
     update = "UPDATE queuewhy_clusters SET sequence = %s, prunings = %s WHERE cluster = %s"
     connection.execute(update, [sequence, checkpoint_count, continuation.cluster])
 

@@ -1,6 +1,6 @@
 """Keeps a local database in step with the shared log. The local one is a copy, and can be thrown away."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -98,7 +98,9 @@ class Replica:
                     self._copy_tail(cluster)
                 else:
                     lost_tails.append(cluster)
-            self._copy_positions(lambda cluster: cluster not in lost_tails)
+            saved = self.shared.positions()
+            for cluster in {row.cluster for row in saved}.union(heads).difference(lost_tails):
+                self._copy_positions(cluster, saved)
         return lost_tails, events_were_removed
 
     def _agrees(self, head: Entry) -> bool:
@@ -125,8 +127,7 @@ class Replica:
         with self.shared.snapshot():
             tail = LostTail(self._db, self.shared, cluster)
             self._copy_afresh(cluster)
-            self._db.conn.execute("DELETE FROM watch_positions WHERE cluster = ?", [cluster])
-            self._copy_positions(lambda name: name == cluster)
+            self._copy_positions(cluster, self.shared.positions())
         position = self._log.position()
         self._log.append(tail.gaps())
         self.push(position)
@@ -147,10 +148,12 @@ class Replica:
 
         return [SavedPosition(cluster, kind, position) for kind, position in self._log.positions(cluster).items()]
 
-    def _copy_positions(self, is_wanted: Callable[[str], bool]) -> None:
-        for cluster, kind, position in self.shared.positions():
-            if is_wanted(cluster):
-                self._log.save_positions(cluster, {kind: position})
+    def _copy_positions(self, cluster: str, saved: list["SavedPosition"]) -> None:
+        """They replace the local ones, even if that takes those back."""
+        positions = {row.kind: row.position for row in saved if row.cluster == cluster}
+        if positions != self._log.positions(cluster):
+            self._db.conn.execute("DELETE FROM watch_positions WHERE cluster = ?", [cluster])
+            self._log.save_positions(cluster, positions)
 
     def _local_entries(self, cluster: str, after: int) -> Iterator[Entry]:
         return (entry for _, entry in self._log.entries(cluster, after))

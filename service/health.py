@@ -12,8 +12,21 @@ class Health:
         self._problems: dict[str, str] = {}
         self._optional: set[str] = set()
         self._threads: list[Thread] = []
+        self._sections: list[Health] = []
+        self._is_closed = False
+
+    def section(self) -> "Health":
+        """For parts that end before the service does. What they report counts here until it is closed."""
+        section = Health()
+        self._sections = [*self._open_sections, section]
+        return section
+
+    def close(self) -> None:
+        self._is_closed = True
 
     def report(self, part: str, problem: str | None) -> None:
+        if self._is_closed:
+            return
         if problem is None:
             if self._problems.pop(part, STARTING) != STARTING:
                 _log.info("%s: working again", part)
@@ -34,13 +47,29 @@ class Health:
     @property
     def dead(self) -> dict[str, str]:
         """Only a restart mends these."""
-        return {thread.name: "It has stopped." for thread in self._threads if not thread.is_alive()}
+        threads = (thread for health in self._with_sections for thread in health._threads)
+        return {thread.name: "It has stopped." for thread in threads if not thread.is_alive()}
 
     @property
     def problems(self) -> dict[str, str]:
-        reported = self._problems.copy()  # Other threads change it.
-        return {part: problem for part, problem in reported.items() if part not in self._optional} | self.dead
+        return self._reported(of_optional_parts=False) | self.dead
 
     @property
     def lacks(self) -> dict[str, str]:
-        return {part: problem for part, problem in self._problems.copy().items() if part in self._optional}
+        return self._reported(of_optional_parts=True)
+
+    def _reported(self, of_optional_parts: bool) -> dict[str, str]:
+        return {
+            part: problem
+            for health in self._with_sections
+            for part, problem in health._problems.copy().items()  # Other threads change it.
+            if (part in health._optional) == of_optional_parts
+        }
+
+    @property
+    def _open_sections(self) -> list["Health"]:
+        return [section for section in self._sections if not section._is_closed]
+
+    @property
+    def _with_sections(self) -> list["Health"]:
+        return [self, *self._open_sections]
