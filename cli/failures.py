@@ -4,6 +4,7 @@ import sqlite3
 
 import click
 
+from ..events.disk import storage_problem
 from ..events.errors import QueuewhyError
 from .output import printable
 
@@ -17,8 +18,9 @@ class ErrorReportingCommand(click.Command):
         except BrokenPipeError:
             raise  # click ends quietly on it.
         except (QueuewhyError, OSError) as error:
-            raise click.ClickException(printable(error)) from None
+            raise click.ClickException(printable(storage_problem(error) or error)) from None
         except sqlite3.Error as error:
-            raise click.ClickException(printable(f"The database cannot be used: {error}.")) from None
+            problem = storage_problem(error) or f"The database cannot be used: {error}."
+            raise click.ClickException(printable(problem)) from None
         except UnicodeEncodeError as error:
             raise click.ClickException(f"Some text cannot be written in {error.encoding}.") from None

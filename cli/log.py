@@ -70,7 +70,11 @@ def rebuild(db: Path, output: str) -> None:
 @options.database
 @options.output()
 def backup(file: Path | None, out: Path | None, db: Path, output: str) -> None:
-    """Copy the database to FILE, which must be new. This is safe while it is being written."""
+    """Copy the database to FILE, which must be new. This is safe while it is being written.
+
+    The database and the copy are both searched for damage.
+    """
+    from ..events.damage import CheckedFile
     from ..events.saving import back_up
     from ..projector.opening import open_log
 
@@ -78,6 +82,7 @@ def backup(file: Path | None, out: Path | None, db: Path, output: str) -> None:
     if file is None or file.name == "-":
         raise click.UsageError("Name the FILE to write.")
     with closing(open_log(db, options.shared_log())) as database:
+        CheckedFile(db).search()
         back_up(database, file)
     show_result(output, f"Wrote {file}. Use it like any database, with --db.", file=str(file))
 
@@ -88,25 +93,27 @@ def backup(file: Path | None, out: Path | None, db: Path, output: str) -> None:
 def export(file: Path | None, out: Path | None, db: Path, cluster: str | None) -> None:
     """Write the log as CloudEvents JSON lines, to a new FILE or to standard output.
 
-    A FILE that ends in .gz, .xz or .bz2 is compressed.
+    A FILE that ends in .gz, .xz or .bz2 is compressed. The chain is checked first, and a FILE is read back.
     """
+    from ..events import saving
     from ..events.cloudevents import as_line
+    from ..events.damage import check_tables
     from ..events.entry_store import EntryStore
     from ..events.errors import NotFound
-    from ..events.saving import save_entries, whole_file
     from ..projector.opening import open_log
 
     file = file or out
     with closing(open_log(db, options.shared_log())) as database:
+        check_tables(db, ["events", "holes"])  # Damage in the read models does no harm to an export.
+        database.conn.execute("BEGIN")
         store = EntryStore(database)
         if cluster is not None and store.last_entry(cluster) is None:
             raise NotFound(f"No cluster named {cluster!r} was recorded.")
-        entries = (entry for _, entry in store.entries(cluster))
         if file is None or file.name == "-":
-            sys.stdout.buffer.writelines(map(as_line, entries))
+            saving.intact_heads(store, cluster)
+            sys.stdout.buffer.writelines(as_line(entry) for _, entry in store.entries(cluster))
             return
-        with whole_file(file) as partial_file:
-            save_entries(entries, partial_file)
+        saving.export(store, cluster, file)
     tell(f"Wrote {file}.")
 
 

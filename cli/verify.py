@@ -46,7 +46,7 @@ def verify(heads: tuple[str, ...], archives: tuple[str, ...], db: Path, cluster:
 
 
 def _check_log(db: Path, cluster: str | None, heads: tuple[str, ...]) -> "ChainCheck":
-    from ..events.database import check_file
+    from ..events.damage import CheckedFile
     from ..events.entry_store import EntryStore
     from ..events.errors import NotFound
     from ..events.replica import shared_log
@@ -57,7 +57,7 @@ def _check_log(db: Path, cluster: str | None, heads: tuple[str, ...]) -> "ChainC
             check = shared.verify(heads, cluster)
     else:
         with closing(open_log(db)) as database:
-            check_file(database, db)
+            CheckedFile(db).search()
             check = EntryStore(database).verify(heads, cluster)
     if cluster is not None and check.ok and not check.events:
         raise NotFound(f"No cluster named {cluster!r} was recorded.")

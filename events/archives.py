@@ -15,7 +15,7 @@ from .event import Stream, to_stored
 from .facts.recording import Pruned
 from .log import EventLog
 from .removal import PlannedCheckpoint, checkpoint_event
-from .saving import save_entries, whole_file
+from .saving import read_back, save_entries, whole_file
 
 
 def write_archive(log: EventLog, last_positions: Mapping[str, int], path: Path) -> dict[str, str]:
@@ -23,7 +23,7 @@ def write_archive(log: EventLog, last_positions: Mapping[str, int], path: Path) 
     entries = (entry for cluster, end in last_positions.items() for entry in _entries_until(log, cluster, end))
     with whole_file(path, may_replace=True) as part:
         save_entries(entries, part)
-        written = _read_back(part)
+        written = read_back(part)
         if not written.ok:
             raise QueuewhyError(f"{path} did not read back as it was written, so nothing was pruned.")
         # An attempt that was cut off may have left the very same archive.
@@ -74,13 +74,8 @@ def _entries_until(log: EventLog, cluster: str, last_position: int) -> Iterator[
         yield closing_entry
 
 
-def _read_back(path: Path) -> ChainCheck:
-    with path.open("rb") as file:
-        return ChainCheck().over(read_entries(file, str(path)))
-
-
 def _has_heads(path: Path, heads: dict[str, str]) -> bool:
     try:
-        return _read_back(path).heads == heads
+        return read_back(path).heads == heads
     except QueuewhyError:
         return False

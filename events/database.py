@@ -3,74 +3,113 @@
 import os
 import sqlite3
 from collections.abc import Generator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from sqlite_utils import Database
 
+from .damage import CheckedFile, connect_for_reading
+from .disk import Unusable, naming_a_full_disk
 from .errors import QueuewhyError
 from .migrations import FORMAT_VERSION
 from .migrations.sqlite import APPLICATION_ID, migrations
 
-_CHECKED_BYTES = 32 * 1024**2  # A larger file takes too long to check before every write.
-
-
-class Unusable(QueuewhyError):
-    """The file is missing, damaged, or not ours."""
+LEAST_SQLITE = 3, 37  # It brought STRICT tables.
+_WAL_BYTES = 4 * 1024**2  # Past this, the write-ahead log is moved into the file.
 
 
 class Busy(QueuewhyError):
     """Another process is writing."""
 
 
+class _WritingConnection(sqlite3.Connection):
+    """It moves the write-ahead log into the file itself, so that it can tell its own changes from any other."""
+
+    def __init__(self, path: Path, **settings: Any) -> None:
+        self._file, self._wal = CheckedFile(path), Path(f"{path.resolve()}-wal")
+        super().__init__(path, **settings)
+        with self._file.changing():
+            self.execute("PRAGMA journal_mode = WAL")
+        self.execute("PRAGMA wal_autocheckpoint = 0")
+        self.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        self.execute("PRAGMA cache_size = -131072")  # KiB
+        self.execute("PRAGMA temp_store = MEMORY")
+
+    def commit(self) -> None:
+        self._file.require_intact()
+        super().commit()
+        if self._wal.exists() and self._wal.stat().st_size > _WAL_BYTES:
+            # The commit stands even if this finds no room, and the next one tries again.
+            with self._file.changing(), suppress(sqlite3.OperationalError):
+                self.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def close(self) -> None:
+        with self._file.changing():
+            super().close()
+
+
 def open_in_memory() -> Database:
+    _check_sqlite()
     db = Database(memory=True, execute_plugins=False)
     migrations.apply(db)
     return db
 
 
 def open_for_reading(path: Path) -> Database:
-    """Opens a file as it is, which may be in an older format."""
+    """Opens a file as it is, which may be in an older format. A damaged one is refused."""
+    db = open_unchecked(path)
+    try:
+        CheckedFile(path).require_intact()
+    except Exception:
+        db.close()
+        raise
+    return db
+
+
+def open_unchecked(path: Path) -> Database:
+    """For a caller that looks for damage itself."""
+    _check_sqlite()
     if not path.is_file():
         raise Unusable(
             f"There is no database at {path}. Make one with `queuewhy ingest FILE`, "
             "or name yours with --db or QUEUEWHY_DB."
         )
-    path = path.resolve()
-    # A reader makes files beside the database. Where it may not, and no writer has left any, the file cannot change.
-    is_immutable = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
-    mode = "immutable=1" if is_immutable else "mode=ro"
-    db = Database(sqlite3.connect(f"{path.as_uri()}?{mode}", uri=True), execute_plugins=False)
-    _check_format(db, path)
+    try:
+        with naming_a_full_disk(path):
+            db = Database(connect_for_reading(path), execute_plugins=False)
+            _check_format(db, path)
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes.
+        raise Unusable(f"{path} cannot be opened as a queuewhy database: {error}.") from None
     return db
 
 
 @contextmanager
 def open_for_writing(path: Path) -> Generator[Database]:
     """Makes the file if there is none, shuts out other writers, and migrates it to the present format."""
-    found_format = 0
-    if path.exists():
+    _check_sqlite()
+    with naming_a_full_disk(path):
+        if not path.exists():
+            path.touch(mode=0o600)  # It holds every tenant's history.
         with closing(open_for_reading(path)) as db:  # Refuses a stranger's file before anything is written beside it.
             found_format = format_of(db)
-            if path.stat().st_size <= _CHECKED_BYTES:
-                check_file(db, path)
         if not is_writable(path):
             raise Unusable(f"{path} or its folder is read-only. To change it, copy it to where it can be written.")
-    else:
-        path.touch(mode=0o600)  # It holds every tenant's history.
-    with _only_writer(path, found_format), closing(Database(path, execute_plugins=False)) as db:
-        db.enable_wal()
-        db.conn.execute("PRAGMA cache_size = -131072")  # KiB
-        db.conn.execute("PRAGMA temp_store = MEMORY")
-        migrations.apply(db)
-        yield db
+        with _only_writer(path, found_format), closing(sqlite3.connect(path, factory=_WritingConnection)) as connection:
+            db = Database(connection, execute_plugins=False)
+            migrations.apply(db)
+            yield db
 
 
 @contextmanager
 def transaction(db: Database) -> Generator[None]:
     db.conn.execute("BEGIN IMMEDIATE")
-    with db.conn:
+    try:
         yield
+        db.conn.commit()
+    except BaseException:
+        db.conn.rollback()
+        raise
 
 
 def commit_and_continue(db: Database) -> None:
@@ -90,15 +129,10 @@ def is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
 
 
-def check_file(db: Database, path: Path) -> None:
-    """Refuses a file whose pages are damaged."""
-    try:
-        (verdict,) = db.conn.execute("PRAGMA quick_check(1)").fetchone()
-    except sqlite3.DatabaseError as error:
-        verdict = str(error)
-    if verdict != "ok":
-        damage = verdict.splitlines()[-1]
-        raise Unusable(f"{path} is damaged ({damage}). It was left as it is: restore a backup.")
+def _check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < LEAST_SQLITE:
+        least = ".".join(map(str, LEAST_SQLITE))
+        raise Unusable(f"queuewhy needs SQLite {least} or later, and this Python has SQLite {sqlite3.sqlite_version}.")
 
 
 def _check_format(db: Database, path: Path) -> None:
@@ -106,10 +140,7 @@ def _check_format(db: Database, path: Path) -> None:
         SELECT application_id, user_version,
             EXISTS (SELECT 1 FROM sqlite_schema WHERE tbl_name != '_sqlite_migrations')
         FROM pragma_application_id, pragma_user_version"""
-    try:
-        application_id, version, has_tables = db.conn.execute(query).fetchone()
-    except sqlite3.DatabaseError as error:
-        raise Unusable(f"{path} cannot be opened as a queuewhy database: {error}.") from None
+    application_id, version, has_tables = db.conn.execute(query).fetchone()
     if application_id != APPLICATION_ID and has_tables:
         raise Unusable(f"{path} is another program's database. It was left as it is.")
     if version > FORMAT_VERSION:
@@ -122,7 +153,9 @@ def _only_writer(path: Path, found_format: int) -> Generator[None]:
     with closing(sqlite3.connect(f"{path.resolve()}.lock", timeout=2)) as lock:
         try:
             lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError:
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+                raise
             raise _busy(path, found_format) from None
         yield
 

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 
 from sqlite_utils import Database
 
-from ..events.database import Busy, format_of, is_writable, open_for_reading
+from ..events.database import Busy, format_of, is_writable, open_for_reading, open_unchecked
 from ..events.migrations import FORMAT_VERSION
 from ..events.replica import copied_from, shared_log
-from ..events.saving import back_up
+from ..events.saving import copy_database
 from .schema import projected_position
 from .writing import open_writing
 
@@ -33,7 +33,7 @@ def ready_database(path: Path, log: str | None = None) -> Generator[Path]:
         with TemporaryDirectory(prefix="queuewhy-") as folder:
             copy = Path(folder) / path.name
             with closing(open_for_reading(path)) as db:
-                back_up(db, copy)
+                copy_database(db, copy)
             bring_up_to_date(copy)
             yield copy
 
@@ -41,16 +41,16 @@ def ready_database(path: Path, log: str | None = None) -> Generator[Path]:
 def open_log(path: Path, log: str | None = None) -> Database:
     """Opens a database to read its events, which every format stores alike.
 
-    It is neither migrated nor projected. So a log with a damaged event can still be examined and saved, and so can one
-    that an older release is writing.
+    It is neither migrated, projected nor searched for damage. So the events can still be examined and saved if the rest
+    is damaged, or if an older release is writing.
     """
     if log:
         _follow_shared_log(path, log)
-    with closing(open_for_reading(path)) as db:
+    with closing(open_unchecked(path)) as db:
         has_tables = format_of(db) > 0
     if not has_tables:  # The command that made the file was killed at once.
         bring_up_to_date(path)
-    return open_for_reading(path)
+    return open_unchecked(path)
 
 
 def bring_up_to_date(path: Path, log: str | None = None) -> None:

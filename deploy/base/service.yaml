@@ -27,6 +27,7 @@ spec:
         runAsNonRoot: true
         runAsUser: 65532
         fsGroup: 65532
+        fsGroupChangePolicy: OnRootMismatch  # A file whose owner is set anew is searched for damage.
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: queuewhy

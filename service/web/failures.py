@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from ...events.database import Unusable
+from ...events.disk import Unusable
 from ...events.errors import NotFound, QueuewhyError
 from ...explain.lookup import UnknownName
 from .access import Refusal, visitor_of

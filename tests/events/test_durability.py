@@ -100,7 +100,8 @@ def test_a_full_disk(task):
     for room in (2_000, 33_000, 250_000):
         done = attempt(folder := fresh(room), *words, room=room)
         assert "Traceback" not in done.stderr
-        failures += done.returncode == 1 and done.stderr.startswith("Error: ")
+        failures += done.returncode == 1
+        assert done.returncode == 0 or "the disk is full" in done.stderr
         recovers(folder, words, whole)
     assert failures
 
