@@ -41,14 +41,18 @@ def lint(
     cluster: str | None,
     output: str,
 ) -> None:
-    """Check the recorded queues, or manifests, and show who may preempt whom."""
+    """Check the recorded queues, or manifests, and show who may preempt whom.
+
+    FILE may also be a folder, a tar or zip archive, or - for standard input.
+    """
     from ..explain import connect
     from ..explain.files import lint_from
     from ..projector.ingestion import read_scheduler
-    from .inputs import streams
+    from .inputs import files_and_folders
 
     if files:
-        answer = lint_from(streams(files), read_scheduler(scheduler_config, scheduler_version, feature_gates))
+        given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
+        answer = lint_from(files_and_folders(files), given)
     else:
         with connect(db, log=options.shared_log(), cluster=cluster) as records:
             answer = records.administrator().lint(

@@ -9,16 +9,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..events.errors import QueuewhyError
-from ..projector.ingestion import open_input
+from ..projector.ingestion import Input, open_input
 from .output import printable
 
 
 def check_readable(names: Iterable[str]) -> None:
     """So that a mistyped name stops a command before anything is written."""
     for name in names:
-        if name != "-" and not Path(name).is_fifo():
+        if name != "-" and not (Path(name).is_fifo() or Path(name).is_dir()):
             with open_input(name):
                 pass
+
+
+def files_and_folders(names: Iterable[str], recording: bool = False) -> Iterator[Input]:
+    for name in names:
+        yield from [(name, Path(name))] if name != "-" and os.path.isdir(name) else streams([name], recording)
 
 
 def streams(names: Iterable[str], recording: bool = False) -> Iterator[tuple[str, BinaryIO]]:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..events.text import plain
+
 if TYPE_CHECKING:
     from ..explain.answers.base import Answer
 
@@ -17,11 +19,7 @@ CHECK_FAILED = 3
 
 def printable(message: object) -> str:
     """A message may quote its input, which must not steer the terminal."""
-    return "".join(char if char.isprintable() or char == "\n" else _escaped(char) for char in str(message))
-
-
-def _escaped(char: str) -> str:
-    return ascii(char)[1:-1]  # without the quotes
+    return "\n".join(map(plain, str(message).split("\n")))
 
 
 def tell(message: str) -> None:

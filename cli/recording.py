@@ -31,18 +31,20 @@ def ingest(
 ) -> None:
     """Record kubectl dumps, watches and audit logs.
 
-    FILE is JSON or YAML, plain or gzipped, or - for standard input. Nothing is ever recorded twice.
+    FILE is JSON or YAML, plain or compressed. It may also be a folder, a tar or zip archive, or - for standard input.
+    Nothing is ever recorded twice.
     """
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("Name a FILE, or pipe one in.")
     from ..projector.ingestion import read_scheduler, record
     from ..projector.writing import open_writing
-    from .inputs import check_readable, streams
+    from .inputs import check_readable, files_and_folders
 
     scheduler = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     check_readable(files)
     with open_writing(db, options.shared_log()) as writing:
-        result = record(writing, streams(files or ["-"], recording=True), cluster, scheduler, record_labels)
+        inputs = files_and_folders(files or ["-"], recording=True)
+        result = record(writing, inputs, cluster, scheduler, record_labels)
 
     for file in result.files:
         for warning in file.warnings:

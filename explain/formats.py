@@ -5,18 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from ..events.quantity import is_bytes, to_amount, to_units
+from ..events.text import plain as plain
 from .answers.base import Amount, Hours, Workload
 
 TimeUnit = tuple[str, int]  # its name, and how many of it make an hour
 _NOUNS = {"nvidia.com/gpu": "GPU", "cpu": "CPU"}
-
-
-def plain(value: object) -> str:
-    """Escapes what is not printable, since text from a cluster must not steer a terminal or reverse its direction."""
-    text = str(value)
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else char.encode("unicode_escape").decode() for char in text)
 
 
 def duration(seconds: float) -> str:
@@ -128,7 +121,7 @@ def full_title(workload: Workload) -> str:
 
 def listing(items: Iterable[object], most: int = 6, last: str = "and") -> str:
     """Joins items as a sentence would, with `last` before the final one. What is beyond `most` is only counted."""
-    words = [str(item) for item in items]
+    words = [plain(item) for item in items]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
     leading, final = ", ".join(words[:-1]), "".join(words[-1:])

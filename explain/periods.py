@@ -24,6 +24,9 @@ _ROUND = [
     for count in counts
 ]
 _LENGTH = re.compile(r"(?:\d{1,9}[smhdw])+")
+# As answers print a time, or Go does, where the name only repeats the offset.
+_ZONE_NAME = re.compile(r"(?<=\d) ?(?:UTC|GMT)$|(?<= [+-]\d{4}) [A-Z]{3,5}$")
+_DAY_LAST = re.compile(r"(.+) ON (\S+)")  # as in 17:11:39 UTC on 2026-12-25
 
 
 def round_length(seconds: float) -> int:
@@ -35,22 +38,29 @@ def round_length(seconds: float) -> int:
 def read_length(length: Length) -> int:
     if isinstance(length, timedelta):
         return max(0, int(length.total_seconds()))
-    if not _LENGTH.fullmatch(length):
+    text = _as_length(length)
+    if not _LENGTH.fullmatch(text):
         raise QueuewhyError(f"{length[:40]!r} is not a length of time. Write it like 90s, 30m, 1h30m or 7d.")
-    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\D)", length))
+    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\D)", text))
+
+
+def _as_length(text: str) -> str:
+    """Answers write 1h 30m. A capital M by itself could be months, and is left to be refused."""
+    text = re.sub(r"(?<=\D) ", "", text.strip())
+    return text if re.fullmatch(r"\d+M", text) else text.lower()
 
 
 def read_time(when: When) -> int:
     """A length counts back from now. Days, and times with no zone, are in UTC."""
-    text = when if isinstance(when, str) else when.isoformat()
+    text = when.strip() if isinstance(when, str) else when.isoformat()
     now = int(time.time())
     midnight = now - now % _UNITS["d"]
     if named := {"now": now, "today": midnight, "yesterday": midnight - _UNITS["d"]}.get(text.lower()):
         return named
-    if _LENGTH.fullmatch(text):
+    if _LENGTH.fullmatch(_as_length(text)):
         return max(0, now - read_length(text))
     try:
-        return parse_time(text.upper())
+        return parse_time(_ZONE_NAME.sub("", _DAY_LAST.sub(r"\2 \1", text[:100].upper())))
     except ValueError:
         advice = "Write it like 7d, yesterday, 2026-03-01 or 2026-03-01T14:00:00Z."
         raise QueuewhyError(f"{text[:40]!r} is not a time. {advice}") from None

@@ -4,8 +4,9 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to
 
 DEFAULT_CLUSTER = "default"
 StrPath = str | os.PathLike[str]
+Input = tuple[str, BinaryIO | Path]  # an open file or a folder, after its name
 
 
 @dataclass
@@ -42,15 +44,16 @@ def ingest(
     feature_gates: str | None = None,
     record_labels: Sequence[str] = (),
 ) -> Ingested:
-    """Adds the files to the database at `db`, which is made if need be. What is readable is always kept.
+    """Adds the files, folders and archives to the database at `db`, which is made if need be.
 
+    What is readable is always kept.
     With the address of a shared `log`, they go there, and the database is its local copy.
     `feature_gates` is what the scheduler's `--feature-gates` flag says.
     `record_labels` are the keys of the jobs' labels to record, for showback.
     """
     given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     with open_writing(Path(db), log) as writing:
-        return record(writing, _opened(files), cluster, given, record_labels)
+        return record(writing, opened(files), cluster, given, record_labels)
 
 
 def read_scheduler(config: StrPath | None, version: str | None, gates: str | None = None) -> "GivenScheduler | None":
@@ -66,21 +69,30 @@ def read_scheduler(config: StrPath | None, version: str | None, gates: str | Non
 
 def record(
     writing: Writing,
-    streams: Iterable[tuple[str, BinaryIO]],
+    streams: Iterable[Input],
     cluster: str = DEFAULT_CLUSTER,
     given: "GivenScheduler | None" = None,
     label_keys: Sequence[str] = (),
 ) -> Ingested:
-    from ..events.sources.files import record_file, warn_if_no_scheduler
+    from ..events.sources.bundles import files_in
+    from ..events.sources.files import record_file, record_items, warn_if_no_scheduler
+    from ..events.sources.gathering import record_bundle
     from ..events.sources.given import record_unclaimed
+    from ..events.sources.routing import Router
 
     log, result = EventLog(writing.db), Ingested()
     writing.take_lead(cluster)
     writing.follow()  # Readers find read models from now on.
     start = log.position()
-    for name, stream in streams:
+    for name, source in streams:
+        files = files_in(name, source, leaving_out=_own_files(writing))
         with writing.changes():
-            result.files.append(record_file(log, stream, name, cluster, given, writing.commit, label_keys))
+            if files is not None:
+                record_part = partial(record_items, log, cluster, given, writing.commit)
+                result.files += record_bundle(name, files, cluster, Router(label_keys), record_part)
+            else:
+                stream = cast(BinaryIO, source)
+                result.files.append(record_file(log, stream, name, cluster, given, writing.commit, label_keys))
     if given:
         with writing.changes():
             record_unclaimed(log, given, result.files)
@@ -99,7 +111,16 @@ def open_input(path: StrPath) -> Generator[BinaryIO]:
         yield stream
 
 
-def _opened(paths: Iterable[StrPath]) -> Iterable[tuple[str, BinaryIO]]:
+def opened(paths: Iterable[StrPath]) -> Iterable[Input]:
     for path in paths:
-        with open_input(path) as stream:
-            yield os.fspath(path), stream
+        if os.path.isdir(path):
+            yield os.fspath(path), Path(path)
+        else:
+            with open_input(path) as stream:
+                yield os.fspath(path), stream
+
+
+def _own_files(writing: Writing) -> set[str]:
+    """A folder may hold the database. To open and close its files would release SQLite's locks on them."""
+    _, _, path = writing.db.conn.execute("PRAGMA database_list").fetchone()
+    return {os.path.realpath(path) + suffix for suffix in ("", "-wal", "-shm", ".lock", ".lock-journal", ".checked")}

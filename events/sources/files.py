@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from time import monotonic
 from typing import BinaryIO
 
@@ -10,16 +9,18 @@ from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
 from ..log import EventLog
 from ..schedulers import SCHEDULERS
+from ..text import plain
+from .audit_order import in_order_from_file, in_order_from_pipe
 from .cluster.removals import Removal
 from .configuration import GivenScheduler
 from .lines import ListEnd, Unreadable
 from .listings import ListContents
 from .objects import Sighting
 from .origin import choose_cluster
-from .records import WrongSort, read_records
+from .records import WrongSort
 from .routing import Router
 from .schedulers import scheduler_sources
-from .sightings import Item, Unwrapper
+from .sightings import FromFile, Item, Unwrapper
 
 _PROBLEMS_KEPT = 20
 _PROBLEMS_BESIDE_WRONG_SORT = 3
@@ -39,11 +40,26 @@ class FileReport:
     warnings: list[str] = field(default_factory=list[str])
     sources: set[str] = field(default_factory=set[str])  # the names of those that it held objects of
     is_of_right_sort: bool = False  # It held objects, or at least an empty list.
+    unread: list[str] = field(default_factory=list[str])  # those of the problems that are about one record
 
-    def refuse(self, line: int, why: str) -> None:
+    def refuse(self, file: str, line: int, why: str) -> None:
         self.unreadable += 1
         if len(self.problems) < _PROBLEMS_KEPT:
-            self.problems.append(f"{self.name}:{line}: {why}")
+            self.unread.append(plain(f"{file}:{line}: {why}"))
+            self.problems.append(self.unread[-1])
+
+    def account_for(self, unwrapper: Unwrapper) -> None:
+        """Says what was read, and is no history."""
+        if unwrapper.manifests:
+            advice = f"To check the manifests of queues, run `queuewhy lint {self.name}`"
+            self.problems.append(_wrong_sort(self.name, f"holds manifests, which have no history to record. {advice}"))
+        if unshown := unwrapper.writes_not_shown:
+            counts = ", ".join(f"{number:,} of {resource}" for resource, number in unshown.most_common())
+            self.warnings.append(
+                f"{self.name} logs some writes without the object, so what they changed is not recorded: {counts}. "
+                "That takes the audit level RequestResponse, and an object that is not too large for the log. "
+                "Where the cloud sets the level, `queuewhy serve` can record them from now on."
+            )
 
 
 def record_file(
@@ -56,18 +72,44 @@ def record_file(
     label_keys: Sequence[str] = (),
 ) -> FileReport:
     """`commit` is called now and then, between two lists or watch lines."""
-    router, report = Router(label_keys), FileReport(name, cluster)
-    unwrapper, is_pipe = Unwrapper(router), not stream.seekable()
+    unwrapper, is_pipe = Unwrapper(Router(label_keys)), not stream.seekable()
+    in_order = in_order_from_pipe if is_pipe else in_order_from_file
+    return record_items(
+        log, cluster, given, commit, name, in_order(unwrapper.read(stream), cluster), unwrapper, is_pipe
+    )
+
+
+def record_items(
+    log: EventLog,
+    cluster: str,
+    given: GivenScheduler | None,
+    commit: Callable[[], None],
+    name: str,
+    items: Iterator[Item],
+    unwrapper: Unwrapper,
+    is_pipe: bool = False,
+) -> FileReport:
+    """`unwrapper` is the one that reads the items."""
+    router, report = unwrapper.router, FileReport(name, cluster)
+    recording = None
     try:
-        items = chain.from_iterable(map(unwrapper.unwrap, read_records(stream)))
-        report.cluster, items = choose_cluster(log, cluster, router.sources, items)
+        origin = choose_cluster(log, cluster, router.sources, items, is_pipe)
+        report.cluster = origin.cluster
         recording = _FileRecording(log, router, report, given)
-        recording.record(items, commit, is_pipe)
+        recording.record(origin.items, commit, is_pipe)
     except WrongSort as sort:
-        report.problems.append(_wrong_sort(name, f"is {sort}, which leaves out what is needed"))
+        if recording:
+            recording.close(unwrapper.blind_to_deletions)
+        report.problems.append(f"{name} is {sort}." if sort.has_advice else _wrong_sort(name, f"is {sort}"))
         return report
+    report.has_gap |= unwrapper.has_missed_writes
     recording.close(unwrapper.blind_to_deletions)
     _report_on_the_whole(report, unwrapper, cluster)
+    if origin.is_in_doubt:
+        report.warnings.append(
+            f"{name} has no object in common with the cluster recorded as {origin.cluster!r}, and was added to it. "
+            "If it is of another cluster, start a new database, and give each cluster a name with --cluster."
+        )
     return report
 
 
@@ -94,6 +136,7 @@ class _FileRecording:
         self._listings = {name: source.listings(self._recorders[name]) for name, source in self._sources.items()}
         self._list = ListContents()
         self._is_in_list = False
+        self._file = report.name
 
     def record(self, items: Iterator[Item], commit: Callable[[], None], is_pipe: bool) -> None:
         committed_at = monotonic()
@@ -102,6 +145,8 @@ class _FileRecording:
                 self._end_list()
             elif isinstance(item, Unreadable):
                 self._refuse(item.line, item.why)
+            elif isinstance(item, FromFile):
+                self._file = item.name
             elif isinstance(item, Removal):
                 self._record_removal(item)
             elif self._record(item) and not self._is_in_list:  # Half a list would pass for an earlier dump.
@@ -147,7 +192,7 @@ class _FileRecording:
         self._report.objects += 1
 
     def _refuse(self, line: int, why: str) -> None:
-        self._report.refuse(line, why)
+        self._report.refuse(self._file, line, why)
         self._list.is_whole = False
         # A watch whose last line is cut has merely ended a line earlier. It has a gap only if more follows.
         if self._is_in_list or self._report.unreadable > 1:
@@ -168,14 +213,15 @@ class _FileRecording:
 
 def _report_on_the_whole(report: FileReport, unwrapper: Unwrapper, named_cluster: str) -> None:
     report.is_of_right_sort = bool(report.objects or unwrapper.empty_lists)
-    if not report.is_of_right_sort:
-        kinds = ", ".join(kind for kind, _ in unwrapper.foreign_kinds.most_common(3))
+    if not (report.is_of_right_sort or unwrapper.manifests):
+        kinds = ", ".join(plain(kind) for kind, _ in unwrapper.foreign_kinds.most_common(3))
         holds = f"holds only {kinds}" if kinds else "holds no object of a scheduler"
         report.problems[_PROBLEMS_BESIDE_WRONG_SORT:] = [_wrong_sort(report.name, holds)]
         report.is_empty = not kinds and not report.unreadable
+    report.account_for(unwrapper)
     if report.cluster != named_cluster:
         report.warnings.append(
-            f"{report.name} is not from the cluster recorded as {named_cluster!r}, so it is kept apart as "
+            f"{report.name} does not match the cluster recorded as {named_cluster!r}, so it is kept apart as "
             f"{report.cluster!r}. Give each cluster a name with --cluster."
         )
     if unwrapper.blind_to_deletions:

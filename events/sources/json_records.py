@@ -1,96 +1,219 @@
-"""Reads one JSON document. A list is streamed, so that only one item is in memory at a time."""
+"""Cuts JSON into records by its brackets, however it is laid out. A list is streamed, one item at a time.
 
+No parser does this: one would wait on a pipe for more than the document, or give up at the first damaged item.
+"""
+
+import re
 from collections.abc import Iterator
-from typing import Any
 
-import ijson  # pyright: ignore[reportMissingTypeStubs]
 import msgspec
 
 from .limits import MAX_DEPTH, MAX_RECORD, TOO_DEEP, TOO_LARGE, is_too_deep
 from .lines import Lines, ListEnd, Piece, Record, Unreadable
 
-_ijson: Any = ijson
-_CHUNK_SIZE = 16 * 1024
-# Where ijson finds the items: in a bare array, and in a Kubernetes list.
-_IN_ARRAY, _IN_LIST = "item", "items.item"
+DAMAGED = "the JSON is cut short or damaged"
+# The next bracket outside a string, or a quote that is never closed, or else the end.
+_NEXT_MARK = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\\n]++|\\.)*+")*+([\[\]{}"]|\Z)')
+# The keys of the lists that may be of any length: Kubernetes' own, and those of the clouds' log exports.
+_LIST_KEY = re.compile(r'"(?:items|entries|events|records|results)"\s*:\s*\[\Z')
+_CLOSED_BY = {"{": "}", "[": "]"}
 
 
-def json_document(first_line: str, lines: Lines) -> Iterator[Piece]:
-    is_one_line = first_line[0] == "{" and first_line.endswith(("}\n", "}"))
-    if is_one_line and len(first_line) <= MAX_RECORD:
-        yield _record(lines.number, first_line)
-    else:
-        text = _text_of_document(first_line, lines)
-        items_path = _IN_ARRAY if first_line.lstrip()[0] == "[" else _IN_LIST
-        yield from _parse_in_chunks(text, lines, items_path)
-        for _ in text:  # Skips what is left of a document that could not be read.
-            pass
+class _Damage(Exception):
+    """The rest of the document cannot be told apart. The text says why."""
 
 
-def _record(line: int, text: str, in_list: bool = False) -> Record | Unreadable:
-    return Unreadable(line, TOO_DEEP) if is_too_deep(text) else Record(line, text, in_list)
-
-
-def _text_of_document(first_line: str, lines: Lines) -> Iterator[str]:
-    """Every printer indents what is inside a document, so a brace in the first column ends it."""
-    yield first_line
-    is_array = first_line.strip() == "["
-    closing_brackets = "]" if is_array else "}]"
-    for line in lines:
-        if line[0] == "{" and not lines.continued and not is_array:
-            lines.put_back(line)  # The next document begins, so this one was cut short.
-            return
-        yield line
-        if line[0] in closing_brackets and not lines.continued:
-            return
-
-
-def _parse_in_chunks(text: Iterator[str], lines: Lines, items_path: str) -> Iterator[Piece]:
-    """Yields each item as soon as it is whole. A document that turns out to have no items is one record."""
-    start_line = lines.number
-    items: list[object] = _ijson.sendable_list()  # The parser appends to this.
-    parser = _ijson.items_coro(items, items_path, use_float=True, multiple_values=True)
-    chunks: list[str] = []  # the text since the last item
-    size = 0  # of those chunks
-    is_list = False
+def json_documents(first_line: str, lines: Lines) -> Iterator[Piece]:
+    """Reads on until a line ends outside any document."""
+    if first_line[0] == "{" and len(first_line) <= MAX_RECORD and _is_one_document(first_line):
+        yield Record(lines.number, first_line)
+        return
+    scanner = _Scanner(lines.number)
     try:
-        for line in text:
-            for offset in range(0, len(line), _CHUNK_SIZE):
-                chunk = line[offset : offset + _CHUNK_SIZE]
-                chunks.append(chunk)
-                size += len(chunk)
-                if size > MAX_RECORD:
-                    raise ValueError(TOO_LARGE)
-                if _opens_too_many(chunk):
-                    raise ValueError(TOO_DEEP)
-                parser.send(chunk.encode())
-                if items:
-                    yield from _take_items(items, lines.number)
-                    chunks, size = [], 0
-                    is_list = True
-        parser.close()
-    except (_ijson.JSONError, ValueError, OverflowError) as error:
-        yield from _take_items(items, lines.number)
-        why = str(error) if str(error) in (TOO_LARGE, TOO_DEEP) else "the JSON is cut short or damaged"
-        yield Unreadable(lines.number if is_list else start_line, why)
-    else:
-        if is_list:
-            yield ListEnd(lines.number)
-        elif items_path != _IN_ARRAY:
-            yield _record(start_line, "".join(chunks))
+        yield from scanner.scan(first_line, lines.number)
+        while scanner.is_open or lines.is_mid_line:
+            line = next(lines, None)
+            if line is None and not scanner.is_open:
+                return
+            if line is None or (line[0] == "{" and not lines.continued and not scanner.expects_value):
+                if line:
+                    lines.put_back(line)
+                yield from scanner.cut_short()
+                return
+            yield from scanner.scan(line, lines.number)
+    except _Damage as damage:
+        yield Unreadable(scanner.line_to_report, str(damage))
+        if lines.number > scanner.first_line:
+            _skip_document(lines)
 
 
-def _opens_too_many(chunk: str) -> bool:
-    # The parser's cost grows with the square of the depth, so the worst input must not reach it.
-    opened = chunk.count("{") + chunk.count("[")
-    closed = chunk.count("}") + chunk.count("]")
-    return opened - closed > 4 * MAX_DEPTH
+def one_line_record(line: int, text: str) -> Record | Unreadable:
+    if len(text) > MAX_RECORD:
+        return Unreadable(line, TOO_LARGE)
+    return Unreadable(line, TOO_DEEP) if is_too_deep(text) else Record(line, text)
 
 
-def _take_items(items: list[object], line: int) -> Iterator[Piece]:
-    for item in items:
-        try:
-            yield _record(line, msgspec.json.encode(item).decode(), in_list=True)
-        except RecursionError:
-            yield Unreadable(line, TOO_DEEP)
-    items.clear()
+def _is_one_document(text: str) -> bool:
+    return text.endswith(("}\n", "}")) and not is_too_deep(text) and _is_valid(text)
+
+
+def _is_valid(text: str) -> bool:
+    try:
+        msgspec.json.decode(text, type=msgspec.Raw)
+    except msgspec.DecodeError:
+        return False
+    return True
+
+
+def _skip_document(lines: Lines) -> None:
+    """After damage the brackets mean nothing. Most printers indent, so a bracket at the margin is the end."""
+    for line in lines:
+        if not lines.continued and line[0] in "{}]":
+            if line[0] == "{":
+                lines.put_back(line)
+            return
+
+
+class _Text:
+    """Text that is gathered in parts. Past the size limit it is only counted."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.size = 0
+        self._parts: list[str] = []
+
+    def add(self, part: str) -> None:
+        self.size += len(part)
+        if self.size <= MAX_RECORD:
+            self._parts.append(part)
+
+    def whole(self) -> str:
+        self._parts = ["".join(self._parts)]
+        return self._parts[0]
+
+    def tail(self) -> str:
+        """Enough to hold a key, and what follows it on lines of their own."""
+        return "".join(self._parts[-8:])[-200:]
+
+    def as_record(self, in_list: bool = False) -> Record | Unreadable:
+        return Unreadable(self.line, TOO_LARGE) if self.size > MAX_RECORD else Record(self.line, self.whole(), in_list)
+
+
+class _Scanner:
+    """Follows the brackets of the lines that it is given, and yields each document or item as soon as it is whole."""
+
+    def __init__(self, line: int) -> None:
+        self.first_line = self._line = line
+        self._brackets: list[str] = []  # those that are open
+        self._document = _Text(line)  # without the items of its list
+        self._item: _Text | None = None
+        self._list_depth: int | None = None  # that of the items, while in the list
+        self._has_items = False
+        self._between = ""  # what came since the last item or document
+        self._last_char = ""
+        self._open_string = ""  # at the end of one part of a very long line
+        self._at_margin: _Text | None = None  # from the last line that began with a brace
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._brackets)
+
+    @property
+    def expects_value(self) -> bool:
+        return self._last_char in ":[" or (self._last_char == "," and self._brackets[-1] == "[")
+
+    @property
+    def line_to_report(self) -> int:
+        return self._line if self._has_items else self._document.line
+
+    def scan(self, text: str, line: int) -> Iterator[Piece]:
+        if text[0] == "{" and line > self._line:
+            self._at_margin = _Text(line)
+        if self._at_margin:
+            self._at_margin.add(text)
+        self._line = line
+        text, self._open_string = self._open_string + text, ""
+        start, end = 0, len(text)  # of what has yet to be kept
+        brackets = self._brackets
+        for match in _NEXT_MARK.finditer(text):
+            mark = match[1]
+            if not mark:
+                break
+            if mark == '"':
+                end = match.start(1)
+                self._keep_open_string(text[end:])
+                break
+            if mark in _CLOSED_BY:
+                brackets.append(mark)
+                depth = len(brackets)
+                if depth > MAX_DEPTH:
+                    raise _Damage(TOO_DEEP)
+            else:
+                depth = len(brackets)
+                if not depth or _CLOSED_BY[brackets.pop()] != mark:
+                    raise _Damage(DAMAGED)
+            if depth <= (self._list_depth or 2):  # Nothing begins or ends deeper than that.
+                self._keep(text[start : match.start(1)], depth - (mark in _CLOSED_BY))
+                start = match.end()
+                if mark in _CLOSED_BY:
+                    self._open(mark, depth)
+                else:
+                    yield from self._close(mark, depth)
+        self._keep(text[start:end], len(brackets))
+        self._last_char = text.rstrip()[-1:] or self._last_char
+
+    def cut_short(self) -> Iterator[Piece]:
+        """A document that was cut where a value was due has taken the next one for that value."""
+        yield Unreadable(self.line_to_report, DAMAGED)
+        swallowed = self._at_margin and self._at_margin.as_record()
+        if isinstance(swallowed, Record) and _is_valid(swallowed.json):
+            yield swallowed
+
+    def _keep_open_string(self, rest: str) -> None:
+        if rest.endswith("\n") or not self.is_open:
+            raise _Damage(DAMAGED)
+        if len(rest) > MAX_RECORD:
+            raise _Damage(TOO_LARGE)
+        self._open_string = rest
+
+    def _keep(self, text: str, depth: int) -> None:
+        """`depth` counts the brackets that are open around the text."""
+        if self._item:
+            self._item.add(text)
+        elif depth and self._list_depth is None:
+            self._document.add(text)
+        else:
+            self._between += text.strip()
+            if self._between not in ("", "," if depth else ""):
+                raise _Damage(DAMAGED)
+
+    def _open(self, bracket: str, depth: int) -> None:
+        if depth == self._list_depth:
+            self._item = _Text(self._line)
+            self._item.add(bracket)
+            return
+        if depth == 1:
+            self._document, self._has_items = _Text(self._line), False
+        self._document.add(bracket)
+        if bracket == "[" and (depth == 1 or _LIST_KEY.search(self._document.tail())):
+            self._list_depth = depth + 1
+
+    def _close(self, bracket: str, depth: int) -> Iterator[Piece]:
+        self._between = ""
+        if self._item:
+            item, self._item, self._at_margin = self._item, None, None
+            item.add(bracket)
+            self._has_items = True
+            yield item.as_record(in_list=True)
+            return
+        self._list_depth = None
+        self._document.add(bracket)
+        if depth > 1:
+            return
+        self._at_margin = None
+        if self._has_items:
+            if not _is_valid(self._document.whole()):
+                yield Unreadable(self._line, DAMAGED)
+            yield ListEnd(self._line)
+        elif bracket == "}":
+            yield self._document.as_record()

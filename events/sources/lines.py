@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple, cast
 
 from xopen import xopen  # pyright: ignore[reportUnknownVariableType]
 
@@ -38,22 +38,41 @@ Piece = Record | Unreadable | ListEnd
 
 
 def is_damage(error: Exception) -> bool:
-    """Whether it means a damaged file. Each decompressor that xopen may choose has an error class of its own."""
-    return isinstance(error, OSError | EOFError) or bool(re.search("zlib|lzma|zstd", repr(type(error)), re.I))
+    """Whether it means a damaged file. Each decompressor, and each sort of archive, has error classes of its own."""
+    is_of_unpacking = re.search("zlib|zip|isal|lzma|zstd|tarfile", repr(type(error)), re.IGNORECASE)
+    return isinstance(error, OSError | EOFError) or bool(is_of_unpacking)
+
+
+class _Nameless(io.RawIOBase):
+    """xopen would go by a name, which may be that of an archive, or end in .gz after a browser unpacked the file."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
 
 
 class Lines:
-    """A file's lines, decompressed and decoded. `number` is that of the latest one.
+    """A file's lines, decompressed and decoded. `number` is that of the latest one, and `head` its first bytes.
 
     A line past the record limit comes in parts, and `continued` marks all but the first.
     """
 
     def __init__(self, stream: BinaryIO) -> None:
-        decompressed = io.BufferedReader(cast(io.RawIOBase, xopen(stream, "rb", threads=0)), _BUFFER_BYTES)
-        encoding = json.detect_encoding(decompressed.peek(4)[:4])
+        decompressed = io.BufferedReader(
+            cast(io.RawIOBase, xopen(io.BufferedReader(_Nameless(stream)), "rb", threads=0)), _BUFFER_BYTES
+        )
+        self.head = decompressed.peek(4)
+        encoding = json.detect_encoding(self.head[:4])
         self._read_line = io.TextIOWrapper(decompressed, encoding, errors="replace").readline
         self._put_back: str | None = None
-        self._mid_line = False
+        self.is_mid_line = False
         self.number = 0
         self.continued = False
 
@@ -65,8 +84,8 @@ class Lines:
             line, self._put_back = self._put_back, None
             return line
         while line := self._read_line(MAX_RECORD + 1):
-            self.continued = self._mid_line
-            self._mid_line = line[-1] != "\n"
+            self.continued = self.is_mid_line
+            self.is_mid_line = line[-1] != "\n"
             if self.continued:
                 return line
             self.number += 1

@@ -1,14 +1,17 @@
 """Reads manifests that are not applied yet. Kinds that do not bear on scheduling are passed over."""
 
 from collections.abc import Iterator
-from typing import BinaryIO
+from pathlib import Path
+from typing import BinaryIO, cast
 
 import msgspec
 
 from ..errors import QueuewhyError
 from ..facts.configuration import Configured
 from ..schedulers import SCHEDULERS
+from ..text import plain
 from . import cluster
+from .bundles import files_in, is_named_json_or_yaml
 from .configuration import find_configuration
 from .lines import Record, Unreadable
 from .objects import Object, Shape, decode_object
@@ -20,8 +23,20 @@ class _KindOnly(Shape, frozen=True):
     kind: str = ""
 
 
-def read_manifests(stream: BinaryIO, file_name: str) -> Iterator[tuple[str, Configured]]:
-    """Yields what each manifest configures, after the name of the scheduler that it bears on."""
+def read_manifests(source: BinaryIO | Path, name: str) -> Iterator[tuple[str, Configured]]:
+    """Yields what each manifest configures, after the name of the scheduler that it bears on.
+
+    Of a folder or an archive it reads the files that are named as JSON or YAML, as kubectl does.
+    """
+    if (files := files_in(name, source)) is not None:
+        for file_name, stream in files:
+            if is_named_json_or_yaml(file_name):
+                yield from _read_file(stream, file_name)
+    else:
+        yield from _read_file(cast(BinaryIO, source), name)
+
+
+def _read_file(stream: BinaryIO, file_name: str) -> Iterator[tuple[str, Configured]]:
     line = 0
     try:
         for piece in read_records(stream):
@@ -31,9 +46,9 @@ def read_manifests(stream: BinaryIO, file_name: str) -> Iterator[tuple[str, Conf
             if isinstance(piece, Record):
                 yield from _read_document(piece.json, file_name)
     except WrongSort as sort:
-        raise QueuewhyError(f"{file_name} is {sort}, not manifests.") from None
+        raise QueuewhyError(f"{file_name} is {sort}.") from None
     except (ValueError, msgspec.MsgspecError) as error:
-        raise QueuewhyError(f"{file_name}:{line}: {error}") from None
+        raise QueuewhyError(f"{file_name}:{line}: {plain(error)}") from None
 
 
 def _read_document(json: str, file_name: str) -> Iterator[tuple[str, Configured]]:

@@ -1,33 +1,53 @@
-"""Turns a file as it was saved into JSON records, whatever mix of JSON and YAML documents it holds."""
+"""Turns a file as it was saved into JSON records: any mix of JSON and YAML documents, or the rows of a log."""
 
+import csv
+import json
 import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from .json_records import json_document
+from .json_records import json_documents, one_line_record
+from .limits import MAX_RECORD
 from .lines import Lines, Piece, Unreadable, is_damage
 
 _YAML_START = re.compile(r"\s*(?:[\w.-]+:(?:\s|$)|- )")
 _SKIPPED = re.compile(r"\s*(?:$|#|---|\.\.\.|%YAML)")
+# CloudWatch begins each line with its time when it exports to S3, and `aws logs tail` adds the stream's name.
+_TIMED_LINE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d\S* (?:(?!\{)(?P<stream>\S+) )?")
+# What the consoles of CloudWatch and Log Analytics download.
+_CSV_HEADER = re.compile(r'(?=.*,)(?:[\w@" .\[\]-]*,)*"?(?:@?message|log_s|AuditId)"?(?:,|$)')
+_ARCHIVE = "an archive that is cut short, piped in or inside another archive. Save it whole, and give its name"
 _FOR_PEOPLE = {"Name:": "`kubectl describe` output", "NAME ": "kubectl's table", "NAMESPACE ": "kubectl's table"}
 
 
 class WrongSort(Exception):
     """The file is something other than Kubernetes objects. The text says what."""
 
+    def __init__(self, sort: str, has_advice: bool = False) -> None:
+        super().__init__(sort)
+        self.has_advice = has_advice
+
 
 def read_records(stream: BinaryIO) -> Iterator[Piece]:
     lines, started = None, False
     try:
-        for line in (lines := Lines(stream)):
+        lines = Lines(stream)
+        if lines.head.startswith(b"PK\3\4") or lines.head[257:262] == b"ustar":
+            raise WrongSort(_ARCHIVE, has_advice=True)
+        for line in lines:
             if lines.continued:
                 continue
             if line[0] == "{" or line.lstrip().startswith(("{", "[")):
-                yield from json_document(line.lstrip(), lines)
+                yield from json_documents(line.lstrip(), lines)
             elif _SKIPPED.match(line):
                 continue
             elif not started and (sort := next(filter(line.startswith, _FOR_PEOPLE), None)):
-                raise WrongSort(_FOR_PEOPLE[sort])
+                raise WrongSort(f"{_FOR_PEOPLE[sort]}, which leaves out what is needed")
+            elif timed := _TIMED_LINE.match(line):
+                event = {"logStream": timed["stream"], "message": line[timed.end() :]}
+                yield one_line_record(lines.number, json.dumps(event))
+            elif not started and _CSV_HEADER.match(line):
+                yield from _csv_rows(line, lines)
             elif _YAML_START.match(line):
                 from .yaml_records import yaml_document  # PyYAML is slow to import.
 
@@ -41,3 +61,14 @@ def read_records(stream: BinaryIO) -> Iterator[Piece]:
         if not is_damage(error):
             raise
         yield Unreadable(lines.number + 1 if lines else 1, f"the file cannot be read past here: {error}")
+
+
+def _csv_rows(header: str, lines: Lines) -> Iterator[Piece]:
+    csv.field_size_limit(MAX_RECORD)
+    lines.put_back(header)
+    try:
+        for row in csv.DictReader(lines, strict=True):
+            columns = {name.removesuffix(" [UTC]"): value for name, value in row.items() if name}
+            yield one_line_record(lines.number, json.dumps(columns))
+    except csv.Error as error:
+        yield Unreadable(lines.number, f"the CSV cannot be read past here: {error}")

@@ -3,13 +3,12 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from typing import BinaryIO
 
 from ...events.errors import QueuewhyError
 from ...events.facts.configuration import Configured, SchedulerConfigured
 from ...events.schedulers import descriptor_of
 from ...projector.history import History
-from ...projector.ingestion import StrPath, open_input
+from ...projector.ingestion import Input, StrPath, opened
 from ...rules.terms import Progress
 from ..answers.whatif import WhatIf
 from ..explainer import Explainer
@@ -63,11 +62,6 @@ def _proposal(specs: list[Configured], override: SchedulerConfigured | None, set
     return Proposal(objects, override, settings)
 
 
-def _opened(files: Sequence[StrPath]) -> Iterator[tuple[str, BinaryIO]]:
+def _opened(files: Sequence[StrPath]) -> Iterator[Input]:
     for file in files:
-        name = os.fspath(file)
-        if name == "-":
-            yield "standard input", sys.stdin.buffer
-        else:
-            with open_input(name) as stream:
-                yield name, stream
+        yield from [("standard input", sys.stdin.buffer)] if os.fspath(file) == "-" else opened([file])

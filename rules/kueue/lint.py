@@ -25,7 +25,10 @@ def flaws(setup: Setup, priorities: Collection[int], hint: str | None = None) ->
     for node in (*forest.cohorts.values(), *forest.queues.values()):
         listed_flavors = {flavor for flavor, _ in node.quotas}
         if missing_flavors := sorted(listed_flavors - setup.flavors.keys()):
-            yield Flaw("missing-flavor", "error", node.name, tuple(missing_flavors))
+            if setup.flavors:
+                yield Flaw("missing-flavor", "error", node.name, tuple(missing_flavors))
+            else:  # Flavors are often kept in a file of their own.
+                yield Flaw("flavors-not-given", "info", node.name, tuple(missing_flavors))
         yield from _refused_by_kueue(node)
     for queue in forest.queues.values():
         yield from _borrow_policy_under_fair_sharing(setup, queue, hint)

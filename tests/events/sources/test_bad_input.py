@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.cluster import Cluster, reclaimed
 from support.commands import COMMAND, ask, run
-from support.recordings import sample
+from support.recordings import fault_file, sample
 
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 12)
@@ -36,6 +36,10 @@ def test_a_last_line_cut_short(db):
 
 def test_a_compressed_file_cut_short(db):
     assert "cut short" in refusal(db, gzip.compress("\n".join(reclaimed().lines).encode())[:-20])
+
+
+def test_a_compressed_file_that_is_damaged_from_its_start(db):
+    assert "input:1: the file cannot be read past here" in refusal(db, fault_file("exports", "bad-start").read_bytes())
 
 
 def test_a_bad_quantity_costs_only_its_record(db):
