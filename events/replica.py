@@ -1,6 +1,7 @@
 """Keeps a local database in step with the shared log. The local one is a copy, and can be thrown away."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,12 @@ def copied_from(db: Database) -> str | None:
     return next((identity for (identity,) in db.conn.execute("SELECT id FROM shared_log")), None)
 
 
+@dataclass
+class Pulled:
+    clusters: set[str] = field(default_factory=set[str])  # those whose local events changed
+    events_were_removed: bool = False  # This calls for a rebuild.
+
+
 class Replica:
     """Pulls and pushes join the caller's local transaction. The shared log commits first.
 
@@ -49,15 +56,16 @@ class Replica:
         self._clusters_to_lead.add(cluster)
         return self.shared.lead(cluster)
 
-    def pull(self) -> bool:
-        """Makes the copy and the log agree. Returns whether events were removed, which calls for a rebuild."""
+    def pull(self) -> Pulled:
+        """Makes the copy and the log agree."""
         self._bind()
-        lost_tails, events_were_removed = self._copy()
-        for cluster in lost_tails:
+        pulled = Pulled()
+        for cluster in self._copy(pulled):
             if not self._put_back(cluster):
                 self._drop_tail(cluster)
-                events_were_removed = True
-        return events_were_removed
+                pulled.clusters.add(cluster)
+                pulled.events_were_removed = True
+        return pulled
 
     def push(self, after: int, watched_cluster: str | None = None, removal: Removal | None = None) -> None:
         """Sends what was appended after a position, where a cluster's watches stand, and what a removal took out."""
@@ -78,30 +86,30 @@ class Replica:
             if any(map(self.shared.holds, filter(None, first_entries))) or not all(map(self._put_back, clusters)):
                 raise
 
-    def _copy(self) -> tuple[list[str], bool]:
-        """Copies what the copy lacks. Gives the clusters with a lost tail, and whether events were removed."""
-        lost_tails: list[str] = []
-        events_were_removed = False
+    def _copy(self, pulled: Pulled) -> list[str]:
+        """Copies what the local database lacks, and gives the clusters of which it has a tail that the log lacks."""
         with self.shared.snapshot():
             if not self.shared.is_identified_by(copied_from(self._db)):  # The address may lead elsewhere by now.
                 raise QueuewhyError("This database is the copy of another shared log. Name a new file with --db.")
             heads = {head.entry.cluster: head for head in self.shared.heads()}
-            lost_tails += [cluster for cluster in self._log.clusters() if cluster not in heads]
+            lost_tails = [cluster for cluster in self._log.clusters() if cluster not in heads]
             for cluster, head in heads.items():
                 if self._agrees(head.entry):
                     continue
                 last_entry = self._log.last_entry(cluster)
                 if head.checkpoint_count > self._log.checkpoint_count(cluster):
                     self._copy_afresh(cluster)
-                    events_were_removed = True
+                    pulled.events_were_removed = True
                 elif last_entry is None or self.shared.holds(last_entry):
                     self._copy_tail(cluster)
                 else:
                     lost_tails.append(cluster)
+                    continue
+                pulled.clusters.add(cluster)
             saved = self.shared.positions()
             for cluster in {row.cluster for row in saved}.union(heads).difference(lost_tails):
                 self._copy_positions(cluster, saved)
-        return lost_tails, events_were_removed
+        return lost_tails
 
     def _agrees(self, head: Entry) -> bool:
         """Whether the local chain ends at the same entry."""

@@ -11,7 +11,7 @@ from ..events.database import Busy, commit_and_continue, open_for_writing, trans
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
 from ..events.removal import Removal
-from ..events.replica import Replica, copied_from, shared_log
+from ..events.replica import Pulled, Replica, copied_from, shared_log
 from .project import catch_up, rebuild
 
 _LEAD_TIMEOUT_SECONDS = 30  # as long as a silent leader keeps its lock
@@ -31,11 +31,12 @@ class Writing:
     def is_shared(self) -> bool:
         return self._replica is not None
 
-    def follow(self) -> None:
-        """Brings the read models up to the end of the log, wherever that is kept."""
+    def follow(self) -> set[str]:
+        """Brings the read models up to the end of the log, wherever that is kept. Gives the clusters that changed."""
         with transaction(self.db):
-            events_were_removed = self._replica is not None and self._replica.pull()
-            self._project(events_were_removed)
+            pulled = self._replica.pull() if self._replica else Pulled()
+            self._project(pulled.events_were_removed)
+        return pulled.clusters
 
     def leads(self, cluster: str) -> bool:
         """Tries to become a cluster's one writer. In a log that is not shared, it always is."""

@@ -1,113 +1,122 @@
 """The one writer. Events, read models and each watch's position are committed together."""
 
 import logging
-import queue
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from threading import Event
 
+from sqlite_utils import Database
+
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
+from ..events.heartbeat import Heartbeat, heartbeats, save_heartbeat
 from ..events.log import EventLog, WatchPosition
 from ..events.sources.recorder import Recorder
 from ..events.sources.routing import Router
 from ..events.sources.source import Source
+from ..projector.history import BEHIND
 from ..projector.writing import Writing
 from .cluster.supervisor import Identified, Reconfigured, Recorded, listing
 from .cluster.watch import Listed, News, Seen
 from .health import Health
+from .term import Item, Term
 
 WRITER = "database"
-_WAITING = 5_000  # With more than this, the watches wait.
-_BATCH = 2_000
-_GATHER_SECONDS = 0.05
 _RETRY_SECONDS = 2
 _FOLLOW_SECONDS = 0.3
 _log = logging.getLogger("queuewhy")
-
-Item = News | Reconfigured | Identified
 
 
 class Writer:
     def __init__(self, cluster: str | None, health: Health, label_keys: Sequence[str] = ()) -> None:
         """With no cluster it only follows the shared log."""
         self._cluster, self._health = cluster, health
-        self._inbox: queue.Queue[tuple[float, Item]] = queue.Queue(_WAITING)
-        self._batch: list[tuple[float, Item]] = []
         self._router = Router(label_keys)
         self._recorders: dict[str, Recorder] = {}
-        self._recorded: Recorded | None = None
+        self._term: Term | None = None
         self._followed = 0.0
-        self.is_leading = False
-
-    def tell(self, item: Item) -> None:
-        self._inbox.put((time.time(), item))
+        self._is_leading: bool | None = None  # None until it has asked
 
     @property
     def lag(self) -> tuple[int, float]:
-        """How much has arrived and is not committed yet, and for how many seconds the oldest has waited."""
-        batch = self._batch
-        return len(batch) + self._inbox.qsize(), time.time() - batch[0][0] if batch else 0
+        term = self._term
+        return term.lag if term else (0, 0)
 
-    def run(self, writing: Writing, stop: Event, watch: Callable[[Recorded], None]) -> None:
+    def watched_until(self, cluster: str | None) -> int | None:
+        """For a cluster's answers. None leaves it to the heartbeat of whoever else records it."""
+        term = self._term
+        if WRITER in self._health.problems:
+            return BEHIND
+        if term is None or cluster != self._cluster:
+            return None
+        return int(time.time() - term.lag[1]) if term.is_current else BEHIND
+
+    def run(self, writing: Writing, stop: Event, watch: Callable[[Term], None]) -> None:
         """A batch that cannot be written is kept and tried again, so a full disk loses nothing.
 
-        `watch` starts the watches, once this is the cluster's one writer.
+        `watch` starts the watches, each time that this has become the cluster's one writer.
         """
         while not stop.is_set():
             try:
                 self._keep_up(writing)
-                if self._cluster and self.is_leading:
-                    self._work(writing, self._cluster, stop, watch)
+                if self._cluster and self._is_leading:
+                    self._work(writing, self._cluster, watch)
                 else:
                     stop.wait(_FOLLOW_SECONDS)
             except (sqlite3.Error, OSError, QueuewhyError) as error:
                 self._recorders, self._followed = {}, 0  # They remember events that were rolled back.
                 self._health.report(WRITER, f"Nothing can be recorded: {error}")
+                writing.resign()  # A standby may be able to write, and has the pause to take over.
                 stop.wait(_RETRY_SECONDS)
             else:
                 self._health.report(WRITER, None)
+        self._end_term()
 
     def _keep_up(self, writing: Writing) -> None:
-        if self.is_leading and (not writing.is_shared or time.monotonic() - self._followed < _FOLLOW_SECONDS):
+        if self._is_leading and (not writing.is_shared or time.monotonic() - self._followed < _FOLLOW_SECONDS):
             return
-        log, cluster = EventLog(writing.db), self._cluster
-        leads, position = cluster is not None and writing.leads(cluster), log.position()
-        writing.follow()
-        if position != log.position() and (position > log.position() or cluster in dict(log.streams(position))):
-            self._recorders = {}
-        if writing.is_shared and cluster and (leads != self.is_leading or not self._followed):
+        cluster = self._cluster
+        leads = cluster is not None and writing.leads(cluster)
+        if writing.is_shared and cluster and leads != self._is_leading:
             _log.info("Recording %s." if leads else "Standing by: another queuewhy is recording %s.", cluster)
-        self.is_leading, self._followed = leads, time.monotonic()
+        self._is_leading = leads
+        if not leads:
+            self._end_term()
+        if cluster in writing.follow():  # Another process has written, or a failover has cut the log.
+            self._end_term()
+        self._followed = time.monotonic()
 
-    def _work(self, writing: Writing, cluster: str, stop: Event, watch: Callable[[Recorded], None]) -> None:
-        if self._recorded is None:
-            log = EventLog(writing.db)
+    def _end_term(self) -> None:
+        if self._term:
+            self._term.end()
+        self._term, self._recorders = None, {}
+
+    def _work(self, writing: Writing, cluster: str, watch: Callable[[Term], None]) -> None:
+        log = EventLog(writing.db)
+        if self._term is None:
             ends = {source: log.end(Stream(cluster, source)) for source in self._router.sources}
-            recorded = Recorded(log.positions(cluster), ends)
-            watch(recorded)
-            self._recorded = recorded
-        self._batch = self._batch or self._gather(stop)
-        if self._batch:
+            self._term = Term(Recorded(log.positions(cluster), ends), self._health)
+            try:
+                watch(self._term)
+            except BaseException:  # With no watches nothing would be wrong, and the heartbeat would lie.
+                self._end_term()
+                raise
+        term = self._term
+        batch = term.batch()
+        if batch or term.due_heartbeat:
             with writing.changes(watched=cluster):
-                self._write(EventLog(writing.db), cluster, self._recorded)
-            for item in (item for _, item in self._batch if isinstance(item, Listed)):
-                self._health.report(listing(item.kind), None)
-            self._batch = []
+                self._write(log, cluster, batch, term.recorded)
+                _beat(writing.db, cluster, batch, term.due_heartbeat)
+            term.committed()
+            for item in batch:
+                if isinstance(item, Listed):
+                    term.health.report(listing(item.kind), None)
 
-    def _gather(self, stop: Event) -> list[tuple[float, Item]]:
-        try:
-            first = self._inbox.get(timeout=0.2)
-        except queue.Empty:
-            return []
-        stop.wait(_GATHER_SECONDS if self._inbox.qsize() < _BATCH else 0)
-        return [first, *(self._inbox.get() for _ in range(min(_BATCH, self._inbox.qsize())))]
-
-    def _write(self, log: EventLog, cluster: str, recorded: Recorded) -> None:
+    def _write(self, log: EventLog, cluster: str, batch: list[Item], recorded: Recorded) -> None:
         recorders = self._recorders = self._recorders or self._router.recorders(log, cluster)
         positions = log.positions(cluster)
-        for _, item in self._batch:
+        for item in batch:
             if isinstance(item, Reconfigured):
                 recorders[item.configured.name].configure(item.configured, int(time.time()), item.keeps_version)
             elif isinstance(item, Identified):
@@ -125,6 +134,13 @@ class Writer:
         for recorder in recorders.values():
             recorder.flush()
         log.save_positions(cluster, positions)
+
+
+def _beat(db: Database, cluster: str, batch: list[Item], heartbeat: Heartbeat | None) -> None:
+    if heartbeat:
+        save_heartbeat(db, cluster, heartbeat.time)
+    elif any(isinstance(item, News) for item in batch) and cluster not in heartbeats(db):
+        save_heartbeat(db, cluster, 0)  # With none at all, the cluster would pass for one that is only ingested.
 
 
 def _record(source: Source, recorder: Recorder, seen: Seen) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import time
 from collections.abc import Generator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
@@ -14,7 +13,6 @@ import uvicorn
 
 from ..events.errors import QueuewhyError
 from ..events.sources.configuration import GivenScheduler
-from ..projector.history import BEHIND
 from ..projector.ingestion import DEFAULT_CLUSTER
 from ..projector.opening import ready_database
 from ..projector.writing import open_writing
@@ -22,9 +20,10 @@ from .cluster.announcer import Announcer
 from .cluster.client import Client
 from .cluster.namespaces import Namespaces
 from .cluster.reviews import ACCESS, Reviewer
-from .cluster.supervisor import DISCOVERY, Recorded, Supervisor, forbidden_kinds
+from .cluster.supervisor import DISCOVERY, Supervisor, forbidden_kinds
 from .health import STARTING, Health
 from .recording import WRITER, Writer
+from .term import Term
 from .web.access import Gate
 from .web.app import make_app
 from .web.certificate import Certificate
@@ -76,11 +75,6 @@ def _serve(options: Options) -> None:
         else None
     )
 
-    def watched_until(name: str | None) -> int | None:
-        if writer is None or not (writer.is_leading and name == cluster):
-            return BEHIND if options.log and WRITER in health.problems else None
-        return BEHIND if health.problems.keys() - {ACCESS} else int(time.time() - writer.lag[1])
-
     if options.auth:
         health.report(ACCESS, STARTING)
         health.started(Thread(target=reviewers[cluster].keep_checking, args=[health], name=ACCESS, daemon=True))
@@ -90,7 +84,7 @@ def _serve(options: Options) -> None:
         reviewers if options.auth else None,
         namespaces,
         options.checkpoint_interval,
-        watched_until,
+        writer.watched_until if writer else lambda _: None,
         lambda name: forbidden_kinds(health) if name == cluster else [],
         options.prices,
     )
@@ -138,14 +132,14 @@ def _listening(options: Options) -> socket.socket:
 def _recording(options: Options, client: Client | None, writer: Writer, health: Health) -> Generator[None]:
     cluster, stop, opened = options.cluster or DEFAULT_CLUSTER, Event(), Future[None]()
 
-    def watch(recorded: Recorded) -> None:
+    def watch(term: Term) -> None:
         assert client is not None
         given = options.given_scheduler, options.scheduler_namespace
-        supervisor = Supervisor(client, recorded, writer.tell, health, options.watch_timeout, *given)
+        supervisor = Supervisor(client, term.recorded, term.tell, term.health, options.watch_timeout, *given)
         if options.post_events:
             announcer = Announcer(client, Namespaces(client, health, cluster), options.db, cluster)
-            health.started(Thread(target=announcer.run, args=[stop], name="events", daemon=True))
-        health.started(Thread(target=supervisor.run, args=[stop], name=DISCOVERY, daemon=True))
+            term.health.started(Thread(target=announcer.run, args=[term.ended], name="events", daemon=True))
+        term.health.started(Thread(target=supervisor.run, args=[term.ended], name=DISCOVERY, daemon=True))
 
     def write() -> None:  # A connection belongs to the thread that opened it.
         try:

@@ -46,7 +46,7 @@ class Gate:
     reviewers: Mapping[str, Reviewer] | None  # None lets everyone in.
     namespaces: Mapping[str, Namespaces]  # of each cluster whose API server can be asked
     checkpoint_interval: str | None
-    watched_until: Callable[[str | None], int | None]  # None for a cluster that this service does not watch
+    watched_until: Callable[[str | None], int | None]  # None for a cluster that this service does not record
     forbidden_kinds: Callable[[str | None], list[str]] = lambda _: []  # those that it may not watch in a cluster
     prices: Mapping[str, float] | None = None
 

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from ...events.database import open_for_reading
 from ...events.errors import QueuewhyError
 from ..addresses import is_loopback
+from ..freshness import stale
 from ..health import Health
 from ..recording import Writer
 from . import api, pages, signing
@@ -47,8 +48,11 @@ def make_app(gate: Gate, health: Health, writer: Writer | None) -> FastAPI:
 
     def readyz() -> Response:
         try:
-            with closing(open_for_reading(gate.db)):
-                return _probe(health.problems, lacks=health.lacks)
+            with closing(open_for_reading(gate.db)) as db:
+                own = stale(db, [gate.cluster] if gate.cluster else None)
+                # One peer's outage must not take the answers for the others out of service.
+                of_peers = stale(db, gate.namespaces.keys() - {gate.cluster})
+            return _probe(health.problems | own, lacks=health.lacks | of_peers)
         except (QueuewhyError, sqlite3.Error):
             return _probe(health.problems | {"database": "It cannot be read."}, lacks=health.lacks)
 

@@ -10,8 +10,9 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from ...events.database import open_for_reading
+from ...events.heartbeat import heartbeats
 from ...explain.api import Records
-from ...explain.measures import Measure, measures
+from ...explain.measures import Labels, Measure, measures
 from ..health import Health
 from ..recording import Writer
 from .access import Gate
@@ -34,7 +35,7 @@ class Metrics:
 
     def text(self, cluster: str | None) -> bytes:
         of_cluster = [_family(measure) for measure in self._measures(cluster or self._gate.cluster)]
-        return generate_latest(_FixedCollector([*of_cluster, *self._of_service()]))
+        return generate_latest(_FixedCollector([*of_cluster, *self._of_service(cluster or self._gate.cluster)]))
 
     def _measures(self, cluster: str | None) -> list[Measure]:
         with self._lock:
@@ -50,11 +51,17 @@ class Metrics:
             self._cache[cluster] = _Cached(start + reuse_seconds, fresh)
             return fresh
 
-    def _of_service(self) -> Iterator[Metric]:
+    def _of_service(self, cluster: str | None) -> Iterator[Metric]:
+        with closing(open_for_reading(self._gate.db)) as db:
+            beats = {name: beat for name, beat in heartbeats(db).items() if cluster in (None, name)}
+        now = time.time()
+        ages: dict[Labels, float] = {(name,): now - beat.time for name, beat in beats.items()}
+        yield _family(Measure("heartbeat_age_seconds", "Since the recorder's last heartbeat.", ("cluster",), ages))
+        is_ready = not self._health.problems and all(beat.is_fresh(now) for beat in beats.values())
         waiting, seconds = self._writer.lag if self._writer else (0, 0)
         yield GaugeMetricFamily("queuewhy_projection_lag_objects", "Objects received and not yet projected.", waiting)
         yield GaugeMetricFamily("queuewhy_projection_lag_seconds", "How long the oldest of them has waited.", seconds)
-        yield GaugeMetricFamily("queuewhy_ready", "Whether all is being recorded.", not self._health.problems)
+        yield GaugeMetricFamily("queuewhy_ready", "Whether all is being recorded.", is_ready)
 
 
 class _FixedCollector:
