@@ -32,9 +32,10 @@ def questions(small, large):
     since, until = (f"{datetime.fromtimestamp(START + seconds, UTC):%FT%TZ}" for seconds in (90, 150))
     (namespace, job), *_ = rows(small, "SELECT namespace, job FROM evictions ORDER BY time")
     why, window = ("why", job, "-n", namespace), ("--since", since, "--until", until)
-    for words in (why, ("state", "--at", since), ("stats", *window), ("report", "--out", "-", *window)):
+    questions = why, (*why, "--at", until), ("state", "--at", since), ("stats", *window)
+    for words in (*questions, ("report", "--out", "-", *window)):
         times = in_turns(3, *(("queuewhy", *words, "--db", db) for db in (large, small)))
-        ratio(f"{words[0]}, large over small", *times, "s", "at most 1.5")
+        ratio(f"{words[0]}{' --at' * ('--at' in words)}, large over small", *times, "s", "at most 1.5")
     ratio(
         "why over importing its libraries", *in_turns(7, ("queuewhy", *why, "--db", large), IMPORTS), "s", "at most 2"
     )

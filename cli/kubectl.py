@@ -28,6 +28,7 @@ _TIMEOUT_SECONDS = 30
 @click.command("kubectl why", cls=ErrorReportingCommand, context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("words", nargs=-1, metavar="[[NAMESPACE/][KIND/]NAME]")
 @click.option("-n", "--namespace", help="Default: that of the context.")
+@options.time("--at", "Answer as at this past moment, such as 2h or 2026-03-01T14:00. It needs the service.")
 @options.kubeconfig
 @click.option("--service", envvar="QUEUEWHY_SERVICE", metavar="URL", help="The service. Default: $QUEUEWHY_SERVICE.")
 @click.option(
@@ -42,6 +43,7 @@ _TIMEOUT_SECONDS = 30
 def why(
     words: tuple[str, ...],
     namespace: str | None,
+    at: str | None,
     kubeconfig: str | None,
     context: str | None,
     service: str | None,
@@ -61,13 +63,17 @@ def why(
     name = "/".join(words)
     if token and not service:
         raise click.UsageError("--token is for the service. Name that with --service or QUEUEWHY_SERVICE.")
+    if at and not name:
+        raise click.UsageError("--at is for one job. Give its name.")
+    if at and not service:
+        raise click.UsageError("The cluster keeps no history, so --at needs the service. Name it with --service.")
     config = Kubeconfig(kubeconfig, context)
     if not service:
         with _client(config) as client:
             return _in_its_namespace(name, namespace, config, lambda where: _read(client, where, name, output))
     _check_address(service)
     authorization = f"Bearer {token}" if token else _authorization(config)
-    query = {"output": output} | ({"cluster": recorded_cluster} if recorded_cluster else {})
+    query = {key: value for key, value in {"output": output, "cluster": recorded_cluster, "at": at}.items() if value}
 
     def ask(where: str) -> None:
         question = f"workloads/{quote(name, safe='')}/explanation" if name else "overview"

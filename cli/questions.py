@@ -20,6 +20,7 @@ _SHOWBACK_GROUPINGS = "namespace, queue, flavor, cluster, label:KEY"
 @click.option(
     "-f", "--file", "files", metavar="FILE", multiple=True, help="Use this file (- is standard input), not a database."
 )
+@options.time("--at", "Answer as at this past moment, from nothing later: 2h, 2026-03-01T14:00 or RFC 3339.")
 @options.records
 @options.checkpoint
 @options.output("html")
@@ -28,6 +29,7 @@ def why(
     namespace: str | None,
     admin: bool,
     files: tuple[str, ...],
+    at: str | None,
     db: Path,
     cluster: str | None,
     checkpoint_interval: str | None,
@@ -43,21 +45,24 @@ def why(
 
     if files:
         from ..explain.files import why_from
-        from ..explain.periods import read_length
+        from ..explain.periods import read_length, read_time
         from .inputs import streams
 
         checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
-        return show(why_from(streams(files), name, namespace, admin, checkpoint), output)
+        time = None if at is None else read_time(at)
+        return show(why_from(streams(files), name, namespace, admin, checkpoint, at=time), output)
     if name and namespace is None and not admin:
         namespace = namespace_in(name)
     if (name is None) if admin else (namespace is None):
         raise click.UsageError("Give a job's NAME and its namespace with -n, or a Workload with -f.")
+    if at and name is None:
+        raise click.UsageError("--at is for one job. Give its NAME.")
     with connect(db, log=options.shared_log(), cluster=cluster, checkpoint_interval=checkpoint_interval) as records:
         tenant = records.tenant(namespace or "")
         if name is None:
             answer = tenant.overview()
         else:
-            answer = records.administrator().why(name, namespace) if admin else tenant.why(name)
+            answer = records.administrator().why(name, namespace, at=at) if admin else tenant.why(name, at=at)
     show(answer, output)
 
 

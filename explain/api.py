@@ -33,6 +33,7 @@ from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
 from .findings import joined_lints, override_for
 from .notes import note, unseen_notes, with_notes
+from .past import explain_at
 from .periods import Length, Period, When, read_length, read_time
 from .prices import Prices
 from .reports.administrator import admin_report
@@ -42,7 +43,7 @@ from .schedulers import explainer_type
 from .selection import Selection
 from .showback import USUAL, showback
 from .state import state
-from .subjects import look_up
+from .subjects import Subject
 from .usage import usage
 from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
 from .workloads import Source, workload_page
@@ -124,6 +125,7 @@ class _Asker:
 
     def __init__(self, records: Records) -> None:
         self._explainers = records._explainers  # pyright: ignore[reportPrivateUsage]
+        self._db = records._db  # pyright: ignore[reportPrivateUsage]
         self._notes = records._notes  # pyright: ignore[reportPrivateUsage]
         self._checkpoint, self._prices = records.checkpoint, records.prices
 
@@ -142,10 +144,15 @@ class Tenant(_Asker):
         super().__init__(records)
         self._namespace, self._live = str(namespace), _live
 
-    def why(self, name: str) -> TenantExplanation:
+    def why(self, name: str, *, at: When | None = None) -> TenantExplanation:
+        """With `at`, gives the answer as it would have been then, from nothing later."""
+
+        def explain(subject: Subject, viewer: TenantViewer[History]) -> TenantExplanation:
+            return subject.for_tenant(viewer, self._checkpoint)
+
         with self._explainers() as explainers:
-            subject = look_up(explainers, list(map(self._viewer, explainers)), name)
-            return with_notes(subject.for_tenant(self._viewer(subject.explainer), self._checkpoint), self._notes)
+            viewers = list(map(self._viewer, explainers))
+            return with_notes(explain_at(self._db, _time(at), explainers, viewers, name, explain), self._notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
         with self._explainers() as explainers:
@@ -175,10 +182,13 @@ class Tenant(_Asker):
 class Administrator(_Asker):
     """`why`, `evictions`, `stats` and `showback` cover every cluster. The rest take the one that was recorded last."""
 
-    def why(self, name: str, namespace: str | None = None) -> AdminExplanation:
+    def why(self, name: str, namespace: str | None = None, *, at: When | None = None) -> AdminExplanation:
+        def explain(subject: Subject, _: object) -> AdminExplanation:
+            return subject.for_administrator(self._checkpoint)
+
         with self._explainers() as explainers:
             viewers = [searching(explainer.history, namespace) for explainer in explainers]
-            return with_notes(look_up(explainers, viewers, name).for_administrator(self._checkpoint), self._notes)
+            return with_notes(explain_at(self._db, _time(at), explainers, viewers, name, explain), self._notes)
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> Workloads:
         with self._explainers() as explainers:
@@ -218,8 +228,7 @@ class Administrator(_Asker):
     def state(self, at: When | None = None) -> State:
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
-            time = None if at is None else read_time(at)
-            return with_notes(state(covered, time), _left_out(explainers, covered))
+            return with_notes(state(covered, _time(at)), _left_out(explainers, covered))
 
     def audit(self, **scope: Unpack[Scope]) -> Audit:
         with self._explainers() as explainers:
@@ -293,6 +302,10 @@ def connect(
         yield Records(
             database, cluster, checkpoint_interval, prices=prices, _schedulers=[scheduler] if scheduler else None
         )
+
+
+def _time(when: When | None) -> int | None:
+    return None if when is None else read_time(when)
 
 
 def _histories(explainers: Explainers) -> list[History]:

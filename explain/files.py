@@ -5,6 +5,8 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, contextmanager
 from typing import BinaryIO
 
+from sqlite_utils import Database
+
 from ..events.database import open_in_memory
 from ..events.errors import QueuewhyError
 from ..events.event import Stream
@@ -26,10 +28,11 @@ from .explainer import Explainer
 from .findings import joined_lints, override_for
 from .lookup import WORKLOAD_COMMAND
 from .notes import note, unseen_notes, with_notes
+from .past import explain_at
 from .reports.overview import overview
 from .schedulers import explainer_type
 from .subjects import Subject, look_up
-from .viewer import searching, tenant_viewer
+from .viewer import TenantViewer, Viewer, searching, tenant_viewer
 
 OpenFiles = Iterable[tuple[str, BinaryIO]]  # each with its name
 
@@ -42,26 +45,29 @@ def why_from(
     checkpoint: int | None,
     now: int | None = None,
     unseen: Sequence[str] = (),
+    at: int | None = None,
 ) -> Explanation:
     """`now` is given for objects that have just been read from the cluster, and so show the present.
 
     `unseen` are the kinds that could not be read there.
     """
-    with _recorded(files, now) as (explainers, notes):
-        subject = _look_up(explainers, name, namespace, admin)
-        if admin:
-            answer = subject.for_administrator(checkpoint)
-        else:
-            answer = subject.for_tenant(tenant_viewer(subject.explainer.history, subject.namespace), checkpoint)
+
+    def explain(subject: Subject, viewer: Viewer[History]) -> Explanation:
+        is_tenant = isinstance(viewer, TenantViewer)
+        return subject.for_tenant(viewer, checkpoint) if is_tenant else subject.for_administrator(checkpoint)
+
+    with _recorded(files, now) as (db, explainers, notes):
+        viewers = _viewers(explainers, name or None, namespace, admin)
+        answer = explain_at(db, at, explainers, viewers, name or None, explain)
         if now is not None:
-            present = to_datetime(max(now, subject.explainer.history.now))
+            present = max(to_datetime(now), answer.as_of or to_datetime(now))
             answer = type(answer).model_validate(dict(answer, as_of=present, is_live=True))
         return with_notes(answer, unseen_notes(unseen) + notes)
 
 
 def overview_from(files: OpenFiles, namespace: str, now: int, unseen: Sequence[str]) -> TenantOverview:
     """For objects that have just been read from the cluster."""
-    with _recorded(files, now) as (explainers, notes):
+    with _recorded(files, now) as (_, explainers, notes):
         sources = [(explainer, tenant_viewer(explainer.history, namespace)) for explainer in explainers]
         answer = overview(namespace, sources, None)
         # That a list shows no history is said with each job, where it matters.
@@ -69,24 +75,26 @@ def overview_from(files: OpenFiles, namespace: str, now: int, unseen: Sequence[s
 
 
 @contextmanager
-def _recorded(files: OpenFiles, now: int | None) -> Generator[tuple[list[Explainer[History]], list[Note]]]:
+def _recorded(files: OpenFiles, now: int | None) -> Generator[tuple[Database, list[Explainer[History]], list[Note]]]:
     with closing(open_in_memory()) as db:
         ingested = record(Writing(db), files)
         if ingested.problems and not any(file.objects for file in ingested.files):
             raise QueuewhyError("\n".join(ingested.problems).replace(dump_commands(), WORKLOAD_COMMAND))
         recorded = recorded_streams(db) or [Stream(DEFAULT_CLUSTER, next(iter(SCHEDULERS)))]
         explainers = [explainer_type(stream.scheduler)(db, stream, now) for stream in recorded]
-        yield explainers, [note("unreadable-input")] if ingested.problems else []
+        yield db, explainers, [note("unreadable-input")] if ingested.problems else []
 
 
-def _look_up(explainers: list[Explainer[History]], name: str | None, namespace: str | None, admin: bool) -> Subject:
-    if not admin and namespace is None:
-        namespace = _look_up(explainers, name, None, admin=True).namespace
-    viewers = [
-        searching(history, namespace) if admin or namespace is None else tenant_viewer(history, namespace)
-        for history in (explainer.history for explainer in explainers)
-    ]
-    return look_up(explainers, viewers, name or None)
+def _viewers(
+    explainers: list[Explainer[History]], name: str | None, namespace: str | None, admin: bool
+) -> list[Viewer[History]]:
+    """A tenant who names no namespace is that of the job."""
+    histories = [explainer.history for explainer in explainers]
+    everywhere = [searching(history, namespace) for history in histories]
+    if admin:
+        return everywhere
+    namespace = look_up(explainers, everywhere, name).namespace if namespace is None else namespace
+    return [tenant_viewer(history, namespace) for history in histories]
 
 
 def manifests_in(files: OpenFiles) -> dict[str, list[Configured]]:

@@ -17,12 +17,14 @@ from ..events.facts.configuration import Configured, QueueReported
 from ..events.facts.recording import Checkpoint, RecordingGap
 from ..events.log import EventLog, sharing_a_clock
 from ..events.schedulers import descriptor_of
+from .moment import Moment
 from .rows import AnnouncementRow, EvictionRow, GapRow, UnlistedRow, VerdictRow, WorkloadRows, level
 from .schema import ANNOUNCEMENTS, EVICTIONS, GAPS, SETTINGS, SPANS, UNLISTED, VERDICTS, WORKLOADS
 from .settings import setting_rows
 from .tables import StreamTables
 
 LOOK_BACK_SECONDS = 7  # how far before an eviction its verdict may look
+_CREATE_TOUCHED = "CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID"
 
 
 class Projection(ABC):
@@ -71,7 +73,7 @@ class Projection(ABC):
         from_version = min(reach.version for reach in reaches.values() if reach)
         if own := reaches[self.stream]:
             self._cover([own.first_time or 0, own.last_time])
-        self.db.conn.execute("CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID")
+        self.db.conn.execute(_CREATE_TOUCHED)
         for uid, first_type in self.log.objects_since(self.stream, from_version):
             self._take(uid, fact_type_named(first_type), from_version)
         if self._needs:
@@ -81,6 +83,21 @@ class Projection(ABC):
             self.fold(key)
         backdated = [reach.backdated_to for reach in reaches.values() if reach and reach.backdated_to is not None]
         self.judge(min([self.clock(from_version - 1), *backdated]), from_version)
+        self.db.conn.execute("DROP TABLE touched")
+
+    def rewind(self, workload_uids: list[str], cluster_uids: list[str], cut: Moment) -> None:
+        """Folds these again, now that their events after a moment are hidden."""
+        last_time = self.clock(cut.point)
+        update = "UPDATE model_streams SET last_time = min(last_time, :last) WHERE stream = :stream"
+        self.tables.query(update, last=last_time)
+        self.db.conn.execute(_CREATE_TOUCHED)
+        for uid in [*workload_uids, *(cluster_uids if self._needs else ())]:
+            self._touch(uid)
+        for (key,) in self.db.conn.execute("SELECT key FROM touched"):
+            self.fold(key)
+        for uid in set(workload_uids) - self.written:  # Only later events showed it.
+            self.forget(uid)
+        self.judge(last_time, cut.point + 1)
         self.db.conn.execute("DROP TABLE touched")
 
     def events_of(self, uid: str) -> list[Event]:

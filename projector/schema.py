@@ -84,6 +84,11 @@ def save_position(db: Database, position: int) -> None:
     db.conn.execute("UPDATE model_progress SET position = ?1 WHERE position != ?1", [position])
 
 
+def all_tables() -> list[Table[Any]]:
+    of_schedulers: list[Table[Any]] = [table for descriptor in SCHEDULERS.values() for table in descriptor.tables()]
+    return [*_SHARED_TABLES, *_CLUSTER_TABLES, *of_schedulers]
+
+
 def create_afresh(db: Database) -> None:
     for name in db.table_names():
         if name.startswith("model_"):
@@ -92,8 +97,7 @@ def create_afresh(db: Database) -> None:
     streams = db.table("model_streams")
     streams.create(column_types(_StreamRow), pk="stream", defaults={"pruned_before": 0}, strict=True)
     streams.create_index(["cluster", "scheduler"], unique=True)
-    of_schedulers: list[Table[Any]] = [table for descriptor in SCHEDULERS.values() for table in descriptor.tables()]
-    for table in (*_SHARED_TABLES, *_CLUSTER_TABLES, *of_schedulers):
+    for table in all_tables():
         table.create(db)
     for name, query in VIEWS.items():
         db.create_view(name, query, replace=True)

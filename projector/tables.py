@@ -1,6 +1,6 @@
 """A table of the read models is declared by the type of its rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_type_hints
 
@@ -31,12 +31,21 @@ class Table(Generic[Row]):
         """The row's columns, as a query selects them."""
         return ", ".join(f"{alias}.{name}" for name in self.row_type._fields)
 
+    @property
+    def all_columns(self) -> tuple[str, ...]:
+        return "stream", *self.row_type._fields, *self.extra_columns
+
     def create(self, db: Database) -> None:
         columns = {"stream": int, **column_types(self.row_type), **self.extra_columns}
         db.table(self.name).create(columns, pk=("stream", *self.key), strict=True)
-        for index in self.indexes:  # sqlite-utils makes no partial index.
+        for statement in self.index_statements(self.name):
+            db.conn.execute(statement)
+
+    def index_statements(self, table_name: str) -> Iterator[str]:
+        """sqlite-utils makes no partial index."""
+        for index in self.indexes:
             indexed, where = ", ".join(("stream", *index.columns)), index.where and f"WHERE {index.where}"
-            db.conn.execute(f"CREATE INDEX {self.name}_{index.name} ON {self.name} ({indexed}) {where}")
+            yield f"CREATE INDEX {table_name}_{index.name} ON {table_name} ({indexed}) {where}"
 
 
 def column_types(row_type: type[NamedTuple]) -> dict[str, Any]:
@@ -72,5 +81,5 @@ class StreamTables:
     def insert(self, table: Table[Any], rows: Iterable[Iterable[object]]) -> None:
         """A row replaces the one with the same key."""
         if numbered := [(self._number, *row) for row in rows]:
-            marks = ", ".join("?" * len(numbered[0]))
-            self._connection.executemany(f"INSERT OR REPLACE INTO {table.name} VALUES ({marks})", numbered)
+            columns, marks = ", ".join(table.all_columns), ", ".join("?" * len(numbered[0]))
+            self._connection.executemany(f"INSERT OR REPLACE INTO {table.name} ({columns}) VALUES ({marks})", numbered)

@@ -41,8 +41,8 @@ class Stretch(Part):
 class Explanation(Summarised, Answer):
     """What happened to one workload. `asOf` is the last recorded time, which is what "now" means here.
 
-    With `isLive`, it was read from the cluster at that time. With `crashRuledOut`, its pods are known not to have
-    failed by themselves.
+    With `isLive`, it was read from the cluster at that time. `at` is the past moment that was asked about, if any. With
+    `crashRuledOut`, its pods are known not to have failed by themselves.
 
     `totals`, `causes` and `loops` cover the job's whole life, even where `evictions` are those of a period. The main
     cause comes first. `nextStep` is the one thing to do, and without `needsAction` it says that there is none.
@@ -65,6 +65,7 @@ class Explanation(Summarised, Answer):
     other_steps: list[str] = []
     asked_about: str | None = None
     as_of: Time | None
+    at: Time | None = None
     is_live: bool = False
     history: list[Stretch]
     evictions_outside_period: int = 0

@@ -57,6 +57,7 @@ def _blocks(answer: Answer) -> Iterator[str]:
 
 def _story(story: explanations.Story) -> Iterator[str]:
     answer = story.answer
+    yield _paragraph(say("past.lead", answer))
     yield _paragraph(story.summary)
     yield _titled("What to do", _paragraph(answer.next_step, "  "))
     if story.lists_causes:

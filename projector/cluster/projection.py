@@ -46,6 +46,13 @@ class ClusterProjection:
                     times = (event.time for event in events if event.resource_version >= from_version)
                     self.written[uid] = Moment.after(from_version, min(times, default=0))
 
+    def rewind(self, uids: list[str], cut: Moment) -> None:
+        """Writes these objects again, now that their events after a moment are hidden."""
+        for uid in uids:
+            self._tables.query("DELETE FROM model_cluster_occupants WHERE stream = :stream AND uid = :uid", uid=uid)
+            self._write(standing(self._log.of_object(self._stream.cluster, uid)))
+            self.written[uid] = cut
+
     def needed_from(self, time: int) -> int:
         return time - LOOK_BACK_SECONDS
 

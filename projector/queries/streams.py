@@ -31,6 +31,12 @@ def recorded_streams(db: Database) -> list[Stream]:
     return list(map(Stream._make, db.conn.execute(query, [json.dumps(showing_no_use)])))
 
 
+def streams_of(db: Database, cluster: str) -> list[Stream]:
+    """With that of the cluster's own objects."""
+    query = "SELECT cluster, scheduler FROM model_streams WHERE cluster = ?"
+    return list(map(Stream._make, db.conn.execute(query, [cluster])))
+
+
 def coverage_of(tables: StreamTables) -> Coverage:
     rows = tables.query("SELECT first_time, last_time, pruned_before FROM model_streams WHERE stream = :stream")
     return Coverage._make(rows[0]) if rows else Coverage(None, None, 0)

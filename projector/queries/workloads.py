@@ -129,6 +129,15 @@ class WorkloadQueries:
                 SELECT 1 FROM events WHERE cluster = :cluster AND uid = u.uid AND resource_version > u.version)"""
         return set(self._tables.column(query, cluster=self._tables.stream.cluster))
 
+    def any_listed_later(self, version: int, time: int) -> bool:
+        """Whether one existed by a time, and was first seen only after the resourceVersion of that time."""
+        query = """
+            SELECT 1 FROM model_workloads w WHERE stream = :stream AND (unseen_evictions OR reconstructed)
+                AND created <= :time
+                AND (SELECT min(resource_version) FROM events WHERE cluster = :cluster AND uid = w.uid) > :version
+            LIMIT 1"""
+        return bool(self._tables.query(query, cluster=self._tables.stream.cluster, version=version, time=time))
+
     def incompleteness(self, start: int, end: int) -> Incompleteness:
         """Among the workloads that were alive then."""
         query = f"""

@@ -49,17 +49,19 @@ def overview(asker: Asker, namespace: Namespace, output: Output = "json") -> Res
     response_model=any_tenant_explanation(),
     tags=["tenant"],
 )
-def explanation(asker: Asker, namespace: Namespace, name: Name, output: Output = "json") -> Response:
-    """Why a job was preempted, evicted or kept waiting."""
+def explanation(asker: Asker, namespace: Namespace, name: Name, output: Output = "json", at: Time = None) -> Response:
+    """Why a job was preempted, evicted or kept waiting. With `at`, the answer as it would have been then."""
     with asker.tenant(namespace) as tenant:
-        return _response(tenant.why(name), output)
+        return _response(tenant.why(name, at=at), output)
 
 
 @router.get("/workloads/{name:path}/explanation", response_model=any_admin_explanation(), tags=["administrator"])
-def full_explanation(asker: Asker, name: Name, namespace: Word = None, output: Output = "json") -> Response:
+def full_explanation(
+    asker: Asker, name: Name, namespace: Word = None, output: Output = "json", at: Time = None
+) -> Response:
     """The same, with the preemptor, the other victims and the cohort's numbers."""
     with asker.administrator() as administrator:
-        return _response(administrator.why(name, namespace), output)
+        return _response(administrator.why(name, namespace, at=at), output)
 
 
 @router.get("/evictions", response_model=Evictions, tags=["administrator"])

@@ -7,18 +7,17 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import RedirectResponse
 
-from ...events.errors import NotFound
 from ...explain.answers.explanations import Explanation, Workloads
 from ...explain.answers.reports import TenantOverview
 from ...explain.api import Administrator
 from ...explain.directory import Directory
-from ...explain.lookup import AmbiguousName
+from ...explain.lookup import AmbiguousName, UnknownName
 from ...explain.references import is_incident_id
 from ...explain.render.html import styles
 from ...explain.wording import serving
 from .access import Asker, Refusal, Visitor
 from .controls import Chosen
-from .parameters import Name, Namespace, Offset, Word
+from .parameters import Name, Namespace, Offset, Time, Word
 from .rendering import rendered
 from .site import Site
 from .targets import targets_of
@@ -86,30 +85,30 @@ def namespace_page(asker: Asker, namespace: Namespace, controls: Chosen) -> Resp
 
 
 @router.get("/namespaces/{namespace}/workloads/{name:path}")
-def job_page(asker: Asker, namespace: Namespace, name: Name) -> Response:
+def job_page(asker: Asker, namespace: Namespace, name: Name, at: Time = None) -> Response:
     with asker.tenant(namespace) as tenant:
-        return _job(Site.of(asker), tenant.why(name), name)
+        return _job(Site.of(asker), tenant.why(name, at=at), name)
 
 
 @router.get("/workloads/{name:path}")
-def full_job_page(asker: Asker, name: Name, namespace: Word = None) -> Response:
+def full_job_page(asker: Asker, name: Name, namespace: Word = None, at: Time = None) -> Response:
     """An administrator can pass this address on: the job's owner gets the tenant's view of it."""
     site = Site.of(asker)
     if not site.is_administrator:
-        return _job(site, _among_own(asker, name, namespace), name)
+        return _job(site, _among_own(asker, name, namespace, at), name)
     with asker.administrator() as administrator:
         try:
-            return _job(site, administrator.why(name, namespace), name, administrator.directory())
+            return _job(site, administrator.why(name, namespace, at=at), name, administrator.directory())
         except AmbiguousName:
             return RedirectResponse(site.link(q=name), 303)
 
 
-def _among_own(asker: Visitor, name: str, namespace: str | None) -> Explanation:
+def _among_own(asker: Visitor, name: str, namespace: str | None, at: str | None) -> Explanation:
     """Another tenant's job is refused just like one that does not exist."""
     for own in asker.namespaces():
         if namespace in (None, own):
-            with suppress(NotFound), asker.tenant(own) as tenant:
-                return tenant.why(name)
+            with suppress(UnknownName), asker.tenant(own) as tenant:
+                return tenant.why(name, at=at)
     raise Refusal("job")
 
 

@@ -15,6 +15,7 @@ from support.service import Service
 
 SOAK = new("soak-classical")
 JOB = "namespaces/vfx-studio/workloads/denoise-reel-0220"
+THEN = "2026-12-25T17:21:58Z"
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +29,8 @@ def service(recorded):
     [
         (f"{JOB}/explanation", "why denoise-reel-0220 -n vfx-studio"),
         ("namespaces/vfx-studio/workloads/job/denoise-reel-0220/explanation", "why denoise-reel-0220 -n vfx-studio"),
+        (f"{JOB}/explanation?at={THEN}", f"why denoise-reel-0220 -n vfx-studio --at {THEN}"),
+        (f"workloads/denoise-reel-0220/explanation?at={THEN}", f"why denoise-reel-0220 --admin --at {THEN}"),
         ("workloads/denoise-reel-0220/explanation", "why denoise-reel-0220 --admin"),
         ("evictions?queue=vfx-cq&reason=InCohortReclamation", "evictions --queue vfx-cq --reason InCohortReclamation"),
         ("stats?by=queue,reason&preemptingQueue=vfx-cq", "stats --by queue,reason --preempting-queue vfx-cq"),
@@ -39,6 +42,16 @@ def service(recorded):
 )
 def test_a_route_gives_the_commands_json(service, path, command):
     assert service.api(path) == ask(service.db, *command.split())
+
+
+def test_the_plugin_and_the_page_show_a_past_moment(service):
+    words = ["denoise-reel-0220", "-n", "vfx-studio", "--at", THEN]
+    printed = CliRunner().invoke(why, [*words, "--service", service.url, "--token", "any"]).stdout
+    assert printed == run("why", *words, "--db", service.db).stdout
+    lead = "as it stood at 17:21:58 UTC"
+    assert (lead in printed, lead in service.get(f"/{JOB}?at={THEN}").data.decode()) == (True, True)
+    assert lead not in service.get(f"/{JOB}?at=").data.decode()
+    assert "needs the service" in CliRunner().invoke(why, words).stderr
 
 
 def paged(service, path):
@@ -75,6 +88,8 @@ def test_no_page_or_list_of_a_tenant_holds_another(service):
         ("stats?since=1d&until=2d", 400),
         ("namespaces/Not_One/workloads", 400),
         ("namespaces/vfx-studio/workloads/%00/explanation", 404),
+        (f"{JOB}/explanation?at=lately", 400),
+        (f"{JOB}/explanation?at=2001-01-01", 404),
         ("state?cluster=other", 404),
         ("nothing", 404),
         ("state?at=" + "x" * 5000, 414),

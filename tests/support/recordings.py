@@ -1,9 +1,11 @@
 import json
 import lzma
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from queuewhy.events.times import parse_time
 from queuewhy.projector import ingest
 
 ROOT = Path(__file__).parents[1] / "recordings"
@@ -105,3 +107,26 @@ def edited(lines, change):
     for event in events:
         change(event["object"])
     return [json.dumps(event) for event in events]
+
+
+_TIME = re.compile(r'(?:Time|time|creationTimestamp|startedAt|finishedAt)": ?"(\d{4}-[\d-]{5}T[\d:]{8})')
+
+
+def written_at(line):
+    """The latest time that a line says has passed."""
+    return parse_time(max(_TIME.findall(line)))
+
+
+def in_source_order(lines):
+    return sorted(lines, key=lambda line: int(json.loads(line)["object"]["metadata"]["resourceVersion"]))
+
+
+def until(lines, time):
+    """What a watch would hold that had ended with that second. Events are dated by their writers, and not in order."""
+    kept = []
+    for line in in_source_order(lines):
+        if written_at(line) <= time:
+            kept.append(line)
+        elif json.loads(line)["object"]["kind"] != "Event":
+            break
+    return kept
