@@ -69,7 +69,7 @@ class ApiServer:
         for process in self.processes.values():
             stop(process)
 
-    def start(self):
+    def start(self, *flags):
         self._spawn(
             "kube-apiserver",
             f"--etcd-servers={self.etcd}",
@@ -86,6 +86,7 @@ class ApiServer:
             f"--service-account-signing-key-file={self.key}",
             "--service-cluster-ip-range=10.0.0.0/24",
             "--disable-admission-plugins=ServiceAccount,Priority",
+            *flags,
         )
         eventually(lambda: self.request("GET", "/readyz").status == 200, 120)
 
