@@ -1,6 +1,7 @@
 """The Python API. The command line and the pages ask their questions through it too."""
 
 import os
+import time
 from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
@@ -12,9 +13,10 @@ from sqlite_utils import Database
 from ..events.database import open_for_reading
 from ..events.errors import NotFound
 from ..events.event import Stream
+from ..events.heartbeat import heartbeats
 from ..events.schedulers import SCHEDULERS
 from ..events.times import to_datetime
-from ..projector.history import History
+from ..projector.history import BEHIND, History
 from ..projector.ingestion import DEFAULT_CLUSTER, StrPath, read_scheduler
 from ..projector.opening import ready_database
 from ..projector.queries.streams import recorded_streams
@@ -106,9 +108,19 @@ class Records:
         """Gives one for each scheduler and cluster, within one transaction. The one recorded last comes last."""
         self._db.conn.execute("BEGIN")
         try:
-            yield [explainer_type(stream.scheduler)(self._db, stream, self._now) for stream in self._streams()]
+            yield [
+                explainer_type(stream.scheduler)(self._db, stream, self._watched_until(stream.cluster))
+                for stream in self._streams()
+            ]
         finally:
             self._db.conn.rollback()
+
+    def _watched_until(self, cluster: str) -> int | None:
+        """Whoever is not the recorder goes by its heartbeat. A cluster that was only ingested has none."""
+        heartbeat = heartbeats(self._db).get(cluster)
+        if heartbeat is None or self._now is not None:
+            return self._now
+        return heartbeat.time if heartbeat.is_fresh(time.time()) else BEHIND
 
     def _streams(self) -> list[Stream]:
         recorded = [stream for stream in recorded_streams(self._db) if self._cluster in (None, stream.cluster)]

@@ -77,6 +77,11 @@ class Explanation(Summarised, Answer):
     pending: Pending | None
 
     @property
+    def is_stale(self) -> bool:
+        """Whether the job may have changed since `as_of`, because its cluster is no longer being recorded."""
+        return self.state not in ("finished", "deleted") and any(note.code == "not-current" for note in self.notes)
+
+    @property
     def leads_with_disruption(self) -> bool:
         """Whether the last thing that stopped it was one, or was an eviction that one led to."""
         if not self.disruptions:
