@@ -1,7 +1,10 @@
 """Services that share a log in PostgreSQL."""
 
 import signal
+import time
+from contextlib import closing
 
+from queuewhy.events.postgres import SharedLog
 from support.apiserver import KUEUE, ApiServer, Player
 from support.cluster import HOUR, Cluster, reclaimed
 from support.commands import ask, run
@@ -57,6 +60,42 @@ def test_a_standby_takes_over_and_nothing_is_lost_or_recorded_twice(server, shar
     types = dict(sql(shared, "SELECT type, count(*) FROM queuewhy_events GROUP BY type"))
     assert (types["workload.preempted"], types["workload.submitted"], types.get("recording.superseded")) == (3, 6, None)
     assert ask(tmp_path / "any.db", "log", "verify", "--log", shared)["ok"]
+
+
+def test_a_silent_leader_is_first_stale_and_after_30_seconds_replaced(server, shared, tmp_path):
+    server.install()
+    flags = "--log", shared, "--kubeconfig", server.deploy(), "--no-auth"
+    cluster, player = reclaimed(), Player(server)
+    preempted = next(number for number, line in enumerate(cluster.lines) if "Preempted" in line)
+
+    def llama(service):
+        return service.get("/api/v1/namespaces/team-a/workloads/llama/explanation").json()
+
+    with (
+        Service(tmp_path / "leader.db", *flags) as leader,
+        closing(SharedLog(shared)) as copying,
+        closing(SharedLog(shared)) as waiting,
+    ):
+        leader.ready()
+        with Service(tmp_path / "standby.db", *flags) as standby:
+            standby.ready()
+            player.play(cluster.lines[:preempted])
+            eventually(lambda: llama(standby).get("summary", "").startswith("llama is running"))
+            # The leader of another cluster falls silent within a COPY, where PostgreSQL has no timeout of its own.
+            assert copying.lead("other")
+            copying._connection.pgconn.exec_(b"COPY queuewhy_events FROM STDIN")
+            leader.process.send_signal(signal.SIGSTOP)
+            frozen_at = time.monotonic()
+            player.play(cluster.lines[preempted:])
+            eventually(lambda: "last heartbeat" in standby.problems())
+            assert "is not known" in llama(standby)["summary"] and not waiting.lead("other")
+            eventually(lambda: "Recording default" in standby.log)
+            assert time.monotonic() - frozen_at > 25
+            eventually(lambda: llama(standby)["evictions"] and waiting.lead("other"))
+            assert llama(standby.ready())["notes"] == []
+            leader.process.send_signal(signal.SIGCONT)
+            eventually(lambda: "Standing by" in leader.log)
+            assert len(llama(leader.ready())["evictions"]) == 1
 
 
 def test_a_replica_serves_each_cluster_apart_as_it_arrives(shared, tmp_path):
