@@ -38,6 +38,19 @@ def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
     return kubeconfigs
 
 
+def _seconds(context: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
+    from ..events.errors import QueuewhyError
+    from ..explain.periods import read_length
+
+    try:
+        seconds = None if text is None else read_length(text)
+    except QueuewhyError as error:
+        raise click.BadParameter(str(error)) from None
+    if seconds == 0:
+        raise click.BadParameter("It has to be longer than nothing.")
+    return seconds
+
+
 @click.command()
 @click.option("--listen", default="127.0.0.1:8080", metavar="HOST:PORT", callback=_address, show_default=True)
 @click.option("--watch/--no-watch", default=True, help="Record the cluster, or only serve what the database has.")
@@ -56,6 +69,12 @@ def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str,
 @options.scheduler
 @options.feature_gates
 @options.record_labels
+@click.option(
+    "--retain",
+    metavar="LENGTH",
+    callback=_seconds,
+    help="Prune what ended longer ago than this, such as 90d, and keep daily totals. Default: keep everything.",
+)
 @click.option("--scheduler-namespace", metavar="NAME", help="Where the scheduler is deployed, if not as usual.")
 @click.option("--post-events", is_flag=True, help="Post each preemption's explanation as an Event on its job.")
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate, in PEM.")
@@ -91,6 +110,8 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
         raise click.UsageError("--tls-cert and --tls-key go together.")
     if flags["post_events"] and not flags["watch"]:
         raise click.UsageError("--post-events needs the watch.")
+    if flags["retain"] and not flags["watch"]:
+        raise click.UsageError("--retain needs the watch. A copy of a shared log follows its recorder's retention.")
     _set_up_logging()
     for signal_number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
         signal.signal(signal_number, lambda _number, _frame: sys.exit(0))

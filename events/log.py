@@ -13,11 +13,14 @@ from .facts.base import Announcement, Deleted, Fact, type_names
 from .facts.cluster import RemovalAudited
 from .facts.configuration import Configured, QueueReported, SchedulerConfigured
 from .facts.recording import Checkpoint, Pruned
+from .facts.totals import UseTotalled
 from .schedulers import sharing_a_clock_with
 
 _RECENT_REPORTS = 100
 _CLOCK_EVENTS = 20
 _NEVER = 2**62  # as a resourceVersion
+_LOG_NOTES = Checkpoint, UseTotalled  # No write to the cluster caused these, so they do not show how far time has come.
+_LOG_NOTE_NAMES = json.dumps(type_names(*_LOG_NOTES))
 _IN_ORDER = "events INDEXED BY events_in_source_order WHERE cluster = ?1 AND scheduler = ?2"
 
 
@@ -65,9 +68,15 @@ class EventLog(EntryStore):
         )
         return list(map(Stream._make, self._connection.execute(query, [after])))
 
-    def of_object(self, cluster: str, uid: str, from_version: int = 0) -> list[Event]:
-        where = "cluster = ? AND uid = ? AND resource_version >= ? ORDER BY resource_version, ordinal"
-        return list(self._select(where, cluster, uid, from_version))
+    def of_object(self, cluster: str, uid: str, from_version: int = 0, to_version: int = _NEVER) -> list[Event]:
+        where = "cluster = ? AND uid = ? AND resource_version BETWEEN ? AND ? ORDER BY resource_version, ordinal"
+        return list(self._select(where, cluster, uid, from_version, to_version))
+
+    def with_inferred_times(self, stream: Stream, from_version: int, to_version: int) -> list[str]:
+        """The UIDs of the objects with an event in this range that is dated by the events before it."""
+        query = f"""
+            SELECT DISTINCT uid FROM {_IN_ORDER} AND resource_version BETWEEN ?3 AND ?4 AND time_source = 'inferred'"""
+        return [uid for (uid,) in self._connection.execute(query, [*stream, from_version, to_version])]
 
     def having(self, cluster: str, uids: Iterable[str], facts: Sequence[type[Fact]]) -> list[str]:
         """Those of the objects that have an event with one of these facts."""
@@ -110,8 +119,9 @@ class EventLog(EntryStore):
             SELECT coalesce(max(time), 0) FROM (
                 SELECT time FROM {_IN_ORDER} AND resource_version <= ?3
                     AND (resource_version OR type != '{RemovalAudited.type}')
+                    AND type NOT IN (SELECT value FROM json_each(?5))
                 ORDER BY resource_version DESC LIMIT ?4)"""
-        asked = ([*sharer, version, _CLOCK_EVENTS] for sharer in sharing_a_clock(stream))
+        asked = ([*sharer, version, _CLOCK_EVENTS, _LOG_NOTE_NAMES] for sharer in sharing_a_clock(stream))
         return max(self._connection.execute(query, values).fetchone()[0] for values in asked)
 
     def reach(self, stream: Stream, after: int) -> Reach | None:
@@ -133,7 +143,7 @@ class EventLog(EntryStore):
         query = f"""
             SELECT resource_version FROM {_IN_ORDER} AND time >= ?3
                 AND type NOT IN (SELECT value FROM json_each(?4)) ORDER BY 1 LIMIT 1"""
-        row = self._connection.execute(query, [*stream, time, _as_json([Checkpoint])]).fetchone()
+        row = self._connection.execute(query, [*stream, time, _LOG_NOTE_NAMES]).fetchone()
         return row[0] if row else _NEVER
 
     def pruned_before(self, stream: Stream) -> int:
@@ -142,6 +152,10 @@ class EventLog(EntryStore):
 
     def last_version(self, stream: Stream) -> int | None:
         return self._connection.execute(f"SELECT max(resource_version) FROM {_IN_ORDER}", stream).fetchone()[0]
+
+    def borrowed_version(self, stream: Stream) -> int:
+        """For a checkpoint or a total. It is the very last, so that nothing is projected again for them."""
+        return max(self.last_version(sharer) or 0 for sharer in sharing_a_clock(stream))
 
     def undeleted(self, cluster: str, first_fact: type[Fact], unchanged_since: int) -> list[str]:
         """The UIDs of the objects that begin with such a fact, and have no event after a version."""
@@ -158,7 +172,7 @@ class EventLog(EntryStore):
                 AND type IN (SELECT value FROM json_each(?3) EXCEPT SELECT value FROM json_each(?4))
             ORDER BY resource_version DESC LIMIT 1"""
         # These are no writes of a watched object, so their resourceVersions say nothing of how far a watch came.
-        types = _as_json(facts), _as_json([SchedulerConfigured, Checkpoint, Announcement, RemovalAudited])
+        types = _as_json(facts), _as_json([SchedulerConfigured, *_LOG_NOTES, Announcement, RemovalAudited])
         rows = (row for sharer in sharing_a_clock(stream) for row in self._connection.execute(query, [*sharer, *types]))
         version = max((version for (version,) in rows), default=None)
         return None if version is None else WatchPosition(version, self.clock(stream, version))

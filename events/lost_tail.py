@@ -13,6 +13,7 @@ from .chain import GENESIS, Entry
 from .event import Event, StoredEvent
 from .facts.recording import RecordingGap
 from .log import EventLog
+from .removal import StoredHash
 
 if TYPE_CHECKING:  # psycopg is an extra, and slow to import.
     from .postgres import SavedPosition, SharedLog
@@ -60,9 +61,12 @@ class LostTail:
         """The events keep their hashes, and what the tail had removed is removed again."""
         from .postgres import Continuation
 
-        removed: list[bytes] = []
+        removed: list[StoredHash] = []
         if self._checkpoints:
-            removed = [entry.hash for _, entry in self._shared.entries(self._cluster) if not self._log.holds(entry)]
+            gone = (entry for _, entry in self._shared.entries(self._cluster) if not self._log.holds(entry))
+            removed = [
+                StoredHash(entry.cluster, entry.event.uid, entry.event.resource_version, entry.hash) for entry in gone
+            ]
         continuation = Continuation(self._cluster, self._shared_head, self._local_head, self._entries)
         self._shared.write([continuation], positions, (lambda: removed) if removed else None)
         if self.count:

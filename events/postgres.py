@@ -20,6 +20,7 @@ from .event import COLUMNS, StoredEvent
 from .log import WatchPosition
 from .migrations import FORMAT_VERSION, LISTED_AGAIN_IN_FORMAT_2
 from .migrations.postgres import Connection, migrate, read_format
+from .removal import StoredHash
 
 _PAGE_SIZE = 5000
 _PAUSES = 0.2, 1, 3  # seconds before each further try
@@ -186,11 +187,19 @@ class SharedLog:
             for sequence, *columns in page:
                 yield sequence, _read_entry(columns)
 
+    def hashes(self, cluster: str) -> Iterator[bytes]:
+        """Those of a cluster's entries, in order."""
+        query = "SELECT sequence, hash FROM queuewhy_events WHERE cluster = %s AND sequence > %s ORDER BY 1 LIMIT %s"
+        sequence = 0
+        while page := self._rows(query, cluster, sequence, _PAGE_SIZE):
+            yield from (event_hash for _, event_hash in page)
+            sequence, _ = page[-1]
+
     def write(
         self,
         continuations: Sequence[Continuation],
         positions: Sequence[SavedPosition],
-        removed_hashes: Callable[[], Iterable[bytes]] | None = None,
+        removed_hashes: Callable[[], Iterable[StoredHash]] | None = None,
     ) -> None:
         """Appends entries, removes others, and saves the watches' positions: all of it or nothing."""
         # All writers lock clusters in the same order, so they cannot deadlock.
@@ -308,14 +317,17 @@ def _append(connection: Connection, continuation: Continuation) -> None:
     connection.execute(update, [sequence, checkpoint_count, continuation.cluster])
 
 
-def _remove(connection: Connection, hashes: Iterable[bytes]) -> None:
-    connection.execute("CREATE TEMP TABLE removed (hash bytea) ON COMMIT DROP")
+def _remove(connection: Connection, hashes: Iterable[StoredHash]) -> None:
+    connection.execute(
+        "CREATE TEMP TABLE removed (cluster text, uid text, resource_version bigint, hash bytea) ON COMMIT DROP"
+    )
     with connection.cursor().copy("COPY removed FROM STDIN") as copy:
-        for event_hash in hashes:
-            copy.write_row((event_hash,))
+        for stored_hash in hashes:
+            copy.write_row(stored_hash)
+    connection.execute("ANALYZE removed")  # A few are then found in the index.
     # Only the table's owner can disable the trigger, and no other session sees it disabled.
     connection.execute("ALTER TABLE queuewhy_events DISABLE TRIGGER append_only")
-    connection.execute("DELETE FROM queuewhy_events USING removed WHERE queuewhy_events.hash = removed.hash")
+    connection.execute("DELETE FROM queuewhy_events WHERE (cluster, uid, resource_version, hash) IN (TABLE removed)")
     connection.execute("ALTER TABLE queuewhy_events ENABLE TRIGGER append_only")
 
 

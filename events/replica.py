@@ -3,18 +3,23 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
 from .chain import Entry
 from .errors import Diverged, QueuewhyError
+from .facts.recording import Pruned
 from .log import EventLog
 from .lost_tail import LostTail, forget_unwatched_writes, note_unwatched_write
-from .removal import Removal
+from .removal import Removal, Removed
 
 if TYPE_CHECKING:  # psycopg is an extra, and slow to import.
     from .postgres import Continuation, SavedPosition, SharedLog
+
+
+_LONGEST_PRUNING_TAIL = 100_000  # A copy that lacks more than this is made afresh.
 
 
 def shared_log(address: str) -> "SharedLog":
@@ -35,7 +40,8 @@ def copied_from(db: Database) -> str | None:
 @dataclass
 class Pulled:
     clusters: set[str] = field(default_factory=set[str])  # those whose local events changed
-    events_were_removed: bool = False  # This calls for a rebuild.
+    pruned: dict[str, Removed] = field(default_factory=dict[str, Removed])  # by cluster
+    events_were_removed: bool = False  # in any other way, which calls for a rebuild
 
 
 class Replica:
@@ -98,8 +104,10 @@ class Replica:
                     continue
                 last_entry = self._log.last_entry(cluster)
                 if head.checkpoint_count > self._log.checkpoint_count(cluster):
-                    self._copy_afresh(cluster)
-                    pulled.events_were_removed = True
+                    is_behind = last_entry and self.shared.holds(last_entry)
+                    if not (last_entry and is_behind and self._copy_pruning(cluster, last_entry, pulled)):
+                        self._copy_afresh(cluster)
+                        pulled.events_were_removed = True
                 elif last_entry is None or self.shared.holds(last_entry):
                     self._copy_tail(cluster)
                 else:
@@ -170,8 +178,34 @@ class Replica:
         entries = self.shared.entries(cluster, after=self._log.last_entry(cluster))
         self._log.extend(_unbroken(entries, self._log.head(cluster)))
 
+    def _copy_pruning(self, cluster: str, last_entry: Entry, pulled: Pulled) -> bool:
+        """Copies the tail, and removes what its prunings did. Returns False if that was not all that happened."""
+        tail = [entry for _, entry in islice(self.shared.entries(cluster, after=last_entry), _LONGEST_PRUNING_TAIL + 1)]
+        checkpoints = [checkpoint for entry in tail if entry.is_intact and (checkpoint := entry.checkpoint)]
+        prunings = [checkpoint for checkpoint in checkpoints if isinstance(checkpoint, Pruned)]
+        if len(tail) > _LONGEST_PRUNING_TAIL or prunings != checkpoints or not all(entry.is_intact for entry in tail):
+            return False
+        # Each stream's checkpoint repeats the count. It spares comparing the rest of the chain.
+        most_removed = sum({pruning.holes: pruning.removed for pruning in prunings}.values())
+        removal = Removal(self._db)
+        removal.mark_positions(list(islice(self._positions_gone(cluster), most_removed)))
+        self._log.extend(tail)
+        pulled.pruned |= removal.objects()
+        return removal.repeat(cluster)
+
+    def _positions_gone(self, cluster: str) -> Iterator[int]:
+        """Those of the local events that the shared log lacks. It has the others in the same order."""
+        kept = self.shared.hashes(cluster)
+        next_kept = next(kept)
+        query = "SELECT position, hash FROM events NOT INDEXED WHERE cluster = ? ORDER BY position"
+        for position, event_hash in self._db.conn.execute(query, [cluster]):
+            if event_hash == next_kept:
+                next_kept = next(kept, None)
+            else:
+                yield position
+
     def _copy_afresh(self, cluster: str) -> None:
-        """A checkpoint need not say which events went, so the cluster's whole chain is copied again."""
+        """Copies the cluster's whole chain again."""
         forget_unwatched_writes(self._db, cluster)
         self._log.delete_where("cluster = ?", cluster)
         self._log.extend(entry for _, entry in self.shared.entries(cluster))

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from functools import lru_cache
 
+DAY = 86400
 LATEST = 253402214400  # The last day that datetime can show.
 
 

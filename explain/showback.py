@@ -1,17 +1,17 @@
 """Adds up use and loss by namespace, queue or label, and always by flavor."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..events.errors import QueuewhyError
+from ..events.times import to_datetime
 from ..projector.history import History
-from ..projector.rows import unpack
+from ..projector.queries.charges import ChargeQueries
+from ..projector.totals import TotalRow
 from ..rules.terms import FlavorResource
-from .amounts import hours, lost_work, maybe_time
+from .amounts import hours, maybe_time
 from .answers.base import Hours, Note
 from .answers.showback import LABEL, Showback, ShowbackRow
-from .disruptions import disrupted_work
 from .evictions import group_by
 from .notes import cluster_notes, distinct, note
 from .prices import Prices, price_key
@@ -23,7 +23,7 @@ USUAL = "namespace", "queue"
 
 
 class _Charge(NamedTuple):
-    """The amount-seconds of one resource that a workload used and lost in one queue."""
+    """The amount-seconds of one resource that the workloads with the same labels used and lost in one queue."""
 
     cluster: str
     namespace: str
@@ -49,12 +49,21 @@ def showback(
         raise QueuewhyError(
             f"Showback cannot be grouped by {unknown[0]!r}. Choose from {', '.join(GROUPINGS)}, label:KEY."
         )
-    charges = [charge for history in histories for charge in _charges(history, selection, checkpoint)]
+    totalled = {history: _charge_queries(history).totals(*selection.period.bounds) for history in histories}
+    charges = [
+        charge for history in histories for charge in _charges(history, totalled[history], selection, checkpoint)
+    ]
     # A name means another object in each cluster.
     clusters = ["cluster"] if len({charge.cluster for charge in charges}) > 1 else []
     by = [*dict.fromkeys([*clusters, *(name for name in by if name != "flavor")]), "flavor"]
     totals = _rows(charges, ["flavor"], prices)
     recorded = [time for history in histories for time in selection.period.within(history.extent) or ()]
+    days = [time for rows in totalled.values() for row in rows for time in (row.since, row.until)]
+    coverage = distinct(cluster_notes(history, selection.period) for history in histories)
+    if days:
+        coverage = [entry for entry in coverage if entry.code != "pruned"]
+        coverage.insert(0, note("daily-totals", to_datetime(min(days)), to_datetime(max(days))))
+        recorded += [min(days), min(max(days), max(history.now for history in histories))]
     unknown_losses = sum(_unknown_losses(history, selection) for history in histories)
     return Showback(
         by=by,
@@ -68,7 +77,7 @@ def showback(
         notes=[
             *_notes(charges, by, prices),
             *([note("loss-unknown", unknown_losses)] if unknown_losses else []),
-            *distinct(cluster_notes(history, selection.period) for history in histories),
+            *coverage,
         ],
     )
 
@@ -77,40 +86,27 @@ def is_grouping(name: str) -> bool:
     return name in GROUPINGS or (name.startswith(LABEL) and name != LABEL)
 
 
-def _charges(history: History, selection: Selection, checkpoint: int | None) -> Iterator[_Charge]:
-    recorded = selection.period.within(history.extent)
-    if recorded is None:
-        return
-    start, end = recorded
-    used, lost = (Counter[tuple[str, str, str | None, FlavorResource]]() for _ in range(2))
-    for span in history.spans.during("time", start, end, "holding"):
-        seconds = min(span.to_time, end) - max(span.from_time, start)
-        for key, amount in unpack(span.held or "[]").items():
-            used[span.uid, span.namespace, span.queue, key] += amount * max(0, seconds)
-    of_period = Selection(selection.period)
-    for judged in of_period.evictions(history):
-        for key, amount in lost_work(judged.eviction, checkpoint):
-            lost[judged.victim.uid, judged.victim.namespace, judged.eviction.queue, key] += int(amount)
-    for item in of_period.disruptions(history):
-        row = item.disruption
-        flavors = _flavors_held(history, row.uid, row.time)
-        for (_, resource), amount in disrupted_work(row, checkpoint):
-            lost[row.uid, item.workload.namespace, row.queue, (flavors.get(resource, ""), resource)] += int(amount)
-    queues, labels = selection.queues(history), history.workloads.labels()
-    for entry in used + lost:
-        uid, namespace, queue, key = entry
-        if selection.namespace in (None, namespace) and (queues is None or queue in queues):
-            yield _Charge(history.cluster, namespace, queue, labels.get(uid, {}), key, used[entry], lost[entry])
+def _charges(
+    history: History, totals: list[TotalRow], selection: Selection, checkpoint: int | None
+) -> Iterator[_Charge]:
+    charges = [(row.namespace, row.read_charge()) for row in totals]
+    if selection.period.within(history.extent):
+        detailed = _charge_queries(history).detailed(*selection.period.bounds, recorded_until=history.now)
+        charges += [(namespace, charge) for namespace, of_namespace in detailed.items() for charge in of_namespace]
+    queues = selection.queues(history)
+    for namespace, charge in charges:
+        if selection.namespace in (None, namespace) and (queues is None or charge.queue in queues):
+            key, lost = (charge.flavor, charge.resource), charge.lost(checkpoint)
+            if charge.used or lost:
+                yield _Charge(history.cluster, namespace, charge.queue, dict(charge.labels), key, charge.used, lost)
+
+
+def _charge_queries(history: History) -> ChargeQueries:
+    return ChargeQueries(history._tables)  # pyright: ignore[reportPrivateUsage]
 
 
 def _unknown_losses(history: History, selection: Selection) -> int:
     return stop_fields(selection.evictions(history), selection.disruptions(history), None)["totals"].unknown_cost
-
-
-def _flavors_held(history: History, uid: str, time: int) -> dict[str, str]:
-    """A pod does not show its flavor, so each resource has the first that its workload last held it on."""
-    held = [span.held for span in history.spans.of(uid) if span.held and span.from_time <= time]
-    return {resource: flavor for flavor, resource in sorted(unpack(held[-1]), reverse=True)} if held else {}
 
 
 def _rows(charges: list[_Charge], by: Sequence[str], prices: Prices) -> list[ShowbackRow]:

@@ -1,24 +1,34 @@
 """Brings the read models up to the end of the log."""
 
+from collections.abc import Mapping
+
 from sqlite_utils import Database
 
 from ..events.event import Stream
 from ..events.facts.cluster import CLUSTER_STREAM
 from ..events.log import EventLog, sharing_a_clock
+from ..events.removal import Removed
 from ..events.schedulers import SCHEDULERS, descriptor_of
 from .cluster.projection import ClusterProjection
 from .disruptions.projection import DisruptionProjection
+from .forgetting import forget_pruned
 from .moment import Moment
 from .projection import Projection
 from .queries.streams import recorded_streams
 from .schema import create_afresh, projected_position, save_position
 
 
-def catch_up(db: Database) -> None:
-    """This joins the caller's transaction, so rows and position are committed together."""
+def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None) -> None:
+    """This joins the caller's transaction, so rows and position are committed together.
+
+    `pruned` has what each cluster has lost since the last time.
+    """
     log, position = EventLog(db), projected_position(db)
     if position is None:
         create_afresh(db)
+    else:
+        for cluster, removed in (pruned or {}).items():
+            forget_pruned(db, cluster, removed)
     # New events of one stream can date those of another. The cluster's comes before those that read it.
     affected = dict.fromkeys(
         sharer for stream in log.streams(after=position or 0) for sharer in sharing_a_clock(stream)

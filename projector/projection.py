@@ -4,6 +4,7 @@ Late events are no special case. Every object with an event at or after the earl
 from its own events, so a rebuild is the same work from position zero.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import lru_cache, partial
@@ -15,16 +16,22 @@ from ..events.facts.base import Announcement, Deleted, Fact
 from ..events.facts.cluster import CLUSTER_STREAM, Member
 from ..events.facts.configuration import Configured, QueueReported
 from ..events.facts.recording import Checkpoint, RecordingGap
+from ..events.facts.totals import UseTotalled
 from ..events.log import EventLog, sharing_a_clock
 from ..events.schedulers import descriptor_of
-from .moment import Moment
+from .moment import FOREVER, Moment
+from .queries.streams import coverage_of
 from .rows import AnnouncementRow, EvictionRow, GapRow, UnlistedRow, VerdictRow, WorkloadRows, level
 from .schema import ANNOUNCEMENTS, EVICTIONS, GAPS, SETTINGS, SPANS, UNLISTED, VERDICTS, WORKLOADS
 from .settings import setting_rows
 from .tables import StreamTables
+from .totals import TOTALS, total_rows
 
 LOOK_BACK_SECONDS = 7  # how far before an eviction its verdict may look
 _CREATE_TOUCHED = "CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID"
+# For pruning: whether the workload `w` is to go. With :keeps_existing, only once its deletion was recorded.
+HAS_ENDED = f"""phase IN ('finished', 'deleted') AND since < :before AND (NOT :keeps_existing OR coalesce((
+    SELECT max(type = '{Deleted.type}' AND time < :before) FROM events WHERE cluster = :cluster AND uid = w.uid), 1))"""
 
 
 class Projection(ABC):
@@ -138,30 +145,75 @@ class Projection(ABC):
         (first,) = self.tables.column(query, time=time)
         return time if first is None else min(time, first - LOOK_BACK_SECONDS)
 
-    def spent(self, before: int) -> list[str]:
+    def spent(self, before: int, keeps_existing: bool) -> list[str]:
         """For pruning: the objects that had ended by then, less whoever may have evicted a workload that had not."""
         last_eviction = "SELECT max(time) FROM model_evictions WHERE stream = :stream AND uid = w.uid"
         query = f"""
             WITH over AS MATERIALIZED (
                 SELECT uid FROM model_workloads w WHERE stream = :stream AND (
-                    phase IN ('finished', 'deleted') AND since < :before
+                    {HAS_ENDED}
                     OR since ISNULL AND coalesce(({last_eviction}), known_since) < :before))
             SELECT uid FROM over
             EXCEPT SELECT preemptor_uid FROM model_evictions WHERE stream = :stream AND uid NOT IN over
             EXCEPT SELECT value FROM model_evictions CROSS JOIN model_verdicts USING (stream, id), json_each(candidates)
                 WHERE stream = :stream AND uid NOT IN over"""
-        objects = self.objects_of(set(self.tables.column(query, before=before)))
+        ended = self.tables.column(query, cluster=self.stream.cluster, before=before, keeps_existing=keeps_existing)
+        objects = self.objects_of(set(ended))
         announcements = [row.uid for row in self.tables.select(ANNOUNCEMENTS, "a") if row.victim_uid in objects]
         deleted = self.tables.select(SETTINGS, "s", "AND type = :type AND time < :time", type=Deleted.type, time=before)
         return [*objects, *announcements, *(setting.uid for setting in deleted)]
+
+    def workloads_from(self, uids: list[str]) -> list[str]:
+        """The UIDs of the workloads that are folded from these objects. Those of other objects may be among them."""
+        return uids
+
+    def forget_removed(self, uids: list[str]) -> list[str]:
+        """After a pruning, removes the workloads of these objects. Returns the victims that their Events named."""
+        among = "AND uid IN (SELECT value FROM json_each(:uids))"
+        victims = [row.victim_uid for row in self.tables.select(ANNOUNCEMENTS, "a", among, uids=json.dumps(uids))]
+        for uid in {*self.workloads_from(uids), *victims}:
+            self.forget(uid)
+        return victims
+
+    def refold_pruned_time(self, victims: list[str], changed: set[str], to_version: int) -> None:
+        """Folds again what lived on through the newly pruned time, and the older settings of `changed` objects."""
+        _, _, pruned_earlier = coverage_of(self.tables)
+        before = self._write_pruned_before()
+        for uid in changed.intersection(self.tables.column("SELECT uid FROM model_settings WHERE stream = :stream")):
+            older = "DELETE FROM model_settings WHERE stream = :stream AND uid = :uid AND version <= :version"
+            self.tables.query(older, uid=uid, version=to_version)
+            events = self.log.of_object(self.stream.cluster, uid, to_version=to_version)
+            self.tables.insert(SETTINGS, setting_rows(events, None, self.clock))
+        lived_on = """
+            SELECT uid FROM model_workloads WHERE stream = :stream AND known_since < :before AND (
+                phase NOT IN ('finished', 'deleted') OR since >= :earlier
+                OR uid IN (SELECT value FROM json_each(:changed)))"""
+        earlier = pruned_earlier - LOOK_BACK_SECONDS
+        uids = self.tables.column(lived_on, before=before, earlier=earlier, changed=json.dumps(list(changed)))
+        self.db.conn.execute(_CREATE_TOUCHED)
+        for uid in [*uids, *victims]:
+            self._touch(uid)
+            for row in self.tables.select(EVICTIONS, "e", "AND uid = :uid AND time < :before", uid=uid, before=before):
+                self.tables.query("DELETE FROM model_verdicts WHERE stream = :stream AND id = :id", id=row.id)
+                self._touch(row.pod_uid or uid)
+        for (key,) in self.db.conn.execute("SELECT key FROM touched"):
+            self.fold(key)
+        self.judge(FOREVER, FOREVER)
+        self.db.conn.execute("DROP TABLE touched")
+
+    def _write_pruned_before(self) -> int:
+        before = self.log.pruned_before(self.stream)
+        self.tables.query("UPDATE model_streams SET pruned_before = :time WHERE stream = :stream", time=before)
+        return before
 
     def _take(self, uid: str, first_fact: type[Fact], from_version: int) -> None:
         """The fact that an object begins with tells what it is."""
         if issubclass(first_fact, Configured):
             self._write_settings(uid, from_version)
         elif issubclass(first_fact, Checkpoint):
-            update = "UPDATE model_streams SET pruned_before = :time WHERE stream = :stream"
-            self.tables.query(update, time=self.log.pruned_before(self.stream))
+            self._write_pruned_before()
+        elif issubclass(first_fact, UseTotalled):
+            self.tables.insert(TOTALS, total_rows(self.events_of(uid)[0]))
         elif issubclass(first_fact, RecordingGap | Announcement):
             self._write_note(self.events_of(uid)[0])
         else:

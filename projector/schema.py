@@ -9,10 +9,11 @@ from . import rows
 from .cluster.rows import MENTIONS, OBJECTS, OCCUPANTS
 from .disruptions.rows import DISRUPTIONS
 from .tables import Index, Table, column_types
+from .totals import TOTALS
 from .views import VIEWS
 
 # Raise this whenever the same log would give other rows. The read models are then rebuilt.
-MODEL_VERSION = 6
+MODEL_VERSION = 7
 
 WORKLOADS = Table(
     "model_workloads",
@@ -52,7 +53,7 @@ UNLISTED = Table("model_unlisted", rows.UnlistedRow, key=("uid", "version"))
 SETTINGS = Table("model_settings", rows.SettingRow, key=("uid", "version", "ordinal"))
 GAPS = Table("model_gaps", rows.GapRow, key=("uid",))
 
-_SHARED_TABLES = WORKLOADS, SPANS, EVICTIONS, VERDICTS, ANNOUNCEMENTS, UNLISTED, SETTINGS, GAPS, DISRUPTIONS
+_SHARED_TABLES = WORKLOADS, SPANS, EVICTIONS, VERDICTS, ANNOUNCEMENTS, UNLISTED, SETTINGS, GAPS, DISRUPTIONS, TOTALS
 _CLUSTER_TABLES = OBJECTS, OCCUPANTS, MENTIONS
 
 

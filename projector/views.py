@@ -29,10 +29,14 @@ _LABELS = """
     GROUP BY stream, uid, label.key"""
 
 # Use is cut at each midnight. A disruption takes its flavor from what its workload last held.
+# Where a pruning has left daily totals, those stand in for the details.
 _SHOWBACK = f"""
-    WITH RECURSIVE holdings (stream, uid, queue, held, since, until) AS (
-        SELECT stream, uid, queue, held, max(from_time, pruned_before), min(to_time, last_time)
-        FROM model_spans JOIN model_streams USING (stream) WHERE held NOT NULL
+    WITH RECURSIVE streams AS MATERIALIZED (
+        SELECT *, (SELECT coalesce(max(until), 0) FROM model_totals WHERE stream = s.stream) AS totalled_until
+        FROM model_streams s),
+    holdings (stream, uid, queue, held, since, until) AS (
+        SELECT stream, uid, queue, held, max(from_time, pruned_before, totalled_until), min(to_time, last_time)
+        FROM model_spans JOIN streams USING (stream) WHERE held NOT NULL
         UNION ALL SELECT stream, uid, queue, held, (since / 86400 + 1) * 86400, until
         FROM holdings WHERE (since / 86400 + 1) * 86400 < until),
     charges (stream, uid, queue, time, flavor, resource, used, lost) AS (
@@ -52,8 +56,17 @@ _SHOWBACK = f"""
         FROM model_disruptions d, json_each(lost) loss)
     SELECT cluster, date(time, 'unixepoch') AS day, namespace, c.queue, uid, nullif(flavor, '') AS flavor, resource,
         total(used) / 3600 / {_UNIT} AS used_hours, total(lost) / 3600 / {_UNIT} AS lost_hours, scheduler
-    FROM charges c JOIN model_workloads USING (stream, uid) JOIN model_streams USING (stream)
-    GROUP BY stream, day, c.queue, uid, nullif(flavor, ''), resource"""
+    FROM charges c JOIN model_workloads USING (stream, uid) JOIN streams USING (stream) WHERE time >= totalled_until
+    GROUP BY stream, day, c.queue, uid, nullif(flavor, ''), resource
+    UNION ALL SELECT cluster, date(since, 'unixepoch') AS day, namespace, queue, NULL, flavor, resource,
+        total(used) / 3600 / {_UNIT}, total(lost) / 3600 / {_UNIT}, scheduler
+    FROM (SELECT stream, since, namespace, json_extract(charge, '$.queue') AS queue,
+            json_extract(charge, '$.flavor') AS flavor, json_extract(charge, '$.resource') AS resource,
+            json_extract(charge, '$.used') AS used,
+            (SELECT total(1.0 * json_extract(value, '$[0]') * json_extract(value, '$[1]'))
+             FROM json_each(charge, '$.losses')) AS lost
+          FROM model_totals) JOIN streams USING (stream)
+    GROUP BY stream, day, namespace, queue, flavor, resource"""
 
 VIEWS = {
     "workloads": f"""

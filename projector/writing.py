@@ -10,7 +10,7 @@ from sqlite_utils import Database
 from ..events.database import Busy, commit_and_continue, open_for_writing, transaction
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
-from ..events.removal import Removal
+from ..events.removal import Removal, Removed
 from ..events.replica import Pulled, Replica, copied_from, shared_log
 from .project import catch_up, rebuild
 
@@ -35,7 +35,7 @@ class Writing:
         """Brings the read models up to the end of the log, wherever that is kept. Gives the clusters that changed."""
         with transaction(self.db):
             pulled = self._replica.pull() if self._replica else Pulled()
-            self._project(pulled.events_were_removed)
+            self._project(pulled.pruned, needs_rebuild=pulled.events_were_removed)
         return pulled.clusters
 
     def leads(self, cluster: str) -> bool:
@@ -77,16 +77,16 @@ class Writing:
         commit_and_continue(self.db)
 
     def _publish(self, watched: str | None = None, removal: Removal | None = None) -> None:
-        self._project(events_were_removed=removal is not None)
+        self._project(removal.objects() if removal else {}, needs_rebuild=bool(removal and not removal.only_prunes))
         if self._replica:
             self._replica.push(self._pushed_position, watched, removal)
         self._pushed_position = self._log.position()
 
-    def _project(self, events_were_removed: bool) -> None:
-        if events_were_removed:
+    def _project(self, pruned: dict[str, Removed], needs_rebuild: bool) -> None:
+        if needs_rebuild:
             rebuild(self.db)
         else:
-            catch_up(self.db)
+            catch_up(self.db, pruned)
 
 
 @contextmanager

@@ -24,6 +24,7 @@ from .cluster.supervisor import DISCOVERY, Supervisor, forbidden_kinds
 from .health import STARTING, Health
 from .recording import WRITER, Writer
 from .term import Term
+from .upkeep import PruningWriter, search_daily
 from .web.access import Gate
 from .web.app import make_app
 from .web.certificate import Certificate
@@ -55,6 +56,7 @@ class Options:
     watch_timeout: int
     record_labels: tuple[str, ...] = ()
     prices: dict[str, float] | None = None
+    retain: int | None = None  # seconds
 
 
 def serve(options: Options) -> None:
@@ -74,6 +76,9 @@ def _serve(options: Options) -> None:
         if options.watch or options.log
         else None
     )
+    if options.retain:
+        writer = PruningWriter(cluster, health, options.record_labels, options.retain)
+    Thread(target=search_daily, args=[options.db], name="search for damage", daemon=True).start()
 
     if options.auth:
         health.report(ACCESS, STARTING)

@@ -22,7 +22,7 @@ from ...events.facts.configuration import Configured
 from ...events.log import EventLog, sharing_a_clock
 from ...events.schedulers import SCHEDULERS
 from ..moment import FOREVER, Moment
-from ..projection import LOOK_BACK_SECONDS
+from ..projection import HAS_ENDED, LOOK_BACK_SECONDS
 from ..rows import pack_labels
 from ..tables import StreamTables
 from .rows import MENTIONS, OBJECTS, OCCUPANTS, MentionRow, ObjectRow, OccupantRow
@@ -53,19 +53,26 @@ class ClusterProjection:
             self._write(standing(self._log.of_object(self._stream.cluster, uid)))
             self.written[uid] = cut
 
+    def rewrite(self, uids: list[str]) -> None:
+        """Those that are none of the cluster's objects are passed over."""
+        for row in self._tables.select(
+            OBJECTS, "o", "AND uid IN (SELECT value FROM json_each(:uids))", uids=json.dumps(uids)
+        ):
+            self._write(standing(self._log.of_object(self._stream.cluster, row.uid)))
+
     def needed_from(self, time: int) -> int:
         return time - LOOK_BACK_SECONDS
 
-    def spent(self, before: int) -> list[str]:
+    def spent(self, before: int, keeps_existing: bool) -> list[str]:
         """For pruning: the objects that were deleted by then, less the pods and Jobs of workloads that lived on.
 
         A scheduler that needs its pods prunes those itself, together with their workloads. The nodes, Events and audit
         entries that tell why a workload that lived on was disrupted stay too.
         """
-        query = """
+        query = f"""
             WITH lived_on AS MATERIALIZED (
-                SELECT stream, uid, namespace, name, job_uid FROM model_workloads JOIN model_streams USING (stream)
-                WHERE cluster = :cluster AND NOT (phase IN ('finished', 'deleted') AND since < :before)),
+                SELECT stream, uid, namespace, name, job_uid FROM model_workloads w JOIN model_streams USING (stream)
+                WHERE cluster = :cluster AND NOT ({HAS_ENDED})),
             disrupted AS MATERIALIZED (SELECT pod_name, node FROM model_disruptions JOIN lived_on USING (stream, uid))
             SELECT uid FROM model_cluster_objects WHERE stream = :stream AND to_time < :before
                 AND (scheduler ISNULL OR scheduler NOT IN (SELECT value FROM json_each(:pruning_their_own)))
@@ -77,7 +84,9 @@ class ClusterProjection:
                 AND NOT EXISTS (SELECT 1 FROM disrupted WHERE name IN (pod_name, node))"""
         pruning_their_own = json.dumps([name for name in SCHEDULERS if _needs_members(name)])
         cluster = self._stream.cluster
-        return self._tables.column(query, cluster=cluster, before=before, pruning_their_own=pruning_their_own)
+        return self._tables.column(
+            query, cluster=cluster, before=before, keeps_existing=keeps_existing, pruning_their_own=pruning_their_own
+        )
 
     def _write(self, events: list[Event]) -> None:
         uid, fact = events[0].uid, events[0].fact

@@ -1,5 +1,6 @@
 """Writes the rows of each PodGroup and its pods, and what can be inferred of each eviction."""
 
+import json
 from functools import cached_property
 
 from ...events.event import standing
@@ -60,6 +61,13 @@ class VolcanoProjection(Projection):
         keys = {row.uid: f"{row.namespace}/{row.name}" for row in self.tables.select(WORKLOADS, "w")}
         kept = {key for uid, key in keys.items() if uid not in workload_uids}
         return {member for key in set(keys.values()) - kept for member in self._members(key)}
+
+    def workloads_from(self, uids: list[str]) -> list[str]:
+        """A key stands in for a PodGroup of which only pods were seen."""
+        members = self.tables.select(
+            MEMBERS, "m", "AND uid IN (SELECT value FROM json_each(:uids))", uids=json.dumps(uids)
+        )
+        return [*uids, *{member.key for member in members}]
 
     def judge(self, since: int, version: int) -> None:
         """The clue to a claimant usually arrives after its victim."""

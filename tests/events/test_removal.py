@@ -37,7 +37,7 @@ def erase():
                     if preemptor_uid in data:
                         anonymous = read_fact(type_name, version, data.replace(preemptor_uid, "anonymous"))
                         removal.mark_replaced(event._replace(fact=anonymous))
-                hashes = tuple(event_hash.hex() for event_hash in removal.hashes(CLUSTER))
+                hashes = tuple(stored.hash.hex() for stored in removal.hashes(CLUSTER))
                 removal.carry_out([PlannedCheckpoint(Stream(CLUSTER, "kueue"), 0, Erased(hashes=hashes))])
 
     yield erase_team_b
