@@ -76,8 +76,9 @@ class Replica:
     def push(self, after: int, watched_cluster: str | None = None, removal: Removal | None = None) -> None:
         """Sends what was appended after a position, where a cluster's watches stand, and what a removal took out."""
         clusters = {stream.cluster for stream in self._log.streams(after)}
-        for cluster in clusters - {watched_cluster}:
-            note_unwatched_write(self._db, cluster)
+        if not (removal and removal.only_prunes):  # A pruning that is lost takes no history with it.
+            for cluster in clusters - {watched_cluster}:
+                note_unwatched_write(self._db, cluster)
         if watched_cluster:  # Its chain is checked even so: a position must not pass over events that the log has lost.
             clusters.add(watched_cluster)
         if not clusters:

@@ -11,11 +11,12 @@ from threading import Event, Thread
 
 import uvicorn
 
-from ..events.errors import QueuewhyError
+from ..events.errors import Outage, QueuewhyError
+from ..events.replica import copied_from
 from ..events.sources.configuration import GivenScheduler
 from ..projector.ingestion import DEFAULT_CLUSTER
 from ..projector.opening import ready_database
-from ..projector.writing import open_writing
+from ..projector.writing import Writing, open_writing
 from .cluster.announcer import Announcer
 from .cluster.client import Client
 from .cluster.namespaces import Namespaces
@@ -150,7 +151,7 @@ def _recording(options: Options, client: Client | None, writer: Writer, health: 
         try:
             with open_writing(options.db, options.log) as writing:
                 writing.take_lead()
-                writing.follow()
+                _catch_up(writing)
                 opened.set_result(None)
                 writer.run(writing, stop, watch)
         except Exception as error:
@@ -166,3 +167,14 @@ def _recording(options: Options, client: Client | None, writer: Writer, health: 
     finally:
         stop.set()
         thread.join()
+
+
+def _catch_up(writing: Writing) -> None:
+    """A copy that has followed the log before has the right address. It answers from what it has, and keeps trying."""
+    try:
+        writing.follow()
+    except Outage:
+        if not copied_from(writing.db):
+            raise
+        with writing.changes():  # This brings the read models up to date with the copy.
+            pass

@@ -9,7 +9,7 @@ from support.apiserver import KUEUE, ApiServer, Player
 from support.cluster import HOUR, Cluster, reclaimed
 from support.commands import ask, run
 from support.postgres import sql
-from support.processes import eventually, stop
+from support.processes import eventually, free_port, stop
 from support.service import Service
 
 DROP = """
@@ -107,6 +107,15 @@ def test_a_replica_serves_each_cluster_apart_as_it_arrives(shared, tmp_path):
             path = f"namespaces/team-a/workloads/llama/explanation?cluster={name}"
             eventually(lambda path=path: reader.get(f"/api/v1/{path}").status == 200)
             assert [each["preemptionReason"] for each in reader.api(path)["evictions"]] == [reason]
+
+
+def test_a_replica_starts_during_an_outage_and_says_that_it_is_behind(shared, db):
+    run("ingest", "--log", shared, "--db", db, stdin="\n".join(reclaimed().lines))
+    nowhere = f"postgresql://test@127.0.0.1:{free_port()}/log"
+    with Service(db, "--log", nowhere, "--no-watch", "--no-auth") as replica:
+        eventually(lambda: "The shared log cannot be used" in replica.problems())
+        answer = replica.api("evictions")
+        assert (answer["total"], [note["code"] for note in answer["notes"]]) == (1, ["not-current"])
 
 
 def test_access_is_checked_against_the_cluster_that_the_data_came_from(server, shared, tmp_path):
