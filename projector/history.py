@@ -1,6 +1,7 @@
 """Reads the rows of one scheduler in one cluster. No question about one workload or moment replays the whole log."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from functools import cached_property
 from typing import ClassVar, Self
 
@@ -67,6 +68,10 @@ class History(ABC):
 
     def queue_of(self, workload: WorkloadRow) -> str | None:
         return workload.queue
+
+    def routes_to(self, queues: Collection[str]) -> list[str]:
+        """What a workload names to get into these queues, each as NAMESPACE/NAME. The namespace `*` stands for any."""
+        return [f"*/{queue}" for queue in queues]
 
     def workloads_of_pod(self, tenancy: Tenancy | None, name_or_uid: str) -> list[WorkloadRow]:
         """For a scheduler whose own rows know its pods."""

@@ -85,6 +85,7 @@ class SpanRow(NamedTuple):
     held: str | None  # packed, and None unless it counts against quota
     asked: str | None  # what it asks for, as JSON in its scheduler's terms
     placed: str | None = None  # where on the nodes it holds room, likewise
+    time_limit: int | None = None  # the most seconds that it may run, over all its runs
 
 
 class EvictionRow(NamedTuple):

@@ -4,6 +4,7 @@ from typing import Literal
 
 from ...rules.terms import Check, Outlook
 from .base import Part, Quantity
+from .forecasts import Forecast, NoForecast
 
 Source = Literal["derived", "reported"]
 
@@ -21,6 +22,7 @@ class Pending(Part):
     """`source` says whether the cause was derived from the recorded state, or reported by the scheduler.
 
     `check` says how what was derived compares with what the scheduler said. Where it differs, the scheduler's leads.
+    Where a present wait has no `forecast`, `noForecast` says why.
     """
 
     cause: str
@@ -28,6 +30,8 @@ class Pending(Part):
     source: Source
     check: Check = "not-stated"
     shortfalls: list[Shortfall]
+    forecast: Forecast | None = None
+    no_forecast: NoForecast | None = None
 
 
 class TenantPending(Pending):

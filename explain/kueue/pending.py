@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from ...events.facts.kueue.workloads import WaitAnnounced
 from ...projector.kueue.history import KueueHistory
 from ...rules.kueue.waiting.reported import from_announcements
-from ..viewer import AdminViewer, TenantViewer
+from ..forecasts import ForecastFields, no_forecast
+from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers.evictions import AdminShares
 from .answers.pending import AdminPending, TenantPending
+from .forecast import forecast_of
 from .pending_analysis import PendingAnalysis
 from .pending_cause import CauseFields, cause_fields
 from .pending_queue import queue_fields
@@ -17,20 +19,21 @@ from .shares import compared_shares
 
 
 def tenant_pending(viewer: TenantViewer[KueueHistory], analysis: PendingAnalysis) -> TenantPending:
-    return TenantPending(**_cause_fields(analysis), **queue_fields(viewer, analysis))
+    return TenantPending(**_cause_fields(analysis), **queue_fields(viewer, analysis), **_when(viewer, analysis))
 
 
 def admin_pending(viewer: AdminViewer[KueueHistory], analysis: PendingAnalysis) -> AdminPending:
     cause, of_queue = _cause_fields(analysis), queue_fields(viewer, analysis)
-    message = analysis.state.pending.message
+    message, when = analysis.state.pending.message, _when(viewer, analysis)
     if analysis.demand is None:
-        return AdminPending(**cause, message=message)
+        return AdminPending(**cause, **when, message=message)
     snapshot, queue = analysis.snapshot, analysis.demand.queue
     blocking_queues = [snapshot.forest.queues.get(rival.workload.queue or "") for rival in of_queue.get("blockers", [])]
     keys, crowded = analysis.short_quotas(queue), analysis.diagnosis.no_room
     return AdminPending(
         **cause,
         **of_queue,
+        **when,
         message=message,
         shares=_shares(analysis),
         queues=with_cohorts(snapshot, [queue, *filter(None, blocking_queues)], keys) if keys else [],
@@ -41,11 +44,19 @@ def admin_pending(viewer: AdminViewer[KueueHistory], analysis: PendingAnalysis) 
 
 def tenant_announced_wait(waits: Sequence[WaitAnnounced]) -> TenantPending:
     """For a workload that only its Events show. They come in order."""
-    return TenantPending(**cause_fields(from_announcements(waits), None))
+    return TenantPending(**cause_fields(from_announcements(waits), None), **no_forecast("too-little-history"))
 
 
 def admin_announced_wait(waits: Sequence[WaitAnnounced]) -> AdminPending:
-    return AdminPending(**cause_fields(from_announcements(waits), None), message=waits[-1].message)
+    return AdminPending(
+        **cause_fields(from_announcements(waits), None), **no_forecast("too-little-history"), message=waits[-1].message
+    )
+
+
+def _when(viewer: Viewer[KueueHistory], analysis: PendingAnalysis) -> ForecastFields:
+    if analysis.is_over:
+        return ForecastFields(forecast=None, no_forecast=None)
+    return forecast_of(viewer.history, analysis)
 
 
 def _cause_fields(analysis: PendingAnalysis) -> CauseFields:

@@ -8,6 +8,7 @@ from ...projector.kueue.contests import Overtaking
 from ...projector.kueue.history import KueueHistory
 from ...projector.kueue.idle import idle_holders
 from ...projector.kueue.last_attempt import last_attempt
+from ...projector.moment import LATEST
 from ...projector.rows import EvictionRow, WorkloadRow
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.scheduling.decision import decide
@@ -41,7 +42,9 @@ class PendingAnalysis:
         overtaking: Overtaking | None,
     ) -> None:
         self._history = history = viewer.history
-        self.state = state
+        self.uid, self.state, self.queue = row.uid, state, queue
+        # A wait that has ended is seen as it was at its last moment, or as a later list shows it.
+        self.is_over = history.moment != LATEST or state.deleted or state.finished is not None
         self.snapshot = snapshot = history.snapshot
         self.lines = history.lines
         self.demand: Demand | None = None  # set only if the workload is in line, and the answer rests on our rules

@@ -63,6 +63,12 @@ class Story:
         ]
 
     @cached_property
+    def forecast(self) -> list[Evidence]:
+        pending = self.answer.pending
+        words = say("forecasts.when", pending, self.answer.as_of) if pending else ""
+        return [Evidence(say("forecasts.heading"), Section(words, []))] if words else []
+
+    @cached_property
     def featured(self) -> list[Evidence]:
         """The incident that was asked for. Or else the main cause's latest, and the latest of all."""
         answer, incidents = self.answer, list(self._incidents.values())
@@ -80,7 +86,7 @@ class Story:
     def evidence(self) -> list[Evidence]:
         """A job that waits is asked about for that, and any other for what stopped it."""
         is_waiting = self.answer.pending is not None or self.answer.state == "admitted"
-        return self.present + self.featured if is_waiting else self.featured + self.present
+        return self.forecast + self.present + self.featured if is_waiting else self.featured + self.present
 
     @property
     def context(self) -> Rows:

@@ -1,7 +1,5 @@
 """Builds the answer about a PodGroup that is not enqueued, or whose pods are not placed."""
 
-from typing import TypedDict
-
 from ...events.facts.volcano import NodeObstacle
 from ...events.quantity import to_quantity
 from ...projector.volcano.history import VolcanoHistory
@@ -13,6 +11,7 @@ from ...rules.volcano.waiting import Barrier, Cap, Cause
 from ..amounts import importance, totals
 from ..answers.base import Amount, Workload
 from ..answers.pending import Source
+from ..forecasts import ForecastFields, by_past_waits, not_for_outlook
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from .answers import (
     AdminExcludedNodes,
@@ -29,7 +28,7 @@ from .stuck import refused_for, stuck_in
 _MOST_NAMED = 20
 
 
-class _PendingFields(TypedDict):
+class _PendingFields(ForecastFields):
     cause: Cause
     outlook: Outlook
     source: Source
@@ -95,9 +94,11 @@ def _pending_fields(viewer: Viewer[VolcanoHistory], uid: str, analysis: PendingA
     group, queue, diagnosis = analysis.group, analysis.queue, analysis.diagnosis
     lacks_quota = diagnosis.cause == "insufficient-quota" and not diagnosis.is_reported
     stuck = stuck_in(viewer.history, queue) if queue and lacks_quota else []
+    outlook = analysis.outlook()
     return _PendingFields(
+        **(by_past_waits(viewer.history, group.queue, uid) if outlook == "not-yet" else not_for_outlook(outlook)),
         cause=diagnosis.cause,
-        outlook=analysis.outlook(),
+        outlook=outlook,
         source="reported" if diagnosis.is_reported else "derived",
         phase=group.phase,
         min_member=group.min_member,

@@ -110,6 +110,7 @@ class _Standing(NamedTuple):
     held: str | None
     asked: str | None
     placed: str | None
+    time_limit: int | None
 
 
 class _Spans:
@@ -172,6 +173,7 @@ class _Spans:
             held=self._held if counts_against_quota(state) else None,
             asked=json.encode(state.size).decode() if phase == "waiting" else None,
             placed=self._placed if counts_against_quota(state) else None,
+            time_limit=state.terms.time_limit,
         )
 
     def _end(self, version: int, time: int) -> None:

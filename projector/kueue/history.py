@@ -1,6 +1,6 @@
 """Reads Kueue's rows back as what its rules take: setups, snapshots and the states of workloads."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property, lru_cache
 
 from msgspec import json
@@ -77,6 +77,9 @@ class KueueHistory(History):
         """The one that it waits in, or else the one that it last ran in."""
         routed = self.setup.queue_of(workload.namespace, workload.local_queue or "")
         return (routed or workload.queue) if workload.phase in ("waiting", "held") else (workload.queue or routed)
+
+    def routes_to(self, queues: Collection[str]) -> list[str]:
+        return ["/".join(key) for key, spec in self.setup.local_queues.items() if spec.queue in queues]
 
     def is_open_to(self, queue: str, tenancy: Tenancy) -> bool:
         """Whether the queue is the tenant's own: it selects the namespace, or has reserved quota for it.

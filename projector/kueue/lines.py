@@ -40,7 +40,7 @@ class RecordedLines:
         for span in history.spans.at(moment, "waiting"):
             local_queue = span.namespace, span.local_queue
             if local_queue not in lines:
-                lines[local_queue] = self._line_of(*local_queue)
+                lines[local_queue] = self.line_of(*local_queue)
             self._waiting.setdefault(lines[local_queue], []).append(span)
 
     def head(self, queue: ResourceNode) -> Demand | None:
@@ -74,7 +74,7 @@ class RecordedLines:
         boost = span.boost if self._snapshot.behaviour.priority_boost else 0
         return self._snapshot.recent_usage(queue, (span.namespace, span.local_queue)), -span.priority - boost
 
-    def _line_of(self, namespace: str, local_queue: str) -> str | None:
+    def line_of(self, namespace: str, local_queue: str) -> str | None:
         """The ClusterQueue in whose line a LocalQueue's workloads stand. None if they stand in none."""
         setup = self._snapshot.setup
         spec = setup.local_queues.get((namespace, local_queue))

@@ -23,6 +23,8 @@ _CONDITIONS: dict[Standing, str] = {
 # How far back each level reaches. The last two are those of spans that have not ended.
 _REACHES = json.dumps([8**exponent for exponent in range(level(FOREVER) - 1)] + [FOREVER, FOREVER])
 _COLUMNS = SPANS.columns("s")
+_ON_ROUTES = """(namespace || '/' || local_queue IN (SELECT value FROM json_each(:routes))
+    OR '*/' || local_queue IN (SELECT value FROM json_each(:routes)))"""
 
 
 class SpanQueries:
@@ -54,6 +56,28 @@ class SpanQueries:
         earliest = 0 if earlier_version is None else earlier_version + 1
         return self._in_force("version", version, version, _CONDITIONS["holding"], earliest)
 
+    def latest_arrivals(self, routes: Iterable[str], since: int, moment: Moment, most: int) -> list[int]:
+        """The times at which workloads came on these routes, the latest first. See `History.routes_to`."""
+        query = f"""
+            SELECT from_time FROM json_each(:reaches) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_time
+            WHERE stream = :stream AND time_level = reach.key AND from_time BETWEEN :since AND :until
+                AND number = 0 AND from_{moment.axis} <= :point AND {_ON_ROUTES}
+            ORDER BY from_time DESC LIMIT :most"""
+        values = {"since": since, "until": moment.time or FOREVER, "point": moment.point, "most": most}
+        return self._tables.column(query, reaches=_REACHES, routes=json.dumps(list(routes)), **values)
+
+    def lives(self, routes: Iterable[str], since: int, moment: Moment) -> list[SpanRow]:
+        """All spans of the workloads that were on these routes since then, in order, as known at the moment."""
+        query = f"""
+            SELECT {_COLUMNS} FROM model_spans s WHERE stream = :stream AND from_{moment.axis} <= :point AND uid IN (
+                SELECT uid FROM json_each(:reaches) reach CROSS JOIN model_spans INDEXED BY model_spans_by_time
+                WHERE stream = :stream AND time_level = reach.key AND to_time >= :since
+                    AND from_time BETWEEN :since - reach.value AND :until AND {_ON_ROUTES})
+            ORDER BY uid, number"""
+        values = {"since": since, "until": moment.time or FOREVER, "point": moment.point}
+        rows = self._tables.query(query, reaches=_REACHES, routes=json.dumps(list(routes)), **values)
+        return [_as_known(SpanRow._make(row), moment) for row in rows]
+
     def any_uid(self) -> str | None:
         """That of some workload whose own history was recorded."""
         (uid,) = self._tables.column("SELECT max(uid) FROM model_spans WHERE stream = :stream")
@@ -69,3 +93,8 @@ class SpanQueries:
                 AND {condition}"""
         rows = self._tables.query(query, reaches=_REACHES, start=start, end=end, earliest=earliest, **values)
         return list(map(SpanRow._make, rows))
+
+
+def _as_known(span: SpanRow, moment: Moment) -> SpanRow:
+    end = span.to_time if moment.version is None else span.to_version
+    return span._replace(to_version=FOREVER, to_time=FOREVER) if moment.point < end < FOREVER else span

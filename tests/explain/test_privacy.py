@@ -202,7 +202,7 @@ EVICTION = """id scheduler time time_is_upper_bound workload pod reason underlyi
 EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of history
     evictions_outside_period namesakes notes evictions pending is_live disruptions crash_ruled_out finished_as
     totals causes loops next_step needs_action other_steps asked_about"""
-PENDING = "cause outlook source check shortfalls"
+PENDING = "cause outlook source check shortfalls forecast no_forecast"
 QUOTA = "flavor resource nominal used borrowed borrowing_limit lending_limit"
 ALLOWED = {
     "answers.base.Amount": "flavor resource amount",
@@ -225,6 +225,7 @@ ALLOWED = {
     "answers.explanations.Stretch": "state since until",
     "answers.explanations.TenantExplanation": EXPLANATION,
     "answers.explanations.TenantWorkloads": "schema_version viewer namespace items total next_offset",
+    "answers.forecasts.Forecast": "start earliest latest horizon_seconds basis",
     "answers.pending.Shortfall": "flavor resource amount requested",
     "answers.pending.TenantPending": PENDING,
     "answers.queues.QueueAccount": f"{QUOTA} guarantee deserved capability real_capability request inqueue elastic",

@@ -1,0 +1,43 @@
+"""The fields of a wait that say when it will end. Past waits are all that this needs, so it serves any scheduler."""
+
+from typing import TypedDict
+
+from ..events.times import to_datetime
+from ..projector.history import History
+from ..projector.recent import RecentPast
+from ..rules.forecast.intervals import FEWEST_ENDED, Interval, from_past_waits
+from ..rules.terms import Outlook
+from .answers.forecasts import Basis, Forecast, NoForecast
+
+_FEWEST_AS_LONG = 3
+
+
+class ForecastFields(TypedDict):
+    forecast: Forecast | None
+    no_forecast: NoForecast | None
+
+
+def no_forecast(reason: NoForecast) -> ForecastFields:
+    return ForecastFields(forecast=None, no_forecast=reason)
+
+
+def not_for_outlook(outlook: Outlook) -> ForecastFields:
+    """For a wait that time is not known to end."""
+    return no_forecast("cause-unknown" if outlook == "unknown" else "needs-a-change")
+
+
+def forecast_fields(wait: Interval, now: int, horizon: int, basis: Basis) -> ForecastFields:
+    earliest, start, latest = (None if rest is None else to_datetime(now + rest) for rest in wait.rounded(horizon))
+    forecast = Forecast(start=start, earliest=earliest, latest=latest, horizon_seconds=horizon, basis=basis)
+    return ForecastFields(forecast=forecast, no_forecast=None)
+
+
+def by_past_waits(history: History, queue: str, uid: str) -> ForecastFields:
+    """Goes by the waits in the workload's own queue."""
+    past = RecentPast(history, [queue])
+    if past.waits.ended < FEWEST_ENDED or (wait := past.present_wait(uid)) is None:
+        return no_forecast("too-little-history")
+    likeness, waited = wait
+    if past.waits.ended_after(likeness[-1], waited) < _FEWEST_AS_LONG:
+        return no_forecast("longer-than-past-waits")
+    return forecast_fields(from_past_waits(past.waits, likeness, waited), past.now, past.horizon, "past-waits")

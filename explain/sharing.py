@@ -1,0 +1,51 @@
+"""Keeps the latest replays, so that the jobs of one tree of queues share a forecast. One is worked on at a time."""
+
+from collections.abc import Callable, Collection, Generator, Hashable
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
+
+from ..projector.history import History
+from ..projector.moment import FOREVER
+
+Replay = TypeVar("Replay")
+_MOST_KEPT = 8
+_FRESH_SECONDS = 10
+
+
+class _Kept(NamedTuple):
+    time: int
+    replay: Any
+
+
+class SharedReplays:
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._kept: dict[Hashable, _Kept] = {}
+        self.pause: Callable[[], None] = lambda: None  # A service lets its recording go first with this.
+
+    @contextmanager
+    def turn(self) -> Generator[None]:
+        """A replay is not for two threads at once, and many at once would crowd everything else out."""
+        with self._lock:
+            yield
+
+    def get(self, history: History, queues: Collection[str], make: Callable[[], Replay]) -> Replay:
+        """While a cluster is watched, its log and its time move on constantly.
+
+        There a replay serves for a few seconds, unless something in its own queues changes.
+        """
+        if history.watched_until:
+            alive = history.spans.lives(history.routes_to(queues), history.time, history.moment)
+            state = len(history.setting_rows), frozenset(span for span in alive if span.to_time == FOREVER)
+        else:
+            state = history.time, history.log.head(history.cluster)
+        key = history.stream, history.moment, frozenset(queues), state
+        kept = self._kept.pop(key, None)
+        if kept is None or not 0 <= history.time - kept.time <= _FRESH_SECONDS:
+            kept = _Kept(history.time, make())
+        self._kept = dict([*self._kept.items(), (key, kept)][-_MOST_KEPT:])
+        return kept.replay
+
+
+SHARED = SharedReplays()
