@@ -81,7 +81,11 @@ class _Reader:
         )
 
     def _is_new(self, life: Life) -> bool:
-        return life[0].created >= self._past.since and life[0].phase == "waiting"
+        """Only arrivals that have started since are expected again. They are the ones that go first.
+
+        A backlog is mostly left by a burst, and to repeat that as well would count it twice.
+        """
+        return life[0].created >= self._past.since and life[0].phase == "waiting" and life[-1].run > 0
 
     def _waiting(self, newcomer: Newcomer | None) -> list[Job]:
         in_line = [life for life in self._past.lives.values() if life[-1].to_time == FOREVER and life[-1].asked]

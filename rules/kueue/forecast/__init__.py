@@ -4,4 +4,5 @@
 - `future` is one of them: it draws run times and arrivals, and has the scheduler of `replay` decide.
 - `screen` spares it the decisions that are sure to fail.
 - `ensemble` shares a budget of work among the futures, and sums them up.
+- `extrapolation` reaches beyond that budget.
 """

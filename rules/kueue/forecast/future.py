@@ -39,7 +39,7 @@ class Future:
         """All futures share the `needs`, and fill them in."""
         self._outset, self._needs = outset, needs
         self._chance = Random(seed)
-        self.seconds = 0.0
+        self.seconds, self.finishes = 0.0, 0
         self.work = 2 * len(outset.holders) + len(outset.waiting) // 8
         self.starts: dict[str, Start] = {}  # the first of each job, by UID
         self._agenda: list[tuple[float, int, Callable[[Any], None], object]] = []
@@ -225,6 +225,7 @@ class Future:
         uid, started = run
         if self._started_at.get(uid) == started:
             del self._started_at[uid]
+            self.finishes += 1
             self._leaving.add(uid)
             self._release(uid)
 
