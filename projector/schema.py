@@ -13,7 +13,7 @@ from .totals import TOTALS
 from .views import VIEWS
 
 # Raise this whenever the same log would give other rows. The read models are then rebuilt.
-MODEL_VERSION = 7
+MODEL_VERSION = 8
 
 WORKLOADS = Table(
     "model_workloads",
