@@ -159,3 +159,38 @@ def prune(before: str, archive: Path | None, db: Path, cluster: str | None, outp
     show_result(
         output, sentence, removed=removed, archive=str(archive) if removed else None, archiveHeads=archive_heads
     )
+
+
+@log.command()
+@click.option("--namespace", "-n", required=True, metavar="NAME", help="The tenant's namespace.")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@options.records
+@options.output()
+def erase(namespace: str, yes: bool, db: Path, cluster: str | None, output: str) -> None:
+    """Remove a namespace's names and facts for good, in every recorded cluster.
+
+    The evictions of others stay, with an anonymous preemptor. Backups, exports and archives are not touched.
+    """
+    from ..projector import erasing
+    from ..projector.opening import open_log
+    from ..projector.writing import open_writing
+
+    untouched = "Backups, exports and archives are not touched."
+    open_log(db, options.shared_log()).close()  # A database that is missing is refused, and not made.
+    if not yes:
+        where = "the shared log and its copies" if options.shared_log() else str(db)
+        tell(f"This erases all that is recorded of the namespace {namespace} from {where}. It cannot be undone.")
+        tell(untouched)
+        click.confirm("Erase it?", abort=True, err=True)
+    with open_writing(db, options.shared_log()) as writing:
+        erased, anonymized, unfinished, is_name_left = erasing.erase(writing, namespace, cluster)
+    lines = [f"Erased {erased:,} events of {namespace}, and took it out of {anonymized:,} events of others."]
+    if not erased and not anonymized:
+        lines = [f"{namespace} was erased before, and nothing of it has been recorded since."]
+    if unfinished:
+        lines.append(f"Of its workloads, {unfinished:,} had not ended. What they hold is no longer counted.")
+    if is_name_left:
+        lines.append("The name is still a part of something that is not the namespace's own, such as a queue's name.")
+    show_result(output, "\n".join([*lines, untouched]), erased=erased, anonymized=anonymized, unfinished=unfinished)
+    if output == "json":
+        tell(untouched)

@@ -94,7 +94,7 @@ def _describe_faults(check: "ChainCheck", bad_archives: list[str]) -> list[str]:
         for head in sorted(check.missing_heads):
             lines.append(f"The head {head} is not in the log: it was cut or rewritten.")
         if check.checkpoints:
-            lines.append("Or it was pruned: name the archives with --archive.")
+            lines.append("Or it was pruned: name the archives, if there are any, with --archive.")
     return lines
 
 

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
+from msgspec.json import encode
 from sqlite_utils import Database
 
 from .chain import link
 from .entry_store import EntryStore
-from .event import COLUMNS, Event, Stream, from_columns, to_stored
+from .event import COLUMNS, Event, Stream, from_columns, read_fact, to_stored
 from .facts.base import Announcement, Deleted, Fact, type_names
 from .facts.cluster import RemovalAudited
 from .facts.configuration import Configured, QueueReported, SchedulerConfigured
+from .facts.erasure import Erased, ErasureListed
 from .facts.recording import Checkpoint, Pruned
 from .facts.totals import UseTotalled
 from .schedulers import sharing_a_clock_with
@@ -22,6 +24,8 @@ _NEVER = 2**62  # as a resourceVersion
 _LOG_NOTES = Checkpoint, UseTotalled  # No write to the cluster caused these, so they do not show how far time has come.
 _LOG_NOTE_NAMES = json.dumps(type_names(*_LOG_NOTES))
 _IN_ORDER = "events INDEXED BY events_in_source_order WHERE cluster = ?1 AND scheduler = ?2"
+
+ErasureNote = TypeVar("ErasureNote", Erased, ErasureListed)
 
 
 class Reach(NamedTuple):
@@ -149,6 +153,24 @@ class EventLog(EntryStore):
     def pruned_before(self, stream: Stream) -> int:
         checkpoints = self._select(f"cluster = ? AND uid GLOB '{Pruned.type}:*' AND +scheduler = ?", *stream)
         return max((event.fact.before for event in checkpoints if isinstance(event.fact, Pruned)), default=0)
+
+    def erasures(self, cluster: str, note_type: type[ErasureNote]) -> list[ErasureNote]:
+        notes = self._select(f"cluster = ? AND uid GLOB '{note_type.type}:*' AND +type = ?", cluster, note_type.type)
+        return [cast(ErasureNote, event.fact) for event in notes]
+
+    def erased_in(self, stream: Stream) -> list[Erased]:
+        """An erasure reaches back, so it is found even where later events are hidden from a question."""
+        query = "SELECT version, data FROM main.events WHERE cluster = ? AND uid GLOB ? AND +type = ?"
+        rows = self._connection.execute(query, [stream.cluster, f"{Erased.type}:{stream.scheduler}:*", Erased.type])
+        return [cast(Erased, read_fact(Erased.type, version, data)) for version, data in rows]
+
+    def containing(self, cluster: str, text: str) -> Iterator[Event]:
+        """The events that have this text anywhere in their facts. It reads the whole log."""
+        return self._select("+cluster = ? AND instr(data, ?)", cluster, encode(text).decode()[1:-1])
+
+    def of_types(self, cluster: str, facts: Sequence[type[Fact]]) -> Iterator[Event]:
+        """It reads the whole log."""
+        return self._select("+cluster = ? AND type IN (SELECT value FROM json_each(?))", cluster, _as_json(facts))
 
     def last_version(self, stream: Stream) -> int | None:
         return self._connection.execute(f"SELECT max(resource_version) FROM {_IN_ORDER}", stream).fetchone()[0]

@@ -187,6 +187,10 @@ class SharedLog:
             for sequence, *columns in page:
                 yield sequence, _read_entry(columns)
 
+    def purge(self) -> None:
+        """Writes the table anew, since deleted rows stay in its file, and samples of them in its statistics."""
+        self._with_retries(lambda connection: connection.execute("VACUUM (FULL, ANALYZE) queuewhy_events"))
+
     def hashes(self, cluster: str) -> Iterator[bytes]:
         """Those of a cluster's entries, in order."""
         query = "SELECT sequence, hash FROM queuewhy_events WHERE cluster = %s AND sequence > %s ORDER BY 1 LIMIT %s"

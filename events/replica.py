@@ -10,9 +10,11 @@ from sqlite_utils import Database
 
 from .chain import Entry
 from .errors import Diverged, QueuewhyError
+from .facts.erasure import Erased
 from .facts.recording import Pruned
 from .log import EventLog
 from .lost_tail import LostTail, forget_unwatched_writes, note_unwatched_write
+from .purging import note_purge_due
 from .removal import Removal, Removed
 
 if TYPE_CHECKING:  # psycopg is an extra, and slow to import.
@@ -208,10 +210,13 @@ class Replica:
     def _copy_afresh(self, cluster: str) -> None:
         """Copies the cluster's whole chain again."""
         forget_unwatched_writes(self._db, cluster)
+        had_events, erasures = self._log.last_entry(cluster) is not None, self._log.erasures(cluster, Erased)
         self._log.delete_where("cluster = ?", cluster)
         self._log.extend(entry for _, entry in self.shared.entries(cluster))
         if not self._log.verify(cluster=cluster).ok:
             raise _broken(cluster)
+        if had_events and self._log.erasures(cluster, Erased) != erasures:
+            note_purge_due(self._db)
 
     def _bind(self) -> None:
         """Makes an empty database the copy of this shared log, and refuses one that has a log of its own."""

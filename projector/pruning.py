@@ -76,10 +76,10 @@ def _cutoffs(db: Database, streams: list[Stream], before: int) -> dict[Stream, i
     """Time that has yet to be recorded is not pruned, and a stream with no events has nothing to prune."""
     log = EventLog(db)
     recorded = (stream for stream in streams if log.last_version(stream) is not None)
-    return {stream: min(before, _last_time(db, stream) + 1) for stream in recorded}
+    return {stream: min(before, last_time_of(db, stream) + 1) for stream in recorded}
 
 
-def _last_time(db: Database, stream: Stream) -> int:
+def last_time_of(db: Database, stream: Stream) -> int:
     """The cluster's own stream keeps no such time, so there its last events tell."""
     log = EventLog(db)
     sharers = sharing_a_clock(stream)

@@ -10,11 +10,13 @@ from sqlite_utils import Database
 from ..events.database import Busy, commit_and_continue, open_for_writing, transaction
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
+from ..events.purging import purge_if_due
 from ..events.removal import Removal, Removed
 from ..events.replica import Pulled, Replica, copied_from, shared_log
 from .project import catch_up, rebuild
 
 _LEAD_TIMEOUT_SECONDS = 30  # as long as a silent leader keeps its lock
+_PURGE_TIMEOUT_SECONDS = 20
 _LEAD_RETRY_SECONDS = 0.2
 
 
@@ -36,7 +38,20 @@ class Writing:
         with transaction(self.db):
             pulled = self._replica.pull() if self._replica else Pulled()
             self._project(pulled.pruned, needs_rebuild=pulled.events_were_removed)
+        purge_if_due(self.db)
         return pulled.clusters
+
+    def purge(self) -> None:
+        """After an erasure, rids the file and the shared log of its bytes."""
+        if self._replica:
+            self._replica.shared.purge()
+        deadline = time.monotonic() + _PURGE_TIMEOUT_SECONDS
+        while not purge_if_due(self.db):
+            if time.monotonic() > deadline:
+                raise Busy(
+                    "The namespace is erased, but its bytes are still in the database's files, because another "
+                    "program is in the middle of reading them. Run this again once that has ended."
+                )
 
     def leads(self, cluster: str) -> bool:
         """Tries to become a cluster's one writer. In a log that is not shared, it always is."""

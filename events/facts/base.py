@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol, Self
 
 from msgspec import Struct
 
 Upgrade = Callable[[dict[str, Any]], dict[str, Any]]
 
+ERASED_NAME = "(erased)"  # No object can have it.
 FACT_TYPES: dict[str, type["Fact"]] = {}  # by the name under which each is stored
 
 
@@ -16,6 +17,14 @@ class Value(Struct, frozen=True, omit_defaults=True, gc=False):
 
     # Each lifts stored data to the version that is its key. See `upgrades.py`.
     upgrades: ClassVar[Mapping[int, Upgrade]] = {}
+
+
+class Tenant(Protocol):
+    """A namespace that is being erased, or was."""
+
+    def has_name(self, namespace: str) -> bool: ...
+
+    def has_uid(self, uid: str) -> bool: ...
 
 
 class Fact(Value, frozen=True):
@@ -38,6 +47,20 @@ class Fact(Value, frozen=True):
         """Whether it is known only from a trace that it left on a later state."""
         return False
 
+    @property
+    def tenants(self) -> tuple[str, ...]:
+        """The namespaces that its object goes with, when one of them is erased. One of an object's facts has to say."""
+        namespace = getattr(getattr(self, "identity", None), "namespace", None) or getattr(self, "namespace", None)
+        return (namespace,) if namespace else ()
+
+    def uids_in(self, namespace: str) -> tuple[str, ...]:
+        """The UIDs of the other objects that it says are in this namespace."""
+        return ()
+
+    def without(self, tenant: Tenant) -> Self:
+        """As it is kept once another namespace is erased. A fact that can name a stranger has to override this."""
+        return self
+
 
 class DatedFact(Fact, frozen=True):
     """A fact whose time the object itself states."""
@@ -54,6 +77,9 @@ class Announcement(DatedFact, frozen=True):
 
     repeats_its_subject: ClassVar[bool] = False  # If so, it is recorded only while its subject is not.
     victim_uid: str  # of the object that was evicted, or left waiting
+
+    def uids_in(self, namespace: str) -> tuple[str, ...]:
+        return (self.victim_uid,) if self.tenants[:1] == (namespace,) else ()
 
 
 class Facet(Fact, frozen=True):

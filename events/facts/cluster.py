@@ -1,12 +1,15 @@
 """The cluster's own facts. They belong to no scheduler: each is recorded once, and any scheduler may read it."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from .base import Announcement, DatedFact, Facet, Value
+from msgspec.structs import replace
+
+from .base import ERASED_NAME, Announcement, DatedFact, Facet, Tenant, Value
 from .configuration import Configured
 from .values import Amounts, Namespaced, Requirement, Toleration
 
 CLUSTER_STREAM = "kubernetes"  # It stands where the events of a scheduler have that scheduler's name.
+_SERVICE_ACCOUNT = "system:serviceaccount:"  # Its namespace and its name follow.
 
 PodObstacle = Literal["taint", "selector", "cordoned", "volume", "pod-affinity", "spread", "ports", "no-nodes", "other"]
 
@@ -42,6 +45,10 @@ class NamespaceConfigured(ClusterObject, Configured, frozen=True):
     type, kind = "namespace.configured", "Namespace"
     created: int
     labels: dict[str, str] = {}
+
+    @property
+    def tenants(self) -> tuple[str, ...]:
+        return (self.name,)
 
 
 class TopologyConfigured(ClusterObject, Configured, frozen=True):
@@ -237,6 +244,15 @@ class PodStopAnnounced(Announcement, frozen=True):
     preemptor_namespace: str = ""
     preemptor_name: str = ""
 
+    def uids_in(self, namespace: str) -> tuple[str, ...]:
+        pods = (self.namespace, self.victim_uid), (self.preemptor_namespace, self.preemptor_uid)
+        return tuple(uid for of_namespace, uid in pods if of_namespace == namespace)
+
+    def without(self, tenant: Tenant) -> Self:
+        if tenant.has_uid(self.preemptor_uid) or tenant.has_name(self.preemptor_namespace):
+            return replace(self, preemptor_uid="", preemptor_namespace="", preemptor_name="")
+        return self
+
 
 class RemovalAudited(DatedFact, frozen=True):
     """An audit log shows who evicted a pod, or deleted a pod, a job or a node. It names the object, with no UID."""
@@ -247,3 +263,12 @@ class RemovalAudited(DatedFact, frozen=True):
     name: str
     user: str
     is_eviction: bool = False
+
+    @property
+    def tenants(self) -> tuple[str, ...]:
+        return (self.name if self.resource == "namespaces" else self.namespace,)
+
+    def without(self, tenant: Tenant) -> Self:
+        namespace, _, _ = self.user.removeprefix(_SERVICE_ACCOUNT).partition(":")
+        is_its_account = self.user.startswith(_SERVICE_ACCOUNT) and tenant.has_name(namespace)
+        return replace(self, user=_SERVICE_ACCOUNT + ERASED_NAME) if is_its_account else self

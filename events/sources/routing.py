@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
+from ..facts.erasure import Erased
 from ..log import EventLog
 from ..schedulers import descriptor_of, sharing_a_clock_with
 from . import cluster
+from .guarded import GuardedRecorder
 from .kinds import Kind
 from .objects import Object
 from .recorder import Extent, Recorder
@@ -39,8 +41,9 @@ class Router:
 
     def recorders(self, log: EventLog, cluster_name: str) -> dict[str, Recorder]:
         extents = {name: Extent() for name in self.sources}
+        recorder_type = GuardedRecorder if log.erasures(cluster_name, Erased) else Recorder
         return {
-            name: Recorder(
+            name: recorder_type(
                 log,
                 Stream(cluster_name, name),
                 source.comparer,

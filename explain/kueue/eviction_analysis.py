@@ -62,7 +62,7 @@ class EvictionAnalysis:
         """The quota that the eviction was about. None where the snapshot's numbers cannot be trusted."""
         row, snapshot = self._row, self.snapshot
         queue = snapshot.forest.queues.get(row.queue or "")
-        if row.time < self._history.pruned_before:
+        if row.time < self._history.pruned_before or self._verdict.obstacle == "namespace-erased":
             return None
         if queue is None or row.held is None or row.uid not in snapshot.holdings:
             return None

@@ -99,7 +99,8 @@ class _IncidentAnalysis:
         self._incident = incident
         self._rows = [judged.eviction for judged in incident]
         self._first = first = self._rows[0]
-        is_state_known = not first.reconstructed and first.time >= history.pruned_before
+        is_incomplete = first.time < history.pruned_before or incident[0].verdict.obstacle == "namespace-erased"
+        is_state_known = not first.reconstructed and not is_incomplete
         self.evidence = Evidence(history, first) if in_depth and is_state_known else None
         self.is_preemption = first.reason == "Preempted"
 

@@ -85,7 +85,8 @@ def _below_guarantee(viewer: AdminViewer[VolcanoHistory], evictions: list[Judged
 def _is_known_reclaim(judged: Judged) -> bool:
     """Whether it was a reclaim, and the state just before it was recorded."""
     row = judged.eviction
-    return row.preemption_reason == RECLAIM and not row.reconstructed and judged.verdict.obstacle != "pruned"
+    is_incomplete = judged.verdict.obstacle in ("pruned", "namespace-erased")
+    return row.preemption_reason == RECLAIM and not row.reconstructed and not is_incomplete
 
 
 def on_queues(viewer: AdminViewer[VolcanoHistory], end: int) -> Iterator[Finding]:

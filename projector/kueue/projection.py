@@ -5,6 +5,7 @@ from ...events.facts.cluster import CLUSTER_STREAM
 from ...events.facts.kueue.workloads import PreemptionAnnounced, Submitted, WaitAnnounced
 from ...events.facts.values import Owner
 from ...rules.kueue.verification.verdicts import judge
+from ..erased import ErasedHistory, unverifiable
 from ..moment import FOREVER, Moment
 from ..projection import Projection
 from ..rows import EvictionRow, VerdictRow, WorkloadRow, WorkloadRows
@@ -69,13 +70,13 @@ class KueueProjection(Projection):
 
     def judge(self, since: int, version: int) -> None:
         history = KueueHistory(self.db, self.stream)
-        sweep = HoldingsSweep(history)
+        sweep, erased = HoldingsSweep(history), ErasedHistory(self.log, self.stream)
         due = self.tables.query(
             _DUE_FOR_A_VERDICT, since=since - 2 * LAG_SECONDS, version=version, has_new_settings=self.has_new_settings
         )
         for rowid, _ in due:
             (eviction,) = self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
-            self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep)])
+            self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep, erased)])
 
     def review(self, position: int) -> None:
         """Under a topology, a verdict also rests on nodes and pods, and those may be recorded later than it."""
@@ -85,10 +86,10 @@ class KueueProjection(Projection):
             return
         since = FOREVER if reach.backdated_to is None else reach.backdated_to
         due = self.tables.select(EVICTIONS, "e", _AFTER_A_CHANGE_OF_NODES, version=reach.version, since=since)
-        sweep = HoldingsSweep(history)
+        sweep, erased = HoldingsSweep(history), ErasedHistory(self.log, self.stream)
         for eviction in due:
             if history.settings.at(Moment.after(eviction.version, eviction.time)).topology_flavors:
-                self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep)])
+                self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep, erased)])
 
 
 def _known_from_events(announcements: list[Event]) -> WorkloadRow | None:
@@ -105,7 +106,7 @@ def _known_from_events(announcements: list[Event]) -> WorkloadRow | None:
     return None
 
 
-def _verdict(history: KueueHistory, eviction: EvictionRow, sweep: HoldingsSweep) -> VerdictRow:
+def _verdict(history: KueueHistory, eviction: EvictionRow, sweep: HoldingsSweep, erased: ErasedHistory) -> VerdictRow:
     queue = history.settings.at(Moment.after(eviction.version, eviction.time)).queues.get(eviction.queue or "")
     cohort = queue.parent if queue else None
     if eviction.reason != "Preempted":
@@ -119,4 +120,9 @@ def _verdict(history: KueueHistory, eviction: EvictionRow, sweep: HoldingsSweep)
         priority = preemptor.state.priority.priority
     if eviction.time < history.pruned_before:
         return VerdictRow(eviction.id, cohort, preempting_queue, priority, "unverifiable", obstacle="pruned")
-    return VerdictRow(eviction.id, cohort, preempting_queue, priority, *judge(evidence, eviction.preemption_reason))
+    # Under a topology, queues also compete for nodes.
+    competing = None if evidence.setup.topology_flavors else lambda: evidence._queues  # pyright: ignore[reportPrivateUsage]
+    if erased.bears_on(eviction, competing):
+        return unverifiable(VerdictRow(eviction.id, cohort, preempting_queue, priority))
+    verdict = VerdictRow(eviction.id, cohort, preempting_queue, priority, *judge(evidence, eviction.preemption_reason))
+    return erased.without_false_alarm(verdict, eviction.time)

@@ -6,6 +6,7 @@ from functools import cached_property
 from ...events.event import standing
 from ...events.facts.cluster import PodJoined
 from ...events.facts.volcano import EvictionAnnounced, GroupSubmitted
+from ..erased import ErasedHistory
 from ..moment import Moment
 from ..projection import Projection
 from ..queries.evictions import source_order
@@ -76,8 +77,9 @@ class VolcanoProjection(Projection):
         update = """
             UPDATE model_evictions SET preemptor_uid = :preemptor_uid, priority = :priority
             WHERE stream = :stream AND uid = :uid AND id = :id"""
+        erased = ErasedHistory(self.log, self.stream)
         for row in sorted(self.tables.select(EVICTIONS, "e", due, since=since - 2 * SECONDS_AFTER), key=source_order):
-            verdict, preemptor_uid, priority = infer(self._history, row)
+            verdict, preemptor_uid, priority = infer(self._history, row, erased)
             self.tables.insert(VERDICTS, [verdict])
             self.tables.query(update, uid=row.uid, id=row.id, preemptor_uid=preemptor_uid, priority=priority)
 

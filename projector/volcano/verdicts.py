@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec import json
 
 from ...rules.volcano.evicting import PodGroupRef, derived_action, judge
+from ..erased import ErasedHistory, unverifiable
 from ..rows import EvictionRow, VerdictRow
 from .evidence import SECONDS_AFTER, Evidence
 from .history import VolcanoHistory
@@ -21,7 +22,7 @@ class _Suspects(NamedTuple):
     possible: list[PodGroupRef]  # all that it may have been for
 
 
-def infer(history: VolcanoHistory, eviction: EvictionRow) -> Inference:
+def infer(history: VolcanoHistory, eviction: EvictionRow, erased: ErasedHistory) -> Inference:
     evidence = Evidence(history, eviction)
     victim = evidence.victim
     account = evidence.snapshot.accounts.get(victim.queue)
@@ -29,7 +30,8 @@ def infer(history: VolcanoHistory, eviction: EvictionRow) -> Inference:
     if eviction.reason != "Preempted":
         return Inference(verdict, None, victim.priority)
 
-    named, possible = _suspects(history, eviction, evidence)
+    # Whoever is left must not be blamed in place of a job that was erased.
+    named, possible = _Suspects([], []) if erased.may_have_caused(eviction) else _suspects(history, eviction, evidence)
     preemptor = named[0] if len(named) == len(possible) == 1 else None
     if eviction.preemption_reason == "preempt":  # That action stays within one queue.
         queues = {victim.queue}
@@ -40,7 +42,11 @@ def infer(history: VolcanoHistory, eviction: EvictionRow) -> Inference:
         preemptor_priority=preemptor.priority if preemptor else None,
         candidates=None if preemptor else json.encode([group.uid for group in possible]).decode(),
     )
-    verdict = _judged(verdict, history, eviction, evidence, has_claimant=bool(possible))
+    if erased.bears_on(eviction):
+        verdict = unverifiable(verdict)
+    else:
+        verdict = _judged(verdict, history, eviction, evidence, has_claimant=bool(possible))
+        verdict = erased.without_false_alarm(verdict, eviction.time)
     return Inference(verdict, preemptor.uid if preemptor else None, victim.priority)
 
 

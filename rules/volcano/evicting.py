@@ -18,7 +18,13 @@ PREEMPTING_ACTIONS = (PREEMPT, RECLAIM, "gangpreempt", "gangreclaim")
 Chooser = Literal["gang", "quota", "gang-then-quota", "gang-and-quota"]
 Standing = Literal["above-deserved", "within-deserved", "within-guarantee", "nothing-deserved"]
 Obstacle = Literal[
-    "seen-afterwards", "pruned", "queues-not-recorded", "unknown-reason", "preemptor-unknown", "rule-not-found"
+    "seen-afterwards",
+    "pruned",
+    "namespace-erased",
+    "queues-not-recorded",
+    "unknown-reason",
+    "preemptor-unknown",
+    "rule-not-found",
 ]
 
 

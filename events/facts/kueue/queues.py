@@ -1,6 +1,10 @@
 """What happens to queues, cohorts, flavors and the scheduler's configuration."""
 
-from ..base import Value
+from typing import Self
+
+from msgspec.structs import replace
+
+from ..base import ERASED_NAME, Tenant, Value
 from ..configuration import Configured, Options
 from ..values import Quota, Requirement, Toleration
 
@@ -55,6 +59,13 @@ class QueueConfigured(QuotaConfigured, frozen=True):
     stop_policy: str = "None"
     checks: tuple[str, ...] = ()
     unknown_fields: UnknownFields = ()
+
+    def without(self, tenant: Tenant) -> Self:
+        def anonymous(term: Requirement) -> Requirement:
+            names = tuple(ERASED_NAME if tenant.has_name(name) else name for name in term.values)
+            return replace(term, values=names) if term.key == "kubernetes.io/metadata.name" else term
+
+        return replace(self, namespaces=tuple(map(anonymous, self.namespaces))) if self.namespaces else self
 
 
 class LocalQueueConfigured(Configured, frozen=True):

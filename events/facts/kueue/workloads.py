@@ -1,13 +1,27 @@
 """What happens to a workload."""
 
-from typing import Any, Literal
+import re
+from typing import Any, Literal, Self
 
-from ..base import Announcement, DatedFact, Fact, Value
+from msgspec.structs import replace
+
+from ..base import Announcement, DatedFact, Fact, Tenant, Value
 from ..values import Amounts, Identity, Owner, Requirement, Toleration
 
 Feature = Literal["elastic", "variant", "variant-parent", "admission-gate", "preemption-gate", "multikueue"]
 # Which generation of Kueue's wording a preemption's message has. It hints at the version.
 Wording = Literal["bare", "scope", "reason", "job-uid", "paths"]
+_PREEMPTOR = re.compile(r"\(UID: (?P<uid>[^,)]*)(?P<job>, JobUID: [^)]*)?\)")
+
+
+def _without_preemptor(message: str, tenant: Tenant) -> str:
+    """It then reads as Kueue words it for a preemptor that it does not know."""
+
+    def anonymous(named: re.Match[str]) -> str:
+        unknown = "(UID: UNKNOWN, JobUID: UNKNOWN)" if named["job"] else "(UID: UNKNOWN)"
+        return unknown if tenant.has_uid(named["uid"]) else named[0]
+
+    return _PREEMPTOR.sub(anonymous, message)
 
 
 class PodSlices(Value, frozen=True):
@@ -73,6 +87,9 @@ class Preemption(Value, frozen=True):
     def victim_queue(self) -> str | None:
         return self.victim_path[-1] if self.victim_path else None
 
+    def without(self, tenant: Tenant) -> Self:
+        return replace(self, preemptor_uid=None) if self.preemptor_uid and tenant.has_uid(self.preemptor_uid) else self
+
 
 class TermsChanged(Fact, frozen=True):
     type = "workload.terms-changed"
@@ -136,6 +153,9 @@ class LeftPending(Fact, frozen=True):
     reason: str = ""
     message: str = ""
     is_outdated: bool = False  # The workload's spec has been edited since.
+
+    def without(self, tenant: Tenant) -> Self:
+        return replace(self, message=_without_preemptor(self.message, tenant))
 
 
 class QuotaReserved(DatedFact, frozen=True):
@@ -221,6 +241,10 @@ class Evicted(DatedFact, frozen=True):
     def is_hindsight(self) -> bool:
         return self.past
 
+    def without(self, tenant: Tenant) -> Self:
+        preemption = self.preemption and self.preemption.without(tenant)
+        return replace(self, message=_without_preemptor(self.message, tenant), preemption=preemption)
+
 
 class Preempted(Evicted, frozen=True):
     type = "workload.preempted"
@@ -278,6 +302,9 @@ class WaitAnnounced(Announcement, frozen=True):
     reason: str
     message: str
 
+    def without(self, tenant: Tenant) -> Self:
+        return replace(self, message=_without_preemptor(self.message, tenant))
+
 
 class PreemptionAnnounced(Announcement, frozen=True):
     """Kueue posts one Event on the victim and one on the preemptor. Only the latter has `preemptor_namespace`."""
@@ -297,3 +324,16 @@ class PreemptionAnnounced(Announcement, frozen=True):
     def posted_in(self) -> str:
         """The namespace of the Event. Anyone who may create Events there could have written it."""
         return self.victim_namespace if self.preemptor_namespace is None else self.preemptor_namespace
+
+    @property
+    def tenants(self) -> tuple[str, ...]:
+        return self.victim_namespace, self.posted_in
+
+    def uids_in(self, namespace: str) -> tuple[str, ...]:
+        workloads = (self.victim_namespace, self.victim_uid), (self.preemptor_namespace, self.preemption.preemptor_uid)
+        return tuple(uid for of_namespace, uid in workloads if uid and of_namespace == namespace)
+
+    def without(self, tenant: Tenant) -> Self:
+        return replace(
+            self, message=_without_preemptor(self.message, tenant), preemption=self.preemption.without(tenant)
+        )

@@ -14,6 +14,7 @@ from ..workloads import RecordedHolding, RunningSlice
 Obstacle = Literal[
     "seen-afterwards",
     "pruned",
+    "namespace-erased",
     "preemptor-unknown",
     "queues-not-recorded",
     "admission-not-recorded",

@@ -1,0 +1,52 @@
+"""The recorder for a cluster in which a namespace was erased. It keeps that from being recorded again."""
+
+from functools import cached_property
+from typing import Any, cast
+
+from msgspec.structs import asdict, replace
+
+from ..erasures import ErasedTenants, erased_tenants, uid_digest
+from ..facts.base import Announcement, Fact
+from ..facts.values import Identity
+from ..states import FacetState, SettingState, State
+from .observation import Observation, Stamp
+from .recorder import Recorder
+
+
+class GuardedRecorder(Recorder):
+    @cached_property
+    def _erased(self) -> ErasedTenants:
+        return erased_tenants(self._log, self.stream.cluster)
+
+    def record(self, seen: Observation) -> None:
+        written, _ = seen.written
+        if self._is_erased(seen):
+            self.extent.include(seen.version, written)
+            self._erased.uid_digests.add(uid_digest(seen.uid))  # It may never have been recorded, and yet be named.
+        else:
+            super().record(seen._replace(state=_without(seen.state, self._erased.as_of(written))))
+
+    def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
+        time, _ = when
+        erased = self._erased.as_of(time)
+        is_about_its_object = isinstance(fact, Announcement) and erased.has_uid(fact.victim_uid)
+        if not (is_about_its_object or erased.has_uid(subject) or any(map(erased.has_name, fact.tenants))):
+            super().note(subject, version, when, fact.without(erased))
+
+    def _is_erased(self, seen: Observation) -> bool:
+        """An object that was never recorded is known by its namespace and its age."""
+        state, (made, _) = seen.state, seen.written
+        first = (
+            state.first if isinstance(state, FacetState) else state.spec if isinstance(state, SettingState) else state
+        )
+        tenants = first.tenants if isinstance(first, Fact) else ()
+        if isinstance(identity := getattr(first, "identity", None), Identity):
+            tenants, made = (identity.namespace,), identity.created
+        return self._erased.has_uid(seen.uid) or any(map(self._erased.as_of(made).has_name, tenants))
+
+
+def _without(state: State, erased: ErasedTenants) -> State:
+    """A victim's status goes on naming its preemptor, long after the erasure."""
+    struct = cast(Any, state)
+    facts = {name: value.without(erased) for name, value in asdict(struct).items() if isinstance(value, Fact)}
+    return replace(struct, **facts)
