@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import TYPE_CHECKING
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import click
 
@@ -17,6 +17,7 @@ from ..events.errors import QueuewhyError
 from . import options
 from .failures import ErrorReportingCommand
 from .output import printable, show
+from .preview import job_in
 
 if TYPE_CHECKING:
     from ..service.cluster.client import Client
@@ -28,6 +29,7 @@ _TIMEOUT_SECONDS = 30
 @click.command("kubectl why", cls=ErrorReportingCommand, context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("words", nargs=-1, metavar="[[NAMESPACE/][KIND/]NAME]")
 @click.option("-n", "--namespace", help="Default: that of the context.")
+@click.option("-f", "--file", metavar="FILE", help="Preview this job, and create nothing. It needs the service.")
 @options.time("--at", "Answer as at this past moment, such as 2h or 2026-03-01T14:00. It needs the service.")
 @options.kubeconfig
 @click.option("--service", envvar="QUEUEWHY_SERVICE", metavar="URL", help="The service. Default: $QUEUEWHY_SERVICE.")
@@ -43,6 +45,7 @@ _TIMEOUT_SECONDS = 30
 def why(
     words: tuple[str, ...],
     namespace: str | None,
+    file: str | None,
     at: str | None,
     kubeconfig: str | None,
     context: str | None,
@@ -55,6 +58,7 @@ def why(
     """Explain why a job was preempted, evicted or kept waiting.
 
     With no name, list your jobs that wait or were stopped, and what your queue has left.
+    `kubectl why preview -f FILE` says whether a job would start, preempt, wait or never fit.
     """
     from ..service.cluster.kubeconfig import Kubeconfig
 
@@ -63,6 +67,10 @@ def why(
     name = "/".join(words)
     if token and not service:
         raise click.UsageError("--token is for the service. Name that with --service or QUEUEWHY_SERVICE.")
+    if file and (name not in ("", "preview") or at or output == "html"):
+        raise click.UsageError("A preview takes -f FILE, and no name, --at or -o html.")
+    if file and not service:
+        raise click.UsageError("A preview needs the queues' numbers, and so the service. Name it with --service.")
     if at and not name:
         raise click.UsageError("--at is for one job. Give its name.")
     if at and not service:
@@ -75,12 +83,15 @@ def why(
     authorization = f"Bearer {token}" if token else _authorization(config)
     query = {key: value for key, value in {"output": output, "cluster": recorded_cluster, "at": at}.items() if value}
 
-    def ask(where: str) -> None:
-        question = f"workloads/{quote(name, safe='')}/explanation" if name else "overview"
-        path = f"/api/v1/namespaces/{quote(where, safe='')}/{question}"
-        click.echo(printable(_ask_service(service.rstrip("/") + path, query, authorization, service_ca)))
+    def ask(where: str, question: str, body: bytes | None = None) -> None:
+        url = f"{service.rstrip('/')}/api/v1/namespaces/{quote(where, safe='')}/{question}?{urlencode(query)}"
+        click.echo(printable(_ask_service(url, body, authorization, service_ca)))
 
-    _in_its_namespace(name, namespace, config, ask)
+    if file:
+        job = job_in(file)  # Only the job is sent, and not a Secret that lies beside it.
+        return ask(namespace or job.object.metadata.namespace or config.namespace(), "preview", job.json)
+    question = f"workloads/{quote(name, safe='')}/explanation" if name else "overview"
+    _in_its_namespace(name, namespace, config, lambda where: ask(where, question))
 
 
 def _in_its_namespace(name: str, namespace: str | None, config: "Kubeconfig", answer: Callable[[str], None]) -> None:
@@ -147,7 +158,7 @@ def _check_address(service: str) -> None:
         raise QueuewhyError(f"A token is sent only over HTTPS or to loopback, and {service} is neither.")
 
 
-def _ask_service(url: str, query: dict[str, str], authorization: str | None, ca_file: str | None) -> str:
+def _ask_service(url: str, body: bytes | None, authorization: str | None, ca_file: str | None) -> str:
     import msgspec
     import urllib3
 
@@ -158,7 +169,7 @@ def _ask_service(url: str, query: dict[str, str], authorization: str | None, ca_
     headers = {"Authorization": authorization} if authorization else {}
     try:  # With no retries, a redirect is not followed either.
         pool = urllib3.PoolManager(ca_certs=ca_file, retries=False, timeout=_TIMEOUT_SECONDS)
-        response = pool.request("GET", url, fields=query, headers=headers)
+        response = pool.request("GET" if body is None else "POST", url, body=body, headers=headers)
     except urllib3.exceptions.HTTPError as error:
         raise QueuewhyError(f"The service cannot be reached: {error.__cause__ or error}") from None
     if response.status == 200:

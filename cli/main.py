@@ -4,7 +4,7 @@ import gc
 
 import click
 
-from . import checks, demo, log, questions, recording, report, serve, whatif
+from . import checks, demo, log, preview, questions, recording, report, serve, whatif
 from .failures import ErrorReportingCommand
 from .options import database
 
@@ -30,6 +30,7 @@ def main(db: object) -> None:
 for command in (
     recording.ingest,
     questions.why,
+    preview.preview,
     questions.evictions,
     questions.stats,
     questions.state,

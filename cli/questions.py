@@ -159,7 +159,10 @@ def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
 
 @click.command()
 @click.argument(
-    "answer", type=click.Choice(["why", "evictions", "stats", "usage", "showback", "state", "audit", "lint", "whatif"])
+    "answer",
+    type=click.Choice(
+        ["why", "preview", "evictions", "stats", "usage", "showback", "state", "audit", "lint", "whatif"]
+    ),
 )
 def schema(answer: str) -> None:
     """Print the JSON Schema of an answer."""

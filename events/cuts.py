@@ -47,11 +47,11 @@ def hide_later_events(db: Database, versions: dict[str, int], time: int) -> None
     db.conn.execute("CREATE TEMP TABLE cuts (cluster TEXT PRIMARY KEY, version INTEGER)")
     db.conn.executemany("INSERT INTO cuts VALUES (?, ?)", versions.items())
     dated_apart = ", ".join(f"'{name}'" for name in type_names(*_DATED_APART))
-    # The first bound is for the index. `likelihood` has the planner prefer a query's own bound, where there is one.
+    # Only the first bound is for the index, and `likelihood` has the planner prefer a query's own where there is one.
     db.conn.execute(f"""
         CREATE TEMP VIEW events AS SELECT * FROM main.events e
         WHERE likelihood(resource_version <= {max(versions.values())}, 1.0)
-            AND resource_version <= (SELECT version FROM cuts WHERE cluster = e.cluster)
+            AND +resource_version <= (SELECT version FROM cuts WHERE cluster = e.cluster)
             AND (time <= {time} OR type NOT IN ({dated_apart}))""")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, BinaryIO, TypedDict, Unpack
 
 from sqlite_utils import Database
 
@@ -51,6 +51,7 @@ from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
 from .workloads import Source, workload_page
 
 if TYPE_CHECKING:
+    from .answers.previews import Preview
     from .answers.whatif import WhatIf
 
 Explainers = list[Explainer[History]]
@@ -165,6 +166,18 @@ class Tenant(_Asker):
         with self._explainers() as explainers:
             viewers = list(map(self._viewer, explainers))
             return with_notes(explain_at(self._db, _time(at), explainers, viewers, name, explain), self._notes)
+
+    def preview(self, manifest: StrPath | BinaryIO, *, _title: str = "The manifest") -> "Preview":
+        """What would become of a job if it were submitted now. The file, or the open stream, is YAML or JSON."""
+        from .previews import previewer, read_job
+
+        job = read_job(manifest, _title)
+        with self._explainers() as explainers:
+            explainer = previewer(explainers, job, self._namespace)
+            answer = explainer.preview(self._viewer(explainer), job)
+            elsewhere = [other for other in explainers if other is explainer or self._has_jobs(other)]
+            added = self._notes + _left_out(elsewhere, [explainer])
+            return answer.model_copy(update={"notes": answer.notes + added})
 
     def workloads(self, *, search: str | None = None, limit: int = 100, offset: int = 0) -> TenantWorkloads:
         with self._explainers() as explainers:

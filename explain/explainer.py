@@ -37,6 +37,8 @@ from .whatif.proposal import Proposal
 from .workloads import is_waiting
 
 if TYPE_CHECKING:  # Other questions should not pay for loading this.
+    from ..events.sources.job_files import JobManifest
+    from .answers.previews import Preview
     from .whatif.comparison import Scenarios
 
 
@@ -175,6 +177,14 @@ class Explainer(ABC, Generic[OwnHistory]):
     def pending_fields(self, viewer: Viewer[OwnHistory], row: WorkloadRow) -> PendingFields:
         """Says why a workload waits, for a scheduler that answers with the shared types."""
         return PendingFields(cause="unknown", outlook="unknown", source="derived", shortfalls=[])
+
+    @staticmethod
+    def preview_type() -> "type[Preview] | None":
+        """Only a scheduler that has one is asked for a `preview`."""
+        return None
+
+    def preview(self, viewer: TenantViewer[OwnHistory], manifest: "JobManifest") -> "Preview":
+        raise NotImplementedError
 
     # The administrator's questions.
 

@@ -15,6 +15,7 @@ from .answers.base import Note
 from .explainer import Explainer
 from .lookup import UnknownName, find, find_unqueued, only_workload
 from .notes import note, with_notes
+from .sharing import SHARED
 from .subjects import SomeExplanation, Subject, look_up
 from .viewer import Viewer
 from .wording import say
@@ -39,7 +40,7 @@ def explain_at(
     _refuse_unrecorded(histories, time)
     cuts = cuts_at(db, {history.cluster for history in histories}, time)
     missed = [history.stream for history in histories if _missed_workloads(history, cuts, time)]
-    with rewound(db, cuts, time) as past:
+    with rewound(db, cuts, time) as past, SHARED.apart():
         then = [_explainer_at(explainer, past, time, cuts) for explainer in explainers]
         viewers_then = [_viewer_of(viewer, explainer.history) for viewer, explainer in zip(viewers, then, strict=True)]
         try:

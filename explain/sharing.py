@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Generator, Hashable
 from contextlib import contextmanager
+from contextvars import ContextVar
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,6 +12,7 @@ from ..projector.moment import FOREVER
 Replay = TypeVar("Replay")
 _MOST_KEPT = 8
 _FRESH_SECONDS = 10
+_IS_APART = ContextVar("is_apart", default=False)
 
 
 class _Kept(NamedTuple):
@@ -30,11 +32,22 @@ class SharedReplays:
         with self._lock:
             yield
 
+    @contextmanager
+    def apart(self) -> Generator[None]:
+        """An answer about the past neither takes a replay that was made for another moment, nor leaves one."""
+        token = _IS_APART.set(True)
+        try:
+            yield
+        finally:
+            _IS_APART.reset(token)
+
     def get(self, history: History, queues: Collection[str], make: Callable[[], Replay]) -> Replay:
         """While a cluster is watched, its log and its time move on constantly.
 
         There a replay serves for a few seconds, unless something in its own queues changes.
         """
+        if _IS_APART.get():
+            return make()
         if history.watched_until:
             alive = history.spans.lives(history.routes_to(queues), history.time, history.moment)
             state = len(history.setting_rows), frozenset(span for span in alive if span.to_time == FOREVER)

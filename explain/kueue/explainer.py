@@ -35,6 +35,8 @@ from .queues import own_queues, state
 from .sections import incident, present, tree_table
 
 if TYPE_CHECKING:
+    from ...events.sources.job_files import JobManifest
+    from ..answers.previews import Preview
     from ..whatif.comparison import Scenarios
 
 
@@ -92,6 +94,17 @@ class KueueExplainer(Explainer[KueueHistory]):
 
     def own_queues(self, viewer: TenantViewer[KueueHistory]) -> list[OwnQueue]:
         return own_queues(self.history, viewer.tenancy)
+
+    @staticmethod
+    def preview_type() -> "type[Preview]":
+        from .answers.previews import KueuePreview
+
+        return KueuePreview
+
+    def preview(self, viewer: TenantViewer[KueueHistory], manifest: "JobManifest") -> "Preview":
+        from .preview import preview
+
+        return preview(viewer, manifest)
 
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         return state(self.history.as_of(moment))

@@ -1,6 +1,7 @@
 """When a waiting Workload will start: by a replay where our rules explain its wait, and else by past waits."""
 
 from ...projector.kueue.history import KueueHistory
+from ...projector.kueue.newcomer import NEWCOMER_UID
 from ...projector.kueue.outset import Newcomer, outset_of, queues_in
 from ...projector.moment import FOREVER
 from ...rules.forecast.intervals import FEWEST_ENDED
@@ -28,6 +29,8 @@ def forecast_of(history: KueueHistory, analysis: PendingAnalysis) -> ForecastFie
     if diagnosis.cause == "backoff" and state.requeue.not_before and (demand := history.lines.demand(uid, queue)):
         joins_in = max(1, state.requeue.not_before - history.time)
         return replayed(history, queue, uid, Newcomer(demand, state.size, state.terms.time_limit, joins_in))
+    if uid == NEWCOMER_UID and analysis.demand:
+        return replayed(history, queue, uid, Newcomer(analysis.demand, state.size, state.terms.time_limit))
     if is_in_line and diagnosis.cause not in _BEYOND_THE_REPLAY:
         fields = replayed(history, queue, uid)
         if fields["no_forecast"] != "too-far-back":

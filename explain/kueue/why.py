@@ -5,12 +5,9 @@ from functools import cached_property
 from ...events.times import to_datetime
 from ...projector.kueue.contests import KueueLoopFinder
 from ...projector.kueue.history import KueueHistory
-from ...projector.kueue.mismatches import mismatches
+from ...projector.kueue.mismatches import is_usage_in_doubt
 from ...projector.moment import FOREVER
 from ...projector.queries.evictions import Judged, source_order
-from ...rules.kueue.preemption.exposure import risks
-from ...rules.kueue.quota.tree import ResourceNode
-from ..amounts import in_order
 from ..answers.base import Note
 from ..answers.disruptions import Unplaced
 from ..disruptions import admin_disruptions, may_have_crashed, tenant_disruptions
@@ -28,16 +25,15 @@ from .answers.explanations import (
     Exposure,
     Overtaken,
     PodsLost,
-    Risk,
     TenantExplanation,
     TenantWait,
 )
 from .answers.places import JobPlacement
 from .answers.standing import AdmittedPods, Leftover, PartOf, ScaleUp, Variant, Worker
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
+from .exposure import exposure_of
 from .pending import admin_announced_wait, admin_pending, tenant_announced_wait, tenant_pending
 from .placement import job_placement
-from .queues import quota_use
 from .stories import Focus
 
 
@@ -217,7 +213,7 @@ class _JobAnalysis:
             return []
         # A wait depends on the whole cohort, and a running workload's numbers only on its own queue.
         relevant = [node for node in queue.root.walk() if node.is_queue] if self.pending else [queue]
-        return [note("usage-differs")] if self._is_usage_in_doubt(relevant) else []
+        return [note("usage-differs")] if is_usage_in_doubt(self._history, relevant) else []
 
     def _lacks_queue(self) -> bool:
         # Whether a stranger's queue was recorded is not the tenant's business, and a missing one is no gap.
@@ -226,21 +222,9 @@ class _JobAnalysis:
         # The queue in which it ran may have been recorded, and deleted since.
         return self._row.queue is None or self._history.settings.uid_of(self._row.queue, FOREVER) is None
 
-    def _is_usage_in_doubt(self, queues: list[ResourceNode]) -> bool:
-        history, snapshot = self._history, self._snapshot
-        holders = (holding.uid for queue in queues for holding in snapshot.by_queue.get(queue, ()))
-        return not history.unlisted.isdisjoint(holders) or any(mismatches(history, snapshot, queues))
-
     def _exposure(self) -> Exposure | None:
-        snapshot = self._snapshot
-        holding = snapshot.holdings.get(self._focus.holder.uid)
-        if holding is None or holding.evicted:
-            return None
-        its_risks = [Risk(reason=risk.reason, reach=risk.reach, now=risk.now) for risk in risks(snapshot, holding)]
-        held = in_order(holding.use)
-        borrowed = [key for key in held if snapshot.ledger.borrowed(holding.queue, key)]
-        quota = quota_use(snapshot, holding.queue, (borrowed or held)[:1])
-        return Exposure(exposed=any(risk.now for risk in its_risks), risks=its_risks, quota=quota)
+        holding = self._snapshot.holdings.get(self._focus.holder.uid)
+        return None if holding is None or holding.evicted else exposure_of(self._snapshot, holding)
 
     def _overtaken(self) -> Overtaken | None:
         overtaking = waits.overtaking(self._history, self._waiting or self._row, self._queue)

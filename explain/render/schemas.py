@@ -37,8 +37,13 @@ def any_admin_explanation() -> Any:
     return _union(explainer_type(name).admin_explanation_type for name in SCHEDULERS)
 
 
+def any_preview() -> Any:
+    return _union(filter(None, (explainer_type(name).preview_type() for name in SCHEDULERS)))
+
+
 def schema(command: str) -> str:
-    answer_type = any_tenant_explanation() | any_admin_explanation() if command == "why" else _ANSWER_TYPES[command]
+    unions = {"why": any_tenant_explanation() | any_admin_explanation(), "preview": any_preview()}
+    answer_type = (unions | _ANSWER_TYPES)[command]
     described = TypeAdapter(answer_type).json_schema(mode="serialization")
     return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **described}, indent=2)
 

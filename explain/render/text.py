@@ -8,6 +8,7 @@ from ..answers.base import Answer, Note
 from ..answers.evictions import Evictions, Stats
 from ..answers.explanations import Explanation
 from ..answers.findings import Audit, Finding, Lint
+from ..answers.previews import Preview
 from ..answers.queues import State, Usage
 from ..answers.reports import TenantOverview
 from ..answers.showback import Showback
@@ -15,7 +16,7 @@ from ..answers.whatif import WhatIf
 from ..formats import count, moment, plain, resource_time
 from ..schedulers import explainer_type
 from ..wording import Rows, rows, say
-from . import explanations, whatif
+from . import explanations, previews, whatif
 from .sections import Section
 from .showback import showback_table
 from .tables import Table, evictions_table, stats_table, usage_table, used_resources
@@ -35,6 +36,8 @@ def _blocks(answer: Answer) -> Iterator[str]:
             return _story(explanations.Story(answer))
         case TenantOverview():
             return _overview(answer)
+        case Preview():
+            return _preview(answer)
         case WhatIf():
             return _sections(whatif.sections(answer))
         case Evictions():
@@ -72,6 +75,16 @@ def _story(story: explanations.Story) -> Iterator[str]:
     yield _titled("What else would help", *(_paragraph(step, "  - ") for step in answer.other_steps))
     yield _titled("Words used here", _labelled(story.glossary))
     yield _labelled(story.context)
+
+
+def _preview(answer: Preview) -> Iterator[str]:
+    yield _paragraph(answer.summary)
+    if answer.pending and answer.outcome == "waits":
+        yield _titled("When it would start", _paragraph(say("forecasts.when", answer.pending, answer.as_of), "  "))
+    yield _titled("What would help", *(_paragraph(step, "  - ") for step in previews.steps(answer)))
+    yield _titled("What this rests on", _labelled(previews.details(answer)))
+    yield _titled("Once it runs", _labelled(rows(f"{answer.wording}.exposure", answer)))
+    yield _labelled(rows(f"{answer.wording}.context", answer))
 
 
 def _overview(answer: TenantOverview) -> Iterator[str]:

@@ -33,6 +33,13 @@ def mismatches(history: KueueHistory, snapshot: Snapshot, queues: Iterable[Resou
                 yield Mismatch(queue.name, event.time, ours, theirs)
 
 
+def is_usage_in_doubt(history: KueueHistory, queues: list[ResourceNode]) -> bool:
+    """Whether a workload of these queues may be gone unseen, or Kueue reports another use than we add up."""
+    snapshot = history.snapshot
+    holders = (holding.uid for queue in queues for holding in snapshot.by_queue.get(queue, ()))
+    return not history.unlisted.isdisjoint(holders) or any(mismatches(history, snapshot, queues))
+
+
 def _recent_changes(history: KueueHistory) -> dict[str | None, int]:
     """For each queue whose status may not have settled, the resourceVersion of its workloads' last change."""
     start, end = history.now - _SETTLE_SECONDS, history.now

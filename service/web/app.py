@@ -17,7 +17,7 @@ from ..addresses import is_loopback
 from ..freshness import stale
 from ..health import Health
 from ..recording import Writer
-from . import api, pages, signing
+from . import api, pages, previews, signing
 from .access import Asker, Gate
 from .failures import FAILURES, failure
 from .metrics import Metrics
@@ -40,7 +40,7 @@ def make_app(gate: Gate, health: Health, writer: Writer | None) -> FastAPI:
     app = FastAPI(
         title="queuewhy", version=version("queuewhy"), openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None
     )
-    app.state.gate = gate
+    app.state.gate, app.state.preview_limit = gate, previews.RateLimit()
     metrics = Metrics(gate, health, writer)
 
     def healthz() -> Response:
@@ -62,7 +62,7 @@ def make_app(gate: Gate, health: Health, writer: Writer | None) -> FastAPI:
 
     for path, route in (("/healthz", healthz), ("/readyz", readyz), ("/metrics", scrape)):
         app.get(path, include_in_schema=False)(route)
-    for router in (api.router, pages.router, signing.router):
+    for router in (api.router, previews.router, pages.router, signing.router):
         app.include_router(router)
     app.middleware("http")(_guard)
     for kind in FAILURES:

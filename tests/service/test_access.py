@@ -12,8 +12,10 @@ from types import SimpleNamespace
 import pytest
 import urllib3
 from queuewhy.service.web import api, pages
+from queuewhy.service.web.previews import PREVIEWS_PER_MINUTE
 from support.apiserver import DEPLOY, Player, certificate
 from support.commands import run
+from support.manifests import job
 from support.processes import WEB, eventually
 from support.recordings import new
 from support.renaming import leaked, secrets
@@ -58,6 +60,16 @@ def test_a_tenant_reads_its_own_namespace_and_no_other(live, path):
     elsewhere = [(OTHER, "variant-calling-chr7"), (OTHER, "no-such-job"), ("no-such-namespace", JOB)]
     refusals = [live.service.get(filled(path, *each), live.tenant) for each in elsewhere]
     assert {(each.status, each.data) for each in refusals} == {(403, refusals[0].data)}
+
+
+def test_a_tenant_previews_in_its_own_namespace_and_uses_up_no_others_turns(live):
+    def status(namespace, token):
+        url, headers = f"{live.service.url}/api/v1/namespaces/{namespace}/preview", {"Authorization": f"Bearer {token}"}
+        return WEB.request("POST", url, json=job(), headers=headers).status
+
+    assert [status(OWN, token) for token in (live.tenant, live.nobody, "forged")] == [200, 403, 401]
+    assert {status(OTHER, live.tenant) for _ in range(PREVIEWS_PER_MINUTE + 1)} == {403}
+    assert status(OTHER, live.admin) == 200
 
 
 @pytest.mark.parametrize("path", ADMINISTRATORS)

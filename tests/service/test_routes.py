@@ -1,5 +1,6 @@
 """The service on an existing database, with no cluster."""
 
+import json
 import re
 from pathlib import Path
 
@@ -7,8 +8,10 @@ import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 from queuewhy.cli.kubectl import why
+from queuewhy.service.web.previews import PREVIEWS_PER_MINUTE, RateLimit
 from support.cluster import reclaimed
 from support.commands import ask, run
+from support.manifests import job
 from support.recordings import new
 from support.renaming import leaked, secrets
 from support.service import Service
@@ -52,6 +55,35 @@ def test_the_plugin_and_the_page_show_a_past_moment(service):
     assert (lead in printed, lead in service.get(f"/{JOB}?at={THEN}").data.decode()) == (True, True)
     assert lead not in service.get(f"/{JOB}?at=").data.decode()
     assert "needs the service" in CliRunner().invoke(why, words).stderr
+
+
+def post(service, namespace, body):
+    return service.web.request("POST", f"{service.url}/api/v1/namespaces/{namespace}/preview", body=body)
+
+
+def test_the_route_and_the_plugin_give_the_commands_preview(service, tmp_path):
+    (file := tmp_path / "job.json").write_text(json.dumps(job(queue="speech-queue")))
+    words = ["preview", "-f", str(file), "-n", "speech-research"]
+    answer = post(service, "speech-research", file.read_bytes()).json()
+    assert (answer, answer["workload"]["queue"]) == (ask(service.db, *words), "speech-cq")
+    printed = CliRunner().invoke(why, [*words, "--service", service.url, "--token", "any"]).stdout
+    assert printed == run(*words, "--db", service.db).stdout
+    assert "and so the service" in CliRunner().invoke(why, words).stderr
+
+
+def test_previews_are_limited_in_size_and_rate(service):
+    assert post(service, "vfx-studio", b"#" * 300_000).status == 413
+    assert "holds the kind Deployment" in post(service, "vfx-studio", b"kind: Deployment").json()["message"]
+    responses = [post(service, "prober", b"") for _ in range(PREVIEWS_PER_MINUTE + 1)]
+    assert [response.status for response in responses] == [400] * PREVIEWS_PER_MINUTE + [429]
+    assert 0 < int(responses[-1].headers["Retry-After"]) <= 60
+    assert post(service, "vfx-studio", b"").status == 400
+
+
+def test_a_preview_counts_for_one_minute():
+    times = iter([0, 10, 20, 60, 61])
+    limit = RateLimit(2, lambda: next(times))
+    assert [limit.take("team") for _ in range(5)] == [0, 0, 40, 0, 9]
 
 
 def paged(service, path):

@@ -18,15 +18,18 @@ class PodSetShape(Shape, frozen=True):
     topology_request: TopologyRequestShape = TopologyRequestShape()
 
     def read(self) -> PodSet:
-        pod = self.template.spec
-        return PodSet(
-            name=self.name,
-            count=self.count,
-            min_count=self.min_count,
-            requests=pod_requests(pod),
-            node_selector=pod.node_selector or {},
-            affinity=pod.required_affinity(),
-            tolerations=tuple(toleration.read() for toleration in pod.tolerations),
-            topology=self.topology_request.read(),
-            has_claims=bool(pod.resource_claims),
-        )
+        return pod_set_of(self.name, self.count, self.min_count, self.template.spec, self.topology_request)
+
+
+def pod_set_of(name: str, count: int, min_count: int | None, pod: PodSpec, topology: TopologyRequestShape) -> PodSet:
+    return PodSet(
+        name=name,
+        count=count,
+        min_count=min_count,
+        requests=pod_requests(pod),
+        node_selector=pod.node_selector or {},
+        affinity=pod.required_affinity(),
+        tolerations=tuple(toleration.read() for toleration in pod.tolerations),
+        topology=topology.read(),
+        has_claims=bool(pod.resource_claims),
+    )
