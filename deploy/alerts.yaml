@@ -17,6 +17,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Some history was not recorded ({{ $labels.kind }}). An audit log can fill it in.
+      - alert: RecorderSilent
+        expr: queuewhy_heartbeat_age_seconds > 60
+        labels: {severity: critical}
+        annotations:
+          summary: No recorder has reported on the cluster {{ $labels.cluster }} for a minute, so answers are out of date.
       - alert: RecordingHeldUp
         expr: queuewhy_ready == 0 or queuewhy_projection_lag_seconds > 60
         for: 3m

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sqlite_utils import Database
 
 from .chain import Entry
+from .database import Busy
 from .errors import Diverged, QueuewhyError
 from .facts.erasure import Erased
 from .facts.recording import Pruned
@@ -83,6 +84,8 @@ class Replica:
                 note_unwatched_write(self._db, cluster)
         if watched_cluster:  # Its chain is checked even so: a position must not pass over events that the log has lost.
             clusters.add(watched_cluster)
+            if not self.lead(watched_cluster):  # The lock went with a connection.
+                raise Busy(f"Another queuewhy has taken over the recording of the cluster {watched_cluster!r}.")
         if not clusters:
             return
         continuations = [self._continuation(cluster, after, removal) for cluster in clusters]
