@@ -64,7 +64,9 @@ _STEPS: dict[int, Callable[[Connection], None]] = {1: _create_log, 2: _refuse_ol
 
 def read_format(connection: Connection) -> int:
     """The format of the log, or 0 if the database holds none. A newer one than ours is refused."""
-    if connection.execute("SELECT 1 WHERE to_regclass('queuewhy_log') IS NULL").fetchone():
+    # to_regclass would answer from a cache, and miss a table that was made while this session waited for its turn.
+    query = "SELECT 1 FROM pg_class WHERE relname = 'queuewhy_log' AND pg_table_is_visible(oid)"
+    if not connection.execute(query).fetchone():
         return 0
     ((log_format,),) = connection.execute("SELECT format FROM queuewhy_log").fetchall()
     if log_format > FORMAT_VERSION:

@@ -6,8 +6,10 @@ import psycopg
 import pytest
 from queuewhy.events import QueuewhyError
 from queuewhy.events.log import EventLog
+from queuewhy.events.migrations.postgres import migrate
 from queuewhy.events.sources.files import record_file
 from queuewhy.projector import ingest
+from queuewhy.projector.opening import bring_up_to_date
 from queuewhy.projector.writing import open_writing
 from support.cluster import HOUR, at, reclaimed
 from support.commands import ask, run
@@ -53,6 +55,17 @@ def test_writers_of_one_cluster_take_turns(shared, watch, db, tmp_path):
         done = list(pool.map(lambda n: ingest(tmp_path / f"{n}.db", watch, log=shared).appended, range(3)))
     assert sorted(done) == [0, 0, ingest(db, watch).appended]
     assert heads(tmp_path / "reader.db", "--log", shared) == heads(db)
+
+
+def test_two_that_find_the_database_empty_make_one_log(shared, db):
+    with ThreadPoolExecutor() as pool, psycopg.connect(shared) as first:
+        first.execute("SELECT pg_advisory_xact_lock(hashtext('queuewhy'))")
+        second = pool.submit(bring_up_to_date, db, shared)
+        eventually(lambda: sql(shared, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+        migrate(first)
+        first.commit()
+        second.result()
+    assert sql(shared, "SELECT count(*) FROM queuewhy_log") == [(1,)]
 
 
 def test_a_writer_that_lost_its_turn_writes_nothing(shared, watch, db, tmp_path):
