@@ -187,9 +187,24 @@ class SharedLog:
             for sequence, *columns in page:
                 yield sequence, _read_entry(columns)
 
-    def purge(self) -> None:
-        """Writes the table anew, since deleted rows stay in its file, and samples of them in its statistics."""
-        self._with_retries(lambda connection: connection.execute("VACUUM (FULL, ANALYZE) queuewhy_events"))
+    def purge(self, patience: float) -> bool:
+        """Writes the table anew, since deleted rows stay in its file, and samples of them in the statistics.
+
+        A transaction that can still see those rows would keep them. Returns False if one outlasts `patience` seconds.
+        """
+        ((now,),) = self._rows("SELECT pg_current_xact_id()::xid::text")
+        older = """
+            SELECT FROM pg_stat_activity
+            WHERE coalesce(datname = current_database(), true) AND age(backend_xmin) >= age(%s::xid)"""
+        deadline = time.monotonic() + patience
+        while self._rows(older, now):
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(_PAUSES[0])
+        # PostgreSQL passes over the statistics with a warning, unless the role owns the database.
+        for statement in ("VACUUM (FULL, ANALYZE) queuewhy_events", "VACUUM FULL pg_catalog.pg_statistic"):
+            self._with_retries(lambda connection, statement=statement: connection.execute(statement))
+        return True
 
     def hashes(self, cluster: str) -> Iterator[bytes]:
         """Those of a cluster's entries, in order."""

@@ -11,7 +11,7 @@ from ..events.database import Busy, commit_and_continue, open_for_writing, trans
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
 from ..events.purging import purge_if_due
-from ..events.removal import Removal, Removed
+from ..events.removal import Removal
 from ..events.replica import Pulled, Replica, copied_from, shared_log
 from .project import catch_up, rebuild
 
@@ -37,21 +37,25 @@ class Writing:
         """Brings the read models up to the end of the log, wherever that is kept. Gives the clusters that changed."""
         with transaction(self.db):
             pulled = self._replica.pull() if self._replica else Pulled()
-            self._project(pulled.pruned, needs_rebuild=pulled.events_were_removed)
+            if pulled.events_were_removed:
+                rebuild(self.db)
+            else:
+                catch_up(self.db, pulled.pruned)
         purge_if_due(self.db)
         return pulled.clusters
 
     def purge(self) -> None:
         """After an erasure, rids the file and the shared log of its bytes."""
-        if self._replica:
-            self._replica.shared.purge()
+        is_shared_log_purged = self._replica is None or self._replica.shared.purge(_PURGE_TIMEOUT_SECONDS)
         deadline = time.monotonic() + _PURGE_TIMEOUT_SECONDS
-        while not purge_if_due(self.db):
-            if time.monotonic() > deadline:
-                raise Busy(
-                    "The namespace is erased, but its bytes are still in the database's files, because another "
-                    "program is in the middle of reading them. Run this again once that has ended."
-                )
+        while not (is_file_purged := purge_if_due(self.db)) and time.monotonic() < deadline:
+            pass  # Each try waits for the readers.
+        if not (is_file_purged and is_shared_log_purged):
+            files = "PostgreSQL's" if is_file_purged else "the database's"
+            raise Busy(
+                f"The namespace is erased, but its bytes are still in {files} files, because another program is in "
+                "the middle of a long transaction there. Run this again once that has ended."
+            )
 
     def leads(self, cluster: str) -> bool:
         """Tries to become a cluster's one writer. In a log that is not shared, it always is."""
@@ -92,16 +96,14 @@ class Writing:
         commit_and_continue(self.db)
 
     def _publish(self, watched: str | None = None, removal: Removal | None = None) -> None:
-        self._project(removal.objects() if removal else {}, needs_rebuild=bool(removal and not removal.only_prunes))
+        needs_rebuild = removal is not None and not removal.only_prunes
+        if not needs_rebuild:
+            catch_up(self.db, removal.objects() if removal else None)
         if self._replica:
             self._replica.push(self._pushed_position, watched, removal)
-        self._pushed_position = self._log.position()
-
-    def _project(self, pruned: dict[str, Removed], needs_rebuild: bool) -> None:
-        if needs_rebuild:
+        if needs_rebuild:  # It comes last, since a leader that is silent for so long loses its lead.
             rebuild(self.db)
-        else:
-            catch_up(self.db, pruned)
+        self._pushed_position = self._log.position()
 
 
 @contextmanager

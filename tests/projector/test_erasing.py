@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
 from queuewhy.events.times import DAY, parse_time
 from queuewhy.projector import writing
@@ -143,7 +144,7 @@ def test_a_reader_that_keeps_the_bytes_is_named_and_the_next_writer_purges(db, m
         assert left_in(bytes_of(db), ["wl-owner"]) == []
 
 
-def test_a_shared_log_and_its_copies_keep_no_byte(shared, tmp_path):
+def test_a_shared_log_and_its_copies_keep_no_byte(shared, tmp_path, monkeypatch):
     recording, log, copy = new("hierarchical-cohorts"), Shared(tmp_path / "log", shared), tmp_path / "copy.db"
     log.record(recording.lines())
     sql(shared, "ANALYZE")
@@ -154,11 +155,16 @@ def test_a_shared_log_and_its_copies_keep_no_byte(shared, tmp_path):
         sql(shared, "CHECKPOINT")
         files = """
             SELECT pg_read_binary_file(pg_relation_filepath(oid)) FROM pg_class
-            WHERE relkind IN ('r', 'i', 't') AND oid >= 16384"""
+            WHERE relkind IN ('r', 'i', 't') AND (oid >= 16384 OR relname IN ('pg_statistic', 'pg_toast_2619'))"""
         statistics = sql(shared, "SELECT s::text FROM pg_stats s WHERE tablename LIKE 'queuewhy%'")
         return b"".join(data for (data,) in sql(shared, files)) + repr(statistics).encode()
 
     assert left_in(table_files(), words)
+    with psycopg.connect(shared) as reader, monkeypatch.context() as patch:
+        patch.setattr(writing, "_PURGE_TIMEOUT_SECONDS", 0)
+        reader.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        reader.execute("SELECT 1")
+        assert "still in PostgreSQL's files" in log.run("log", "erase", "-n", namespace, "--yes", code=1).stderr
     erase(log.db, namespace, "--log", shared)
     assert left_in(table_files(), words) == []
     assert ask(copy, "evictions", "--log", shared) == log.ask("evictions")
