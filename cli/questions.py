@@ -46,11 +46,11 @@ def why(
     if files:
         from ..explain.files import why_from
         from ..explain.periods import read_length, read_time
-        from .inputs import streams
+        from .inputs import files_and_folders
 
         checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
         time = None if at is None else read_time(at)
-        return show(why_from(streams(files), name, namespace, admin, checkpoint, at=time), output)
+        return show(why_from(files_and_folders(files), name, namespace, admin, checkpoint, at=time), output)
     if name and namespace is None and not admin:
         namespace = namespace_in(name)
     if (name is None) if admin else (namespace is None):

@@ -46,6 +46,7 @@ from .selection import Selection
 from .showback import USUAL, showback
 from .state import state
 from .subjects import Subject
+from .unknown_names import filter_notes
 from .usage import usage
 from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
 from .workloads import Source, workload_page
@@ -258,7 +259,10 @@ class Administrator(_Asker):
     def audit(self, **scope: Unpack[Scope]) -> Audit:
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
-            return with_notes(audit(covered, _selection(**scope)), _left_out(explainers, covered))
+            selection = _selection(**scope)
+            return with_notes(
+                audit(covered, selection), filter_notes(_histories(covered), selection) + _left_out(explainers, covered)
+            )
 
     def report(self, **scope: Unpack[Scope]) -> AdminReport:
         """Reports on the scheduler that was recorded last."""

@@ -10,13 +10,14 @@ from ..projector.history import History
 from ..projector.queries.disruptions import Disrupted
 from ..projector.queries.evictions import Judged
 from .amounts import hours, lost_hours, lost_work, maybe_time
-from .answers.base import Hours
+from .answers.base import Hours, Note
 from .answers.evictions import AdminEviction, Evictions, Stats, StatsRow
 from .disruptions import disrupted_hours, disrupted_work
 from .eviction_fields import admin_eviction_fields
 from .notes import cluster_notes, distinct
 from .reasons import exact_reason, family
 from .selection import Selection
+from .unknown_names import filter_notes
 from .viewer import AdminViewer
 
 Key = TypeVar("Key", bound=Hashable)
@@ -57,7 +58,7 @@ def list_evictions(
         ],
         total=len(selected),
         next_offset=page.stop if has_more else None,
-        notes=distinct(cluster_notes(history, selection.period) for history in histories),
+        notes=_notes(histories, selection),
     )
 
 
@@ -86,7 +87,7 @@ def stats(histories: list[History], by: Sequence[str], selection: Selection, che
         disruptions=_stats_rows(by, {key: disruption_counts(group, checkpoint) for key, group in disruptions.items()}),
         disruptions_total=StatsRow(**disruption_counts(disrupted, checkpoint)),
         lost=hours(lost),
-        notes=distinct(cluster_notes(history, selection.period) for history in histories),
+        notes=_notes(histories, selection),
     )
 
 
@@ -171,3 +172,8 @@ def _stats_rows(by: Sequence[str], groups: dict[tuple[str | None, ...], CountFie
         )
         rows.append(row)
     return sorted(rows, key=lambda row: (row.day or "", -row.count))
+
+
+def _notes(histories: Sequence[History], selection: Selection) -> list[Note]:
+    coverage = distinct(cluster_notes(history, selection.period) for history in histories)
+    return filter_notes(histories, selection) + coverage

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, contextmanager
-from typing import BinaryIO
 
 from sqlite_utils import Database
 
@@ -17,7 +16,7 @@ from ..events.sources.files import dump_commands
 from ..events.sources.manifests import read_manifests
 from ..events.times import to_datetime
 from ..projector.history import History
-from ..projector.ingestion import DEFAULT_CLUSTER, record
+from ..projector.ingestion import DEFAULT_CLUSTER, Input, record
 from ..projector.queries.streams import recorded_streams
 from ..projector.writing import Writing
 from .answers.base import Note
@@ -34,7 +33,7 @@ from .schedulers import explainer_type
 from .subjects import Subject, look_up
 from .viewer import TenantViewer, Viewer, searching, tenant_viewer
 
-OpenFiles = Iterable[tuple[str, BinaryIO]]  # each with its name
+OpenFiles = Iterable[Input]
 
 
 def why_from(

@@ -60,7 +60,8 @@ def read_time(when: When) -> int:
     if _LENGTH.fullmatch(_as_length(text)):
         return max(0, now - read_length(text))
     try:
-        return parse_time(_ZONE_NAME.sub("", _DAY_LAST.sub(r"\2 \1", text[:100].upper())))
+        day_first = _DAY_LAST.sub(r"\2 \1", text[:100].upper())
+        return parse_time(_ZONE_NAME.sub("", day_first).replace(" +", "+").replace(" -", "-"))
     except ValueError:
         advice = "Write it like 7d, yesterday, 2026-03-01 or 2026-03-01T14:00:00Z."
         raise QueuewhyError(f"{text[:40]!r} is not a time. {advice}") from None

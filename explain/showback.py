@@ -17,6 +17,7 @@ from .notes import cluster_notes, distinct, note
 from .prices import Prices, price_key
 from .selection import Selection
 from .stops import stop_fields
+from .unknown_names import filter_notes
 
 GROUPINGS = "namespace", "queue", "flavor", "cluster"
 USUAL = "namespace", "queue"
@@ -75,6 +76,7 @@ def showback(
         cost=_sum([row.cost for row in totals]),
         lost_cost=_sum([row.lost_cost for row in totals]),
         notes=[
+            *([] if charges else filter_notes(histories, selection)),  # Daily totals outlive a queue.
             *_notes(charges, by, prices),
             *([note("loss-unknown", unknown_losses)] if unknown_losses else []),
             *coverage,

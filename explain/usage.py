@@ -10,6 +10,7 @@ from .answers.base import Hours
 from .answers.queues import FlavorHours, QueueHours, Usage
 from .notes import cluster_notes, distinct
 from .selection import Selection
+from .unknown_names import filter_notes
 
 Number = TypeVar("Number", int, float)
 
@@ -33,12 +34,13 @@ def usage(histories: list[History], selection: Selection) -> Usage:
             rows += queue_hours(history, selection, measure(history, start, end))
             starts.append(start)
             ends.append(end)
+    coverage = distinct(cluster_notes(history, period, about_evictions=False) for history in histories)
     return Usage(
         cluster=histories[-1].cluster,
         since=maybe_time(min(starts, default=period.since)),
         until=maybe_time(max(ends, default=period.until)),
         rows=rows,
-        notes=distinct(cluster_notes(history, period, about_evictions=False) for history in histories),
+        notes=filter_notes(histories, selection) + coverage,
     )
 
 

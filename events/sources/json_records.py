@@ -182,6 +182,8 @@ class _Scanner:
             self._item.add(text)
         elif depth and self._list_depth is None:
             self._document.add(text)
+            if self._document.size > MAX_RECORD:
+                raise _Damage(TOO_LARGE)
         else:
             self._between += text.strip()
             if self._between not in ("", "," if depth else ""):

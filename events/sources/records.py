@@ -15,7 +15,7 @@ _SKIPPED = re.compile(r"\s*(?:$|#|---|\.\.\.|%YAML)")
 # CloudWatch begins each line with its time when it exports to S3, and `aws logs tail` adds the stream's name.
 _TIMED_LINE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d\S* (?:(?!\{)(?P<stream>\S+) )?")
 # What the consoles of CloudWatch and Log Analytics download.
-_CSV_HEADER = re.compile(r'(?=.*,)(?:[\w@" .\[\]-]*,)*"?(?:@?message|log_s|AuditId)"?(?:,|$)')
+_CSV_HEADER = re.compile(r'(?=[^,;\t]*+([,;\t]))(?:[\w@" .\[\]-]*+\1)*"?(?:@?message|log_s|AuditId)"?(?:\1|$)')
 _ARCHIVE = "an archive that is cut short, piped in or inside another archive. Save it whole, and give its name"
 _FOR_PEOPLE = {"Name:": "`kubectl describe` output", "NAME ": "kubectl's table", "NAMESPACE ": "kubectl's table"}
 
@@ -46,8 +46,9 @@ def read_records(stream: BinaryIO) -> Iterator[Piece]:
             elif timed := _TIMED_LINE.match(line):
                 event = {"logStream": timed["stream"], "message": line[timed.end() :]}
                 yield one_line_record(lines.number, json.dumps(event))
-            elif not started and _CSV_HEADER.match(line):
-                yield from _csv_rows(line, lines)
+            elif not started and (header := _CSV_HEADER.match(line)):
+                lines.put_back(line)
+                yield from _csv_rows(lines, delimiter=header[1])
             elif _YAML_START.match(line):
                 from .yaml_records import yaml_document  # PyYAML is slow to import.
 
@@ -63,12 +64,12 @@ def read_records(stream: BinaryIO) -> Iterator[Piece]:
         yield Unreadable(lines.number + 1 if lines else 1, f"the file cannot be read past here: {error}")
 
 
-def _csv_rows(header: str, lines: Lines) -> Iterator[Piece]:
+def _csv_rows(lines: Lines, delimiter: str) -> Iterator[Piece]:
     csv.field_size_limit(MAX_RECORD)
-    lines.put_back(header)
     try:
-        for row in csv.DictReader(lines, strict=True):
+        for row in csv.DictReader(lines, delimiter=delimiter, strict=True):
             columns = {name.removesuffix(" [UTC]"): value for name, value in row.items() if name}
-            yield one_line_record(lines.number, json.dumps(columns))
+            if any(value and value.strip() for value in columns.values()):
+                yield one_line_record(lines.number, json.dumps(columns))
     except csv.Error as error:
         yield Unreadable(lines.number, f"the CSV cannot be read past here: {error}")

@@ -145,6 +145,7 @@ class Workloads(Answer):
     items: list[ListedWorkload]
     total: int
     next_offset: int | None
+    notes: list[Note] = []
 
 
 class TenantWorkloads(Workloads, ForTenant):

@@ -117,3 +117,4 @@ class Lint(Findings):
     scheduler: Scheduler
     schedulers: list[Scheduler]
     queues: list[QueueThreats]
+    notes: list[Note] = []

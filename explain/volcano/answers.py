@@ -6,6 +6,7 @@
 from typing import Literal
 
 from ...events.facts.volcano import NodeObstacle
+from ...events.quantity import to_amount
 from ...rules.volcano.enqueue import Entitlement, Rule
 from ...rules.volcano.evicting import Chooser, Standing
 from ...rules.volcano.waiting import Barrier, Cap, Cause
@@ -61,6 +62,11 @@ class AdminPodExplained(PodExplained, AdminExplained):
 
 class GroupShortfall(Shortfall):
     flavor: None = None
+
+    @property
+    def exceeds_request(self) -> bool:
+        """The queue holds more than its limit, even without this job."""
+        return to_amount(self.resource, self.amount) > to_amount(self.resource, self.requested)
 
 
 class GroupPending(Pending):

@@ -62,7 +62,10 @@ class _PendingFields(ForecastFields):
 def tenant_pending(viewer: TenantViewer[VolcanoHistory], uid: str, group: PodGroup) -> TenantGroupPending:
     analysis = PendingAnalysis(viewer.history, uid, group)
     is_own_queue = viewer.history.is_open_to(group.queue, viewer.tenancy)
-    return TenantGroupPending(**_pending_fields(viewer, uid, analysis), quota=analysis.quota() if is_own_queue else [])
+    fields = _pending_fields(viewer, uid, analysis)
+    if not is_own_queue and fields["cause"] == "too-large" and analysis.holders():
+        fields["shortfalls"] = []  # With an oversized job, anyone could measure what others use.
+    return TenantGroupPending(**fields, quota=analysis.quota() if is_own_queue else [])
 
 
 def admin_pending(viewer: AdminViewer[VolcanoHistory], uid: str, group: PodGroup) -> AdminGroupPending:

@@ -51,7 +51,11 @@ class PendingAnalysis:
 
     def blockers(self) -> list[str]:
         """The UIDs of the other PodGroups below the refusing queue that hold, or are promised, what is short."""
-        if self._refusing_queue is None or self.diagnosis.cause not in _WAITS_FOR_ROOM:
+        return self.holders() if self.diagnosis.cause in _WAITS_FOR_ROOM else []
+
+    def holders(self) -> list[str]:
+        """The same, also for a job that would not start if they were gone."""
+        if self._refusing_queue is None:
             return []
         others = [uid for account in self._refusing_queue.walk() for uid in account.groups if uid != self._uid]
         return [uid for uid in others if self._holds_what_is_short(self.snapshot.groups[uid])]

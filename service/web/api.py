@@ -16,13 +16,16 @@ from ...explain.render.html import as_html
 from ...explain.render.schemas import any_admin_explanation, any_tenant_explanation
 from ...explain.render.text import as_text
 from .access import Asker
+from .ignored import NOTING_IGNORED, ignored_parameters
 from .parameters import Filters, Limit, Name, Namespace, Offset, Scope, Time, Word
 
-router = APIRouter(prefix="/api/v1")
+router = APIRouter(prefix="/api/v1", dependencies=[NOTING_IGNORED])
 Output = Literal["json", "text", "html"]
 
 
 def _response(answer: Answer, output: Output = "json") -> Response:
+    if ignored := ignored_parameters():
+        answer = answer.model_copy(update={"notes": [*dict(answer)["notes"], *ignored]})
     if output == "json":
         return Response(as_json(answer), media_type="application/json")
     return HTMLResponse(as_html(answer)) if output == "html" else PlainTextResponse(as_text(answer))

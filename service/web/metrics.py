@@ -11,6 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from ...events.database import open_for_reading
 from ...events.heartbeat import heartbeats
+from ...events.text import plain
 from ...explain.api import Records
 from ...explain.measures import Labels, Measure, measures
 from ..health import Health
@@ -76,5 +77,5 @@ def _family(measure: Measure) -> Metric:
     family_type = CounterMetricFamily if measure.name.endswith("_total") else GaugeMetricFamily
     family = family_type(f"queuewhy_{measure.name}", measure.meaning, labels=measure.labels)
     for labels, value in measure.values.items():
-        family.add_metric([label or "" for label in labels], value)
+        family.add_metric([plain(label or "") for label in labels], value)
     return family

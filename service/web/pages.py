@@ -17,6 +17,7 @@ from ...explain.render.html import styles
 from ...explain.wording import serving
 from .access import Asker, Refusal, Visitor
 from .controls import Chosen
+from .ignored import NOTING_IGNORED
 from .parameters import Name, Namespace, Offset, Time, Word
 from .rendering import rendered
 from .site import Site
@@ -32,7 +33,7 @@ async def _worded_for_a_browser() -> AsyncIterator[None]:
         yield
 
 
-router = APIRouter(include_in_schema=False, dependencies=[Depends(_worded_for_a_browser)])
+router = APIRouter(include_in_schema=False, dependencies=[Depends(_worded_for_a_browser), NOTING_IGNORED])
 
 
 @router.get("/")

@@ -224,7 +224,7 @@ ALLOWED = {
     "answers.explanations.Namesake": "workload created state same_job evictions",
     "answers.explanations.Stretch": "state since until",
     "answers.explanations.TenantExplanation": EXPLANATION,
-    "answers.explanations.TenantWorkloads": "schema_version viewer namespace items total next_offset",
+    "answers.explanations.TenantWorkloads": "schema_version viewer namespace items total next_offset notes",
     "answers.forecasts.Forecast": "start earliest latest horizon_seconds basis",
     "answers.pending.Shortfall": "flavor resource amount requested",
     "answers.pending.TenantPending": PENDING,

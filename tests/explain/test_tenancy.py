@@ -234,13 +234,19 @@ def test_only_its_own_namespace_can_say_why_a_pod_was_evicted(db, posted_in, act
     assert [each["preemptionReason"] for each in ask(cluster.record(db, TREE), "evictions")["items"]] == [action]
 
 
-@pytest.mark.parametrize("job", ["probe", "probe2"])
-def test_a_volcano_queue_shows_a_stranger_no_number_but_its_shortfall(db, job):
+@pytest.mark.parametrize(("job", "cause"), [("probe", "too-large"), ("probe2", "insufficient-quota")])
+def test_a_volcano_queue_shows_a_stranger_at_most_the_shortfall_of_a_job_that_can_start(db, job, cause):
     ingest(db, fault("volcano-stranger"))
     own, whole = (ask(db, "why", job, "-n", "nosy", *view)["pending"] for view in ([], ["--admin"]))
-    assert (own["cause"], own["shortfalls"]) == (whole["cause"], whole["shortfalls"])
-    assert (own["quota"], bool(whole["quota"]), bool(own["shortfalls"])) == ([], True, True)
+    assert (own["cause"], whole["cause"]) == (cause, cause)
+    assert (own["quota"], bool(whole["quota"]), bool(whole["shortfalls"])) == ([], True, True)
+    assert own["shortfalls"] == ([] if cause == "too-large" else whole["shortfalls"])
     assert " holds " not in read(db, "why", job, "-n", "nosy")
+
+
+def test_a_shortfall_beyond_the_request_is_explained(db):
+    ingest(db, fault("volcano-stranger"))
+    assert "It needs 1000, and the queue is past its limit already" in read(db, "why", "probe", "--admin")
 
 
 def test_a_volcano_queue_shows_its_numbers_to_a_namespace_whose_pods_it_has_run(db):
