@@ -35,7 +35,7 @@ class JobManifest(NamedTuple):
 
     @property
     def name(self) -> str:
-        return self.object.metadata.name[:_LONGEST_NAME] or f"this {self.object.kind}"
+        return self.object.metadata.name[:_LONGEST_NAME] or f"The {self.object.kind}"
 
 
 def read_job_file(stream: BinaryIO, file_name: str) -> JobManifest:

@@ -122,7 +122,7 @@ def _queued(
         return {"outcome": None, "doubt": "queue-unknown"}
     if diagnosis.outlook == "never":
         return {"outcome": "never", "pending": tenant_pending(viewer, analysis)}
-    if diagnosis.decision and _gets_quota(diagnosis):
+    if diagnosis.decision and _gets_quota(diagnosis, diagnosis.decision):
         return _with_quota(viewer, diagnosis, diagnosis.decision)
     demand = analysis.demand
     alone = decide(emptied(snapshot).by_quota_alone(), smallest(snapshot, demand)) if demand else None
@@ -144,9 +144,12 @@ def _missing_queue(history: KueueHistory, row: WorkloadRow) -> Diagnosis | None:
     return None
 
 
-def _gets_quota(diagnosis: Diagnosis) -> bool:
-    return diagnosis.cause in ("fits", "preemption-not-made") or (
-        diagnosis.cause == "topology" and not diagnosis.no_room
+def _gets_quota(diagnosis: Diagnosis, decision: Decision) -> bool:
+    """Kueue does not wait for what evicted workloads are about to release, if it finds other victims."""
+    if diagnosis.cause == "quota-held-by-evicted":
+        return any(not target.holding.evicted for target in decision.search.targets)
+    return (
+        not diagnosis.no_room if diagnosis.cause == "topology" else diagnosis.cause in ("fits", "preemption-not-made")
     )
 
 
@@ -169,7 +172,7 @@ def _with_quota(viewer: TenantViewer[KueueHistory], diagnosis: Diagnosis, decisi
         return fields | {"outcome": "waits", "pending": TenantPending(**checking, **not_for_outlook("unknown"))}
     if is_placement_unknown(snapshot, demand):
         return fields | {"outcome": None, "doubt": "nodes-unknown"}
-    if diagnosis.blockers:
+    if diagnosis.cause == "preemption-not-made" and diagnosis.blockers:
         return fields | {"outcome": None, "doubt": "blocked-preemption"}
     return fields | {"outcome": "preempts" if victims else "starts"}
 

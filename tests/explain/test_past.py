@@ -54,6 +54,39 @@ def test_a_job_ran_before_it_was_preempted(db):
     assert json.loads(from_file.stdout) == before
 
 
+def test_a_forecast_knows_nothing_of_later_run_times(db, tmp_path):
+    """Jobs took 10 minutes until then, and the one in the way turned out to take 10 hours."""
+    cluster = Cluster()
+    cluster.team("team-a", cohort=None)
+    for job in map(str, range(30)):
+        cluster.run(job, "team-a")
+        cluster.wait(600)
+        cluster.finish(job)
+    cluster.run("llama", "team-a")
+    cluster.wait(60)
+    cluster.submit("bert", "team-a")
+    then, cut = at(cluster.now), cluster.ingest(tmp_path / "cut.db")
+    cluster.wait(10 * HOUR)
+    cluster.finish("llama")
+    cluster.admit("bert")
+    forecast = ask(cluster.ingest(db), "why", "bert", "-n", "team-a", "--at", then)["pending"]["forecast"]
+    assert forecast == ask(cut, "why", "bert", "-n", "team-a")["pending"]["forecast"]
+    assert then < forecast["start"] < at(30 * 600 + HOUR)
+
+
+def test_a_pruned_time_is_refused(db, tmp_path):
+    cluster = reclaimed()
+    cluster.finish("owner")
+    cluster.run("bert", "team-b")
+    cluster.finish("bert")
+    cluster.wait(2 * HOUR)
+    cluster.admit("llama")
+    run("log", "prune", "--before", at(31 * HOUR), "--archive", tmp_path / "old.jsonl.gz", "--db", cluster.ingest(db))
+    question = "why", "llama", "-n", "team-a", "--at"
+    assert "was pruned" in run(*question, at(HOUR), "--db", db, code=1).stderr
+    assert ask(db, *question, at(31 * HOUR))["state"] == "pending"
+
+
 def test_a_time_with_no_answer_is_named(db):
     reclaimed().ingest(db)
     (eviction,) = ask(db, "evictions")["items"]

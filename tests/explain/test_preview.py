@@ -119,6 +119,20 @@ def test_a_strangers_victim_and_the_value_of_a_class_stay_hidden(db):
     assert [word for word in ("secret", "team-b", "4711") if word in answer.model_dump_json()] == []
 
 
+def test_it_preempts_although_an_evicted_job_would_free_enough(db):
+    """The borrower is leaving, but a queue that reclaims nothing finds its victim among its own jobs."""
+    cluster = Cluster()
+    cluster.team("team-a", withinClusterQueue="LowerPriority")
+    cluster.team("team-b")
+    cluster.add(manifest("WorkloadPriorityClass", "high") | {"value": 9})
+    cluster.run("llama", "team-a", gpus=2)
+    cluster.run("secret", "team-b", gpus=6)
+    cluster.evict("secret", "PodsReadyTimeout")
+    cluster.ingest(db)
+    assert preview(db, job(2)).pending.cause == "quota-held-by-evicted"
+    assert [victim.job for victim in preview(db, job(2, priority_class="high")).start.victims] == ["llama"]
+
+
 def test_a_priority_is_taken_only_as_a_class(pool):
     low = {"group": "kueue.x-k8s.io", "kind": "WorkloadPriorityClass", "name": "low"}
     answers = [preview(pool, workload(priorityClassRef=low, priority=number)) for number in (100, 101, 10**9)]

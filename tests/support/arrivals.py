@@ -50,6 +50,4 @@ def _what_kueue_did(workload, lines, objects):
             did = did or ("preempts" if is_at_once and re.search(f'Preempted to accommodate[^"]*{uid}', line) else None)
         elif conditions.get("Admitted", {}).get("status") == "True":
             return did or ("starts" if is_at_once else "waits"), True
-        elif conditions.get("QuotaReserved", {}).get("message", "").startswith("couldn't assign"):
-            did = did or ("preempts" if "Pending the preemption" in conditions["QuotaReserved"]["message"] else "waits")
     return did or "waits", False
