@@ -11,9 +11,10 @@ from .facts.base import Announcement, Deleted, type_names
 from .facts.cluster import RemovalAudited
 from .facts.configuration import Configured, SchedulerConfigured
 from .facts.recording import Checkpoint
+from .facts.totals import UseTotalled
 from .log import EventLog
 
-_EVENTS_PER_PROBE = 20  # Many have only a lower bound for a time, so one alone does not tell.
+_EVENTS_PER_PROBE = 20  # One alone may state a time from before its write.
 _EVENTS_LOOKED_BACK = 200
 # Their resourceVersions do not say when they happened. Nor may they date the others, since a tenant can write an Event.
 _DATED_APART = Announcement, RemovalAudited, SchedulerConfigured
@@ -56,15 +57,19 @@ def hide_later_events(db: Database, versions: dict[str, int], time: int) -> None
 
 
 def _first_version_after(db: Database, stream: Stream, time: int) -> int | None:
-    """Times rise with resourceVersions, but not strictly. A bisection comes close, and a short scan does the rest."""
+    """Times rise with resourceVersions, but not strictly. A bisection comes close, and a short scan does the rest.
+
+    A time that was inferred, or read from a list, can show that a write is later, but never that it is not.
+    """
     query = """
         SELECT min(resource_version) FROM (
             SELECT resource_version, time FROM events INDEXED BY events_in_source_order
-            WHERE cluster = ? AND scheduler = ? AND resource_version <= ?
-                AND type NOT IN (SELECT value FROM json_each(?))
-            ORDER BY resource_version DESC LIMIT ?)
-        WHERE time > ?"""
-    undated = json.dumps(type_names(*_DATED_APART, Checkpoint))
+            WHERE cluster = ?1 AND scheduler = ?2 AND resource_version <= ?3
+                AND (time > ?6 OR time_source != 'inferred' AND NOT reconstructed)
+                AND type NOT IN (SELECT value FROM json_each(?4))
+            ORDER BY resource_version DESC LIMIT ?5)
+        WHERE time > ?6"""
+    undated = json.dumps(type_names(*_DATED_APART, Checkpoint, UseTotalled))
 
     def first_later(up_to: int, events: int) -> int | None:
         return db.conn.execute(query, [*stream, up_to, undated, events, time]).fetchone()[0]

@@ -155,6 +155,17 @@ def test_a_deletion_without_a_time_is_admitted_to_be_perhaps_later(db):
     assert codes == [["undated-change"], []]
 
 
+def test_many_writes_without_a_time_do_not_pass_for_early_ones(db):
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.submit("llama", "team-a")
+    cluster.wait(2 * HOUR)
+    cluster.admit("llama")
+    for gpus in range(600):
+        cluster.report("team-a", gpus)
+    assert ask(cluster.ingest(db), "why", "llama", "--admin", "--at", at(HOUR))["state"] == "pending"
+
+
 def test_each_cluster_is_cut_at_its_own_version(db):
     reclaimed().ingest(db, cluster="east")
     other = Cluster()
