@@ -54,6 +54,8 @@ def read_export(record: str) -> list[Exported]:
 
 def _unwrap(record: Any, cluster: str = "") -> Iterator[Exported]:
     fields = _as_fields(record)
+    if "apiVersion" in fields:  # A Kubernetes Event has a message too.
+        raise NoExport
     cluster = _cluster_named_in(fields) or cluster
     if "protoPayload" in fields:
         yield Exported(_from_google(fields), cluster)

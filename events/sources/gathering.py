@@ -4,6 +4,7 @@ Each is recorded by itself, except that files of one object make one dump, and a
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain, dropwhile, islice
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from .bundles import Files, UnreadableBundle, is_named_json_or_yaml
 from .files import FileReport
 from .lines import ListEnd
 from .objects import Sighting
+from .observation import version_of
 from .records import WrongSort
 from .routing import Router
 from .sightings import NOT_AN_OBJECT, FromFile, Item, Unwrapper
@@ -91,5 +93,8 @@ class _Bundle:
                 f"{file} has the name of another {obj.kind} in {self.summary.name}, and both are recorded as of one "
                 "cluster. If they are of two, ingest each cluster's files apart, with --cluster."
             )
-        self._objects.add(FromFile(file))
-        self._objects.add(sighting)
+        version = 0
+        with suppress(ValueError):  # It is reported when it is recorded.
+            version = version_of(obj)
+        for item in (FromFile(file), sighting):  # In the order of their writing, however the files are named.
+            self._objects.add(item, version=version)

@@ -50,6 +50,13 @@ def test_a_support_bundle_is_read_as_one_dump(db, folder, form):
     assert [queue["queue"] for queue in ask(db, "lint", path)["queues"]] == ["shared-gpu-pool"]
 
 
+def test_the_names_of_its_files_do_not_matter(db, folder):
+    files = sorted(folder.rglob("*.yaml"), reverse=True)
+    ask(db, "ingest", zipped(db.with_name("a.zip"), {f"{n:02}": file.read_text() for n, file in enumerate(files)}))
+    ask(other := db.with_name("other.db"), "ingest", folder)
+    assert ask(db, "log", "verify") == ask(other, "log", "verify")
+
+
 def test_other_files_are_passed_over_and_named(db, folder):
     (folder / "kueue.log").write_text('starting\n{"level": "info", "msg": "hello"}\n')
     (folder / "etcd.json").write_text('[{"Endpoint": "a"}]')

@@ -214,3 +214,8 @@ def test_gke_shows_who_evicted_a_pod(db, code, removals):
     ingest(db, saved(db, lines(map(gke, [eviction, *ENTRIES]))))
     events = [json.loads(line) for line in run("log", "export", "--db", db).stdout.splitlines()]
     assert sum("worker-0" in str(event) and "platform-admin" in str(event) for event in events) == removals
+
+
+def test_a_malformed_event_is_not_taken_for_a_line_of_a_log(db):
+    event = {"apiVersion": "v1", "kind": "Event", "message": "Preempted", "reason": []}
+    assert ask(db, "ingest", saved(db, lines([*ENTRIES, event])), code=1)["unreadable"] == 1
