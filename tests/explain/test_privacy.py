@@ -1,3 +1,6 @@
+import io
+import json
+from functools import cache
 from typing import get_args
 
 import pytest
@@ -20,6 +23,13 @@ from support.recordings import ALL, VOLCANO, WITH_PODS, new, volcano
 from support.renaming import jobs, leaked, renamed, secrets
 
 
+@cache
+def last_workloads(recording):
+    """Of each namespace, to be previewed once more."""
+    objects = (json.loads(line)["object"] for line in recording.lines() if '"ADDED"' in line)
+    return {obj["metadata"]["namespace"]: json.dumps(obj).encode() for obj in objects if obj["kind"] == "Workload"}
+
+
 def all_that_a_tenant_can_get(db, recording, namespace):
     with connect(db) as records:
         for job in list(jobs(recording, namespace))[:: 4 if recording.is_soak else 1]:  # A soak has hundreds.
@@ -33,6 +43,9 @@ def all_that_a_tenant_can_get(db, recording, namespace):
         yield from (as_json(report), as_html(report))
         overview = records.tenant(namespace).overview()
         yield from (as_json(overview), as_text(overview), as_html(overview))
+        if not recording.is_soak and (manifest := last_workloads(recording).get(namespace)):
+            preview = records.tenant(namespace).preview(io.BytesIO(manifest))
+            yield from (as_json(preview), as_text(preview))
 
 
 @pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
@@ -199,7 +212,7 @@ def test_a_tenants_answer_is_built_without_the_cohorts_numbers(recorded, monkeyp
 EVICTION = """id scheduler time time_is_upper_bound workload pod reason underlying_cause preemption_reason family
     outcome reconstructed was_admitted ran_seconds released_at reserved_again_at held lost verification preemptor
     candidates preemptor_is_inferred summary"""
-EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of history
+EXPLANATION = """schema_version viewer namespace cluster scheduler workload state summary since as_of at history
     evictions_outside_period namesakes notes evictions pending is_live disruptions crash_ruled_out finished_as
     totals causes loops next_step needs_action other_steps asked_about"""
 PENDING = "cause outlook source check shortfalls forecast no_forecast"
@@ -285,6 +298,10 @@ ALLOWED = {
     "kueue.answers.pending.Placement": "pod_set flavor",
     "kueue.answers.pending.TopologyFailure": "problem name level fitting wanted unit nodes excluded",
     "kueue.answers.pending.UnsuitableFlavor": "flavor kind detail could_hold",
+    "kueue.answers.previews.KueuePreview": """schema_version viewer namespace summary cluster scheduler workload outcome
+        as_of pods requests pending notes local_queue priority_class time_limit_seconds start exposure unqueued doubt
+        unmodelled""",
+    "kueue.answers.previews.Start": "pods gets victims preempts_others reasons checks",
     "kueue.answers.places.FailedNode": "name fate",
     "kueue.answers.places.JobPlacement": "pod_sets waited replacements",
     "kueue.answers.places.LostPlace": "quota_was_free places preemptor_took_it",
@@ -330,9 +347,10 @@ def reachable_fields(annotation):
 
 def test_a_tenants_types_have_only_the_allowed_fields():
     explanations = [explainer_type(name).tenant_explanation_type for name in SCHEDULERS]
+    previews = [explainer_type(name).preview_type() for name in SCHEDULERS]
     reachable = {
         field
-        for root in (TenantReport, TenantOverview, TenantWorkloads, *explanations)
+        for root in (TenantReport, TenantOverview, TenantWorkloads, *explanations, *previews)
         for field in reachable_fields(root)
     }
     assert reachable == {(model, name) for model, names in ALLOWED.items() for name in names.split()}
