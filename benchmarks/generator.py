@@ -18,14 +18,15 @@ from queuewhy.events.facts.configuration import SchedulerConfigured
 from queuewhy.events.facts.kueue.queues import KueueOptions
 from queuewhy.events.facts.kueue.workloads import PodSet, PriorityChanged
 from queuewhy.explain.files import manifests_in
-from queuewhy.rules.kueue.replay.script import JobSpec, QueuedRun, ReplayJob, Script
+from queuewhy.rules.kueue.replay.script import Delay, Delays, JobSpec, QueuedRun, ReplayJob, Script
 from queuewhy.rules.kueue.replay.simulation import replay
 from queuewhy.rules.kueue.setup import Setup
 from queuewhy.rules.kueue.workloads import PodSetRequest
 
 API, VERSION = "kueue.x-k8s.io/v1beta2", "v0.19.2"
 START = 1_767_225_600  # 2026-01-01
-_DRAIN_SECONDS = 1
+# Kueue reacts in about a tenth of a second, and a job drains for about one.
+_DELAYS = Delays(reactions=[Delay(START, int(tenth == 0)) for tenth in range(10)] * 5, drains=[Delay(START, 1)] * 50)
 NOMINAL, KEPT_SECONDS = 20, 60  # A finished job is deleted after that long.
 
 
@@ -96,7 +97,7 @@ def _schedule(setup, jobs, chance):
 
     setups = [(START, Setup([SchedulerConfigured("kueue", VERSION, KueueOptions()), *specs]))]
     return replay(
-        Script(START, 2 * START, setups, [job(uid, *details) for uid, details in jobs.items()], _DRAIN_SECONDS, False)
+        Script(START, 2 * START, setups, [job(uid, *details) for uid, details in jobs.items()], _DELAYS, False)
     )
 
 
@@ -110,7 +111,8 @@ class _Writer:
         self.objects, self.used, self.version, self.now = {}, Counter(), 0, START
 
     def lines(self, setup, outcome):
-        steps = [(created, self.submit, uid) for uid, (*_, created) in self.jobs.items()]
+        submitted = {run.uid: run.queued for run in reversed(outcome.queued_runs)}
+        steps = [(time, self.submit, uid) for uid, time in submitted.items()]
         for run in outcome.queued_runs:
             if run.started is None or run.started - run.queued > 1:
                 steps.append((run.queued + 0.01, self.wait, run.uid))

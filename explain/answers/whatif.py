@@ -1,25 +1,33 @@
 """The answer to a what-if. It names every tenant's work, so only an administrator gets it."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from .base import Answer, Hours, Note, Part, Time, Workload
 from .findings import Finding
 
-Measure = Literal["preemptions", "lost", "wait", "p95-wait", "admitted"]
+Measure = Literal["preemptions", "lost", "wait", "p95-wait", "used", "admitted"]
 
 
 class Admission(Part):
+    """`repeats` is how many rounds of a loop it stands for."""
+
     time: Time
     workload: Workload
+    repeats: int = 1
 
 
 class Preemption(Admission):
+    """`lost` is that of all the rounds that it stands for."""
+
     preemption_reason: str
     preemptor: Workload | None
     lost: list[Hours]
 
 
-class Refusal(Admission):
+class Refusal(Part):
+    time: Time
+    workload: Workload
     cause: str
     blocked_at: str | None
 
@@ -58,27 +66,49 @@ class Totals(Part):
 
 
 class Timeline(Totals):
-    """How the period went under one policy: its figures, and each admission and eviction in order."""
+    """How the period went under one policy, in a typical run: its figures, and each admission and eviction in order."""
 
     admissions: list[Admission]
     evictions: list[Preemption]
     refusals: list[Refusal] = []
 
 
-class Difference(Part):
-    """`error` is how far the baseline is from what was recorded, or from a baseline with other timing if more.
+class Interval(Part):
+    """The lowest and the highest figure of the runs. One more run would fall between them 8 times in 10."""
 
-    `lost` is in hours of `resource`, and `wait` is a median, in seconds.
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self:
+        return cls(low=round(min(values), 6), high=round(max(values), 6))
+
+
+class Difference(Part):
+    """One figure of a queue, or of all. `baseline` and `changed` are medians, and `interval` is for their difference.
+
+    A difference `standsOut` from chance, or is `inconclusive`, or is too small to matter in every run. `error` is half
+    the interval, or how far the baseline is from the recording if that is more.
+    `lost` and `used` are in hours of `resource`, and `wait` is a median, in seconds.
     """
 
     measure: Measure
     queue: str | None
     resource: str | None
+    reason: str | None
     recorded: float
     baseline: float
     changed: float
+    baseline_interval: Interval
+    changed_interval: Interval
+    interval: Interval
     error: float
+    stands_out: bool
     inconclusive: bool
+
+    @property
+    def growth(self) -> float:
+        return self.changed - self.baseline
 
 
 class JobOutcome(Part):
@@ -93,18 +123,25 @@ class JobChange(Part):
 
 
 class WhatIf(Answer):
-    """`advanced` and `delayed` go by a job's first admission in the period."""
+    """The lists of queues and jobs that gain or lose hold only what stands out from chance.
+
+    `advanced` and `delayed` go by a job's first admission in the period. `runs` counts those under each policy.
+    """
 
     summary: str
     cluster: str
     scheduler: str
     method: Literal["replayed", "re-judged"]
+    runs: int
     since: Time
     until: Time
     changes: list[str]
     hypothetical: bool
     inconclusive: bool
     differences: list[Difference]
+    by_queue: list[Difference]
+    by_reason: list[Difference]
+    better_off: list[Difference]
     worse_off: list[Difference]
     spared: list[JobChange]
     newly_hit: list[JobChange]

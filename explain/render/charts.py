@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ...events.times import to_datetime
 from ..answers.evictions import Eviction
@@ -13,7 +13,6 @@ from ..formats import duration, number
 from ..periods import round_length
 
 _DAY = 86400
-Item = TypeVar("Item")
 
 
 class Tick(NamedTuple):
@@ -97,10 +96,8 @@ def use_axis(levels: Sequence[Level]) -> ValueAxis:
     return ValueAxis(values, whole=all(value == int(value) for value in values))
 
 
-def paired_axis(
-    pairs: Iterable[Iterable[Item]], value_of: Callable[[Item], float], written: Callable[[float], str]
-) -> ValueAxis:
-    values = [value_of(item) for pair in pairs for item in pair]
+def paired_axis(bars: Iterable[tuple[object, float, float]], written: Callable[[float], str]) -> ValueAxis:
+    values = [value for _, *pair in bars for value in pair]
     return ValueAxis(values, all(value == int(value) for value in values), written)
 
 

@@ -28,7 +28,7 @@ from .evictions import admin_incident, tenant_incident
 from .sections import incident, present, tree_table
 
 if TYPE_CHECKING:
-    from ..whatif.comparison import Scenarios
+    from ..whatif.outcomes import Scenarios
 
 
 class VolcanoExplainer(Explainer[VolcanoHistory]):

@@ -23,7 +23,7 @@ from ..answers.whatif import Admission, Figures, Refusal, Timeline, Totals
 from ..findings import from_flaws
 from ..formats import listing
 from ..viewer import as_workload
-from ..whatif.comparison import Scenarios
+from ..whatif.outcomes import JobResult, Outcome, Outcomes, Scenarios
 from ..whatif.proposal import Proposal, Setting
 from ..wording import say
 
@@ -52,26 +52,30 @@ def scenarios(history: VolcanoHistory, start: int, end: int, proposal: Proposal,
         return _changed(setup, proposal, edits)
 
     recorded, baseline, changed = _TimelineBuilder(), _TimelineBuilder(), _TimelineBuilder()
+    workloads: dict[str, Workload] = {}
+    changes_something = rule != "shipped"
     decisions = sorted(_decisions(history, start, end))
     for done, (time, version, uid) in enumerate(decisions):
         was_admitted = version != FOREVER
         snapshot = history.snapshot_at(Moment.after(version, time) if was_admitted else Moment.at(time))
         row, group = history.workloads.get(uid), snapshot.groups.get(uid)
         if row and group:
-            workload = as_workload(row, group.queue)
+            workload = workloads[uid] = as_workload(row, group.queue)
             changed_snapshot = Snapshot(with_changes(snapshot.setup), snapshot.groups, snapshot.occupants)
+            changes_something = changes_something or _contents(changed_snapshot.setup) != _contents(snapshot.setup)
             recorded.add(workload, time, None if was_admitted else enqueue.Refusal("insufficient-quota"))
             baseline.add(workload, time, enqueue.refusal(snapshot, group))
             changed.add(workload, time, enqueue.refusal(changed_snapshot, group, rule))
         progress(done / len(decisions))
     return Scenarios(
         method="re-judged",
-        changes=proposal.described("Volcano"),
+        changes=proposal.described("Volcano") if changes_something or not decisions else [],
         hypothetical=rule != "shipped",
-        recorded=recorded.totals(),
+        # Timing plays no part in a re-judging, so one run is all there is.
+        outcomes=Outcomes(recorded.outcome(), [baseline.outcome()], [changed.outcome()]),
         baseline=baseline.timeline(),
         changed=changed.timeline(),
-        retimed=baseline.totals(),  # Timing plays no part in a re-judging.
+        workload=workloads.__getitem__,
         findings=from_flaws("volcano/findings", added_flaws),
         assumptions=[Note(code="re-judged", message=say("volcano/whatif.re-judged", len(decisions)))],
     )
@@ -117,6 +121,10 @@ class _TimelineBuilder:
             ],
         )
 
+    def outcome(self) -> Outcome:
+        jobs = {uid: JobResult(admission.time.timestamp()) for uid, admission in self._admissions.items()}
+        return Outcome(self.totals(), jobs)
+
     def timeline(self) -> Timeline:
         totals = self.totals()
         return Timeline(
@@ -161,6 +169,10 @@ def _changed(setup: Setup, proposal: Proposal, edits: list[Setting]) -> Setup:
         specs = [_edited(setting, spec) for spec in specs]
     scheduler = (proposal.override or SchedulerConfigured("volcano")).or_else(setup.version, setup.options)
     return Setup([scheduler, *specs], {name: QueueReported(state) for name, state in setup.states.items()})
+
+
+def _contents(setup: Setup) -> object:
+    return setup.queues, setup.version, setup.options
 
 
 def _edited(setting: Setting, spec: Configured) -> Configured:

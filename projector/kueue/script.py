@@ -1,17 +1,18 @@
 """Reads a period's arrivals, sizes, priorities and run times as a script for a replay."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from itertools import groupby
-from statistics import fmean
+from operator import attrgetter
 
 from msgspec import json
 
 from ...events.event import Event
 from ...events.facts.kueue.state import WorkloadState
-from ...events.facts.kueue.workloads import PodsReclaimed
+from ...events.facts.kueue.workloads import LeftPending, PodsReclaimed, ReadinessChanged
 from ...rules.kueue.recent_usage import Consumed, LocalQueueKey
+from ...rules.kueue.replay.delays import measured
 from ...rules.kueue.replay.script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.topology.domains import Nodes
@@ -24,7 +25,6 @@ from .nodes import recorded_nodes
 
 _Write = tuple[int, int]  # its time and resourceVersion
 _Changes = list[tuple[float, JobSpec | None]]
-_USUAL_DRAIN = 1.0
 _FEWEST_RESUMED = 5
 _MOST_NODE_CHANGES = 200
 
@@ -46,20 +46,20 @@ def script_of(history: KueueHistory, start: int, end: int, progress: Progress) -
         progress(done / len(lives))
     jobs.sort(key=lambda job: (job.created, job.uid))
 
-    drains = [ended - began for job in jobs for began, ended in job.drains]
+    recorded = _as_recorded(jobs, reader.preemptions, start, end + 1)
     script = Script(
         start=start,
         end=end + 1,
         setups=[(start, history.settings.at(Moment.at(start - 1))), *_edited_setups(history, edits, clock, writes)],
         jobs=jobs,
-        usual_drain=fmean(drains) if drains else _USUAL_DRAIN,
+        delays=measured(recorded),
         resumes=_jobs_resume(jobs),
         hint=history.hint,
         sees_through=end >= history.now,
         consumed=_consumed(history, start, end),
         nodes=_nodes_over_time(history, start, end),
     )
-    return script, _as_recorded(script, reader.preemptions)
+    return script, recorded
 
 
 def _nodes_over_time(history: KueueHistory, start: int, end: int) -> list[tuple[float, Nodes]]:
@@ -115,9 +115,8 @@ def _jobs_resume(jobs: list[ReplayJob]) -> bool:
     return sum(evidence) >= max(_FEWEST_RESUMED, len(evidence) / 4)
 
 
-def _as_recorded(script: Script, preemptions: list[PreemptedRun]) -> ReplayResult:
-    start, end = script.start, script.end
-    runs = [run for job in script.jobs for run in job.recorded if run.queued < end and (run.ended or start) >= start]
+def _as_recorded(jobs: list[ReplayJob], preemptions: list[PreemptedRun], start: int, end: int) -> ReplayResult:
+    runs = [run for job in jobs for run in job.recorded if run.queued < end and (run.ended or start) >= start]
     admitted = [run for run in runs if start <= (run.started or 0) < end]
     preempted = [preemption for preemption in preemptions if start <= preemption.time < end]
     return ReplayResult(
@@ -125,6 +124,11 @@ def _as_recorded(script: Script, preemptions: list[PreemptedRun]) -> ReplayResul
         admissions=sorted(admitted, key=lambda run: run.started or 0),
         preemptions=sorted(preempted, key=lambda preemption: preemption.time),
     )
+
+
+def _between(events: list[Event], first_version: int, end_version: int) -> list[Event]:
+    version = attrgetter("resource_version")
+    return events[bisect_left(events, first_version, key=version) : bisect_left(events, end_version, key=version)]
 
 
 class _JobReader:
@@ -154,9 +158,10 @@ class _JobReader:
             last.namespace,
             last.created,
             self._from_the_start(changes),
-            self._queued_runs(spans, preemptions),
+            self._queued_runs(spans, events, preemptions),
             is_complete,
             tuple(self._stages(spans, events)),
+            family=(last.namespace, json.encode(final.size)),
         )
 
     def _from_the_start(self, changes: _Changes) -> _Changes:
@@ -179,7 +184,9 @@ class _JobReader:
                 changes.append((self._clock.start_of(span), spec))
         return changes
 
-    def _queued_runs(self, spans: list[SpanRow], preemptions: Mapping[int, EvictionRow]) -> list[QueuedRun]:
+    def _queued_runs(
+        self, spans: list[SpanRow], events: list[Event], preemptions: Mapping[int, EvictionRow]
+    ) -> list[QueuedRun]:
         """`preemptions` are by their resourceVersions."""
         runs: list[QueuedRun] = []
         in_queue = (span for span in spans if span.held or span.phase == "waiting")
@@ -193,6 +200,10 @@ class _JobReader:
             run.places = next((places_in(span) for span in of_run if span.placed), ())
             run.started = run.uses[0][0] if run.uses else None
             run.ended = None if last.to_version == FOREVER else self._clock.end_of(last)
+            for event in _between(events, first.from_version, last.to_version):
+                if isinstance(event.fact, ReadinessChanged) and event.fact.ready:
+                    run.ready = run.ready or event.time
+                run.was_refused |= isinstance(event.fact, LeftPending) and bool(event.fact.message)
             for span in of_run:
                 if row := preemptions.get(span.from_version):
                     time, reason = self._clock.start_of(span), row.preemption_reason or row.reason

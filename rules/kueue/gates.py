@@ -9,6 +9,7 @@ GATES = {
     "FairSharingPrioritizeNonBorrowing": "non_borrowers_first",
     "FlavorFungibility": "flavor_fungibility",
     "FlavorFungibilityImplicitPreferenceDefault": "implicit_preference",
+    "FlavorFungibilityPreserveScanProgress": "keeps_flavor_scan",
     "LendingLimit": "lending_limits",
     "PartialAdmission": "partial_admission",
     "PrioritizePreemptorWorkloads": "preemptors_first",
@@ -16,6 +17,7 @@ GATES = {
     "PrioritySortingWithinCohort": "priority_across_queues",
     "RecomputeAssignmentUponPreemptionTargetsOverlap": "recomputes_overlaps",
     "SchedulerTimestampPreemptionBuffer": "timestamp_buffer",
+    "SchedulingEquivalenceHashing": "parks_by_shape",
     "TASHandleOverlappingFlavors": "flavors_share_nodes",
     "TASProfileMixed": "packs_unconstrained",
     "TASRecomputeAssignmentWithinSchedulingCycle": "recomputes_places",
@@ -36,10 +38,10 @@ _ASSUMED = {
 _HARMLESS = """
     AdmissionCheckValidation AdmissionGatedBy AssignQueueLabels CleanupProvisioningRequests ConcurrentAdmission
     CustomMetricLabels DRA DeferRayService DisableWaitForPodsReady DynamicResourceAllocation ElasticJobs ExposeFlavors
-    FailureRecoveryPolicy FastQuotaRelease FinishOrphanedWorkloads FlavorFungibilityPreserveScanProgress KueueDRA LWS
+    FailureRecoveryPolicy FastQuotaRelease FinishOrphanedWorkloads KueueDRA LWS
     LocalQueueDefaulting LocalQueueMetrics ManagedJobsNamespaceSelector Metric MultiKueue ObjectRetentionPolicies
     PodIntegration PropagateBatchJobLabels ProvisioningACC QueueVisibility RejectUpdatesToCQ RemoveFinalizers
-    SanitizePodSets SchedulingEquivalenceHashing ShortWorkloadNames SkipAncestorCheck SkipFinalizers SkipReassignment
+    SanitizePodSets ShortWorkloadNames SkipAncestorCheck SkipFinalizers SkipReassignment
     SparkApplication TAS TLSOptions UnadmittedWorkloads ValidateRayAndSpark VectorizedResourceRequests
     VisibilityOnDemand WorkloadIdentifier WorkloadPriorityClassDefaulting WorkloadRequestUseMergePatch
     WorkloadResourceRequestsSummary WorkloadValidat

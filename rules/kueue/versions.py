@@ -75,6 +75,8 @@ _TRAITS = {
         "reclaimer_holds_nothing": "0.10.4-0.11 0.11.2-",
         "pins_preempting_head": "0.13.6-0.14 0.14.1-",
         "batches_retries": "0.15.5-0.16 0.16.2-",
+        "parks_by_shape": "0.18-",
+        "keeps_flavor_scan": "0.18.5-0.19 0.19.1-",
         "priority_across_queues": "-",
         "partial_admission": "0.5-",
         "priority_boost": "",
@@ -170,9 +172,11 @@ class Behaviour:
     contests_all_placed: bool = field(compare=False)  # Placed pods that preempt may do so for any of their resources.
     recomputes_places: bool = field(compare=False)  # A head whose place an earlier head took looks for another.
 
-    # These two bear on no single decision, so they do not tell behaviours apart.
+    # These bear on no single decision, so they do not tell behaviours apart.
     pins_preempting_head: bool = field(compare=False)  # A head stays in front while its victims leave.
     batches_retries: bool = field(compare=False)  # Parked workloads are tried again a second after quota comes free.
+    parks_by_shape: bool = field(compare=False)  # A workload is parked untried if one of the same shape is.
+    keeps_flavor_scan: bool = field(compare=False)  # A head that lost its quota to another goes on at the next flavor.
 
 
 class _Settings(NamedTuple):

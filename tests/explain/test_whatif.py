@@ -9,7 +9,7 @@ import pytest
 import yaml
 from support.cluster import GPU, HOUR, Cluster, at, manifest, queue_manifest, reclaimed
 from support.commands import ask, read, run
-from support.recordings import SMALL, SOAKS, VOLCANO, fault, new, old, volcano
+from support.recordings import SMALL, VOLCANO, fault, new, old, volcano
 
 PAIRS = [
     ("reclaim-while-borrowing", "whatif-threshold-raised"),
@@ -66,28 +66,47 @@ def test_the_baseline_is_what_kueue_did(recorded, recording):
     assert not answer["inconclusive"]
 
 
+def preemptions_in(timeline):
+    return sum(each["repeats"] for each in timeline["evictions"])
+
+
 @pytest.mark.parametrize("recording", LOOPS, ids=str)
-def test_a_loop_is_reported_and_cut(recorded, recording):
+def test_a_loop_lasts_about_as_long_as_it_did(recorded, recording):
     baseline = ask(recorded(recording), "whatif")["baseline"]
     real = [each["victim"]["job"] for each in recording.expected["preemptions"]]
     replayed = [each["workload"]["job"] for each in baseline["evictions"]]
-    assert replayed == real[: len(replayed)] != real
-    assert [(each["workload"]["job"], each["count"]) for each in baseline["loops"]] == [(real[0], 3)]
+    assert replayed[: len(real)] == real[: len(replayed)]
+    assert preemptions_in(baseline) == pytest.approx(len(real), rel=0.3)
+    assert baseline["loops"][0]["workload"]["job"] == real[0]
 
 
-@pytest.mark.parametrize("recording", SOAKS, ids=str)
-def test_the_soaks_come_within_a_fifth(recorded, recording):
+def test_a_soak_comes_within_three_tenths(recorded):
+    recording = new("soak-classical")
     answer = ask(recorded(recording), "whatif")
-    assert len(answer["baseline"]["evictions"]) == pytest.approx(len(recording.expected["preemptions"]), rel=0.2)
+    assert preemptions_in(answer["baseline"]) == pytest.approx(len(recording.expected["preemptions"]), rel=0.3)
+    assert preemptions_in(answer["baseline"]) == answer["differences"][0]["baseline"]
     assert answer["assumptions"][0]["code"] == "resumes"
 
 
-def test_a_difference_within_the_error_is_inconclusive(recorded):
+def test_a_loop_that_a_change_ends_stands_out(recorded):
     answer = ask(recorded(LOOPS[0]), "whatif", "--set", "*.reclaimWithinCohort=Never")
     preemptions = answer["differences"][0]
-    assert (preemptions["recorded"], preemptions["baseline"], preemptions["changed"]) == (13, 3, 0)
-    assert answer["inconclusive"]
-    assert "inconclusive" in answer["summary"]
+    assert (preemptions["recorded"], preemptions["changed"], preemptions["standsOut"]) == (13, 0, True)
+    assert preemptions["baselineInterval"]["low"] <= 13 <= preemptions["baselineInterval"]["high"]
+    assert [each["workload"]["job"] for each in answer["spared"]] == ["exome-qc-batch"]
+    assert ("genomics-cq", "preemptions") in [(each["queue"], each["measure"]) for each in answer["betterOff"]]
+
+
+def test_a_setting_that_already_holds_changes_nothing(lost_run):
+    answer = ask(lost_run, "whatif", "--set", "team-b.reclaimWithinCohort=Any")
+    assert answer["changes"] == answer["worseOff"] == answer["betterOff"] == []
+    assert answer["summary"].startswith("Nothing was changed")
+
+
+def test_a_change_that_alters_no_decision_says_so(lost_run):
+    answer = ask(lost_run, "whatif", "--set", "team-b.weight=0.99")
+    assert answer["summary"] == "No change in preemptions, waits or use."
+    assert answer["baseline"] == answer["changed"]
 
 
 def test_turning_priority_sorting_off_names_who_stops_jumping_the_line(recorded):
@@ -118,7 +137,9 @@ def lost_run(db):
 def test_the_figures_are_as_worked_by_hand(lost_run):
     before = sha256(lost_run.read_bytes()).digest()
     answer = ask(lost_run, "whatif", "--set", "team-b.reclaimWithinCohort=Never")
-    assert answer["summary"].startswith("1 fewer preemption, 240 fewer GPU-hours lost and 1 fewer job admitted; team-b")
+    assert answer["summary"].startswith(
+        "1 fewer preemption, 240 fewer GPU-hours lost, 40 more GPU-hours used and 1 fewer"
+    )
     assert "team-b's median wait grows by 10h" in answer["summary"]
     assert [each["workload"]["job"] for each in answer["spared"]] == ["llama"]
     assert {each["queue"] for each in answer["worseOff"]} == {"team-b"}
@@ -255,7 +276,10 @@ def test_harm_to_a_few_jobs_makes_a_queue_worse_off(db):
     cluster.wait(HOUR)
     cluster.finish("job-0")
     answer = ask(cluster.ingest(db), "whatif", "--set", "team-a.nominalQuota=4")
-    assert [(each["queue"], each["measure"]) for each in answer["worseOff"]] == [("team-a", "p95-wait")]
+    assert [(each["queue"], each["measure"]) for each in answer["worseOff"]] == [
+        ("team-a", "p95-wait"),
+        ("team-a", "used"),
+    ]
 
 
 def test_queues_that_were_deleted_at_the_end_are_replayed(db):

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from statistics import median
 
 import pytest
 from queuewhy.events.facts.configuration import SchedulerConfigured
@@ -10,8 +11,10 @@ from queuewhy.events.facts.kueue.workloads import PodSet, PriorityChanged
 from queuewhy.events.facts.values import Quota
 from queuewhy.explain.kueue.whatif.changes import Changes
 from queuewhy.explain.whatif.proposal import Proposal
-from queuewhy.rules.kueue.replay.script import JobSpec, QueuedRun, ReplayJob, Script
+from queuewhy.rules.kueue.replay.delays import measured
+from queuewhy.rules.kueue.replay.script import Delay, Delays, JobSpec, QueuedRun, ReplayJob, ReplayResult, Script
 from queuewhy.rules.kueue.replay.simulation import replay
+from queuewhy.rules.kueue.replay.timing import Timing
 from queuewhy.rules.kueue.setup import Setup
 from queuewhy.rules.kueue.workloads import PodSetRequest
 
@@ -46,7 +49,7 @@ def random_script(seed):
     options = facts.KueueOptions(fair_sharing=pick([True, False]))
     specs = [SchedulerConfigured("kueue", pick(["v0.10.1", "v0.19.2"]), options), *map(queue, "abcde")]
     specs += [facts.LocalQueueConfigured("main", team, team) for team in "abcde"]
-    return Script(0, 500, [(0, Setup(specs))], list(map(job, range(60))), 2, False)
+    return Script(0, 500, [(0, Setup(specs))], list(map(job, range(60))), Delays(drains=[Delay(0, 2)]), False)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -85,3 +88,47 @@ def test_no_change_gives_no_difference(seed):
     setup = script.setups[0][1]
     same = Changes(Proposal(list(setup.queues.values()), setup.specs[0], ["*.weight=1"]).against(setup.specs))
     assert replay(same.applied(script)) == replay(script)
+
+
+def looping_script(end, *more_jobs):
+    """Kueue v0.10.1 lets `large` preempt `small` by priority, and then admits `small` again for its lower share."""
+
+    def queue(name, **policy):
+        group = facts.ResourceGroup(("gpu",), (facts.FlavorQuota("new", {"gpu": Quota(4 * (name == "lender"))}),))
+        return facts.QueueConfigured(name, "pool", (group,), policy=facts.Policy(**policy), namespaces=())
+
+    def job(name, team, gpus, priority, *changes):
+        spec = JobSpec("main", PriorityChanged(priority), (PodSetRequest(PodSet("main", 1, {}), 1, {"gpu": gpus}),), ())
+        return ReplayJob(name, team, 1, [(time, spec if is_there else None) for time, is_there in changes], [], False)
+
+    specs = [SchedulerConfigured("kueue", "v0.10.1", facts.KueueOptions(fair_sharing=True))]
+    specs += [queue("lender"), queue("a"), queue("b", reclaim="Any", borrow="LowerPriority")]
+    specs += [facts.LocalQueueConfigured("main", team, team) for team in ("a", "b", "lender")]
+    jobs = [job("small", "a", 1, 1, (1, True)), job("large", "b", 4, 9, (10, True), (end, False))]
+    # A round takes 14 s: 10 to drain, 2 for Kueue to admit the victim again, and 2 for that to be written.
+    delays = Delays([Delay(0, 2)] * 9, early_drains=[Delay(0, 10)], drains=[Delay(0, 10)])
+    return Script(0, 10**6, [(0, Setup(specs))], jobs + [job(*details) for details in more_jobs], delays, False)
+
+
+@pytest.mark.parametrize("interruptions", [[], [("idle", "lender", 9, 1, (40_000, True), (50_000, False))]])
+def test_a_loop_lasts_until_a_job_leaves_without_each_round_being_replayed(interruptions):
+    result = replay(looping_script(140_000, *interruptions))
+    assert len(result.preemptions) < 60
+    assert sum(preemption.victim.repeats for preemption in result.preemptions) == pytest.approx(10_000, rel=0.02)
+    assert 139_950 < result.preemptions[-1].time < 140_000 < result.admissions[-1].started + 14
+    assert result.admissions[-1].stopped is None
+
+
+def test_short_delays_are_measured_from_whole_seconds():
+    """Each job is admitted 0.3 s after it comes, so the second ticks in between for three of ten."""
+    runs = [QueuedRun(str(number), "a", number * 5.1 + 0.05, number * 5.1 + 0.35) for number in range(1, 31)]
+    delays = measured(ReplayResult(runs, runs, []))
+    assert sum(delay.seconds for delay in delays.reactions) == 9
+    reactions = [Timing(Script(0, 200, [], [], delays, False, seed=seed)).reaction(9) for seed in range(50)]
+    assert median(reactions) == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_job_that_was_refused_or_stood_in_line_is_no_reaction():
+    runs = [QueuedRun(str(number), "a", number, number + 0.1) for number in range(1, 6)]
+    runs += [QueuedRun("refused", "a", 6, 7, was_refused=True), QueuedRun("behind the head", "a", 7, 90)]
+    assert [delay.uid for delay in measured(ReplayResult(runs, runs, [])).reactions] == list("12345")

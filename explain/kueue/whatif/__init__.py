@@ -5,25 +5,23 @@ from ....projector.kueue.history import KueueHistory
 from ....projector.kueue.script import script_of
 from ....rules.kueue.lint import flaws
 from ....rules.kueue.replay.script import Script
-from ....rules.kueue.replay.simulation import replay
 from ....rules.kueue.setup import Setup
 from ....rules.terms import Progress
 from ...answers.base import Note
 from ...findings import from_flaws
-from ...whatif.comparison import Scenarios
+from ...whatif.outcomes import Outcomes, Scenarios
 from ...whatif.proposal import Proposal
 from ...wording import say
-from .changes import Changes
+from .changes import Changes, differ
+from .ensemble import ensembles, typical_runs
 from .timelines import TimelineBuilder
-
-_STEPS = 4
 
 
 def scenarios(
     history: KueueHistory, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
 ) -> Scenarios:
-    def step(number: int) -> Progress:
-        return lambda done: progress((number + done) / _STEPS)
+    def part(since: float, until: float) -> Progress:
+        return lambda done: progress(since + done * (until - since))
 
     final_setup = history.settings.with_deleted(end)
     if history.watched_since is None:
@@ -31,28 +29,23 @@ def scenarios(
     if not final_setup.queues or not final_setup.local_queues:
         raise QueuewhyError("A replay needs the ClusterQueues and LocalQueues, and those were not recorded.")
     changes = Changes(proposal.against(history.settings.specs_until(end)))
-    script, as_recorded = script_of(history, start, end, step(0))
+    script, as_recorded = script_of(history, start, end, part(0, 0.1))
     proposed = changes.applied(script)
+    scripts = [script, proposed] if differ(script, proposed) else [script]
+    runs = ensembles(scripts, checkpoint, part(0.1, 0.9))
     builder = TimelineBuilder(history, checkpoint)
-    recorded = builder.totals(script, as_recorded)
-    baseline = builder.timeline(script, replay(script, step(1)))
-    changed = builder.timeline(proposed, replay(proposed, step(2))) if changes.described else baseline
-    retimed = baseline
-    # A baseline that has the recorded preemptions exactly needs no second opinion.
-    if changes.described and baseline.total.by_reason != recorded.total.by_reason:
-        quicker = script._replace(reaction=script.reaction / 2)
-        retimed = builder.totals(script, replay(quicker, step(3)))
+    timelines = list(map(builder.timeline, scripts, typical_runs(scripts, runs, part(0.9, 1))))
     changed_setup = changes.applied_to_setup(final_setup)
     existing_flaws = set(flaws(final_setup, (), script.hint))
     added_flaws = [flaw for flaw in flaws(changed_setup, (), proposed.hint) if flaw not in existing_flaws]
     return Scenarios(
         method="replayed",
-        changes=changes.described,
+        changes=changes.described if scripts[1:] else [],
         hypothetical=changes.is_hypothetical,
-        recorded=recorded,
-        baseline=baseline,
-        changed=changed,
-        retimed=retimed,
+        outcomes=Outcomes(builder.outcome(script, as_recorded), runs[0], runs[-1]),
+        baseline=timelines[0],
+        changed=timelines[-1],
+        workload=builder.workload,
         findings=from_flaws("kueue/lint", added_flaws, changed_setup.version),
         assumptions=_assumptions(script, final_setup, changed_setup, proposed.hint),
     )
@@ -66,6 +59,7 @@ def _assumptions(script: Script, recorded_setup: Setup, setup: Setup, hint: str 
     applies = {
         "resumes" if script.resumes else "starts-over": True,
         "never-finished": True,
+        "timing": True,
         "as-recorded": True,
         "carried-over": any((run.started or start) < start <= (run.ended or start) for run in runs),
         "same-requests": _request_options(setup) != _request_options(recorded_setup),

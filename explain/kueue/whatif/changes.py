@@ -102,6 +102,17 @@ class Changes:
         return [*specs, *(facts.CohortConfigured(name) for name in sorted(set_on))]
 
 
+def differ(script: Script, proposed: Script) -> bool:
+    """Whether a proposal changes anything, or only says what held throughout the period."""
+
+    def contents(setup: Setup) -> object:
+        objects = {spec.identity: spec for spec in setup.specs if not isinstance(spec, SchedulerConfigured)}
+        return objects, setup.version, setup.options
+
+    pairs = zip(script.setups, proposed.setups, strict=True)
+    return any(contents(before) != contents(after) for (_, before), (_, after) in pairs)
+
+
 def _nodes(specs: list[Configured]) -> list[facts.QuotaConfigured]:
     """The ClusterQueues and Cohorts, which are the nodes of a cohort tree."""
     return [spec for spec in specs if isinstance(spec, facts.QuotaConfigured)]

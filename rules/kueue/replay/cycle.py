@@ -3,14 +3,13 @@
 Mirrors `schedule` in pkg/scheduler/scheduler.go.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
-
-from msgspec.structs import replace
 
 from ..quota.tree import ResourceNode
 from ..scheduling.decision import Decision, decide_in_the_end, places_for
 from ..scheduling.heads import in_order
+from ..scheduling.requests import GroupRequests, group_requests
 from ..scheduling.turns import Turn, Turns, turn_of
 from ..snapshot import Snapshot
 from ..topology.domains import Nodes
@@ -30,13 +29,15 @@ class TreeScheduler:
         self.lines = {queue: Line(partial(snapshot.recent_usage, queue)) for queue in queues}
         self.is_wake_planned = False
         self.places: dict[str, Places] = {}  # for the heads of the last cycle, by UID
-        self._barred_from_preempting: set[str] = set()
+        self._resumed: dict[str, GroupRequests] = {}  # by UID, for one cycle
+        self._requests: dict[Hashable, tuple[GroupRequests, object]] = {}
         self._decisions: dict[str, Decision] = {}  # They stay right until the snapshot changes.
 
     def cycle(self) -> list[tuple[Decision, Turn]]:
         """What becomes of each head. It is for the caller to carry that out."""
         heads = [head for line in self.lines.values() if (head := line.head())]
-        decisions = [self._decisions.get(head.uid) or self._decide(head) for head in heads]
+        decisions = [self._decide(head) for head in heads]
+        self._resumed.clear()
         if len(decisions) < 2 or not any(decision.succeeds for decision in decisions):
             succeeding = (head for head in decisions if head.succeeds)
             self.places = {head.assignment.demand.uid: places_for(self.snapshot, head) for head in succeeding}
@@ -51,7 +52,7 @@ class TreeScheduler:
     def join(self, demand: Demand) -> Line:
         self._decisions.pop(demand.uid, None)
         line = self.lines[demand.queue]
-        line.join(demand)
+        line.join(demand, self.snapshot.behaviour.parks_by_shape)
         return line
 
     def put(self, holding: Holding) -> None:
@@ -64,24 +65,28 @@ class TreeScheduler:
 
     def move_to(self, nodes: Nodes) -> None:
         self._decisions.clear()
+        self._requests.clear()
         self.snapshot.nodes = nodes
 
-    def bar_from_preempting(self, uid: str) -> None:
-        """Cuts a preemption loop. Kueue has nothing like this, and would go round until something else changed."""
-        self._barred_from_preempting.add(uid)
-
-    def lift_bars(self) -> None:
-        if self._barred_from_preempting:
-            self._barred_from_preempting.clear()
-            self._decisions.clear()
+    def resume_scan(self, skipped: Decision) -> None:
+        """In the next cycle, this head tries only the flavors that it has not yet. See `markSkipped`."""
+        if skipped.untried and self.snapshot.behaviour.keeps_flavor_scan:
+            self._resumed[skipped.whole.uid] = skipped.untried
 
     def _is_preemptor(self, head: Decision) -> bool:
         demand = head.assignment.demand
         return self.lines[demand.queue].preemptor_uid == demand.uid
 
     def _decide(self, demand: Demand) -> Decision:
-        if demand.uid in self._barred_from_preempting:
-            policy = replace(demand.policy, within_queue="Never", reclaim="Never", borrow="Never")
-            demand = demand._replace(policy=policy)
-        decision = self._decisions[demand.uid] = decide_in_the_end(self.snapshot, demand)
-        return decision
+        if untried := self._resumed.get(demand.uid):
+            return decide_in_the_end(self.snapshot, demand, untried)
+        if demand.uid not in self._decisions:
+            self._decisions[demand.uid] = decide_in_the_end(self.snapshot, demand, self._requests_of(demand))
+        return self._decisions[demand.uid]
+
+    def _requests_of(self, demand: Demand) -> GroupRequests:
+        """Workloads of one size share one `pod_sets` object. It is kept here too, so that no other gets its id."""
+        key = demand.queue, id(demand.pod_sets), demand.allowed_flavors
+        if key not in self._requests:
+            self._requests[key] = group_requests(self.snapshot, demand), demand.pod_sets
+        return self._requests[key][0]

@@ -27,11 +27,13 @@ class Line:
         self.pinned: Demand | None = None  # It waits for its victims, in front of all that have used no less.
         self.preemptor_uid: str | None = None  # It waits for its victims, whether or not that pins it.
 
-    def join(self, demand: Demand) -> None:
+    def join(self, demand: Demand, parks_by_shape: bool = False) -> None:
+        """Mirrors `PushOrUpdate`."""
         self.members[demand.uid] = demand
         self._serial += 1
-        heap = self._active.setdefault(_shape(demand), [])
-        heappush(heap, (line_order(demand), self._serial, demand))
+        shape = _shape(demand)
+        heaps = self._parked if parks_by_shape and shape in self._parked else self._active
+        heappush(heaps.setdefault(shape, []), (line_order(demand), self._serial, demand))
 
     def head(self) -> Demand | None:
         for shape, heap in list(self._active.items()):

@@ -1,8 +1,10 @@
 """What a replay is given, and what it gives back. Times are seconds, with a fraction that keeps the source order."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from math import inf
 from typing import NamedTuple
 
 from ....events.facts.kueue.workloads import PriorityChanged
@@ -13,8 +15,7 @@ from ..topology.domains import Nodes
 from ..topology.pods import Places
 from ..workloads import PodSetRequest
 
-# What happens this close to its recorded time is followed by what followed it in the recording.
-_SAME_MOMENT = 2
+TICK = 1  # The resolution of Kubernetes' times, in seconds.
 
 
 class JobSpec(NamedTuple):
@@ -41,6 +42,9 @@ class QueuedRun:
     ended: float | None = None
     uses: list[tuple[float, Use]] = field(default_factory=list[tuple[float, Use]])  # each from its time on
     places: Places = ()  # on the nodes, as it started
+    ready: float | None = None  # when all its pods were, if that was recorded
+    was_refused: bool = False  # Kueue said that it had to wait.
+    repeats: int = 1  # how many rounds of a loop it stands for
 
     def worked(self, now: float) -> float:
         """For how long it had run by then. Draining is not work."""
@@ -48,6 +52,12 @@ class QueuedRun:
             return 0
         until = min(now, self.stopped or self.ended or now)
         return max(0, until - self.started)
+
+    def postpone(self, seconds: float) -> None:
+        self.queued += seconds
+        self.started = self.started and self.started + seconds
+        self.stopped = self.stopped and self.stopped + seconds
+        self.uses = [(time + seconds, use) for time, use in self.uses]
 
 
 class ReplayJob(NamedTuple):
@@ -61,11 +71,7 @@ class ReplayJob(NamedTuple):
     recorded: list[QueuedRun]
     is_complete: bool  # Its last recorded run finished it.
     stages: tuple[tuple[float, dict[str, int]], ...] = ()  # after how much work, how many pods of each set are done
-
-    @property
-    def runs(self) -> list[float]:
-        """How long each recorded run worked."""
-        return [run.worked(run.ended) for run in self.recorded if run.started and run.ended]
+    family: Hashable = None  # Jobs of one family run and drain for about as long.
 
     @property
     def has_resumed(self) -> bool | None:
@@ -75,38 +81,8 @@ class ReplayJob(NamedTuple):
         """
         if not self.is_complete:
             return None
-        *interrupted, last = self.runs
-        return max(interrupted) > last + _SAME_MOMENT if interrupted else None
-
-    def finish(self, start: float, worked: float, resumes: bool) -> float | None:
-        """When it finishes, if it starts then and has `worked` before. None if the recording does not show its end."""
-        if not self.is_complete:
-            return None
-        *interrupted, last = self.runs
-        if resumes:
-            return start + max(0, sum(interrupted) + last - worked)
-        final_run = self.recorded[-1]
-        if final_run.started and final_run.ended and abs(start - final_run.started) <= _SAME_MOMENT:
-            return max(start, final_run.ended)
-        # It needs longer than any run that did not finish it.
-        return start + max(last, *(seconds + _SAME_MOMENT for seconds in interrupted), 0)
-
-    @property
-    def drains(self) -> list[tuple[float, float]]:
-        """For each recorded eviction, its time and that of the release of the quota."""
-        return [(run.stopped, run.ended) for run in self.recorded if run.stopped and run.ended]
-
-    def release(self, preempted: float, usual_drain: float) -> float:
-        """When it releases its quota, if it is preempted then."""
-        drains = self.drains
-        if not drains:
-            return preempted + usual_drain
-        by_distance = [(abs(stopped - preempted), released) for stopped, released in drains if released > preempted]
-        if by_distance:
-            distance, released = min(by_distance)
-            if distance <= _SAME_MOMENT:
-                return released
-        return preempted + fmean(released - stopped for stopped, released in drains)
+        *interrupted, last = [run.worked(run.ended) for run in self.recorded if run.started and run.ended]
+        return max(interrupted) > last + 2 * TICK if interrupted else None
 
 
 class PreemptedRun(NamedTuple):
@@ -123,6 +99,35 @@ class ReplayResult(NamedTuple):
     admissions: list[QueuedRun]
     preemptions: list[PreemptedRun]
 
+    def next_starts(self) -> Callable[[str | None, float], float]:
+        """Looks up when a job, by its UID, is next admitted after some time. That is infinite if it never is."""
+        starts = defaultdict[str | None, list[float]](list)
+        for run in self.admissions:
+            starts[run.uid].append(run.started or 0)
+
+        def next_start(uid: str | None, time: float) -> float:
+            index = bisect_right(starts[uid], time)
+            return starts[uid][index] if index < len(starts[uid]) else inf
+
+        return next_start
+
+
+class Delay(NamedTuple):
+    """One thing that took time in the recording."""
+
+    time: float
+    seconds: int
+    uid: str = ""
+
+
+class Delays(NamedTuple):
+    """How long things took in the recording, each list in order of time. See `delays.py`."""
+
+    reactions: Sequence[Delay] = ()  # from a change to the decision that followed from it
+    start_up: float = TICK  # from a reservation until the pods run
+    early_drains: Sequence[Delay] = ()  # from a preemption to the release of the quota, for jobs that were starting up
+    drains: Sequence[Delay] = ()  # likewise for those that ran
+
 
 class Script(NamedTuple):
     """A period to replay: the configuration over time, the jobs, and how they behave when preempted."""
@@ -131,11 +136,11 @@ class Script(NamedTuple):
     end: float
     setups: list[tuple[float, Setup]]  # The first holds from the start.
     jobs: list[ReplayJob]
-    usual_drain: float  # from eviction to release, for a job that was never seen to drain
+    delays: Delays
     resumes: bool  # A preempted job goes on where it stopped.
     hint: str | None = None  # See `Setup.behaviours`.
     sees_through: bool = False  # A preemption that is under way at the end is carried out.
-    reaction: float = 0.2  # from a change to the cycles that follow it
+    seed: int = 0  # for all that the recording leaves open
     priorities: dict[str, int] = {}  # of the classes that were changed
     consumed: Mapping[LocalQueueKey, Consumed] = {}  # by each LocalQueue at the start, if Kueue kept track of that
     nodes: Sequence[tuple[float, Nodes]] = ()  # each from its time on, if they were recorded and a flavor needs them

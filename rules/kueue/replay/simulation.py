@@ -1,17 +1,15 @@
-"""Replays a period through the rules that verify decisions: a deterministic loop over an agenda of timed actions.
+"""Replays a period through the rules that verify decisions: a loop over an agenda of timed actions.
 
 A job lines up, is admitted by a cycle, and runs until it finishes or is preempted. A victim keeps its quota while it
 drains, and then lines up again. As in Kueue, nothing is set aside for its preemptor in between.
+The same script always gives the same result. Its seed decides all that the recording leaves open.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from functools import partial
-from heapq import heappop, heappush
-from itertools import count
 
-from ...loops import LOOP_LENGTH, LOOP_PAUSE
 from ...terms import Progress, Use
+from ..chance import Chance
 from ..quota.tree import ResourceNode
 from ..recent_usage import no_readings
 from ..scheduling.decision import Decision
@@ -20,9 +18,12 @@ from ..snapshot import Snapshot
 from ..topology.domains import NO_NODES, Nodes
 from ..topology.pods import Places
 from ..workloads import Demand, Holding, PodSetRequest, queue_time
+from .agenda import Agenda
 from .cycle import TreeScheduler
 from .lines import Line
+from .loops import Looping, LoopWatch
 from .script import JobSpec, PreemptedRun, QueuedRun, ReplayJob, ReplayResult, Script
+from .timing import Timing
 from .usage import UsageMeter
 
 _BATCH_SECONDS = 1  # See `getRequeueBatchPeriod` in pkg/cache/queue/inadmissible_workloads.go.
@@ -36,14 +37,17 @@ class _Replay:
     def __init__(self, script: Script) -> None:
         self._script = script
         self._now = script.start
-        self._agenda: list[tuple[float, int, partial[None]]] = []
-        self._serial = count()  # Actions of the same time run in the order in which they were planned.
-        self._result = ReplayResult([], [], [])
+        self._timing = Timing(script)
+        self._agenda = Agenda()
+        self._plan = self._agenda.plan
+        self._runs: list[QueuedRun] = []
+        self._admissions: list[QueuedRun] = []
+        self._preemptions: list[tuple[QueuedRun, str, str]] = []  # the victim, the preemptor's UID and the reason
 
         self._trees: dict[str, TreeScheduler] = {}  # by the name of each queue
         self._meter = UsageMeter(script.start, script.consumed)
         self._due_for_cycles: set[TreeScheduler] = set()
-        self._streaks: dict[tuple[str, str], tuple[int, float]] = {}  # by victim and preemptor: length, and last time
+        self._loops = defaultdict[TreeScheduler, LoopWatch](LoopWatch)
 
         # All of these are by the job's UID.
         self._unfinished = {job.uid: job for job in script.jobs}
@@ -51,6 +55,7 @@ class _Replay:
         self._current_runs: dict[str, QueuedRun] = {}
         self._lines: dict[str, Line] = {}
         self._evictions: dict[str, tuple[str, int]] = {}  # the reason and time, until it is admitted again
+        self._times_preempted = Counter[str]()
         self._worked: defaultdict[str, float] = defaultdict(float)
         self._finished_pods: dict[str, dict[str, int]] = {}  # They stay finished after a preemption.
 
@@ -60,23 +65,26 @@ class _Replay:
         (_, first_setup), *later_setups = script.setups
         self._configure(first_setup)
         for time, setup in later_setups:
-            self._plan(time, self._configure, setup)
+            self._plan(self._timing.moved(time), self._configure, setup)
         for job in script.jobs:
             self._add_job(job)
 
     def run(self, progress: Progress) -> ReplayResult:
         start, end = self._script.start, self._script.end
-        allowed_after_end = (self._run_cycles, self._requeue, self._wake) if self._script.sees_through else ()
+        allowed_after_end = (self._run_cycle, self._requeue, self._wake) if self._script.sees_through else ()
         while self._agenda:
-            time, _, action = heappop(self._agenda)
+            time, action = self._agenda.pop()
             if time < end or action.func in allowed_after_end:
                 self._now = self._meter.now = max(self._now, time)
                 action()
                 progress(min(1, (self._now - start) / (end - start)))
-        return self._result
-
-    def _plan(self, time: float, action: Callable[..., None], *arguments: object) -> None:
-        heappush(self._agenda, (time, next(self._serial), partial(action, *arguments)))
+        # Skipping the rounds of a loop puts one tree ahead of the others, so the lists may be out of order.
+        preemptions = (PreemptedRun(run.stopped or 0, run, by, reason) for run, by, reason in self._preemptions)
+        return ReplayResult(
+            self._runs,
+            sorted(self._admissions, key=lambda run: run.started or 0),
+            sorted(preemptions, key=lambda preemption: preemption.time),
+        )
 
     # What the administrator and the jobs' owners do.
 
@@ -94,6 +102,7 @@ class _Replay:
             if root not in by_root:
                 roots = setup.competing_roots(behaviour, root)
                 tree = TreeScheduler(Snapshot(setup, behaviour, (), readings, self._nodes), roots)
+                tree.snapshot.chance = Chance(self._script.seed)
                 by_root |= dict.fromkeys(roots, tree)
         self._meter.options = setup.options
         self._setup = setup
@@ -112,6 +121,7 @@ class _Replay:
         self._nodes = nodes
         for tree in dict.fromkeys(self._trees.values()):
             tree.move_to(nodes)
+            self._loops[tree].interrupt()
             self._plan_wake(tree)
 
     def _add_job(self, job: ReplayJob) -> None:
@@ -121,7 +131,7 @@ class _Replay:
             if recorded.started is None or recorded.started >= start:
                 break
             if (recorded.ended or start) < start:
-                self._worked[job.uid] += recorded.worked(start)
+                self._worked[job.uid] += self._timing.work_done(recorded.worked(start))
                 continue
             _, first_spec = changes[0] if changes else (start, None)
             if first_spec and recorded.queue in self._trees:
@@ -133,7 +143,7 @@ class _Replay:
                 if recorded.stopped and recorded.stopped < start:
                     self._evict(run, recorded.stopped, release=recorded.ended or self._script.end)
         for time, spec in changes:
-            self._plan(time, self._change_job, job.uid, spec)
+            self._plan(self._timing.moved(time), self._change_job, job.uid, spec)
 
     def _change_job(self, uid: str, spec: JobSpec | None) -> None:
         if uid not in self._unfinished:
@@ -149,6 +159,8 @@ class _Replay:
             tree = self._trees[run.queue]
             tree.put(holding._replace(priority=self._priority(uid, tree.snapshot)))
             self._plan_wake(tree)
+        if tree := self._tree_of(uid):
+            self._loops[tree].interrupt()
 
     # Waiting.
 
@@ -179,7 +191,7 @@ class _Replay:
 
     def _open_run(self, uid: str, queue: str, queued: float) -> QueuedRun:
         run = self._current_runs[uid] = QueuedRun(uid, queue, queued)
-        self._result.queued_runs.append(run)
+        self._runs.append(run)
         return run
 
     def _pod_sets(self, uid: str) -> tuple[PodSetRequest, ...]:
@@ -203,15 +215,19 @@ class _Replay:
     # Scheduling.
 
     def _plan_cycles(self, tree: TreeScheduler) -> None:
+        self._plan_cycle(tree, self._timing.reaction(self._now))
+
+    def _plan_cycle(self, tree: TreeScheduler, delay: float) -> None:
         if tree not in self._due_for_cycles:
             self._due_for_cycles.add(tree)
-            self._plan(self._now + self._script.reaction, self._run_cycles, tree)
+            self._plan(self._now + delay, self._run_cycle, tree)
 
-    def _run_cycles(self, tree: TreeScheduler) -> None:
-        """Runs cycles until one changes nothing. A tree that `_configure` has replaced is no longer due."""
-        while tree in self._due_for_cycles and self._cycle(tree):
-            pass
-        self._due_for_cycles.discard(tree)
+    def _run_cycle(self, tree: TreeScheduler) -> None:
+        """Cycles follow each other until one changes nothing. A tree that `_configure` replaced is no longer due."""
+        if tree in self._due_for_cycles:
+            self._due_for_cycles.discard(tree)
+            if self._cycle(tree):
+                self._plan_cycle(tree, self._timing.cycle(self._now))
 
     def _plan_wake(self, tree: TreeScheduler) -> None:
         """Something has changed that may let a parked workload in."""
@@ -242,13 +258,15 @@ class _Replay:
                 self._admit(decision, tree.places.get(demand.uid, ()))
                 has_changed = True
             elif turn in ("preempts", "deferred") and self._now < self._script.end + _BATCH_SECONDS:
-                has_changed |= self._preempt(tree, decision)
+                has_changed |= self._preempt(decision)
                 is_pinned = is_best_effort and tree.snapshot.behaviour.pins_preempting_head
                 line.pinned = line.members[demand.uid] if is_pinned else None
                 line.preemptor_uid = demand.uid
             elif turn == "fails" and is_best_effort:
                 line.park(line.members[demand.uid])
                 has_changed = True
+            elif turn == "skipped":
+                tree.resume_scan(decision)
         return has_changed
 
     def _admit(self, decision: Decision, places: Places) -> None:
@@ -256,33 +274,65 @@ class _Replay:
         run = self._current_runs[uid]
         self._leave_line(uid)
         self._evictions.pop(uid, None)
-        self._result.admissions.append(run)
+        self._admissions.append(run)
         self._start(run, self._now, decision.assignment.request, places)
         self._meter.charge(decision.assignment.demand.local_queue, decision.assignment.request)
 
-    def _preempt(self, tree: TreeScheduler, decision: Decision) -> bool:
+    def _preempt(self, decision: Decision) -> bool:
         """Evicts the targets that are not evicted yet, and returns whether there were any.
 
         Mirrors `IssuePreemptions` in pkg/scheduler/preemption/preemption.go.
         """
         preemptor_uid = decision.assignment.demand.uid
         targets = [target for target in decision.search.targets if not target.holding.evicted]
+        if self._now >= self._script.end and any(self._times_preempted[victim.uid] for victim, _ in targets):
+            return False  # What is under way at the end is carried out, but a loop gets no further round.
         for victim, reason in targets:
             run = self._current_runs[victim.uid]
             self._evictions[victim.uid] = reason, int(self._now)
-            self._result.preemptions.append(PreemptedRun(self._now, run, preemptor_uid, reason))
-            release = self._unfinished[victim.uid].release(self._now, self._script.usual_drain)
-            self._evict(run, self._now, release)
-            if self._extend_streak(victim.uid, preemptor_uid) >= LOOP_LENGTH:
-                tree.bar_from_preempting(preemptor_uid)
+            self._preemptions.append((run, preemptor_uid, reason))
+            self._times_preempted[run.uid] += 1
+            job, number = self._unfinished[run.uid], self._times_preempted[run.uid]
+            self._evict(run, self._now, self._timing.release(job, number, self._now, run.worked(self._now)))
         return bool(targets)
 
-    def _extend_streak(self, victim_uid: str, preemptor_uid: str) -> int:
-        """Counts one more preemption of this pair, and returns how many there have been without a long pause."""
-        length, last_time = self._streaks.get((victim_uid, preemptor_uid), (0, 0))
-        length = length + 1 if self._now - last_time <= LOOP_PAUSE else 1
-        self._streaks[victim_uid, preemptor_uid] = length, self._now
-        return length
+    # Loops.
+
+    def _skip_rounds(self, tree: TreeScheduler, looping: dict[str, Looping]) -> None:
+        """Moves the jobs of a loop on to just before the next thing that could end it."""
+        if self._script.resumes and any(self._timing.work_done(run.worked(self._now)) for run, _ in looping.values()):
+            return  # Each round brings a job nearer to its end.
+
+        def is_in_the_loop(action: partial[None]) -> bool:
+            subject = action.args[0]
+            return subject is tree or (isinstance(subject, QueuedRun) and subject.uid in looping)
+
+        def interrupts(action: partial[None]) -> bool:
+            return not is_in_the_loop(action) and self._bears_on(tree, *action.args)
+
+        longest_round = max(period for _, period in looping.values())
+        seconds = min(self._script.end, self._agenda.next_time(interrupts)) - self._now - longest_round
+        if seconds < longest_round:
+            return
+        self._agenda.postpone(is_in_the_loop, seconds)
+        for uid, (last_run, period) in looping.items():
+            last_run.repeats += round(seconds / period)
+            self._current_runs[uid].postpone(seconds)
+        self._loops[tree].interrupt()
+
+    def _bears_on(self, tree: TreeScheduler, subject: object, detail: object = None) -> bool:
+        """Whether an action of the agenda, with these arguments, may change anything in the tree."""
+        if isinstance(subject, QueuedRun):
+            return subject.ended is None and self._trees.get(subject.queue) is tree
+        if isinstance(subject, str) and subject in self._unfinished:
+            namespace = self._unfinished[subject].namespace
+            moves_to = self._setup.queue_of(namespace, detail.local_queue) if isinstance(detail, JobSpec) else None
+            return tree in (self._tree_of(subject), self._trees.get(moves_to or ""))
+        return isinstance(subject, Setup | Nodes)
+
+    def _tree_of(self, uid: str) -> TreeScheduler | None:
+        run = self._current_runs.get(uid)
+        return self._trees.get(run.queue) if run else None
 
     # Running.
 
@@ -294,7 +344,7 @@ class _Replay:
         priority, via = self._priority(job.uid, tree.snapshot), (job.namespace, self._specs[job.uid].local_queue)
         self._hold(tree, Holding(job.uid, queue, priority, use, int(time), job.created, local_queue=via, places=places))
         worked = self._worked[job.uid]
-        finish = job.finish(time, worked, self._script.resumes)
+        finish = self._timing.finish(job, time, worked)
         if finish is not None:
             self._plan(finish, self._finish, run)
         for work_needed, finished_pods in job.stages:
@@ -326,6 +376,7 @@ class _Replay:
         tree = self._trees[run.queue]
         self._hold(tree, holding._replace(use=use))
         run.uses.append((self._now, use))
+        self._loops[tree].interrupt()
         self._plan_wake(tree)
 
     def _evict(self, run: QueuedRun, time: float, release: float) -> None:
@@ -336,8 +387,10 @@ class _Replay:
 
     def _requeue(self, run: QueuedRun) -> None:
         if run.ended is None:
-            self._end_run(run.uid)
+            tree = self._end_run(run.uid)
             self._line_up(run.uid)
+            if tree and self._tree_of(run.uid) is tree and (looping := self._loops[tree].note(run)):
+                self._skip_rounds(tree, looping)
 
     def _finish(self, run: QueuedRun) -> None:
         """This was planned when the run started, so the run may have been cut short since."""
@@ -350,7 +403,7 @@ class _Replay:
         self._specs.pop(uid, None)
         self._evictions.pop(uid, None)
         if tree := self._end_run(uid):
-            tree.lift_bars()  # With one job fewer, a preemption that looped may work.
+            self._loops[tree].interrupt()
 
     def _end_run(self, uid: str) -> TreeScheduler | None:
         """Ends the job's wait or run, and releases any quota. Returns the tree that it was in."""
@@ -358,7 +411,7 @@ class _Replay:
         if run is None:
             return None
         run.ended = self._now
-        self._worked[uid] += run.worked(self._now)
+        self._worked[uid] += self._timing.work_done(run.worked(self._now))
         if tree := self._trees.get(run.queue):
             self._plan_cycles(tree)
             if holding := tree.drop(uid):

@@ -25,6 +25,7 @@ class Decision(NamedTuple):
     search: SearchResult
     short: tuple[FlavorResource, ...]  # what it lacks quota for
     misfit: Misfit | None  # It has the quota, and no place.
+    untried: GroupRequests = ()  # what a retry may choose from, if some flavors were not looked at
     reduced_from: Demand | None = None  # the whole workload, if this decision admits only some of its pods
 
     @property
@@ -51,10 +52,10 @@ def decide(snapshot: Snapshot, demand: Demand) -> Decision:
 
 def decide_among(snapshot: Snapshot, demand: Demand, requests: GroupRequests) -> Decision:
     """Decides with only the flavors that these requests list."""
-    assignment, mode, height, short, misfit = assign_flavors(snapshot, demand, requests)
+    assignment, mode, height, short, misfit, untried = assign_flavors(snapshot, demand, requests)
     needs_victims = Mode.NO_FIT < mode < Mode.FIT
     result = search(snapshot, assignment) if needs_victims else SearchResult()
-    return Decision(requests, assignment, mode, height, result, short, misfit)
+    return Decision(requests, assignment, mode, height, result, short, misfit, untried)
 
 
 def retries(snapshot: Snapshot, first: Decision) -> Iterator[Decision]:
@@ -67,10 +68,13 @@ def retries(snapshot: Snapshot, first: Decision) -> Iterator[Decision]:
         yield _whole_or_partial(snapshot, first.whole, requests)
 
 
-def decide_in_the_end(snapshot: Snapshot, demand: Demand) -> Decision:
-    """Pods that have no place on one flavor are tried again at once, on the next. See `PendingFlavors`."""
-    first = decide(snapshot, demand)
-    if first.succeeds or not first.assignment.to_place:
+def decide_in_the_end(snapshot: Snapshot, demand: Demand, requests: GroupRequests | None = None) -> Decision:
+    """A head that fails with flavors left to try, as when its pods have no place, is tried again at once on those.
+
+    See `PendingFlavors` in pkg/workload/workload.go. `requests` saves working them out, or narrows the flavors.
+    """
+    first = _whole_or_partial(snapshot, demand, requests or group_requests(snapshot, demand))
+    if first.succeeds or not (first.untried or first.assignment.to_place):
         return first
     return next((retry for retry in retries(snapshot, first) if retry.succeeds), first)
 

@@ -46,6 +46,7 @@ class RatedAssignment(NamedTuple):
     height: int
     short: tuple[FlavorResource, ...]  # what it lacks quota for
     misfit: Misfit | None = None  # It has the quota, and no place.
+    untried: GroupRequests = ()  # what a retry may choose from, if some flavors were not looked at
 
 
 _Ratings = dict[FlavorResource, Rating]
@@ -58,12 +59,16 @@ def assign_flavors(snapshot: Snapshot, demand: Demand, requests: GroupRequests) 
     mode = Mode.NO_FIT if uncovered(snapshot, demand) else Mode.FIT
     height = 0
     chosen: list[tuple[GroupRequest, str]] = []
-    for request in requests:
+    untried: GroupRequests = ()
+    for index, request in enumerate(requests):
         if not request.flavors:
             mode = Mode.NO_FIT
             continue
-        ratings = _choose_flavor(snapshot, demand, request, assigned)
+        ratings, later_flavors = _choose_flavor(snapshot, demand, request, assigned)
         chosen.append((request, next(flavor for flavor, _ in ratings)))
+        if later_flavors:
+            untried = untried or requests
+            untried = (*untried[:index], request._replace(flavors=later_flavors), *untried[index + 1 :])
         for key, rating in ratings.items():
             _, resource = key
             assigned[key] = assigned.get(key, 0) + request.amounts[resource]
@@ -73,7 +78,7 @@ def assign_flavors(snapshot: Snapshot, demand: Demand, requests: GroupRequests) 
                 contested.append(key)
     to_place = pods_to_place(snapshot, demand, chosen)
     assignment = FlavorAssignment(demand, assigned, tuple(contested), to_place)
-    rated = RatedAssignment(assignment, mode, height, assignment.contested)
+    rated = RatedAssignment(assignment, mode, height, assignment.contested, untried=untried)
     return _with_placement(snapshot, rated, chosen) if to_place and mode != Mode.NO_FIT else rated
 
 
@@ -106,20 +111,25 @@ def _with_placement(
     )
 
 
-def _choose_flavor(snapshot: Snapshot, demand: Demand, request: GroupRequest, assigned: Use) -> _Ratings:
-    """The ratings of the first flavor that is good enough, or else of the best. Mirrors `findFlavorForPodSets`."""
+def _choose_flavor(
+    snapshot: Snapshot, demand: Demand, request: GroupRequest, assigned: Use
+) -> tuple[_Ratings, tuple[str, ...]]:
+    """The ratings of the first flavor that is good enough, or else of the best, and the flavors that were not tried.
+
+    Mirrors `findFlavorForPodSets`.
+    """
     behaviour = snapshot.behaviour
     preference = _preference(behaviour, demand.policy)
     tried: dict[Rating, _Ratings] = {}
-    for flavor in request.flavors:
+    for count, flavor in enumerate(request.flavors, 1):
         ratings = _rate_flavor(snapshot, demand, request, flavor, assigned)
         overall = min(ratings.values(), key=preference)  # A flavor is as good as its worst resource.
         if not behaviour.hierarchical:
             overall = Rating(overall.mode, max(rating.height for rating in ratings.values()))
         if _is_good_enough(demand, overall) if behaviour.flavor_fungibility else overall.mode == Mode.FIT:
-            return ratings
+            return ratings, request.flavors[count:] if behaviour.flavor_fungibility else ()
         tried.setdefault(overall, ratings)  # Of two equal flavors, the earlier wins.
-    return tried[max(tried, key=preference)]
+    return tried[max(tried, key=preference)], ()
 
 
 def _preference(behaviour: Behaviour, policy: Policy) -> Callable[[Rating], tuple[int, ...]]:

@@ -70,6 +70,10 @@ class Nodes:
     def recorded(self) -> Sequence[Node]:
         return self._read()
 
+    def load(self) -> None:
+        """Reads them now, for use where the database is out of reach."""
+        self.recorded = self.recorded
+
     def unknown(self) -> "Nodes":
         """The Topologies alone, as if no node had been recorded."""
         return Nodes(self._topologies, tuple)

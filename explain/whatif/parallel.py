@@ -1,0 +1,39 @@
+"""Shares the replays of an ensemble out among all cores."""
+
+import os
+import signal
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from multiprocessing import get_context
+from typing import Any, TypeVar
+
+from ...rules.terms import Progress
+
+Result = TypeVar("Result")
+_inherited: list[Callable[[], Any]] = []  # a worker's tasks
+
+
+def in_parallel(tasks: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
+    """The workers are forked, so they inherit the tasks with all their data. A task must not touch the database."""
+    workers = min(len(tasks), os.cpu_count() or 1)
+    with ProcessPoolExecutor(workers, get_context("fork"), _begin, (tasks,)) as pool:
+        futures = [pool.submit(_run, number) for number in range(len(tasks))]
+        for done, _ in enumerate(as_completed(futures), 1):
+            progress(done / len(tasks))
+        return [future.result() for future in futures]
+
+
+def in_turn(tasks: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
+    """The same in this process, for tasks that take less time than starting a worker."""
+    results = [task() for task in tasks]
+    progress(1)
+    return results
+
+
+def _begin(tasks: Sequence[Callable[[], Any]]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker at once, with no traceback.
+    _inherited[:] = tasks
+
+
+def _run(number: int) -> Any:
+    return _inherited[number]()
