@@ -4,7 +4,7 @@ import gc
 
 import click
 
-from . import checks, demo, log, preview, questions, recording, report, serve, whatif
+from . import backtest, checks, demo, log, preview, questions, recording, report, serve, whatif
 from .failures import ErrorReportingCommand
 from .options import database
 
@@ -39,6 +39,7 @@ for command in (
     checks.lint,
     report.report,
     whatif.whatif,
+    backtest.backtest,
     serve.serve,
     log.log,
     demo.demo,

@@ -161,7 +161,7 @@ def state(at: str | None, db: Path, cluster: str | None, output: str) -> None:
 @click.argument(
     "answer",
     type=click.Choice(
-        ["why", "preview", "evictions", "stats", "usage", "showback", "state", "audit", "lint", "whatif"]
+        ["why", "preview", "evictions", "stats", "usage", "showback", "state", "audit", "lint", "whatif", "backtest"]
     ),
 )
 def schema(answer: str) -> None:

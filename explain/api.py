@@ -52,6 +52,7 @@ from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
 from .workloads import Source, workload_page
 
 if TYPE_CHECKING:
+    from .answers.backtests import Backtest
     from .answers.previews import Preview
     from .answers.whatif import WhatIf
 
@@ -284,6 +285,17 @@ class Administrator(_Asker):
             covered = _of_last_cluster(explainers)
             override = given.choose([explainer.scheduler for explainer in covered]) if given else None
             return joined_lints([explainer.lint(override_for(explainer.scheduler, override)) for explainer in covered])
+
+    def backtest(
+        self, *, samples: int = 100, progress: Progress = lambda _: None, **scope: Unpack[Scope]
+    ) -> "Backtest":
+        """Scores start-time forecasts on the past of the scheduler that was recorded last."""
+        from .backtest import backtest
+
+        with self._explainers() as explainers:
+            explainer, selection = explainers[-1], _selection(**scope)
+            notes = filter_notes([explainer.history], selection) + _left_out(explainers, [explainer])
+            return backtest(explainer, selection, samples, notes, progress)
 
     def whatif(
         self,

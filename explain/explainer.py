@@ -14,7 +14,7 @@ from ..projector.cluster.history import RecordedObject
 from ..projector.loops import LoopFinder
 from ..projector.moment import FOREVER, LATEST, Moment
 from ..projector.queries.evictions import Judged
-from ..projector.rows import WorkloadRow
+from ..projector.rows import SpanRow, WorkloadRow
 from ..projector.usage import QueueUsage
 from ..rules.terms import Progress
 from .answers.evictions import AdminExplained, Explained, TenantExplained
@@ -26,6 +26,7 @@ from .answers.reports import Fragmentation
 from .disruptions import admin_disruptions, tenant_disruptions
 from .eviction_fields import admin_eviction_fields, eviction_fields
 from .explanation_fields import PendingFields, explanation_fields, public_state
+from .forecasts import ForecastFields, by_past_waits
 from .formats import TimeUnit
 from .periods import Period
 from .render import generic
@@ -185,6 +186,10 @@ class Explainer(ABC, Generic[OwnHistory]):
 
     def preview(self, viewer: TenantViewer[OwnHistory], manifest: "JobManifest") -> "Preview":
         raise NotImplementedError
+
+    def forecast_at(self, moment: Moment, span: SpanRow, queue: str) -> ForecastFields:
+        """The forecast that a workload would have got at a past moment in this span of waiting."""
+        return by_past_waits(self.history.as_of(moment), queue, span.uid)
 
     # The administrator's questions.
 

@@ -35,6 +35,8 @@ def forecast_fields(wait: Interval, now: int, horizon: int, basis: Basis) -> For
 def by_past_waits(history: History, queue: str, uid: str) -> ForecastFields:
     """Goes by the waits in the workload's own queue."""
     past = RecentPast(history, [queue])
+    if uid in past.lives and past.lives[uid][-1].phase == "running":
+        return no_forecast("partly-started")
     if past.waits.ended < FEWEST_ENDED or (wait := past.present_wait(uid)) is None:
         return no_forecast("too-little-history")
     likeness, waited = wait

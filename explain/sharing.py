@@ -1,5 +1,6 @@
 """Keeps the latest replays, so that the jobs of one tree of queues share a forecast. One is worked on at a time."""
 
+import time
 from collections.abc import Callable, Collection, Generator, Hashable
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,7 +13,13 @@ from ..projector.moment import FOREVER
 Replay = TypeVar("Replay")
 _MOST_KEPT = 8
 _FRESH_SECONDS = 10
+_PATIENCE_SECONDS = 5
+_PAUSE_SECONDS = 0.005
 _IS_APART = ContextVar("is_apart", default=False)
+
+
+class RecordingGoesFirst(Exception):
+    """There was so much to record that the forecast was given up."""
 
 
 class _Kept(NamedTuple):
@@ -24,13 +31,28 @@ class SharedReplays:
     def __init__(self) -> None:
         self._lock = Lock()
         self._kept: dict[Hashable, _Kept] = {}
-        self.pause: Callable[[], None] = lambda: None  # A service lets its recording go first with this.
+        self._is_recording: Callable[[], bool] = lambda: False
+        self._deadline = 0.0
+
+    def yield_to(self, is_recording: Callable[[], bool]) -> None:
+        """Python runs one thread at a time, so a replay stands still whenever a service has something to record."""
+        self._is_recording = is_recording
 
     @contextmanager
     def turn(self) -> Generator[None]:
         """A replay is not for two threads at once, and many at once would crowd everything else out."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         with self._lock:
+            self._deadline = deadline
+            self.pause()
             yield
+
+    def pause(self) -> None:
+        """For a replay to call between its steps."""
+        while self._is_recording():
+            if time.monotonic() > self._deadline:
+                raise RecordingGoesFirst
+            time.sleep(_PAUSE_SECONDS)
 
     @contextmanager
     def apart(self) -> Generator[None]:

@@ -13,6 +13,7 @@ from .rows import SpanRow
 
 _MOST_ARRIVALS = 1000
 _LONGEST_LOOK_BACK = 30 * 86400
+_LOOSER_WAITS = 5  # A wait depends more on the others than on the job, so a few like it prove little.
 _NOT_STARTED = "waiting", "reserved"
 
 Life = list[SpanRow]  # One workload's spans. The last ends FOREVER if it had not ended by the moment.
@@ -42,12 +43,13 @@ class RecentPast:
 
     @cached_property
     def waits(self) -> Durations:
-        return Durations(
+        waits = (
             duration
             for life in self.lives.values()
             for spans, following in _waits_in(life)
             if (duration := self.duration(wait_likeness(spans[0]), spans, following == "running"))
         )
+        return Durations(waits, _LOOSER_WAITS)
 
     def present_wait(self, uid: str) -> tuple[Likeness, int] | None:
         """What the workload's wait is like, and how long it has lasted. None if it does not wait."""

@@ -14,6 +14,7 @@ import uvicorn
 from ..events.errors import Outage, QueuewhyError
 from ..events.replica import copied_from
 from ..events.sources.configuration import GivenScheduler
+from ..explain.sharing import SHARED
 from ..projector.ingestion import DEFAULT_CLUSTER
 from ..projector.opening import ready_database
 from ..projector.writing import Writing, open_writing
@@ -79,6 +80,8 @@ def _serve(options: Options) -> None:
     )
     if options.retain:
         writer = PruningWriter(cluster, health, options.record_labels, options.retain)
+    if writer:
+        SHARED.yield_to(lambda: writer.lag[1] > 0)
     Thread(target=search_daily, args=[options.db], name="search for damage", daemon=True).start()
 
     if options.auth:

@@ -5,7 +5,15 @@ from typing import Literal
 from .base import Part, Time
 
 Basis = Literal["replay", "past-waits"]
-NoForecast = Literal["too-little-history", "needs-a-change", "cause-unknown", "longer-than-past-waits", "too-far-back"]
+NoForecast = Literal[
+    "too-little-history",
+    "needs-a-change",
+    "cause-unknown",
+    "longer-than-past-waits",
+    "too-far-back",
+    "partly-started",
+    "service-busy",
+]
 
 
 class Forecast(Part):

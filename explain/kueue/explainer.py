@@ -11,7 +11,7 @@ from ...projector.cluster.history import RecordedObject
 from ...projector.kueue.history import KueueHistory
 from ...projector.moment import Moment
 from ...projector.queries.evictions import Judged
-from ...projector.rows import WorkloadRow
+from ...projector.rows import SpanRow, WorkloadRow
 from ...projector.usage import QueueUsage
 from ...rules.kueue.setup import Setup
 from ...rules.terms import Progress
@@ -19,15 +19,17 @@ from ..answers.findings import Finding, Lint
 from ..answers.queues import OwnQueue, QueueState, Scheduler
 from ..answers.reports import Fragmentation
 from ..explainer import Explainer
+from ..forecasts import ForecastFields, no_forecast
 from ..periods import Period
 from ..viewer import AdminViewer, TenantViewer, Viewer
 from ..whatif.proposal import Proposal
-from . import stories, unqueued, why
+from . import stories, unqueued, waits, why
 from .answers.evictions import AdminExplained, TenantExplained
 from .answers.explanations import AdminExplanation, TenantExplanation
 from .audit import evictions as eviction_audit
 from .audit import fairness, holders, recording
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
+from .forecast import forecast_of
 from .fragmentation import fragmentation
 from .hopeless import QuickCheck
 from .lint import lint
@@ -105,6 +107,14 @@ class KueueExplainer(Explainer[KueueHistory]):
         from .preview import preview
 
         return preview(viewer, manifest)
+
+    def forecast_at(self, moment: Moment, span: SpanRow, queue: str) -> ForecastFields:
+        then = self.history.as_of(moment)
+        row = then.workloads.get(span.uid)
+        analysis = row and waits.analyse(
+            AdminViewer(then), row._replace(phase=span.phase, local_queue=span.local_queue)
+        )
+        return forecast_of(then, analysis) if analysis else no_forecast("cause-unknown")
 
     def state(self, moment: Moment) -> tuple[Scheduler, list[QueueState]]:
         return state(self.history.as_of(moment))

@@ -9,53 +9,66 @@ from ...rules.kueue.forecast.ensemble import Ensemble
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.waiting.diagnosis import Cause
 from ..forecasts import ForecastFields, by_past_waits, forecast_fields, no_forecast, not_for_outlook
-from ..sharing import SHARED
+from ..sharing import SHARED, RecordingGoesFirst
 from .pending_analysis import PendingAnalysis
 
 # Time ends these too, though their outlooks do not say so: Kueue is about to act, or the head of the line has to go.
-_ALSO_REPLAYED: tuple[Cause, ...] = ("fits", "preemption-not-made", "behind-head")
+_ABOUT_TO_ACT: tuple[Cause, ...] = ("fits", "preemption-not-made")
+_ALSO_REPLAYED: tuple[Cause, ...] = (*_ABOUT_TO_ACT, "behind-head")
 _BEYOND_THE_REPLAY: tuple[Cause, ...] = ("admission-check", "waiting-for-pods-ready", "flavor-skipped")
+_ACTS_WITHIN_SECONDS = 10
 
 
 def forecast_of(history: KueueHistory, analysis: PendingAnalysis) -> ForecastFields:
+    """It goes by what was known at the history's moment."""
     diagnosis, queue, uid = analysis.diagnosis, analysis.queue, analysis.uid
     is_in_line = analysis.demand is not None and not diagnosis.is_reported
     is_passing = is_in_line and diagnosis.cause in _ALSO_REPLAYED and not diagnosis.is_unproven
     if diagnosis.outlook != "not-yet" and not is_passing:
         return not_for_outlook(diagnosis.outlook)
-    if queue is None:
+    if queue is None or (history.watched_since or FOREVER) >= history.time:
         return no_forecast("too-little-history")
-    state = analysis.state
-    if diagnosis.cause == "backoff" and state.requeue.not_before and (demand := history.lines.demand(uid, queue)):
+    newcomer = _as_newcomer(history, queue, analysis)
+    if not newcomer and (not is_in_line or diagnosis.cause in _BEYOND_THE_REPLAY):
+        return by_past_waits(history, queue.name, uid)
+    try:
+        fields = _replayed(history, queue, uid, newcomer, diagnosis.cause)
+    except RecordingGoesFirst:
+        return no_forecast("service-busy")
+    if fields["no_forecast"] == "too-far-back" and (by_waits := by_past_waits(history, queue.name, uid))["forecast"]:
+        return by_waits
+    return fields
+
+
+def _as_newcomer(history: KueueHistory, queue: ResourceNode, analysis: PendingAnalysis) -> Newcomer | None:
+    """For one that is not in line yet: it is being previewed, or is backing off."""
+    state, joins_in = analysis.state, 0
+    if analysis.diagnosis.cause == "backoff" and state.requeue.not_before:
         joins_in = max(1, state.requeue.not_before - history.time)
-        return replayed(history, queue, uid, Newcomer(demand, state.size, state.terms.time_limit, joins_in))
-    if uid == NEWCOMER_UID and analysis.demand:
-        return replayed(history, queue, uid, Newcomer(analysis.demand, state.size, state.terms.time_limit))
-    if is_in_line and diagnosis.cause not in _BEYOND_THE_REPLAY:
-        fields = replayed(history, queue, uid)
-        if fields["no_forecast"] != "too-far-back":
-            return fields
-        return by_waits if (by_waits := by_past_waits(history, queue.name, uid))["forecast"] else fields
-    return by_past_waits(history, queue.name, uid)
+    demand = history.lines.demand(analysis.uid, queue) if joins_in or analysis.uid == NEWCOMER_UID else None
+    return demand and Newcomer(demand, state.size, state.terms.time_limit, joins_in)
 
 
-def replayed(history: KueueHistory, queue: ResourceNode, uid: str, newcomer: Newcomer | None = None) -> ForecastFields:
-    """For a workload that stands in this queue's line, or else for the `newcomer`, whose demand has this UID.
-
-    It goes by what was known at the history's moment. Ask `history.as_of(moment)` for an earlier one.
-    """
-    if (history.watched_since or FOREVER) >= history.time:
-        return no_forecast("too-little-history")
+def _replayed(
+    history: KueueHistory, queue: ResourceNode, uid: str, newcomer: Newcomer | None, cause: Cause
+) -> ForecastFields:
     roots = history.setup.competing_roots(history.snapshot.behaviour, queue)
+
+    def ensemble_afresh() -> Ensemble:
+        return Ensemble(outset_of(history, roots, newcomer))
+
     with SHARED.turn():
-        if newcomer:
-            ensemble = Ensemble(outset_of(history, roots, newcomer))
-        else:
-            ensemble = SHARED.get(history, queues_in(roots), lambda: Ensemble(outset_of(history, roots)))
+        ensemble = ensemble_afresh() if newcomer else SHARED.get(history, queues_in(roots), ensemble_afresh)
         outset = ensemble.outset
         if outset.runs.ended < FEWEST_ENDED:
             return no_forecast("too-little-history")
+        if cause in _ABOUT_TO_ACT and _is_overdue(history, uid, outset.last_turnover):
+            return no_forecast("cause-unknown")
         wait = ensemble.wait_of(uid, SHARED.pause)
-    if wait is None:
-        return no_forecast("too-far-back")
-    return forecast_fields(wait, history.time, outset.horizon, "replay")
+    return forecast_fields(wait, history.time, outset.horizon, "replay") if wait else no_forecast("too-far-back")
+
+
+def _is_overdue(history: KueueHistory, uid: str, last_turnover: int) -> bool:
+    """Kueue has had time to act since anything changed, so it may be down, or know something that we do not."""
+    changes = (span.from_time for span in history.spans.of(uid) if span.from_time <= history.time)
+    return history.time - max(last_turnover, *changes, 0) > _ACTS_WITHIN_SECONDS

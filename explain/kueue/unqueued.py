@@ -1,6 +1,6 @@
 """Explains a Job or a pod for which no Workload was recorded."""
 
-from typing import Literal, TypedDict
+from typing import Literal
 
 from ...events.facts import cluster as facts
 from ...events.facts.kueue.queues import PriorityClassConfigured
@@ -13,6 +13,7 @@ from ..answers.base import Workload
 from ..answers.explanations import WorkloadState
 from ..answers.pending import Source
 from ..explanation_fields import ExplanationFields
+from ..forecasts import ForecastFields, not_for_outlook
 from ..viewer import AdminViewer, TenantViewer
 from .answers.explanations import AdminExplanation, TenantExplanation
 from .answers.pending import AdminPending, Shortfall, TenantPending
@@ -32,7 +33,7 @@ class _Fields(ExplanationFields):
     pods_lost: None
 
 
-class _PendingFields(TypedDict):
+class _PendingFields(ForecastFields):
     cause: Literal["no-workload"]
     outlook: Outlook
     source: Source
@@ -80,7 +81,14 @@ def _fields(history: KueueHistory, member: RecordedObject) -> _Fields:
 def _pending(unqueued: Unqueued) -> _PendingFields:
     outlook: Outlook = "never" if unqueued.is_certain else "unknown"
     return _PendingFields(
-        cause="no-workload", outlook=outlook, source="derived", assumes=None, names=[], not_before=None, shortfalls=[]
+        **not_for_outlook(outlook),
+        cause="no-workload",
+        outlook=outlook,
+        source="derived",
+        assumes=None,
+        names=[],
+        not_before=None,
+        shortfalls=[],
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, Union
 from pydantic import TypeAdapter
 
 from ...events.schedulers import SCHEDULERS
+from ..answers.backtests import Backtest
 from ..answers.base import Answer
 from ..answers.evictions import Evictions, Stats
 from ..answers.findings import Audit, Lint
@@ -24,6 +25,7 @@ _ANSWER_TYPES: dict[str, type[Answer]] = {
     "audit": Audit,
     "lint": Lint,
     "whatif": WhatIf,
+    "backtest": Backtest,
 }
 
 

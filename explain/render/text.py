@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from ..answers.backtests import Backtest
 from ..answers.base import Answer, Note
 from ..answers.evictions import Evictions, Stats
 from ..answers.explanations import Explanation
@@ -17,6 +18,7 @@ from ..formats import count, moment, plain, resource_time
 from ..schedulers import explainer_type
 from ..wording import Rows, rows, say
 from . import explanations, previews, whatif
+from .backtests import backtest_table
 from .sections import Section
 from .showback import showback_table
 from .tables import Table, evictions_table, stats_table, usage_table, used_resources
@@ -40,6 +42,8 @@ def _blocks(answer: Answer) -> Iterator[str]:
             return _preview(answer)
         case WhatIf():
             return _sections(whatif.sections(answer))
+        case Backtest():
+            return _backtest(answer)
         case Evictions():
             return _evictions(answer)
         case Stats():
@@ -110,6 +114,13 @@ def _sections(sections: list[Section]) -> Iterator[str]:
         yield _labelled(section.rows)
         if section.queues:
             yield textwrap.indent(_table(section.queues), "  ")
+
+
+def _backtest(answer: Backtest) -> Iterator[str]:
+    yield _paragraph(answer.summary)
+    yield _table(backtest_table(answer))
+    yield _titled("Where there was no forecast", _labelled(rows("forecasts.refusals", answer), repeat=True))
+    yield _notes(answer.notes)
 
 
 def _evictions(answer: Evictions) -> Iterator[str]:

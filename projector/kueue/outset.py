@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec import json
 
 from ...events.facts.kueue.workloads import Resized
+from ...rules.forecast.arrivals import Arrival
 from ...rules.forecast.durations import Duration, Durations, Likeness
 from ...rules.kueue.forecast.outset import Holder, Job, JobKind, Outset
 from ...rules.kueue.quota.tree import ResourceNode
@@ -21,6 +22,7 @@ from .history import KueueHistory
 
 _MOST_READ_IN_FULL = 100  # Of further waiting workloads, the spans say enough.
 _DRAIN_IF_NEVER_SEEN = 1.0
+_LOOSER_RUNS = 0.5  # A job that is submitted again runs about as long, so even one like it says much.
 _INSTANT = 1e-5
 
 
@@ -58,7 +60,6 @@ class _Reader:
         # Those that wait come first: their requests are read in full, and then stand for the others of their kind.
         waiting = self._waiting(newcomer)
         drains = [span.to_time - span.from_time for life in lives for span in life if _has_ended(span, "draining")]
-        arrivals = [(life[0].from_time - past.now - 0.5, self._kind(life[0])) for life in lives if self._is_new(life)]
         if snapshot.setup.topology_flavors:
             _ = snapshot.nodes.recorded
         queues_by_usage = self._queues & snapshot.setup.queues_by_usage
@@ -72,20 +73,19 @@ class _Reader:
             consumed={key: readings[0] for key in by_usage if (readings := snapshot.readings(key))},
             holders=list(self._holders()),
             waiting=waiting,
-            runs=Durations(run for life in lives for run in self._runs(life)),
-            arrivals=sorted(((time, kind) for time, kind in arrivals if kind), key=lambda arrival: arrival[0]),
+            runs=Durations((run for life in lives for run in self._runs(life)), _LOOSER_RUNS),
+            arrivals=sorted(self._arrivals(), key=lambda arrival: arrival.time),
             looked_back=past.now - past.since + 1,
             usual_drain=fmean(drains) if drains else _DRAIN_IF_NEVER_SEEN,
             usual_checks=self._usual_checks(),
             horizon=past.horizon,
+            last_turnover=max((_last_change(span) for life in lives for span in life if span.held), default=0),
         )
 
-    def _is_new(self, life: Life) -> bool:
-        """Only arrivals that have started since are expected again. They are the ones that go first.
-
-        A backlog is mostly left by a burst, and to repeat that as well would count it twice.
-        """
-        return life[0].created >= self._past.since and life[0].phase == "waiting" and life[-1].run > 0
+    def _arrivals(self) -> Iterator[Arrival[JobKind]]:
+        for first, *later in self._past.lives.values():
+            if first.created >= self._past.since and (kind := self._kind(first)):
+                yield Arrival(first.from_time - self._past.now - 0.5, kind, any(span.run for span in later))
 
     def _waiting(self, newcomer: Newcomer | None) -> list[Job]:
         in_line = [life for life in self._past.lives.values() if life[-1].to_time == FOREVER and life[-1].asked]
@@ -179,6 +179,10 @@ def _asking(life: Life) -> SpanRow | None:
 
 def _has_ended(span: SpanRow, phase: str) -> bool:
     return span.phase == phase and span.to_time != FOREVER
+
+
+def _last_change(span: SpanRow) -> int:
+    return span.from_time if span.to_time == FOREVER else span.to_time
 
 
 def _worked(life: Life) -> int:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 # so no name or priority can sway a forecast.
 Likeness = tuple[Hashable, ...]
 
-_LOOSER_WEIGHT = 0.5  # A looser likeness counts as this many jobs beside those of a closer one.
 _BLUR = 0.1  # Few jobs leave gaps between their lengths, so a draw is off by about this part.
 _TAIL = 1 / 5  # The longest of this part show how heavy the tail is.
 
@@ -64,7 +63,9 @@ class Survival:
 
 
 class Durations:
-    def __init__(self, durations: Iterable[Duration]) -> None:
+    def __init__(self, durations: Iterable[Duration], looser_weight: float) -> None:
+        """Beside the jobs of a closer likeness, all those of a looser one count as `looser_weight` jobs."""
+        self._looser_weight = looser_weight
         self._groups: dict[Hashable, list[Duration]] = {}
         self._survivals: dict[Hashable, Survival] = {}
         self.ended = 0
@@ -85,7 +86,7 @@ class Durations:
                 continue
             survival = self._survivals.get(trait) or self._survivals.setdefault(trait, Survival(self._groups[trait]))
             witnesses = survival.outlasting(reached)
-            looser = 0 if trait is likeness[-1] else _LOOSER_WEIGHT
+            looser = 0 if trait is likeness[-1] else self._looser_weight
             if chance.random() * (witnesses + looser) >= witnesses:
                 continue
             if (length := survival.quantile(reached, chance.random())) is not None:

@@ -11,6 +11,7 @@ FEWEST_ENDED = 10  # With fewer runs or waits to go by, there is no forecast.
 _LONGEST_HORIZON = 14 * 86400
 _HORIZON_OVER_HISTORY = 10
 _DRAWS = 400
+_UNFORESEEN = 1 / 4  # Jobs are deleted, demand shifts and the scheduler's cycles race. No draw holds any of that.
 
 
 class Interval(NamedTuple):
@@ -42,7 +43,7 @@ def two_figures(seconds: float, to_whole: Callable[[float], int] = round) -> int
 def interval_of(waits: Sequence[float]) -> Interval:
     """The fewer the waits, the less their extremes say, so the interval is widened by what they may have missed."""
     ordered = sorted(waits)
-    doubt = 1 + 1 / len(ordered)
+    doubt = 1 + _UNFORESEEN + 1 / len(ordered)
     return Interval(_percentile(ordered, 0.1) / doubt, _percentile(ordered, 0.5), _percentile(ordered, 0.9) * doubt)
 
 

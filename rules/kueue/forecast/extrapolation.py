@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from math import exp, sqrt
 from operator import attrgetter
 from random import Random
@@ -26,7 +26,7 @@ def extrapolated(outset: Outset, job: Job, futures: Sequence[Future], waits: Seq
     at_first = _ahead(job, by_kind)
     left = [_ahead(job, future.backlog) for future in futures]
     seconds = sum(future.seconds for future in futures) + sum(waits)
-    weight = cache(lambda kind: _weight(outset, kind))
+    weight = cache(partial(_weight, outset))
 
     def remaining(kinds: Sequence[JobKind]) -> tuple[list[float], float]:
         """If it has to wait for these kinds. Also gives how many of them started, less those that came."""
@@ -36,7 +36,8 @@ def extrapolated(outset: Outset, job: Job, futures: Sequence[Future], waits: Seq
 
         done = work(at_first) * (len(futures) + len(waits)) - sum(map(work, left))
         usual = work(at_first) / (1 + sum(at_first.get(kind, 0) for kind in kinds))
-        return [work(ahead) * seconds / max(done, usual) for ahead in left], done / usual
+        # A line that stood still for so long is taken to move by one job in as long again.
+        return [work(ahead) * seconds / max(done, usual * len(futures)) for ahead in left], done / usual
 
     rests, moved = remaining(list(dict.fromkeys(kind for ahead in (at_first, *left) for kind in ahead)))
     # Those of its own kind may be slipping past larger ones.

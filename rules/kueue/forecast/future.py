@@ -21,10 +21,12 @@ from ..snapshot import Snapshot
 from ..workloads import Demand, Holding
 from .outset import Job, JobKind, Outset
 from .screen import Needs, Screen, needs_of
+from .ties import NamelessChance
 
 _BATCH_SECONDS = 1  # Kueue tries parked workloads again this long after quota is released.
 _STEPS_TO_DECIDE = 16
 _STEPS_TO_PLACE = 100
+_FAIR_SEARCH_OVER_CLASSICAL = 2
 # Ties in age are parted by this much. Kueue would go by the names of queues, on which no forecast may depend.
 _INSTANT = 1e-5
 
@@ -50,6 +52,7 @@ class Future:
         readings = self._meter.readings if outset.consumed else no_readings
         holdings = [holder.holding for holder in outset.holders]
         self._snapshot = Snapshot(outset.setup, outset.behaviour, holdings, readings, outset.nodes)
+        self._snapshot.chance = NamelessChance(self._snapshot)
         self._tree = TreeScheduler(self._snapshot, outset.roots)
         self._screen = Screen(self._snapshot)
         self._is_wake_planned = False
@@ -66,9 +69,9 @@ class Future:
                 self._plan(job.joins_in, self._return, job)
             else:
                 self._line_up(job)
-        self._arrivals = draw_arrivals(outset.arrivals, outset.looked_back, Random(f"arrivals {seed}"))
+        self._arrivals = draw_arrivals(outset.arrivals, outset.looked_back, seed)
         self._plan_arrival()
-        self._plan(0, self._wake, None)
+        self._plan(_BATCH_SECONDS * self._chance.random(), self._wake, None)  # A batch may be under way.
 
     @property
     def is_over(self) -> bool:
@@ -133,7 +136,7 @@ class Future:
         """A line in which none could succeed would only be parked again."""
         self._is_wake_planned = False
         for line in self._tree.lines.values():
-            if any(map(self._may_succeed, sorted(line.members.values(), key=_by_age))):
+            if any(map(self._may_succeed, line.members.values())):
                 line.wake()
         self._schedule(None)
 
@@ -157,6 +160,8 @@ class Future:
                     has_changed |= self._preempt(line, decision)
                 elif turn == "fails":
                     has_changed |= self._park(line, demand)
+                else:
+                    self._tree.resume_scan(decision)
         if has_changed:
             self._plan(0, self._schedule, None)
 
@@ -164,6 +169,7 @@ class Future:
         policy = decision.assignment.demand.policy
         has_searched = decision.assignment.contested and (policy.within_queue, policy.reclaim) != ("Never", "Never")
         to_search = _STEPS_TO_DECIDE + len(self._snapshot.holdings) // 3 if has_searched else 0
+        to_search *= _FAIR_SEARCH_OVER_CLASSICAL if self._snapshot.behaviour.fair_sharing else 1
         return _STEPS_TO_DECIDE + to_search + _STEPS_TO_PLACE * bool(decision.assignment.to_place)
 
     def _park(self, line: Line, head: Demand) -> bool:
@@ -241,7 +247,3 @@ class Future:
             self._schedule(None)
         else:
             self._return(job)
-
-
-def _by_age(demand: Demand) -> float:
-    return demand.queued_at

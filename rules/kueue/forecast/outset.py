@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ...forecast.arrivals import Arrival
 from ...forecast.durations import Durations, Likeness
 from ..quota.tree import ResourceNode
 from ..recent_usage import Consumed, LocalQueueKey
@@ -47,8 +48,9 @@ class Outset(NamedTuple):
     holders: Sequence[Holder]
     waiting: Sequence[Job]  # in the order of their lines
     runs: Durations
-    arrivals: Sequence[tuple[float, JobKind]]  # in order
+    arrivals: Sequence[Arrival[JobKind]]  # in order
     looked_back: int  # the seconds that the runs and arrivals are from
     usual_drain: float  # from an eviction to the release of the quota
     usual_checks: Mapping[str, float]  # for each queue, from reserving quota to passing the admission checks
     horizon: int
+    last_turnover: int  # the time at which quota was last taken or released
