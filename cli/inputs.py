@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..events.errors import QueuewhyError
+from ..events.pipes import Pipe
 from ..projector.ingestion import Input, open_input
 from .output import printable
 
@@ -36,34 +37,38 @@ def streams(names: Iterable[str], recording: bool = False) -> Iterator[tuple[str
             raise QueuewhyError("Standard input is closed.")
         title = "standard input" if name == "-" else name
         with ExitStack() as stack:
-            stream = sys.stdin.buffer if name == "-" else stack.enter_context(open_input(name))
-            if recording and not stream.seekable():
+            stream = _standard_input() if name == "-" else stack.enter_context(open_input(name))
+            if recording and isinstance(stream, Pipe):
                 stack.enter_context(_ending_on_signal(stream))
             if recording and sys.stderr.isatty():
                 stream = stack.enter_context(_with_progress(stream, title))
             yield title, stream
 
 
+def _standard_input() -> BinaryIO:
+    return sys.stdin.buffer if sys.stdin.buffer.seekable() else Pipe(sys.stdin.fileno())
+
+
 @contextmanager
-def _ending_on_signal(pipe: BinaryIO) -> Generator[None]:
-    """A pipe cannot be read again, so the first interrupt only ends it."""
-    old_handlers = {signal_number: signal.getsignal(signal_number) for signal_number in (signal.SIGINT, signal.SIGTERM)}
+def _ending_on_signal(pipe: Pipe) -> Generator[None]:
+    """A pipe cannot be read again, so a signal only ends it, and what it held is recorded. A second one stops that."""
+    numbers = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+    old_handlers = {number: signal.getsignal(number) for number in numbers}
+    if old_handlers[signal.SIGHUP] == signal.SIG_IGN:  # It was started with nohup.
+        del old_handlers[signal.SIGHUP]
 
-    def restore() -> None:
-        for signal_number, handler in old_handlers.items():
-            signal.signal(signal_number, handler)
+    def end(number: int, _frame: object) -> None:
+        pipe.end()
+        if number != signal.SIGHUP:  # A closing terminal and its shell each send one of these.
+            signal.signal(number, old_handlers[signal.Signals(number)])
 
-    def end(*_: object) -> None:
-        # The reader now finds the end of the file, and records what it has.
-        os.dup2(os.open(os.devnull, os.O_RDONLY), pipe.fileno())
-        restore()
-
-    for signal_number in old_handlers:
-        signal.signal(signal_number, end)
+    for number in old_handlers:
+        signal.signal(number, end)
     try:
         yield
     finally:
-        restore()
+        for number, handler in old_handlers.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ class EntryStore:
     """
 
     def __init__(self, db: Database) -> None:
-        self._connection = db.conn
+        self.db, self._connection = db, db.conn
 
     def position(self) -> int:
         """The position of the last entry, or 0 in an empty log."""

@@ -58,4 +58,4 @@ def _findings(
             if queues is None or queue_finding.evidence.queues[0] in queues:
                 yield queue_finding
     if gaps := [note for note in cluster_notes(history, selection.period) if note.code != "pruned"]:
-        yield finding("common", "recording-gap", "warning", len(gaps), Evidence(), gaps)
+        yield finding("gaps", "recording-gap", "warning", len(gaps), Evidence(), gaps)

@@ -1,19 +1,20 @@
 """The figures that monitoring scrapes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..events.quantity import to_units
 from ..projector.disruptions.rows import DisruptionRow
 from ..projector.history import History
 from ..projector.moment import FOREVER
-from ..projector.rows import GapRow
 from ..rules.disruptions.deletions import SAYS_WHY_SECONDS
 from .amounts import lost_work
 from .api import Records
 from .audit import audit
 from .disruptions import disrupted_work
+from .evictions import group_by
+from .gaps import outages
 from .periods import Period
 from .reasons import exact_reason
 from .selection import Selection
@@ -58,7 +59,8 @@ def measures(records: Records) -> list[Measure]:
                     disrupted_seconds[row.cause, row.queue, resource] += to_units(resource, amount)
             last_hour = Selection(Period(history.now - _FINDINGS_SECONDS))
             findings.update((finding.code, finding.severity) for finding in audit([explainer], last_hour).findings)
-            gaps.update((kind,) for kind in _outages(history.gaps))
+            for kind, of_kind in group_by(history.gaps.ever, lambda gap: gap.kind).items():
+                gaps[(kind,)] += len(outages(of_kind))
     gaps.update({("not-watched",): 0, ("unreadable-records",): 0})  # An alert on a rise needs the zero.
     victim = "reason", "victim_queue"
     return [
@@ -90,12 +92,3 @@ def _settled_disruptions(history: History) -> list[DisruptionRow]:
     rows = (item.disruption for item in Selection().disruptions(history))
     unsettled_from = (history.watched_until or FOREVER) - SAYS_WHY_SECONDS
     return [row for row in rows if row.time < unsettled_from or row.cause not in ("deleted", "unknown")]
-
-
-def _outages(gaps: list[GapRow]) -> Iterator[str]:
-    """Gives the kind of each outage. One leaves a gap for each kind of object, so gaps that overlap count once."""
-    end_by_kind: dict[str, int] = {}
-    for gap in sorted(gaps, key=lambda gap: gap.from_time):
-        if gap.from_time > end_by_kind.get(gap.kind, -1):
-            yield gap.kind
-        end_by_kind[gap.kind] = max(gap.to_time, end_by_kind.get(gap.kind, 0))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from ..events.gaps import Gap
 from ..events.times import to_datetime
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
@@ -13,6 +14,7 @@ from .answers.findings import Audit
 from .answers.queues import State, Usage
 from .answers.reports import Report, TenantOverview
 from .answers.showback import Showback
+from .gaps import gap_notes
 from .periods import Period
 from .wording import say
 
@@ -45,10 +47,12 @@ def distinct(note_lists: Iterable[Iterable[Note]]) -> list[Note]:
     return list(dict.fromkeys(entry for notes in note_lists for entry in notes))
 
 
-def cluster_notes(history: History, period: Period, about_evictions: bool = True) -> list[Note]:
-    """The notes for an administrator's answer about a period."""
+def cluster_notes(
+    history: History, period: Period, about_evictions: bool = True, gaps: list[Gap] | None = None
+) -> list[Note]:
+    """The notes for an administrator's answer about a period. It may name other `gaps` than those of that period."""
     unseen, reconstructed = history.workloads.incompleteness(*period.bounds)
-    notes = _coverage_notes(history, period, unseen if about_evictions else 0, reconstructed)
+    notes = _coverage_notes(history, period, unseen if about_evictions else 0, reconstructed, gaps)
     if period.within(history.extent):
         if not history.has_queues:
             notes.append(note("queues-not-recorded"))
@@ -65,8 +69,9 @@ def tenant_notes(history: History, period: Period, workloads: list[WorkloadRow])
 
 
 def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
-    ended = row.since if row.phase in ("finished", "deleted") else None
-    notes = list(_gap_notes(history, *Period(row.created, ended).bounds))
+    pod_uids = (pod.uid for pod in history.pods.of(row)) if history.gaps.open else ()
+    gaps = history.gaps.of_workload(row, list(pod_uids), row.uid in history.unlisted)
+    notes = list(_time_notes(history, *Period(row.created, row.since if row.has_ended else None).bounds, gaps))
     if row.unseen_evictions:
         notes.append(note("unseen-own-evictions", history.scheduler_title, row.unseen_evictions))
     if row.reconstructed:
@@ -82,13 +87,15 @@ def pruning_notes(history: History, start: int) -> list[Note]:
     return [note("pruned", to_datetime(history.pruned_before))] if start < history.pruned_before else []
 
 
-def _coverage_notes(history: History, period: Period, unseen: int, reconstructed: int) -> list[Note]:
+def _coverage_notes(
+    history: History, period: Period, unseen: int, reconstructed: int, gaps: list[Gap] | None = None
+) -> list[Note]:
     if history.extent is None:
         return [note("nothing-recorded")]
     start, end = period.bounds
     if period.within(history.extent) is None:
         return pruning_notes(history, start) or [note("outside-recording", *map(to_datetime, history.extent))]
-    notes = list(_gap_notes(history, start, end))
+    notes = list(_time_notes(history, start, end, history.gaps.during(start, end) if gaps is None else gaps))
     if unseen:
         notes.append(note("unseen-evictions", history.scheduler_title, unseen))
     if reconstructed:
@@ -96,15 +103,8 @@ def _coverage_notes(history: History, period: Period, unseen: int, reconstructed
     return notes
 
 
-def _gap_notes(history: History, start: int, end: int) -> Iterator[Note]:
+def _time_notes(history: History, start: int, end: int, gaps: list[Gap]) -> Iterator[Note]:
     yield from pruning_notes(history, start)
-    for kind in ("deletions-unseen", "unreadable-records", "not-watched"):
-        gaps = [gap for gap in history.gaps if gap.kind == kind and gap.from_time < end]
-        if kind != "deletions-unseen":  # A deletion that went unseen keeps its effect afterwards.
-            gaps = [gap for gap in gaps if gap.to_time >= start]
-        if gaps:
-            first = min(gap.from_time for gap in gaps)
-            last = max(gap.to_time for gap in gaps)
-            yield note(kind, to_datetime(first), to_datetime(last))
+    yield from gap_notes(history, gaps)
     if history.is_behind and end > history.now:
         yield note("not-current", to_datetime(history.now))

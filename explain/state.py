@@ -20,6 +20,10 @@ def state(explainers: Sequence[Explainer[History]], at: int | None) -> State:
         schedulers.append(scheduler)
         queues += its_queues
     period = Period() if at is None else Period(at, at + 1)
+    notes = (
+        cluster_notes(history, period, about_evictions=False, gaps=history.gaps.at(history.now if at is None else at))
+        for history in (explainer.history for explainer in explainers)
+    )
     last_recorded = explainers[-1].history
     return State(
         cluster=last_recorded.cluster,
@@ -28,5 +32,5 @@ def state(explainers: Sequence[Explainer[History]], at: int | None) -> State:
         schedulers=schedulers,
         queues=queues,
         unrecorded_kinds=last_recorded.cluster_objects.unrecorded_kinds(),
-        notes=distinct(cluster_notes(explainer.history, period, about_evictions=False) for explainer in explainers),
+        notes=distinct(notes),
     )

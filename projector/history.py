@@ -19,12 +19,13 @@ from .layout import Layout
 from .moment import FOREVER, LATEST, Moment
 from .queries.disruptions import DisruptionQueries
 from .queries.evictions import EvictionQueries
+from .queries.gaps import GapQueries
 from .queries.pods import PodQueries
 from .queries.spans import SpanQueries
 from .queries.streams import coverage_of
 from .queries.workloads import WorkloadQueries
-from .rows import GapRow, SettingRow, WorkloadRow
-from .schema import ANNOUNCEMENTS, GAPS, SETTINGS
+from .rows import SettingRow, WorkloadRow
+from .schema import ANNOUNCEMENTS, SETTINGS
 from .settings import Edit
 from .stories import Story, story_of
 from .tables import StreamTables
@@ -53,6 +54,7 @@ class History(ABC):
         self.spans = SpanQueries(self._tables)
         self.evictions = EvictionQueries(self._tables)
         self.disruptions = DisruptionQueries(self._tables)
+        self.gaps = GapQueries(self.log, self._tables, self.workload_kind)
 
     @abstractmethod
     def layout(self, time: int = FOREVER) -> Layout: ...
@@ -148,10 +150,6 @@ class History(ABC):
     @cached_property
     def setting_rows(self) -> list[SettingRow]:
         return self._tables.select(SETTINGS, "s", "ORDER BY version, uid, ordinal")
-
-    @cached_property
-    def gaps(self) -> list[GapRow]:
-        return self._tables.select(GAPS, "g", "ORDER BY from_version, uid")
 
     @cached_property
     def unlisted(self) -> set[str]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 from ..events.errors import QueuewhyError
 from ..events.log import EventLog
+from ..events.pipes import Pipe
 from .writing import Writing, open_writing
 
 if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to load.
@@ -108,7 +109,7 @@ def open_input(path: StrPath) -> Generator[BinaryIO]:
     except OSError as error:
         raise QueuewhyError(f"{os.fspath(path)} cannot be read: {error.strerror}.") from None
     with stream:
-        yield stream
+        yield stream if stream.seekable() else Pipe(stream.fileno())
 
 
 def opened(paths: Iterable[StrPath]) -> Iterable[Input]:

@@ -162,9 +162,13 @@ def _record(source: Source, recorder: Recorder, seen: Seen) -> None:
 def _settle(recorder: Recorder, listed: Listed, known: WatchPosition | None) -> None:
     """What a list leaves out is gone, and the time since the kind was last `known` went unwatched."""
     version, now = listed.position
-    for uid in recorder.undeleted(listed.kind.first_fact, version):
-        if uid not in listed.uids:
-            recorder.record_absence(uid, version, (now, "inferred"))
-    if known and known.version < version:
+    kind = listed.kind
+    vanished = [uid for uid in recorder.undeleted(kind.first_fact, version) if uid not in listed.uids]
+    for uid in vanished:
+        recorder.record_absence(uid, version, (now, "inferred"))
+    if known is None or known.version >= version:
+        return
+    # Workloads may have come and gone and left their list as it was. The other kinds will show whether they did.
+    if vanished or listed.last_write > known.version or kind.is_short_lived:
         known = known._replace(time=min(known.time, listed.stalled_since or known.time))
-        recorder.note_gap("not-watched", listed.kind.name, known, listed.position, listed.kind.kind)
+        recorder.note_gap("not-watched", kind.name, known, listed.position, kind.kind, listed.last_write)

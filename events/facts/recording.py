@@ -4,7 +4,10 @@ from typing import Literal
 
 from .base import Fact
 
-GapKind = Literal["deletions-unseen", "unreadable-records", "workloads-unlisted", "not-watched", "events-lost"]
+# "cut-short" marks where a damaged file ends. It becomes a gap of another kind if the history goes on from elsewhere.
+GapKind = Literal[
+    "deletions-unseen", "unreadable-records", "workloads-unlisted", "not-watched", "events-lost", "cut-short"
+]
 
 
 class Superseded(Fact, frozen=True):
@@ -44,3 +47,14 @@ class RecordingGap(Fact, frozen=True):
     last_version: int
     uids: tuple[str, ...] = ()  # Where it concerns only these objects.
     of_kind: str = ""  # Where it concerns only one kind of object, such as Pod.
+    last_write: int | None = None  # Where a list of all those ended it: the highest resourceVersion among them.
+
+
+class GapFilled(Fact, frozen=True):
+    """A watch or an audit log has shown every write in a part of a gap. It has the UID of that gap."""
+
+    type = "recording.gap-filled"
+    first_version: int
+    since: int
+    last_version: int
+    until: int

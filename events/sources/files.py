@@ -8,11 +8,13 @@ from typing import BinaryIO
 from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
 from ..log import EventLog
+from ..pipes import Bursts
 from ..schedulers import SCHEDULERS
 from ..text import plain
 from .audit_order import in_order_from_file, in_order_from_pipe
 from .cluster.removals import Removal
 from .configuration import GivenScheduler
+from .continuity import Continuity
 from .lines import ListEnd, Unreadable
 from .listings import ListContents
 from .objects import Sighting
@@ -93,17 +95,25 @@ def record_items(
     router, report = unwrapper.router, FileReport(name, cluster)
     recording = None
     try:
-        origin = choose_cluster(log, cluster, router.sources, items, is_pipe)
+        bursts = Bursts(items) if is_pipe else None
+        if bursts:
+            commit()
+            bursts.wait()
+        origin = choose_cluster(log, cluster, router.sources, bursts.burst() if bursts else items, is_pipe)
         report.cluster = origin.cluster
-        recording = _FileRecording(log, router, report, given)
-        recording.record(origin.items, commit, is_pipe)
+        recording = _FileRecording(log, router, report, given, commit)
+        recording.record(origin.items, is_pipe)
+        while bursts and not bursts.is_over:
+            recording.commit()
+            bursts.wait()
+            recording.record(bursts.burst(), is_pipe)
+        recording.end_listings()
     except WrongSort as sort:
         if recording:
-            recording.close(unwrapper.blind_to_deletions)
+            recording.close(unwrapper)
         report.problems.append(f"{name} is {sort}." if sort.has_advice else _wrong_sort(name, f"is {sort}"))
         return report
-    report.has_gap |= unwrapper.has_missed_writes
-    recording.close(unwrapper.blind_to_deletions)
+    recording.close(unwrapper)
     _report_on_the_whole(report, unwrapper, cluster)
     if origin.is_in_doubt:
         report.warnings.append(
@@ -128,17 +138,27 @@ def dump_commands() -> str:
 
 
 class _FileRecording:
-    """Hands each sighting to its source, with that source's recorder and listings."""
+    """Hands each sighting to its source, with that source's recorder, listings and continuity."""
 
-    def __init__(self, log: EventLog, router: Router, report: FileReport, given: GivenScheduler | None) -> None:
-        self._sources, self._report, self._given = router.sources, report, given
+    def __init__(
+        self,
+        log: EventLog,
+        router: Router,
+        report: FileReport,
+        given: GivenScheduler | None,
+        commit: Callable[[], None],
+    ) -> None:
+        self._sources, self._report, self._given, self._commit = router.sources, report, given, commit
         self._recorders = router.recorders(log, report.cluster)
         self._listings = {name: source.listings(self._recorders[name]) for name, source in self._sources.items()}
+        self._continuities = {
+            name: Continuity(self._recorders[name], source.kinds) for name, source in self._sources.items()
+        }
         self._list = ListContents()
-        self._is_in_list = False
+        self._is_in_list = self._ends_in_a_break = False
         self._file = report.name
 
-    def record(self, items: Iterator[Item], commit: Callable[[], None], is_pipe: bool) -> None:
+    def record(self, items: Iterator[Item], is_pipe: bool) -> None:
         committed_at = monotonic()
         for item in items:
             if isinstance(item, ListEnd):
@@ -149,24 +169,34 @@ class _FileRecording:
                 self._file = item.name
             elif isinstance(item, Removal):
                 self._record_removal(item)
-            elif self._record(item) and not self._is_in_list:  # Half a list would pass for an earlier dump.
+            elif self._record(item) and not self._is_in_list:
                 is_overdue = is_pipe and monotonic() - committed_at > _COMMIT_SECONDS
                 if is_overdue or self._report.objects % _COMMIT_EVERY == 0:
-                    self._flush()
-                    commit()
+                    self.commit()
                     committed_at = monotonic()
+
+    def commit(self) -> None:
+        if not self._is_in_list:  # Half a list would pass for an earlier dump.
+            self._flush()
+            self._commit()
+
+    def end_listings(self) -> None:
         for listings in self._listings.values():
             listings.end_file()
 
-    def close(self, is_blind_to_deletions: bool) -> None:
-        for recorder in self._recorders.values():
-            recorder.close()
-            first, last = recorder.extent.first, recorder.extent.last
-            if first and recorder.appended and is_blind_to_deletions:
-                recorder.note_gap("deletions-unseen", "file", first, last)
-            if first and recorder.appended and self._report.has_gap:
-                recorder.note_gap("unreadable-records", "file", first, last)
+    def close(self, unwrapper: Unwrapper) -> None:
         self._flush()
+        for name, recorder in self._recorders.items():
+            continuity = self._continuities[name]
+            first, last = recorder.extent.first, recorder.extent.last
+            if first and recorder.appended and unwrapper.blind_to_deletions:
+                recorder.note_gap("deletions-unseen", "file", first, last)
+            if unwrapper.has_missed_writes:
+                continuity.note_unreadable()
+            if self._ends_in_a_break and not self._is_in_list:
+                continuity.note_cut()
+            if not (unwrapper.blind_to_deletions or unwrapper.has_missed_writes):
+                continuity.fill_gaps(self._report.has_gap)
 
     def _record(self, sighting: Sighting) -> bool:
         """Whether it could be understood."""
@@ -177,13 +207,14 @@ class _FileRecording:
                 self._listings[name].after(sighting, seen)
                 if sighting.in_list:
                     self._list.add(sighting, seen)
+            self._continuities[name].saw(sighting, seen)
         except ValueError as error:
             self._refuse(sighting.line, str(error))
             return False
         report.objects += 1
         report.sources.add(name)
         report.has_gap = report.unreadable > 0
-        self._is_in_list = sighting.in_list
+        self._is_in_list, self._ends_in_a_break = sighting.in_list, False
         return True
 
     def _record_removal(self, removal: Removal) -> None:
@@ -193,7 +224,9 @@ class _FileRecording:
 
     def _refuse(self, line: int, why: str) -> None:
         self._report.refuse(self._file, line, why)
-        self._list.is_whole = False
+        self._list.is_whole, self._ends_in_a_break = False, True
+        for continuity in self._continuities.values():
+            continuity.broke()
         # A watch whose last line is cut has merely ended a line earlier. It has a gap only if more follows.
         if self._is_in_list or self._report.unreadable > 1:
             self._report.has_gap = True
@@ -208,7 +241,9 @@ class _FileRecording:
         if self._given and len(meant := self._given.candidates_among(self._report.sources)) == 1:
             self._recorders[meant[0]].configure(self._given.about(meant[0]))
         for recorder in self._recorders.values():
-            recorder.flush()
+            recorder.close()  # Another writer may come between two commits, so no object's state is kept.
+        for continuity in self._continuities.values():
+            continuity.settle(self._report.has_gap)
 
 
 def _report_on_the_whole(report: FileReport, unwrapper: Unwrapper, named_cluster: str) -> None:

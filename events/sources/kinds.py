@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..facts.base import Fact
+from ..facts.configuration import Configured
 from .objects import Object
 
 
@@ -28,6 +29,11 @@ class Kind(NamedTuple):
     @property
     def first_fact(self) -> type[Fact]:
         return self.facts[0]
+
+    @property
+    def is_short_lived(self) -> bool:
+        """Its objects come and go, as workloads and pods do and queues do not."""
+        return not issubclass(self.first_fact, Configured)
 
     def matches(self, obj: Object) -> bool:
         return obj.kind == self.kind and obj.api_version.rpartition("/")[0] == self.group

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple, cast
+from typing import Any, BinaryIO, NamedTuple
 
 from xopen import xopen  # pyright: ignore[reportUnknownVariableType]
 
@@ -43,17 +43,20 @@ def is_damage(error: Exception) -> bool:
     return isinstance(error, OSError | EOFError) or bool(is_of_unpacking)
 
 
-class _Nameless(io.RawIOBase):
-    """xopen would go by a name, which may be that of an archive, or end in .gz after a browser unpacked the file."""
+class _AsItComes(io.RawIOBase):
+    """Hands on what a stream has, and does not wait for a buffer to fill, since a pipe may fall silent.
+
+    It also hides the stream's name from xopen. That may be an archive's, or end in .gz after a browser unpacked it.
+    """
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
+        self._read = getattr(stream, "read1", stream.read)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._stream.read(len(buffer))
+        data = self._read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
@@ -65,9 +68,8 @@ class Lines:
     """
 
     def __init__(self, stream: BinaryIO) -> None:
-        decompressed = io.BufferedReader(
-            cast(io.RawIOBase, xopen(io.BufferedReader(_Nameless(stream)), "rb", threads=0)), _BUFFER_BYTES
-        )
+        unpacked = xopen(io.BufferedReader(_AsItComes(stream), _BUFFER_BYTES), "rb", threads=0)
+        decompressed = io.BufferedReader(_AsItComes(unpacked), _BUFFER_BYTES)
         self.head = decompressed.peek(4)
         encoding = json.detect_encoding(self.head[:4])
         self._read_line = io.TextIOWrapper(decompressed, encoding, errors="replace").readline

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..facts.values import Namespaced
 from ..log import WatchPosition
-from ..states import FacetState, SettingState
+from ..states import SettingState
 from .kinds import Kind
 from .objects import Sighting
 from .observation import Observation
@@ -91,10 +90,10 @@ class DumpListings(Listings):
             if contents.uids[kind.kind] and self._record_deletions(kind, contents):
                 accounted_for.append(kind)
         has_companions = all(contents.uids[kind.kind] for kind in self._companions)
-        self._note_gaps(accounted_for if has_companions else [])
+        self._note_gaps(accounted_for if has_companions else [], max(self._recorder.extent.last, contents.extent.last))
 
     def end_file(self) -> None:
-        self._note_gaps(accounted_for=[])
+        self._note_gaps([], self._recorder.extent.last)
 
     def _record_deletions(self, kind: Kind, contents: ListContents) -> bool:
         """Records the deletions that the list proves, and says whether it accounts for every object of the kind."""
@@ -102,21 +101,18 @@ class DumpListings(Listings):
         # An object of any source in the list shows that the list was made after that object's last write.
         version, time = max(recorder.extent.last, contents.extent.last)
         absent = [uid for uid in recorder.undeleted(kind.first_fact, version) if uid not in contents.uids[kind.kind]]
-        deleted = [uid for uid in absent if contents.covers(self._namespace_of(uid))]
+        deleted = [uid for uid in absent if contents.covers(recorder.namespace_of(uid))]
         for uid in deleted:
             recorder.record_absence(uid, version, (time, "inferred"))
         return len(deleted) == len(absent)
 
-    def _namespace_of(self, uid: str) -> str | None:
-        state = self._recorder.state_of(uid)
-        first_facet = state.first if isinstance(state, FacetState) else None
-        return first_facet.identity.namespace if isinstance(first_facet, Namespaced) else None
-
-    def _note_gaps(self, accounted_for: Sequence[Kind]) -> None:
+    def _note_gaps(self, accounted_for: Sequence[Kind], dumped: WatchPosition) -> None:
         missed, self._missed_since = self._missed_since, {}
         for kind, start in missed.items():
             end = self._recorder.end(kind.facts)
             if end and end.version > start.version:
-                self._recorder.note_gap("not-watched", kind.plural, start, end, kind.kind)
-                if kind not in accounted_for:
+                if kind in accounted_for:  # The gap reaches to where the deletions were placed.
+                    self._recorder.note_gap("not-watched", kind.plural, start, max(end, dumped), kind.kind, end.version)
+                else:
+                    self._recorder.note_gap("not-watched", kind.plural, start, end, kind.kind)
                     self._recorder.note_gap("deletions-unseen", kind.plural, start, end, kind.kind)

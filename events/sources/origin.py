@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ..event import Stream
 from ..facts.base import Deleted
-from ..facts.configuration import Configured, SchedulerConfigured
-from ..facts.recording import Checkpoint, RecordingGap, Superseded
+from ..facts.configuration import Configured
+from ..gaps import NO_WRITES
 from ..log import EventLog
 from .kinds import Kind
 from .objects import Sighting
@@ -20,8 +20,7 @@ from .spool import Spool
 
 _WRITES_COMPARED = 50
 _LATEST = 2**62
-# These borrow a neighbour's resourceVersion for their place.
-_NO_WRITES = Deleted, Checkpoint, RecordingGap, SchedulerConfigured, Superseded
+_NO_WRITES = Deleted, *NO_WRITES  # A deletion's place may be a guess.
 
 
 class Origin(NamedTuple):

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from ..event import Event, Stream
 from ..facts.base import Fact
 from ..facts.configuration import SchedulerConfigured
-from ..facts.recording import GapKind, RecordingGap
+from ..facts.recording import GapFilled, GapKind, RecordingGap
+from ..facts.values import Identity
+from ..gaps import Gap, GapLog
 from ..log import EventLog, WatchPosition
-from ..states import State
+from ..states import FacetState, State
 from .changes import Comparer
 from .observation import Observation, Stamp
 from .timeline import Timeline
@@ -43,6 +45,7 @@ class Recorder:
     ) -> None:
         self._log, self._comparer = log, comparer
         self.stream, self.extent = stream, extent
+        self.gaps = GapLog(log, stream)
         self.label_keys = tuple(sorted(set(label_keys)))
         self._timelines: dict[str, Timeline] = {}
         self._unwritten: list[Event] = []
@@ -73,11 +76,25 @@ class Recorder:
     def knows(self, uid: str) -> bool:
         return uid in self._unwritten_uids or self._log.knows(self.stream.cluster, uid)
 
-    def note_gap(self, kind: GapKind, about: str, start: WatchPosition, end: WatchPosition, of_kind: str = "") -> None:
+    def note_gap(
+        self,
+        kind: GapKind,
+        about: str,
+        start: WatchPosition,
+        end: WatchPosition,
+        of_kind: str = "",
+        last_write: int | None = None,
+    ) -> None:
         """`about` tells apart the gaps of one extent. `of_kind` names the only kind of object that it concerns."""
-        gap = RecordingGap(kind, until=end.time, last_version=end.version, of_kind=of_kind)
+        gap = RecordingGap(kind, until=end.time, last_version=end.version, of_kind=of_kind, last_write=last_write)
         subject = f"{kind}:{self.stream.scheduler}:{about}:{start.version}-{end.version}"
         self.note(subject, start.version, (start.time, "inferred"), gap)
+        self.flush()
+
+    def fill_gap(self, gap: Gap, filled: GapFilled) -> None:
+        last = self._stored(gap.uid)[-1]
+        self._append([last._replace(ordinal=last.ordinal + 1, fact=filled)])
+        self.flush()
 
     def configure(self, given: SchedulerConfigured, now: int | None = None, keeps_version: bool = True) -> None:
         """Records the scheduler's version and options as holding from `now`, or the start of what was just read.
@@ -111,6 +128,12 @@ class Recorder:
         timeline = self._timeline(uid)
         self._close(uid)
         return timeline.state
+
+    def namespace_of(self, uid: str) -> str | None:
+        state = self.state_of(uid)
+        holder = state.first if isinstance(state, FacetState) else state
+        identity = getattr(holder, "identity", None)  # A scheduler's own type of state may have one too.
+        return identity.namespace if isinstance(identity, Identity) else None
 
     def close(self) -> None:
         for uid in list(self._timelines):

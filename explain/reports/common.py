@@ -12,6 +12,7 @@ from ..amounts import maybe_time
 from ..answers.base import Time
 from ..answers.reports import Bucket, Interval, Omission, ReasonRow, Tally
 from ..evictions import count_fields, disruption_counts, group_by
+from ..gaps import outages
 from ..periods import Period, round_length
 from ..reasons import exact_reason
 
@@ -53,7 +54,7 @@ def report_fields(
 ) -> ReportFields:
     recorded = period.within(history.extent)
     start, end = recorded or (0, 0)
-    gaps = {(gap.from_time, gap.to_time) for gap in history.gaps if gap.from_time <= end and gap.to_time >= start}
+    gaps = outages(gap for gap in history.gaps.during(start, end + 1) if gap.to_time >= start)
     other_evictions = [judged for judged in evictions if judged.eviction.reason != "Preempted"]
 
     def tally(what: str, counted: list[Judged]) -> Tally:
@@ -71,21 +72,14 @@ def report_fields(
         preemptions=tally("preemption reasons", preemptions(evictions)),
         other_evictions=tally("other reasons", other_evictions),
         disruptions=_disruption_tally(disrupted, start, end, checkpoint),
-        gaps=[_interval(*gap) for gap in omitted.cut("recording gaps", sorted(gaps), _MOST_GAPS)],
+        gaps=[_interval(*gap) for gap in omitted.cut("recording gaps", gaps, _MOST_GAPS)],
     )
 
 
 def unwatched_seconds(history: History, start: int, end: int) -> int:
     """Gaps that overlap count once."""
-    gaps = sorted((gap.from_time, gap.to_time) for gap in history.gaps if gap.kind == "not-watched")
-    seconds = 0
-    counted_until = start
-    for gap_start, gap_end in gaps:
-        since, until = max(gap_start, counted_until), min(gap_end, end)
-        if since < until:
-            seconds += until - since
-            counted_until = until
-    return seconds
+    gaps = (gap for gap in history.gaps.open if gap.kind == "not-watched" and not history.gaps.is_of_settings(gap))
+    return sum(max(0, min(until, end) - max(since, start)) for since, until in outages(gaps))
 
 
 def preemptions(evictions: list[Judged]) -> list[Judged]:

@@ -9,6 +9,7 @@ from ...events.event import Event
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import LeftPending, QuotaReserved, ReadinessChanged
+from ...events.gaps import Gap
 from ...rules.kueue.setup import Setup
 from ...rules.kueue.verification.evidence import Obstacle, OtherHolders, Preemptor
 from ...rules.kueue.waiting.messages import read_pending
@@ -125,7 +126,7 @@ class Evidence:
     def doubt(self, queues: list[str], use_matters: bool) -> Obstacle | None:
         """Why the recording of these queues is not good enough to raise an alarm on."""
         history = self._history
-        if any(gap.from_version <= self.version for gap in history.gaps if gap.to_version >= self.version):
+        if any(map(self._lies_in, history.gaps.open)):
             return "recording-gap"
         reports = {name: history.reports(name, self.version, _REPORTS_EACH_WAY) for name in queues}
         if not any(event.resource_version > self.version for of_queue in reports.values() for event in of_queue):
@@ -133,6 +134,12 @@ class Evidence:
         if use_matters and any(_error(name, reports[name], self._views) for name in reports):
             return "usage-differs"
         return None
+
+    def _lies_in(self, gap: Gap) -> bool:
+        """A quiet kind's gap begins at the resourceVersion of its last change, which may be long before its time."""
+        eviction = self._eviction
+        is_before = gap.last_write is not None and not eviction.reconstructed and eviction.time < gap.from_time
+        return gap.from_version <= self.version <= gap.to_version and not is_before
 
     def error(self, queue: str) -> int:
         """Above zero if we count more of the queue's use than its status did around then, below if less."""

@@ -11,7 +11,7 @@ from .history import KueueHistory
 def idle_holders(history: KueueHistory, uids: Iterable[str]) -> dict[str, IdleHolder]:
     """Leaves out those that may be gone without the recording showing it, and those that are being evicted."""
     holdings = history.snapshot.holdings
-    sees_deletions = all(gap.kind != "deletions-unseen" for gap in history.gaps)
+    sees_deletions = not history.gaps.hides_deletions
     present = (uid for uid in uids if uid in holdings and uid not in history.unlisted and not holdings[uid].evicted)
     by_uid: dict[str, IdleHolder] = {}
     for uid in history.log.having(history.cluster, present, (ChecksChanged, DeletionRequested, OwnersChanged)):

@@ -10,6 +10,7 @@ from collections import Counter
 from contextlib import closing
 
 import pytest
+from queuewhy.explain import connect
 from support.apiserver import DEPLOY, KUEUE, KUEUE_KINDS, VOLCANO_CRDS, Player
 from support.cluster import Cluster, manifest, reclaimed
 from support.commands import ask, run
@@ -168,6 +169,50 @@ def test_after_a_410_it_records_what_changed_what_vanished_and_the_gap(server, d
         ]
         assert "not-watched" in [note["code"] for note in answer["notes"]]
         assert b'queuewhy_recording_gaps_total{kind="not-watched"} 0.0' not in service.get("/metrics").data
+
+
+def test_a_gap_is_as_long_as_its_outage_and_only_where_something_changed(server, db):
+    cluster, player = Cluster(), Player(server)
+    cluster.team("team-a", gpus=8, withinClusterQueue="LowerPriority")
+    for job in ("llama", "bert"):
+        cluster.run(job, "team-a")
+    server.install()
+    player.play(cluster.lines)
+
+    def gap_notes(path):
+        return [note for note in service.api(path)["notes"] if "watched" in note["code"]]
+
+    def query(sql):
+        with closing(sqlite3.connect(db)) as connection:
+            return connection.execute(sql).fetchone()[0]
+
+    def restart_the_api_server():
+        server.call("POST", "/api/v1/namespaces/default/configmaps", {"metadata": {"generateName": "other-"}})
+        server.kill()
+        server.start()
+
+    with watching(server, db) as service:
+        service.ready()
+        restart_the_api_server()
+        eventually(lambda: query("SELECT count(*) FROM events WHERE uid GLOB 'not-watched:kueue:workloads*'"))
+        assert gap_notes("evictions") == []
+        assert b'queuewhy_recording_gaps_total{kind="not-watched"} 0.0' in service.get("/metrics").data
+        # The workloads are quiet, and their watch is known to be up nevertheless.
+        quiet_until = int(time.time()) + 1
+        eventually(lambda: query("SELECT time FROM watch_positions WHERE kind LIKE 'workloads.%'") > quiet_until)
+        stop(service.process)
+        seen = len(cluster.lines)
+        cluster.submit("rush", "team-a", priority=9)
+        cluster.preempt("llama", "rush", "InClusterQueue")
+        player.play(cluster.lines[seen:])
+        restart_the_api_server()
+        service.start()
+        eventually(lambda: service.ready().api("evictions")["total"] and gap_notes("evictions"))
+        assert gap_notes("namespaces/team-a/workloads/llama/explanation") != []
+        assert gap_notes("namespaces/team-a/workloads/bert/explanation") == []
+    with connect(db) as records:
+        (gap,) = records.administrator().report().gaps
+    assert gap.since.timestamp() > quiet_until
 
 
 def test_what_is_missing_is_named_until_it_is_mended(server, db):

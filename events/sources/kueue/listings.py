@@ -31,6 +31,8 @@ class _Listing:
     # The workloads that are in line or hold quota, and how many should be by each LocalQueue's status.
     listed_counts: Counter[_LocalQueue] = field(default_factory=Counter[_LocalQueue])
     reported_counts: dict[_LocalQueue, int] = field(default_factory=dict[_LocalQueue, int])
+    has_lost_some: bool = False  # It proves a deletion that nobody saw.
+    accounts_for_all: bool = True  # Each live workload is in it, or is noted as deleted or unlisted.
 
     def has_all_of(self, local_queue: _LocalQueue) -> bool:
         reported = self.reported_counts.get(local_queue)
@@ -97,16 +99,19 @@ class KueueListings(Listings):
 
     def _conclude(self, listing: _Listing) -> None:
         if listing.namespace_by_uid:
-            self._note_unwatched_time(listing)
             self._account_for_absent(listing)
+            self._note_unwatched_time(listing)
 
     def _note_unwatched_time(self, listing: _Listing) -> None:
         start, end = listing.known_until, self._recorder.end(WORKLOADS.facts)
         if not start or not end:
             return
+        if listing.has_lost_some:
+            end = max(end, WatchPosition(listing.version, self._recorder.extent.last_time))
         resumed = listing.resumed or end
         if start.version < min(end.version, resumed.version):
-            self._recorder.note_gap("not-watched", WORKLOADS.plural, start, resumed)
+            last_write = resumed.version if listing.accounts_for_all else None
+            self._recorder.note_gap("not-watched", WORKLOADS.plural, start, resumed, WORKLOADS.kind, last_write)
 
     def _account_for_absent(self, listing: _Listing) -> None:
         """A live workload that the listing lacks was deleted, if its LocalQueue's count agrees. Else it is a gap."""
@@ -124,8 +129,11 @@ class KueueListings(Listings):
                 continue
             if listing.has_all_of((state.identity.namespace, state.terms.local_queue)):
                 recorder.record_absence(uid, version, (time, "inferred"))
+                listing.has_lost_some = True
             elif has_all_namespaces or state.identity.namespace in namespaces:
                 unlisted.append(uid)
+            else:
+                listing.accounts_for_all = False
         if unlisted:
             digest = sha256(" ".join(unlisted).encode()).hexdigest()[:12]
             gap = RecordingGap("workloads-unlisted", time, version, tuple(unlisted))

@@ -20,4 +20,7 @@ def findings(history: KueueHistory, end: int) -> Iterator[Finding]:
         flavor, resource = key
         quantities = to_quantity(resource, summed.get(key, 0)), to_quantity(resource, reported.get(key, 0))
         evidence = Evidence(last=to_datetime(time), queues=[queue])
-        yield finding("kueue/audit", "usage-mismatch", "warning", 1, evidence, flavor, resource, *quantities)
+        was_listed = history.gaps.last_listed >= time
+        yield finding(
+            "kueue/audit", "usage-mismatch", "warning", 1, evidence, flavor, resource, *quantities, was_listed
+        )

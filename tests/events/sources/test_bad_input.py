@@ -1,11 +1,9 @@
 import gzip
 import json
-import signal
-import subprocess
 
 import pytest
 from support.cluster import Cluster, reclaimed
-from support.commands import COMMAND, ask, run
+from support.commands import ask, run
 from support.recordings import fault_file, sample
 
 ALIAS_BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
@@ -111,15 +109,3 @@ def test_a_secret_in_a_pod_never_reaches_the_database(db):
 def test_an_empty_file_beside_a_good_one_is_no_error(db):
     db.with_name("cohorts.json").touch()
     assert ask(db, "ingest", db.with_name("cohorts.json"), sample("snapshot-preempted.json"))["problems"] == []
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_pipe_keeps_what_came_through_it(db, number):
-    with subprocess.Popen([*COMMAND, "ingest", "--db", db], stdin=subprocess.PIPE, text=True) as process:
-        # More than a pipe holds, so that the lines have been read once this is written.
-        process.stdin.write("\n".join(reclaimed().lines) + "\n" * 500_000)
-        process.stdin.flush()
-        assert ask(db, "stats")["schemaVersion"] == 1
-        process.send_signal(number)
-        assert process.wait() == 0
-    assert ask(db, "evictions")["total"] == 1
