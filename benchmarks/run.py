@@ -1,6 +1,6 @@
 """Runs the benchmarks, or those that are named, and prints ratios measured in this one run.
 
-python benchmarks/run.py [--keep FOLDER] [ingest] [scale] [topology] [whatif] [report] [service] [pods] [faults]
+python benchmarks/run.py [--keep FOLDER] [ingest] [scale] [topology] [whatif] [report] [service] [pods] [upkeep] [faults]
 """
 
 import argparse
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from processes import compile_sources
 
-NAMES = "ingest", "scale", "topology", "whatif", "report", "service", "pods", "faults"
+NAMES = "ingest", "scale", "topology", "whatif", "report", "service", "pods", "upkeep", "faults"
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME")

@@ -144,7 +144,8 @@ def _with_activity(erased: Erased, tables: StreamTables, namespace: str) -> Eras
     """Adds what the verdicts on others need: when and where their state is incomplete from now on."""
     own = "SELECT uid FROM model_workloads WHERE stream = :stream AND namespace = :namespace"
     activity = f"""
-        SELECT min(from_time), max(to_time), json_group_array(DISTINCT queue) FROM model_spans
+        SELECT min(from_time), max(to_time), json_group_array(DISTINCT queue) FILTER (WHERE queue NOT NULL)
+        FROM model_spans
         WHERE stream = :stream AND uid IN ({own}) AND phase NOT IN ('finished', 'deleted')"""
     ((since, until, queues),) = tables.query(activity, namespace=namespace)
     suspected = f"""
@@ -156,7 +157,7 @@ def _with_activity(erased: Erased, tables: StreamTables, namespace: str) -> Eras
         erased,
         active=None if since is None else (since, min(until, erased.made_until)),
         lives_on=until == FOREVER,
-        queues=tuple(sorted(filter(None, json.loads(queues)))),
+        queues=tuple(sorted(json.loads(queues))),
         evictions=tuple(tables.column(suspected, namespace=namespace)),
     )
 
