@@ -29,6 +29,7 @@ from ..prices import Prices
 from ..selection import Selection
 from ..showback import USUAL, showback
 from ..state import state
+from ..unknown_names import filter_notes
 from ..usage import queue_hours
 from ..viewer import AdminViewer
 from .common import Omissions, preemptions, report_fields, unwatched_seconds
@@ -88,7 +89,9 @@ def admin_report(
         fragmentation=explainer.fragmentation(Moment.at(end), selection.queue) if recorded else [],
         incidents=list(costliest),
         omitted=omitted,
-        notes=cluster_notes(history, period) + (_silence_notes(history, start, end) if recorded else []),
+        notes=cluster_notes(history, period)
+        + (_silence_notes(history, start, end) if recorded else [])
+        + filter_notes([history], selection),
     )
 
 
@@ -99,7 +102,8 @@ def _check_names(history: History, selection: Selection) -> None:
         known.update(history.workloads.distinct("queue"))  # A queue may have been deleted since.
     for kind, name in (("queue", selection.queue), ("cohort", selection.cohort)):
         if known and name is not None and name not in known and not selection.evictions(history):
-            raise NotFound(f"No {kind} named {name[:253]!r} was recorded.")
+            hints = " ".join(entry.message for entry in filter_notes([history], selection))
+            raise NotFound(hints or f"No {kind} named {name[:253]!r} was recorded in that period.")
 
 
 def _caused_elsewhere(history: History, selection: Selection) -> list[Judged]:

@@ -64,7 +64,8 @@ def test_a_mistyped_filter_gets_a_note(two_teams, command):
 
 
 def test_a_report_still_refuses_such_a_filter(two_teams):
-    assert "No cohort named" in run("report", "--out", "-", "--cohort", "pol", "--db", two_teams, code=1).stderr
+    assert "Did you mean pool?" in run("report", "--out", "-", "--cohort", "pol", "--db", two_teams, code=1).stderr
+    assert "That is the name of a cohort" in read(two_teams, "report", "--out", "-", "--queue", "pool")
 
 
 @pytest.mark.parametrize(
