@@ -6,20 +6,24 @@ from typing import Any
 import click
 
 from . import options
-from .output import CHECK_FAILED, show
+from .output import CHECK_FAILED, progress_bar, show
 
 
 @click.command()
+@options.fixes
 @options.scope
 @options.records
 @options.output()
 @click.pass_context
-def audit(context: click.Context, db: Path, cluster: str | None, output: str, **scope: Any) -> None:
+def audit(context: click.Context, db: Path, cluster: str | None, fixes: bool, output: str, **scope: Any) -> None:
     """Check each preemption, and look for loops, waste, starvation and gaps."""
     from ..explain import connect
 
-    with connect(db, log=options.shared_log(), cluster=cluster) as records:
-        answer = records.administrator().audit(**scope)
+    with (
+        connect(db, log=options.shared_log(), cluster=cluster) as records,
+        progress_bar("Trying fixes", fixes) as progress,
+    ):
+        answer = records.administrator().audit(fixes=fixes, progress=progress, **scope)
     show(answer, output)
     context.exit(CHECK_FAILED if answer.has_errors else 0)
 

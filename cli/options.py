@@ -113,6 +113,11 @@ checkpoint = click.option(
     callback=_checked("length"),
     help="Jobs save their work this often, such as 30m, so no eviction loses more.",
 )
+fixes = click.option(
+    "--fixes",
+    is_flag=True,
+    help="Try changes against loops, wasted preemptions and starved queues in a replay. This can take minutes.",
+)
 scheduler = together(
     click.option("--scheduler-config", metavar="FILE", help="Its configuration, or the ConfigMap that holds it."),
     click.option("--scheduler-version", metavar="VERSION", help="The scheduler's version: v0.19.2, or kueue=v0.19.2."),

@@ -44,9 +44,9 @@ def show_result(output: str, sentence: str, **fields: object) -> None:
 
 
 @contextmanager
-def progress_bar(title: str) -> Generator[Callable[[float], None]]:
+def progress_bar(title: str, is_long: bool = True) -> Generator[Callable[[float], None]]:
     """Only a terminal shows it. It is told the fraction that is done."""
-    if not sys.stderr.isatty():
+    if not (is_long and sys.stderr.isatty()):
         yield lambda _: None
         return
     from rich.console import Console

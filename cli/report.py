@@ -6,12 +6,13 @@ from typing import Any
 import click
 
 from . import options
-from .output import tell
+from .output import progress_bar, tell
 
 
 @click.command()
 @click.option("--out", required=True, type=click.Path(dir_okay=False, allow_dash=True), help="The page to write, or -.")
 @click.option("-n", "--namespace", help="Write this tenant's report, which holds nothing of any other.")
+@options.fixes
 @options.one_scheduler
 @options.scope
 @options.records
@@ -20,6 +21,7 @@ from .output import tell
 def report(
     out: str,
     namespace: str | None,
+    fixes: bool,
     db: Path,
     cluster: str | None,
     scheduler: str | None,
@@ -33,6 +35,8 @@ def report(
 
     if namespace is not None and (scope["queue"] is not None or scope["cohort"] is not None):
         raise click.UsageError("A tenant's report covers its whole namespace. Leave out --queue and --cohort.")
+    if namespace is not None and fixes:
+        raise click.UsageError("Fixes change other tenants' queues, so only the administrator's report has them.")
     if Path(out).exists() and db.exists() and db.samefile(out):
         raise click.UsageError("--out names the database.")
     with connect(
@@ -44,7 +48,8 @@ def report(
         prices=prices,
     ) as records:
         if namespace is None:
-            answer = records.administrator().report(**scope)
+            with progress_bar("Trying fixes", fixes) as progress:
+                answer = records.administrator().report(fixes=fixes, progress=progress, **scope)
         else:
             answer = records.tenant(namespace).report(since=scope["since"], until=scope["until"])
     page = as_html(answer).encode()

@@ -257,20 +257,32 @@ class Administrator(_Asker):
             covered = _of_last_cluster(explainers)
             return with_notes(state(covered, _time(at)), _left_out(explainers, covered))
 
-    def audit(self, **scope: Unpack[Scope]) -> Audit:
+    def audit(self, *, fixes: bool = False, progress: Progress = lambda _: None, **scope: Unpack[Scope]) -> Audit:
+        """With `fixes`, changes are tried against the findings in a replay, which can take minutes."""
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
             selection = _selection(**scope)
-            return with_notes(
-                audit(covered, selection), filter_notes(_histories(covered), selection) + _left_out(explainers, covered)
-            )
+            answer = audit(covered, selection)
+            if fixes:
+                answer = self._with_fixes(answer, covered, selection, progress)
+            return with_notes(answer, filter_notes(_histories(covered), selection) + _left_out(explainers, covered))
 
-    def report(self, **scope: Unpack[Scope]) -> AdminReport:
-        """Reports on the scheduler that was recorded last."""
+    def report(
+        self, *, fixes: bool = False, progress: Progress = lambda _: None, **scope: Unpack[Scope]
+    ) -> AdminReport:
+        """Reports on the scheduler that was recorded last. `fixes` is as for `audit`."""
         with self._explainers() as explainers:
             explainer = explainers[-1]
             report = admin_report(explainer, _selection(**scope), self._checkpoint, self._prices)
+            if fixes:
+                with_fixes = self._with_fixes(report.audit, [explainer], _selection(**scope), progress)
+                report = report.model_copy(update={"audit": with_fixes})
             return with_notes(report, self._notes + _left_out(explainers, [explainer]))
+
+    def _with_fixes(self, answer: Audit, covered: Explainers, selection: Selection, progress: Progress) -> Audit:
+        from .fixes import with_fixes
+
+        return with_fixes(answer, covered, selection.period, self._checkpoint, progress)
 
     def lint(
         self,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, overload
 
 from sqlite_utils import Database
@@ -20,6 +20,7 @@ from ..rules.terms import Progress
 from .answers.evictions import AdminExplained, Explained, TenantExplained
 from .answers.explanations import AdminExplanation, Explanation, TenantExplanation
 from .answers.findings import Finding, Lint
+from .answers.fixes import Fix
 from .answers.pending import AdminPending, TenantPending
 from .answers.queues import OwnQueue, QueueState, Scheduler
 from .answers.reports import Fragmentation
@@ -40,7 +41,7 @@ from .workloads import is_waiting
 if TYPE_CHECKING:  # Other questions should not pay for loading this.
     from ..events.sources.job_files import JobManifest
     from .answers.previews import Preview
-    from .whatif.comparison import Scenarios
+    from .whatif.outcomes import Scenarios
 
 
 class Explainer(ABC, Generic[OwnHistory]):
@@ -251,6 +252,10 @@ class Explainer(ABC, Generic[OwnHistory]):
     ) -> "Scenarios":
         """Tries a proposal on the seconds from `start` to `end`, both included."""
         raise QueuewhyError(f"queuewhy has no what-if for the scheduler {self.scheduler}.")
+
+    def fix_search(self, start: int, end: int, checkpoint: int | None) -> Callable[[Finding, Progress], Fix] | None:
+        """What tries changes against a finding of that period. None if this scheduler has no replay."""
+        return None
 
     # Laying answers out. Each takes the scheduler's own answer types.
 

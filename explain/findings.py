@@ -7,6 +7,7 @@ from typing import get_args
 from ..events.facts.configuration import SchedulerConfigured
 from ..rules.terms import Flaw, Severity
 from .answers.findings import Evidence, Finding, Lint
+from .answers.fixes import Fix, FixOutcome, Proof
 from .wording import rows
 
 MOST_EVIDENCE = 10
@@ -17,6 +18,15 @@ def finding(template: str, code: str, severity: Severity, count: int, evidence: 
     sentences = dict(rows(f"{template}.{code}", count, evidence, *details))
     return Finding(
         code=code, severity=severity, message=sentences["message"], fix=sentences["fix"], count=count, evidence=evidence
+    )
+
+
+def fix_for(
+    finding: Finding, outcome: FixOutcome, message: str, tried: Iterable[str] = (), proof: Proof | None = None
+) -> Fix:
+    queues, since = finding.evidence.queues, finding.evidence.first
+    return Fix(
+        code=finding.code, queues=queues, since=since, outcome=outcome, message=message, tried=[*tried], proof=proof
     )
 
 

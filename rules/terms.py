@@ -21,3 +21,8 @@ class Flaw(NamedTuple):
     subject: str  # the name of the object that has the flaw
     names: tuple[str, ...] = ()  # the flavors, resources or fields that the flaw's wording mentions
     threshold: int | None = None
+
+
+def part_of(progress: Progress, since: float, until: float) -> Progress:
+    """The progress of a step that takes the whole from one fraction to another."""
+    return lambda done: progress(since + done * (until - since))

@@ -4,6 +4,7 @@ from typing import Literal
 
 from ...rules.terms import Severity, Verdict
 from .base import Answer, Note, Part, Time, Workload
+from .fixes import Fix
 from .queues import Scheduler
 
 LoopEnding = Literal["job-finished", "job-deleted", "preemptor-started", "paused"]
@@ -92,10 +93,13 @@ class Findings(Answer):
 
 
 class Audit(Findings):
+    """`fixes` is null unless they were asked for."""
+
     cluster: str
     since: Time | None
     until: Time | None
     verdicts: dict[Verdict, int]
+    fixes: list[Fix] | None = None
     notes: list[Note] = []
 
 

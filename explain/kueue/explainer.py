@@ -39,7 +39,8 @@ from .sections import incident, present, tree_table
 if TYPE_CHECKING:
     from ...events.sources.job_files import JobManifest
     from ..answers.previews import Preview
-    from ..whatif.comparison import Scenarios
+    from ..whatif.outcomes import Scenarios
+    from .fixes.search import FixSearch
 
 
 class KueueExplainer(Explainer[KueueHistory]):
@@ -144,6 +145,11 @@ class KueueExplainer(Explainer[KueueHistory]):
         from .whatif import scenarios
 
         return scenarios(self.history, start, end, proposal, checkpoint, progress)
+
+    def fix_search(self, start: int, end: int, checkpoint: int | None) -> "FixSearch":
+        from .fixes.search import FixSearch
+
+        return FixSearch(self.history, start, end, checkpoint)
 
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:

@@ -9,6 +9,7 @@ from ..answers.base import Answer, Note
 from ..answers.evictions import Evictions, Stats
 from ..answers.explanations import Explanation
 from ..answers.findings import Audit, Finding, Lint
+from ..answers.fixes import Fix
 from ..answers.previews import Preview
 from ..answers.queues import State, Usage
 from ..answers.reports import TenantOverview
@@ -175,7 +176,20 @@ def _audit(answer: Audit) -> Iterator[str]:
     verdicts = ", ".join(f"{number:,} {verdict}" for verdict, number in answer.verdicts.items())
     yield _paragraph(f"{count(sum(answer.verdicts.values()), 'preemption')}: {verdicts}.")
     yield from _findings(answer.findings)
+    if answer.fixes is not None:
+        yield from _fixes(answer.fixes)
     yield _notes(answer.notes)
+
+
+def _fixes(fixes: list[Fix]) -> Iterator[str]:
+    yield "Fixes, as tried in a replay:" if fixes else _paragraph(say("fixes.nothing-to-fix"))
+    for fix in fixes:
+        yield _paragraph(say("fixes.headline", fix))
+        if proof := fix.proof:
+            yield _labelled(rows("fixes.details", fix))
+            # These are not wrapped, so that they can be copied.
+            yield f"  {say('fixes.to-see')}\n    {plain(proof.command)}"
+            yield f"  {say('fixes.to-apply', proof)}\n    {plain(proof.patch)}"
 
 
 def _lint(answer: Lint) -> Iterator[str]:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..answers.whatif import Difference, Interval, WhatIf
+from ..answers.differences import Difference, Interval
+from ..answers.whatif import WhatIf
 from ..formats import number, time_unit, unit
 from ..wording import rows, say
 from .sections import Section

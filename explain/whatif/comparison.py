@@ -2,7 +2,8 @@
 
 from ...events.times import to_datetime
 from ...projector.history import History
-from ..answers.whatif import Difference, WhatIf
+from ..answers.differences import Difference
+from ..answers.whatif import WhatIf
 from ..notes import cluster_notes
 from ..periods import Period
 from ..wording import say

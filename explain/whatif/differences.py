@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 from ..amounts import importance
 from ..answers.base import Hours
-from ..answers.whatif import Difference, Figures, Interval, Measure
-from .noise import Samples, middle
+from ..answers.differences import Difference, Interval, Measure
+from ..answers.whatif import Figures
+from .noise import AGREEMENT, Samples, middle
 from .outcomes import Outcomes
 
-_AGREEMENT = 0.95  # Chance reaches this about once in 2,000 figures, and an answer has some dozens.
 _MORE_IS_BETTER = "admitted", "used"
 _Value = Callable[[Figures], float]
 
@@ -56,7 +56,7 @@ def difference(
     )
     baseline, changed, spread = middle(samples.baseline), middle(samples.changed), Interval.of(samples.differences)
     is_noticeable = abs(changed - baseline) >= _least_noticeable(measure, max(baseline, changed))
-    stands_out = is_noticeable and baseline != changed and bool(samples.direction(_AGREEMENT))
+    stands_out = is_noticeable and baseline != changed and bool(samples.direction(AGREEMENT))
     may_be_noticeable = max(-spread.low, spread.high) >= _least_noticeable(measure, max(baseline, changed))
     return Difference(
         measure=measure,

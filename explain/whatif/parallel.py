@@ -2,20 +2,25 @@
 
 import os
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import contextmanager
+from contextvars import ContextVar
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
 from ...rules.terms import Progress
 
 Result = TypeVar("Result")
+_CORES = ContextVar[int | None]("cores", default=None)
 _inherited: list[Callable[[], Any]] = []  # a worker's tasks
 
 
 def in_parallel(tasks: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
     """The workers are forked, so they inherit the tasks with all their data. A task must not touch the database."""
-    workers = min(len(tasks), os.cpu_count() or 1)
+    workers = min(len(tasks), _CORES.get() or os.cpu_count() or 1)
+    if workers == 1:
+        return in_turn(tasks, progress)
     with ProcessPoolExecutor(workers, get_context("fork"), _begin, (tasks,)) as pool:
         futures = [pool.submit(_run, number) for number in range(len(tasks))]
         for done, _ in enumerate(as_completed(futures), 1):
@@ -25,9 +30,21 @@ def in_parallel(tasks: Sequence[Callable[[], Result]], progress: Progress) -> li
 
 def in_turn(tasks: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
     """The same in this process, for tasks that take less time than starting a worker."""
-    results = [task() for task in tasks]
-    progress(1)
+    results: list[Result] = []
+    for task in tasks:
+        results.append(task())
+        progress(len(results) / len(tasks))
     return results
+
+
+@contextmanager
+def one_core() -> Generator[None]:
+    """Within it, no worker is started."""
+    token = _CORES.set(1)
+    try:
+        yield
+    finally:
+        _CORES.reset(token)
 
 
 def _begin(tasks: Sequence[Callable[[], Any]]) -> None:

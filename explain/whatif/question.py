@@ -34,12 +34,12 @@ def whatif(
     if not candidates:
         raise QueuewhyError(f"The change is for {descriptor_of(min(meant)).title}, of which nothing was recorded.")
     explainer = candidates[-1]
-    start, end = _watched_part(explainer.history, period)
+    start, end = watched_part(explainer.history, period)
     proposal = _proposal(manifests.get(explainer.scheduler, []), override, settings)
     return compare(explainer.history, start, end, explainer.whatif(start, end, proposal, checkpoint, progress))
 
 
-def _watched_part(history: History, period: Period) -> tuple[int, int]:
+def watched_part(history: History, period: Period) -> tuple[int, int]:
     """Gives the first and the last second of the period that can be tried again."""
     recorded = period.within(history.extent)
     if recorded is None:

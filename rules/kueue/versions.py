@@ -100,6 +100,11 @@ _DECISIVE_GATES = {
         "RecomputeAssignmentUponPreemptionTargetsOverlap": "0.18.5-0.19 0.19.1-",
     }.items()
 }
+# The gates that a fix may set, with the versions that have them.
+_GATES_TO_TRY = {
+    "PrioritizePreemptorWorkloads": _ranges("0.18.6-0.19 0.19.2-"),
+    "PrioritySortingWithinCohort": _DECISIVE_GATES["PrioritySortingWithinCohort"],
+}
 # The versions that write each wording of a preemption's message, or serve each API.
 HINTS: dict[str, Range] = {
     hint: _ranges(text)[0]
@@ -195,6 +200,11 @@ def version_range(text: str) -> Range:
     major, minor, patch = start
     has_patch = text.count(".") == 2
     return Range(start, (major, minor, patch + 1) if has_patch else (major, minor + 1, 0))
+
+
+def has_gate(version: str | None, gate: str) -> bool:
+    """Whether the version is known to. Kueue does not start with a gate that it lacks."""
+    return bool(version) and any(versions.includes(_version(version)) for versions in _GATES_TO_TRY[gate])
 
 
 def behaviours(versions: Range, options: KueueOptions) -> tuple[Behaviour, ...]:

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from ...events.database import open_for_reading
 from ...events.errors import QueuewhyError
 from ..addresses import is_loopback
+from ..fixes import FixFinder
 from ..freshness import stale
 from ..health import Health
 from ..recording import Writer
@@ -41,6 +42,7 @@ def make_app(gate: Gate, health: Health, writer: Writer | None) -> FastAPI:
         title="queuewhy", version=version("queuewhy"), openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None
     )
     app.state.gate, app.state.preview_limit = gate, previews.RateLimit()
+    app.state.fix_finder = FixFinder()
     metrics = Metrics(gate, health, writer)
 
     def healthz() -> Response:

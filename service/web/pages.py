@@ -4,19 +4,21 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from ...explain.answers.explanations import Explanation, Workloads
-from ...explain.answers.reports import TenantOverview
-from ...explain.api import Administrator
+from ...explain.answers.reports import AdminReport, TenantOverview
+from ...explain.api import Administrator, Scope
 from ...explain.directory import Directory
+from ...explain.fixes import fixable
 from ...explain.lookup import AmbiguousName, UnknownName
 from ...explain.references import is_incident_id
 from ...explain.render.html import styles
 from ...explain.wording import serving
-from .access import Asker, Refusal, Visitor
-from .controls import Chosen
+from ..fixes import FixFinder, Found, Question
+from .access import Asker, Gate, Refusal, Visitor
+from .controls import Chosen, Controls
 from .ignored import NOTING_IGNORED
 from .parameters import Name, Namespace, Offset, Time, Word
 from .rendering import rendered
@@ -122,15 +124,34 @@ def _job(site: Site, answer: Explanation, name: str, directory: Directory | None
 
 
 @router.get("/overview")
-def overview(asker: Asker, controls: Chosen, queue: Word = None, cohort: Word = None) -> Response:
+def overview(request: Request, asker: Asker, controls: Chosen, queue: Word = None, cohort: Word = None) -> Response:
     site = Site.of(asker)
     with asker.administrator() as administrator:
         directory = administrator.directory()
     with asker.administrator(controls.scheduler or directory.scheduler_of(queue or cohort)) as administrator:
         since = controls.start(administrator)
-        report = administrator.report(since=since, until=controls.until, queue=queue or None, cohort=cohort or None)
+        scope = Scope(since=since, until=controls.until, queue=queue or None, cohort=cohort or None)
+        report = administrator.report(**scope)
+    found = _fixes(request, report, controls, scope) if fixable(report.audit) else None
+    if isinstance(found, list):
+        report = report.model_copy(update={"audit": report.audit.model_copy(update={"fixes": found})})
     targets = targets_of(site, [report], directory, controls.period)
-    return rendered("administrator", site, targets, answer=report, controls=controls, directory=directory)
+    search = found if isinstance(found, str) else None
+    return rendered(
+        "administrator", site, targets, answer=report, controls=controls, directory=directory, search=search
+    )
+
+
+def _fixes(request: Request, report: AdminReport, controls: Controls, scope: Scope) -> Found:
+    """Call it only with a report that the visitor may see: the fixes are of the same cluster, scheduler and scope."""
+    gate: Gate = request.app.state.gate
+    finder: FixFinder = request.app.state.fix_finder
+    question = Question(gate.db, report.cluster, report.scheduler.name, gate.checkpoint_interval, scope)
+    # The period of a page moves on with the recording, and it stays the same page until it has other findings.
+    findings = frozenset((finding.code, finding.evidence.queues[0]) for finding in fixable(report.audit))
+    return finder.found(
+        (report.cluster, report.scheduler.name, controls, report.queue, report.cohort, findings), question
+    )
 
 
 @router.get("/page.css")

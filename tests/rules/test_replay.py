@@ -128,6 +128,12 @@ def test_short_delays_are_measured_from_whole_seconds():
     assert median(reactions) == pytest.approx(0.3, abs=0.05)
 
 
+@pytest.mark.parametrize("waits", [(0, 50), (36_000,), (0, 36_000, 36_000)])
+def test_a_long_wait_is_no_reaction_however_few_jobs_there_are(waits):
+    runs = [QueuedRun(str(number), "a", number, number + wait) for number, wait in enumerate(waits, 1)]
+    assert not any(delay.seconds for delay in measured(ReplayResult(runs, runs, [])).reactions)
+
+
 def test_a_job_that_was_refused_or_stood_in_line_is_no_reaction():
     runs = [QueuedRun(str(number), "a", number, number + 0.1) for number in range(1, 6)]
     runs += [QueuedRun("refused", "a", 6, 7, was_refused=True), QueuedRun("behind the head", "a", 7, 90)]

@@ -2,11 +2,13 @@
 
 import json
 import re
+import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from queuewhy.projector import ingest
 from support.crawling import COMMAND_LINE, WORDS, Page, crawl
+from support.processes import eventually
 from support.recordings import new, volcano, with_pods
 from support.renaming import leaked, secrets
 from support.service import Service
@@ -63,10 +65,17 @@ def test_every_eviction_can_be_reached_and_its_link_opens_it(service, pages):
     assert [path for path, incident in by_id.items() if f"eviction-{incident}" not in pages[path].opened] == []
 
 
+def test_the_overview_shows_a_fix_once_it_has_been_found(service):
+    """The circle needs the job of the lowest priority to reclaim from one of a higher."""
+    overview = "/overview?cluster=both&scheduler=kueue&queue=robotics-cq"
+    eventually(lambda: b"kubectl patch clusterqueue" in service.get(overview).data or time.sleep(0.5), 180)
+    assert "reclaimWithinCohort=LowerPriority" in Page(service.get(overview).data.decode()).prose
+
+
 def test_no_page_sends_its_reader_to_the_command_line(service, pages):
     dead_ends = "/overview?until=2020-01-01", "/overview?since=1d&until=2d", "/namespaces/robotics-sim/workloads/a/b"
     others = {path: Page(service.get(path).data.decode()) for path in (*dead_ends, "/overview", "/sign-in")}
-    assert {path: found for path, page in (pages | others).items() if (found := COMMAND_LINE.findall(page.text))} == {}
+    assert {path: found for path, page in (pages | others).items() if (found := COMMAND_LINE.findall(page.prose))} == {}
 
 
 @pytest.mark.parametrize("recording", [LOOP, GANG], ids=str)

@@ -23,6 +23,11 @@ class Page(HTMLParser):
     def heading(self):
         return re.search(r"<h1>(.*?)</h1>", self.html, re.DOTALL)[1].strip()
 
+    @property
+    def prose(self):
+        """The text without the commands that are set apart to be copied."""
+        return Page(re.sub(r"<pre\b.*?</pre>", "", self.html, flags=re.DOTALL)).text
+
     def handle_starttag(self, tag, attributes):
         attributes = dict(attributes)
         self._pass(tag, 1)

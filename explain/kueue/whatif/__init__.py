@@ -6,7 +6,7 @@ from ....projector.kueue.script import script_of
 from ....rules.kueue.lint import flaws
 from ....rules.kueue.replay.script import Script
 from ....rules.kueue.setup import Setup
-from ....rules.terms import Progress
+from ....rules.terms import Progress, part_of
 from ...answers.base import Note
 from ...findings import from_flaws
 from ...whatif.outcomes import Outcomes, Scenarios
@@ -20,21 +20,15 @@ from .timelines import TimelineBuilder
 def scenarios(
     history: KueueHistory, start: int, end: int, proposal: Proposal, checkpoint: int | None, progress: Progress
 ) -> Scenarios:
-    def part(since: float, until: float) -> Progress:
-        return lambda done: progress(since + done * (until - since))
-
+    check_replayable(history, end)
     final_setup = history.settings.with_deleted(end)
-    if history.watched_since is None:
-        raise QueuewhyError("A replay needs a history, and a dump shows only a state. Record a watch or an audit log.")
-    if not final_setup.queues or not final_setup.local_queues:
-        raise QueuewhyError("A replay needs the ClusterQueues and LocalQueues, and those were not recorded.")
     changes = Changes(proposal.against(history.settings.specs_until(end)))
-    script, as_recorded = script_of(history, start, end, part(0, 0.1))
+    script, as_recorded = script_of(history, start, end, part_of(progress, 0, 0.1))
     proposed = changes.applied(script)
     scripts = [script, proposed] if differ(script, proposed) else [script]
-    runs = ensembles(scripts, checkpoint, part(0.1, 0.9))
+    runs = ensembles(scripts, checkpoint, part_of(progress, 0.1, 0.9))
     builder = TimelineBuilder(history, checkpoint)
-    timelines = list(map(builder.timeline, scripts, typical_runs(scripts, runs, part(0.9, 1))))
+    timelines = list(map(builder.timeline, scripts, typical_runs(scripts, runs, part_of(progress, 0.9, 1))))
     changed_setup = changes.applied_to_setup(final_setup)
     existing_flaws = set(flaws(final_setup, (), script.hint))
     added_flaws = [flaw for flaw in flaws(changed_setup, (), proposed.hint) if flaw not in existing_flaws]
@@ -49,6 +43,14 @@ def scenarios(
         findings=from_flaws("kueue/lint", added_flaws, changed_setup.version),
         assumptions=_assumptions(script, final_setup, changed_setup, proposed.hint),
     )
+
+
+def check_replayable(history: KueueHistory, end: int) -> None:
+    setup = history.settings.with_deleted(end)
+    if history.watched_since is None:
+        raise QueuewhyError("A replay needs a history, and a dump shows only a state. Record a watch or an audit log.")
+    if not setup.queues or not setup.local_queues:
+        raise QueuewhyError("A replay needs the ClusterQueues and LocalQueues, and those were not recorded.")
 
 
 def _assumptions(script: Script, recorded_setup: Setup, setup: Setup, hint: str | None) -> list[Note]:

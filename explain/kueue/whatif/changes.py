@@ -202,6 +202,8 @@ def _set_on_node(setting: Setting, spec: Configured) -> Configured:
     else:
         attribute, *values = _CHOICES[field]
         change = {attribute: setting.choice(*values)}
+        if change == {"borrow": "Never"}:
+            return replace(spec, policy=replace(spec.policy, borrow="Never", threshold=None))  # It would do nothing.
     return replace(spec, policy=replace(spec.policy, **change))
 
 

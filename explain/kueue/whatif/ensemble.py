@@ -20,12 +20,16 @@ _FEWEST_JOBS_FOR_WORKERS = 30
 def ensembles(scripts: Sequence[Script], checkpoint: int | None, progress: Progress) -> list[list[Outcome]]:
     """For each script, its outcome with each seed. The scripts are of one period, under different policies."""
 
-    def run(script: Script) -> Outcome:
-        return outcome_of(script, replay(script), checkpoint)
+    return for_each(lambda script: outcome_of(script, replay(script), checkpoint), scripts, range(RUNS), progress)
 
-    seeded = [script._replace(seed=seed) for script in scripts for seed in range(RUNS)]
-    outcomes = _each(run, seeded, progress)
-    return [outcomes[first : first + RUNS] for first in range(0, len(outcomes), RUNS)]
+
+def for_each(
+    work: Callable[[Script], Result], scripts: Sequence[Script], seeds: range, progress: Progress
+) -> list[list[Result]]:
+    """For each script, what `work` makes of it with each seed."""
+    seeded = [script._replace(seed=seed) for script in scripts for seed in seeds]
+    results = _each(work, seeded, progress) if seeded else []
+    return [results[first : first + len(seeds)] for first in range(0, len(results), len(seeds))]
 
 
 def typical_runs(scripts: Sequence[Script], outcomes: list[list[Outcome]], progress: Progress) -> list[ReplayResult]:

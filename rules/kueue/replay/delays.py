@@ -6,11 +6,12 @@ else as 1. One such figure says little, but the mean of many is right.
 
 from collections import defaultdict
 from collections.abc import Iterator
-from statistics import median
+from statistics import median, median_low
 
 from .script import TICK, Delay, Delays, PreemptedRun, QueuedRun, ReplayResult
 
 _NEIGHBOURS = 15  # on either side in time, for telling whether a reaction was slow for its time
+_LONGEST_REACTION = 60  # The API server gives up on a request after this many seconds.
 
 
 def measured(recorded: ReplayResult) -> Delays:
@@ -57,9 +58,10 @@ def _second_preemptions(recorded: ReplayResult) -> Iterator[Delay]:
 
 def _without_waits(reactions: list[Delay]) -> Iterator[Delay]:
     """One that took far longer than those around it waited for something else, such as the head of its queue."""
+    reactions = [reaction for reaction in reactions if reaction.seconds <= _LONGEST_REACTION]
     for index, reaction in enumerate(reactions):
         around = reactions[max(0, index - _NEIGHBOURS) : index + _NEIGHBOURS + 1]
-        if reaction.seconds <= 3 * median(other.seconds for other in around) + TICK:
+        if reaction.seconds <= 3 * median_low(other.seconds for other in around) + TICK:
             yield reaction
 
 

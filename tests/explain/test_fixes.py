@@ -1,0 +1,80 @@
+"""Changes that are tried against an audit's findings."""
+
+import json
+import shlex
+
+import pytest
+from support.cluster import HOUR, Cluster, reclaimed
+from support.commands import ask, read, run
+from support.recordings import old
+
+OVERRIDING = old("fair-sharing-with-threshold")
+
+
+@pytest.fixture
+def starved(db):
+    """For 10 hours team-a borrows the quota of team-b, which may not take it back."""
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.team("team-b", reclaimWithinCohort="Never")
+    cluster.run("borrower", "team-a", gpus=8, priority=500)
+    cluster.wait(HOUR)
+    cluster.submit("owner", "team-b", priority=100)
+    cluster.wait(10 * HOUR)
+    cluster.finish("borrower")
+    cluster.admit("owner")
+    cluster.wait(HOUR)
+    cluster.finish("owner")
+    return cluster.ingest(db, scheduler_version="v0.19.2")
+
+
+def test_the_setting_behind_a_loop_is_offered_with_who_pays(recorded):
+    """The threshold overrides fair shares in v0.10. Without it the preemptor waits, as it did under v0.19."""
+    (fix,) = ask(recorded(OVERRIDING), "audit", "--fixes", code=3)["fixes"]
+    proof = fix["proof"]
+    assert (fix["code"], fix["outcome"], proof["after"]) == ("preemption-loop", "helps", 0)
+    assert proof["setting"] == "fraud-cq.borrowWithinCohort=Never"
+    *command, patch = shlex.split(proof["patch"])
+    assert command == ["kubectl", "patch", "clusterqueue", "fraud-cq", "--type", "merge", "-p"]
+    assert json.loads(patch) == {
+        "spec": {"preemption": {"borrowWithinCohort": {"policy": "Never", "maxPriorityThreshold": None}}}
+    }
+    whatif = ask(recorded(OVERRIDING), *shlex.split(proof["command"])[1:])
+    assert (whatif["differences"], whatif["worseOff"]) == (proof["differences"], proof["worseOff"])
+
+
+def test_a_starved_queue_gets_the_mildest_change_that_helps(starved):
+    """The borrower has the higher priority, so `LowerPriority` is of no use."""
+    (fix,) = ask(starved, "audit", "--fixes")["fixes"]
+    assert fix["tried"] == ["team-b.reclaimWithinCohort=LowerPriority", "team-b.reclaimWithinCohort=Any"]
+    assert fix["proof"]["setting"] == "team-b.reclaimWithinCohort=Any"
+    assert (fix["proof"]["before"], fix["proof"]["after"]) == pytest.approx((10 * HOUR, 0), abs=5)
+    assert ("team-a", "preemptions") in [(each["queue"], each["measure"]) for each in fix["proof"]["worseOff"]]
+    assert "who pays team-a: 1 more preemption; 8 more GPU-hours lost" in read(starved, "audit", "--fixes")
+
+
+def test_a_change_that_has_been_made_is_not_offered(db):
+    """The administrator has already made the one change that there is."""
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.team("team-b", reclaimWithinCohort="Never")
+    cluster.run("borrower", "team-a", gpus=8)
+    cluster.wait(HOUR)
+    cluster.submit("owner", "team-b")
+    cluster.wait(10 * HOUR)
+    cluster.team("team-b", reclaimWithinCohort="Any")
+    (fix,) = ask(cluster.ingest(db, scheduler_version="v0.19.2"), "audit", "--fixes")["fixes"]
+    assert (fix["outcome"], fix["proof"], fix["tried"]) == ("none-helps", None, [])
+
+
+def test_a_report_shows_the_fix_only_when_asked(starved):
+    patch = "kubectl patch clusterqueue team-b"
+    assert patch in run("report", "--out", "-", "--fixes", "--db", starved).stdout
+    assert patch not in run("report", "--out", "-", "--db", starved).stdout
+    assert ask(starved, "audit")["fixes"] is None
+    refused = run("report", "--out", "-", "--fixes", "-n", "team-b", "--db", starved, code=2)
+    assert "only the administrator's report" in refused.stderr
+
+
+def test_with_no_such_finding_nothing_is_tried(db):
+    assert "no fix was tried" in read(reclaimed().ingest(db), "audit", "--fixes")
