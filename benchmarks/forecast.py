@@ -21,7 +21,8 @@ def measure(folder):
         ingested(cut, db := cut.with_suffix(".db"))
         ((uid, namespace),) = rows(db, LAST)
         commands = [("python", "-c", program, "why", uid, "-n", namespace, "--db", db) for program in (WITH, WITHOUT)]
-        ratio(f"why with a forecast over without, {backlog:,} waiting", *in_turns(5, *commands), "s", target)
+        cpu_seconds = in_turns(5, *commands, clock="cpu_seconds")
+        ratio(f"why with a forecast over without, {backlog:,} waiting", *cpu_seconds, "s", target)
 
 
 def _until(backlog, lines):

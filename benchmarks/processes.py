@@ -20,6 +20,7 @@ IMPORTS = "python", "-c", "import click, jinja2, pydantic, sqlite_utils"
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def compile_sources():
@@ -32,16 +33,16 @@ def cost(program, *words):
     with subprocess.Popen([BIN / program, *map(str, words)], stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, (program, *words)
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
-def in_turns(rounds, *commands, scratch=None):
+def in_turns(rounds, *commands, scratch=None, clock="seconds"):
     """The median seconds of each. They take turns, so that a busy machine slows all."""
 
     def once(command):
         if scratch:
             _remove(scratch)
-        return cost(*command).seconds
+        return getattr(cost(*command), clock)
 
     return [median(timings) for timings in zip(*([*map(once, commands)] for _ in range(rounds)), strict=True)]
 

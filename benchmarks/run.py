@@ -1,6 +1,6 @@
 """Runs the benchmarks, or those that are named, and prints ratios measured in this one run.
 
-python benchmarks/run.py [--keep FOLDER] [ingest] [scale] [topology] [whatif] [report] [service] [pods] [upkeep] [faults]
+python benchmarks/run.py [--keep FOLDER] [NAME...]
 """
 
 import argparse
@@ -10,10 +10,10 @@ from pathlib import Path
 
 from processes import compile_sources
 
-NAMES = "ingest", "scale", "topology", "whatif", "report", "service", "pods", "upkeep", "faults"
+NAMES = "ingest", "scale", "topology", "whatif", "forecast", "report", "service", "pods", "upkeep", "faults"
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("names", nargs="*", metavar="NAME")
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
 parser.add_argument("--keep", type=Path, metavar="FOLDER", help="Keep the generated streams here, for the next run.")
 given = parser.parse_args()
 compile_sources()
