@@ -7,7 +7,7 @@ from ..answers.whatif import WhatIf
 from ..notes import cluster_notes
 from ..periods import Period
 from ..wording import say
-from .differences import by_reason, differences, is_better, is_worse, queues_in
+from .differences import by_reason, differences, gains_and_losses, queues_in
 from .jobs import job_changes
 from .outcomes import Scenarios
 
@@ -18,6 +18,7 @@ def compare(history: History, start: int, end: int, scenarios: Scenarios) -> Wha
     overall = list(differences(outcomes, None))
     headline = _headline(overall, by_queue)
     is_clear = any(difference.stands_out for difference in (*overall, *by_queue))
+    gains, losses = gains_and_losses(by_queue)
     answer = WhatIf(
         summary="",
         cluster=history.cluster,
@@ -32,8 +33,8 @@ def compare(history: History, start: int, end: int, scenarios: Scenarios) -> Wha
         differences=headline,
         by_queue=by_queue,
         by_reason=list(by_reason(outcomes)),
-        better_off=list(filter(is_better, by_queue)),
-        worse_off=list(filter(is_worse, by_queue)),
+        better_off=gains,
+        worse_off=losses,
         **job_changes(outcomes, scenarios.workload)._asdict(),
         recorded=outcomes.recorded.totals,
         baseline=scenarios.baseline,

@@ -75,12 +75,17 @@ def difference(
     )
 
 
-def is_better(difference: Difference) -> bool:
-    return difference.stands_out and (difference.growth > 0) == (difference.measure in _MORE_IS_BETTER)
-
-
-def is_worse(difference: Difference) -> bool:
-    return difference.stands_out and not is_better(difference)
+def gains_and_losses(by_queue: list[Difference]) -> tuple[list[Difference], list[Difference]]:
+    """Use includes the work that is lost, so it is neither where half of its change is in that."""
+    lost = {(each.queue, each.resource): each.growth for each in by_queue if each.measure == "lost"}
+    gains: list[Difference] = []
+    losses: list[Difference] = []
+    for each in by_queue:
+        if not each.stands_out:
+            continue
+        if each.measure != "used" or lost.get((each.queue, each.resource), 0) / each.growth < 0.5:
+            (gains if (each.growth > 0) == (each.measure in _MORE_IS_BETTER) else losses).append(each)
+    return gains, losses
 
 
 def _least_noticeable(measure: Measure, size: float) -> float:

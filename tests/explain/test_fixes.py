@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from support.cluster import HOUR, Cluster, reclaimed
+from support.cluster import HOUR, Cluster, queue_manifest, reclaimed
 from support.commands import ask, read, run
 from support.recordings import old
 
@@ -51,6 +51,23 @@ def test_a_starved_queue_gets_the_mildest_change_that_helps(starved):
     assert (fix["proof"]["before"], fix["proof"]["after"]) == pytest.approx((10 * HOUR, 0), abs=5)
     assert ("team-a", "preemptions") in [(each["queue"], each["measure"]) for each in fix["proof"]["worseOff"]]
     assert "who pays team-a: 1 more preemption; 8 more GPU-hours lost" in read(starved, "audit", "--fixes")
+
+
+def test_a_wait_that_needs_two_changes_has_no_fix(db):
+    """The owner is behind a job that can never start, and would also have to take its quota back."""
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.team("team-b", reclaimWithinCohort="Never")
+    strict = queue_manifest("team-b", reclaimWithinCohort="Never")
+    cluster.add(strict | {"spec": strict["spec"] | {"queueingStrategy": "StrictFIFO"}})
+    cluster.run("borrower", "team-a", gpus=8)
+    cluster.wait(HOUR)
+    cluster.submit("giant", "team-b", gpus=64, priority=100)
+    cluster.submit("owner", "team-b")
+    cluster.wait(10 * HOUR)
+    cluster.finish("borrower")
+    (fix,) = ask(cluster.ingest(db, scheduler_version="v0.19.2"), "audit", "--fixes")["fixes"]
+    assert (fix["outcome"], fix["proof"], len(fix["tried"])) == ("none-helps", None, 3)
 
 
 def test_a_change_that_has_been_made_is_not_offered(db):

@@ -267,6 +267,26 @@ def test_a_dump_is_no_history(db):
     assert "a dump shows only a state" in run("whatif", "--db", db, code=1).stderr
 
 
+def test_a_queue_that_only_stops_losing_work_is_not_worse_off(db):
+    """Its job ran for an hour in vain. Without that hour the queue uses less, and has the same work done."""
+    cluster = Cluster()
+    cluster.team("team-a", withinClusterQueue="LowerPriority")
+    cluster.run("victim", "team-a")
+    cluster.wait(HOUR)
+    cluster.submit("urgent", "team-a", priority=100)
+    cluster.preempt("victim", "urgent", "InClusterQueue")
+    cluster.release("victim")
+    for job in ("urgent", "victim"):
+        cluster.admit(job)
+        cluster.wait(2 * HOUR)
+        cluster.finish(job)
+    answer = ask(cluster.ingest(db), "whatif", "--set", "team-a.withinClusterQueue=Never")
+    (used,) = [each for each in answer["byQueue"] if each["measure"] == "used"]
+    assert (used["baseline"], used["changed"]) == pytest.approx((20, 16), abs=0.01)
+    assert "lost" in [each["measure"] for each in answer["betterOff"]]
+    assert "used" not in [each["measure"] for each in answer["worseOff"]]
+
+
 def test_harm_to_a_few_jobs_makes_a_queue_worse_off(db):
     cluster = Cluster()
     cluster.team("team-a", gpus=5)
