@@ -60,9 +60,9 @@ def test_a_preview_foretells_what_kueue_did(name, db):
     recording = new(name)
     scheduler = {"scheduler_config": recording.folder / "config.yaml", "scheduler_version": recording.version}
     outcomes = Counter()
-    for answer, did, ever_started in arrivals(recording.lines(), db, **scheduler):
-        assert (answer.outcome, did) in [(did, did), ("never", "waits"), (None, "waits")], answer.summary
-        assert not (answer.outcome == "never" and ever_started)
+    for arrival in arrivals(recording.lines(), db, **scheduler):
+        answer = arrival.preview
+        assert arrival.is_foretold or (answer.outcome, arrival.kueue_did) == (None, "waits"), answer.summary
         outcomes[answer.outcome] += 1
     assert outcomes["preempts"] == len({entry["preemptor"]["uid"] for entry in recording.expected["preemptions"]})
     assert outcomes[None] <= 1 < outcomes.total()
