@@ -28,6 +28,10 @@ def _address(context: click.Context, parameter: click.Parameter, text: str) -> t
     return host.strip("[]") or "0.0.0.0", int(port)
 
 
+def _optional_address(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[str, int] | None:
+    return None if text is None else _address(context, parameter, text)
+
+
 def _peers(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     kubeconfigs: dict[str, str] = {}
     for pair in pairs:
@@ -53,8 +57,21 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str | Non
 
 @click.command()
 @click.option("--listen", default="127.0.0.1:8080", metavar="HOST:PORT", callback=_address, show_default=True)
+@click.option(
+    "--aggregated-listen",
+    metavar="HOST:PORT",
+    callback=_optional_address,
+    help="Also serve `kubectl get explanations` here, to the API server alone. It needs --tls-cert.",
+)
 @click.option("--watch/--no-watch", default=True, help="Record the cluster, or only serve what the database has.")
 @click.option("--auth/--no-auth", default=True, help="Without it, everyone is an administrator. Only on loopback.")
+@click.option(
+    "--token-audience",
+    "token_audiences",
+    multiple=True,
+    metavar="AUDIENCE",
+    help="Take only tokens that are meant for one of these. Default: those for the API server.",
+)
 @options.database
 @click.option("--cluster", help="The name that this cluster is recorded under. Default: default.")
 @options.kubeconfig
@@ -108,6 +125,12 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
         raise click.UsageError("--no-auth shows every tenant's history to anyone, so it needs a loopback address.")
     if bool(flags["tls_cert"]) != bool(flags["tls_key"]):
         raise click.UsageError("--tls-cert and --tls-key go together.")
+    if flags["aggregated_listen"] and not flags["tls_cert"]:
+        raise click.UsageError("--aggregated-listen needs --tls-cert and --tls-key: the API server asks only over TLS.")
+    if not flags["auth"] and (flags["aggregated_listen"] or flags["token_audiences"]):
+        raise click.UsageError("--aggregated-listen and --token-audience do not go with --no-auth.")
+    if not all(flags["token_audiences"]):
+        raise click.UsageError("--token-audience cannot be empty.")
     if flags["post_events"] and not flags["watch"]:
         raise click.UsageError("--post-events needs the watch.")
     if flags["retain"] and not flags["watch"]:

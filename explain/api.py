@@ -34,6 +34,7 @@ from .directory import Directory, directory
 from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
 from .findings import joined_lints, override_for
+from .latest_jobs import LatestJobs, latest_jobs
 from .notes import note, unseen_notes, with_notes
 from .past import explain_at
 from .periods import Length, Period, When, read_length, read_time
@@ -186,6 +187,10 @@ class Tenant(_Asker):
             sources = [Source(self._viewer(explainer), explainer.covered) for explainer in explainers]
             return TenantWorkloads(namespace=self._namespace, **workload_page(sources, search, limit, offset))
 
+    def latest_jobs(self, most: int, name: str | None) -> LatestJobs:
+        with self._explainers() as explainers:
+            return latest_jobs(list(map(self._viewer, explainers)), most, name)
+
     def overview(self) -> TenantOverview:
         """The jobs that wait or were stopped lately, and what the namespace's queues have left."""
         with self._explainers() as explainers:
@@ -221,6 +226,10 @@ class Administrator(_Asker):
         with self._explainers() as explainers:
             sources = [Source(AdminViewer(explainer.history), explainer.covered) for explainer in explainers]
             return Workloads(**workload_page(sources, search, limit, offset))
+
+    def latest_jobs(self, most: int, name: str | None) -> LatestJobs:
+        with self._explainers() as explainers:
+            return latest_jobs([AdminViewer(explainer.history) for explainer in explainers], most, name)
 
     def directory(self) -> Directory:
         with self._explainers() as explainers:

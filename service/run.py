@@ -2,7 +2,7 @@
 
 import logging
 import socket
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Event, Thread
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from ..events.errors import Outage, QueuewhyError
 from ..events.replica import copied_from
@@ -18,6 +19,8 @@ from ..explain.sharing import SHARED
 from ..projector.ingestion import DEFAULT_CLUSTER
 from ..projector.opening import ready_database
 from ..projector.writing import Writing, open_writing
+from .aggregated.app import TlsTellingProtocol, make_aggregated_app
+from .aggregated.front_proxy import FRONT_PROXY, FrontProxy
 from .cluster.announcer import Announcer
 from .cluster.client import Client
 from .cluster.namespaces import Namespaces
@@ -32,6 +35,7 @@ from .web.app import make_app
 from .web.certificate import Certificate
 
 _LARGEST_HEAD = 32 * 1024
+_LARGEST_AGGREGATED_HEAD = 1024 * 1024  # It has a header for each of the user's groups.
 _MOST_CONNECTIONS = 500
 _log = logging.getLogger("queuewhy")
 
@@ -59,6 +63,8 @@ class Options:
     record_labels: tuple[str, ...] = ()
     prices: dict[str, float] | None = None
     retain: int | None = None  # seconds
+    aggregated_listen: tuple[str, int] | None = None
+    token_audiences: tuple[str, ...] = ()
 
 
 def serve(options: Options) -> None:
@@ -71,7 +77,7 @@ def _serve(options: Options) -> None:
     health, cluster = Health(), options.cluster or DEFAULT_CLUSTER
     client = Client(options.kubeconfig, options.context) if options.watch or options.auth else None
     clients = {name: Client(path) for name, path in options.peers.items()} | ({cluster: client} if client else {})
-    reviewers = {name: Reviewer(clients[name], options.access_cache) for name in clients}
+    reviewers = {name: Reviewer(clients[name], options.access_cache, options.token_audiences) for name in clients}
     namespaces = {name: Namespaces(clients[name], health, name) for name in clients}
     writer = (
         Writer(cluster if options.watch else None, health, options.record_labels)
@@ -99,40 +105,72 @@ def _serve(options: Options) -> None:
     )
     server = _server(options, make_app(gate, health, writer))
     with (
-        _listening(options) as listener,
+        _listening(options.host, options.port) as listener,
         _recording(options, client, writer, health) if writer else nullcontext(),
+        _aggregating(options, client, gate, health),
     ):
-        host, port = listener.getsockname()[:2]
-        scheme = "https" if options.tls_cert else "http"
-        _log.info("Serving %s on %s://%s:%s", options.db, scheme, f"[{host}]" if ":" in host else host, port)
+        _log.info("Serving %s on %s", options.db, _url(options, listener))
         server.run([listener])
 
 
-def _server(options: Options, app: object) -> uvicorn.Server:
+@contextmanager
+def _aggregating(options: Options, client: Client | None, gate: Gate, health: Health) -> Generator[None]:
+    """It has threads of its own, so that busy pages do not make the APIService unavailable."""
+    if not (options.aggregated_listen and client):
+        yield
+        return
+    front_proxy = FrontProxy(client)
+    app = make_aggregated_app(gate, front_proxy)
+    server = _server(options, app, TlsTellingProtocol, _LARGEST_AGGREGATED_HEAD, lambda: front_proxy.trust.authorities)
+    with _listening(*options.aggregated_listen) as listener:
+        health.report(FRONT_PROXY, STARTING)
+        health.started(Thread(target=front_proxy.follow, args=[health], name=FRONT_PROXY, daemon=True))
+        _log.info("Serving the aggregated API on %s", _url(options, listener))
+        thread = health.started(Thread(target=server.run, args=[[listener]], name="aggregated server", daemon=True))
+        try:
+            yield
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _server(
+    options: Options,
+    app: object,
+    protocol: type[H11Protocol] = H11Protocol,
+    largest_head: int = _LARGEST_HEAD,
+    client_authorities: Callable[[], str | None] = lambda: None,
+) -> uvicorn.Server:
     config = uvicorn.Config(
         app,  # pyright: ignore[reportArgumentType]
         log_config=None,
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http="h11",
+        http=protocol,
         ws="none",
-        h11_max_incomplete_event_size=_LARGEST_HEAD,
+        h11_max_incomplete_event_size=largest_head,
         limit_concurrency=_MOST_CONNECTIONS,
         timeout_graceful_shutdown=5,
     )
     config.load()
     if options.tls_cert:
-        config.ssl = Certificate(options.tls_cert, options.tls_key).context
+        config.ssl = Certificate(options.tls_cert, options.tls_key, client_authorities).context
     return uvicorn.Server(config)
 
 
-def _listening(options: Options) -> socket.socket:
-    family = socket.AF_INET6 if ":" in options.host else socket.AF_INET
+def _url(options: Options, listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    scheme, name = "https" if options.tls_cert else "http", f"[{host}]" if ":" in host else host
+    return f"{scheme}://{name}:{port}"
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((options.host, options.port), family=family)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
-        raise QueuewhyError(f"Cannot listen on {options.host}:{options.port}: {error.strerror}.") from None
+        raise QueuewhyError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
+from support.aggregation import AggregatingServer
 from support.apiserver import ApiServer
 from support.postgres import Pair, Postgres, programs_on_path
 
@@ -37,11 +38,23 @@ def nothing_ambient(tmp_path_factory):
         yield
 
 
-def api_server(folder):
+def need_an_api_server():
     for name in ("kube-apiserver", "etcd", "kubectl"):
         program(name, "install conda-forge's kubernetes-server, kubernetes-client and etcd, and put them on PATH")
     program("openssl", "apt-get install openssl")
+
+
+def api_server(folder):
+    need_an_api_server()
     return ApiServer(folder)
+
+
+@pytest.fixture(scope="module")
+def aggregating_server(tmp_path_factory):
+    """It takes client certificates, and can pass requests on to an aggregated API."""
+    need_an_api_server()
+    with AggregatingServer(tmp_path_factory.mktemp("server")) as started:
+        yield started
 
 
 @pytest.fixture

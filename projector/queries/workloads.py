@@ -19,6 +19,16 @@ class Incompleteness(NamedTuple):
     seen_afterwards: int  # workloads
 
 
+class JobActivity(NamedTuple):
+    """Of all the workloads of the jobs that have one name."""
+
+    namespace: str
+    name: str
+    has_ended: bool
+    was_stopped: bool
+    changed: int
+
+
 class WorkloadQueries:
     """Unless said otherwise, the oldest comes first."""
 
@@ -83,6 +93,26 @@ class WorkloadQueries:
             SELECT coalesce(job, name) FROM model_workloads w WHERE stream = :stream {within}
             ORDER BY created DESC, name LIMIT {_MOST_JOB_NAMES}"""
         return self._tables.column(query, **values)
+
+    def latest_jobs(
+        self, tenancy: Tenancy | None, since: int, name: str | None, limit: int
+    ) -> tuple[list[JobActivity], int]:
+        """Those that had not ended by then, and how many they are.
+
+        First come those that go on, and then the rest. Among each, those that were stopped lead, the latest first.
+        """
+        within, values = _within(tenancy)
+        stops = "SELECT 1 FROM {} s WHERE s.stream = :stream AND s.uid = w.uid"
+        was_stopped = f"EXISTS ({stops.format('model_evictions')}) OR EXISTS ({stops.format('model_disruptions')})"
+        query = f"""
+            SELECT namespace, coalesce(job, name) AS title, NOT max({_HAS_NOT_ENDED}) AS has_ended,
+                max({was_stopped}) AS was_stopped, max(coalesce(since, known_since)) AS changed, count(*) OVER ()
+            FROM model_workloads w
+            WHERE stream = :stream {within} AND (:name IS NULL OR coalesce(job, name) = :name)
+                AND ({_HAS_NOT_ENDED} OR coalesce(since, known_since) >= :since)
+            GROUP BY namespace, title ORDER BY has_ended, was_stopped DESC, changed DESC, namespace, title LIMIT :limit"""
+        rows = self._tables.query(query, since=since, name=name, limit=limit, **values)
+        return [JobActivity(*job) for *job, _ in rows], rows[0][-1] if rows else 0
 
     def distinct(self, column: Literal["namespace", "queue"]) -> list[str]:
         query = f"SELECT DISTINCT {column} FROM model_workloads WHERE stream = :stream AND {column} != ''"

@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from hashlib import sha256
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
@@ -41,6 +41,7 @@ class _ReviewStatus(msgspec.Struct):
     authenticated: bool = False
     allowed: bool = False
     user: User = User()
+    audiences: tuple[str, ...] = ()
 
 
 class _Review(msgspec.Struct):
@@ -53,10 +54,13 @@ class _CachedAnswer(NamedTuple):
 
 
 class Reviewer:
-    """Raises ClusterError when it cannot ask. Answers are remembered for `seconds`, and never used after that."""
+    """Raises ClusterError when it cannot ask. Answers are remembered for `seconds`, and never used after that.
 
-    def __init__(self, client: Client, seconds: float) -> None:
-        self._client, self._cache_seconds = client, seconds
+    With `audiences`, a token has to be meant for one of them. With none, it has to be meant for the API server.
+    """
+
+    def __init__(self, client: Client, seconds: float, audiences: Sequence[str] = ()) -> None:
+        self._client, self._cache_seconds, self._audiences = client, seconds, audiences
         self._cache: OrderedDict[Hashable, _CachedAnswer] = OrderedDict()
         self._lock = Lock()
 
@@ -73,8 +77,11 @@ class Reviewer:
 
     def user(self, token: str) -> User | None:
         def ask() -> User | None:
-            status = self._review("authentication.k8s.io/v1", "TokenReview", {"token": token})
-            return status.user if status.authenticated else None
+            spec = {"token": token, "audiences": self._audiences}
+            status = self._review("authentication.k8s.io/v1", "TokenReview", spec)
+            # An authenticator that knows nothing of audiences accepts the token all the same, and names none.
+            is_for_us = not self._audiences or not set(self._audiences).isdisjoint(status.audiences)
+            return status.user if status.authenticated and is_for_us else None
 
         return self._cached(sha256(token.encode()).digest(), ask)
 

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -52,19 +52,24 @@ class Gate:
 
 
 class Visitor:
-    """No workload is looked up before access is granted, so a refusal cannot depend on what exists."""
+    """No workload is looked up before access is granted, so a refusal cannot depend on what exists.
 
-    def __init__(self, gate: Gate, token: str | None, cluster: str | None) -> None:
-        self._gate, self._token = gate, token
+    Its `identity` is a token, or a user whom the API server has named.
+    """
+
+    def __init__(self, gate: Gate, identity: str | User | None, cluster: str | None) -> None:
+        self._gate, self._identity = gate, identity
         self.named_cluster, self._cluster = cluster, cluster or gate.cluster
 
     def user(self) -> User | None:
         """None if the service runs without authentication."""
         if self._gate.reviewers is None:
             return None
+        if isinstance(self._identity, User):
+            return self._identity
         reviewer = self._gate.reviewers.get(self._cluster or "")
         with _failing_closed():
-            user = reviewer.user(self._token) if reviewer and self._token else None
+            user = reviewer.user(self._identity) if reviewer and self._identity else None
         if user is None:
             raise HTTPException(401, "A valid bearer token is needed.", {"WWW-Authenticate": "Bearer"})
         return user
@@ -95,8 +100,12 @@ class Visitor:
 
     @contextmanager
     def administrator(self, scheduler: str | None = None) -> Generator[Administrator]:
-        with self._records(self.schedulers(None, scheduler), "cluster") as records:
+        with self.all_records(scheduler) as records:
             yield records.administrator()
+
+    def all_records(self, scheduler: str | None = None) -> AbstractContextManager[Records]:
+        """For an administrator, who may ask as any tenant too."""
+        return self._records(self.schedulers(None, scheduler), "cluster")
 
     def check_scraper(self) -> None:
         if not self._may(Permission("get", "/metrics")):

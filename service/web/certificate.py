@@ -3,6 +3,7 @@
 import logging
 import os
 import ssl
+from collections.abc import Callable
 from contextlib import suppress
 
 from ...events.errors import QueuewhyError
@@ -11,10 +12,20 @@ _UNUSABLE = "--tls-cert and --tls-key are not a certificate and its key, in PEM.
 _log = logging.getLogger("queuewhy")
 
 
-class Certificate:
-    """`context` is the one to listen with. It hands each handshake over to the latest certificate."""
+class Context(ssl.SSLContext):
+    authorities: str | None = None  # in PEM: those that it takes clients' certificates from
 
-    def __init__(self, certificate_path: str, key_path: str | None) -> None:
+
+class Certificate:
+    """`context` is the one to listen with. It hands each handshake over to the latest certificate.
+
+    Where `authorities` gives a text, a client must have a certificate from one of those that it holds at the time.
+    """
+
+    def __init__(
+        self, certificate_path: str, key_path: str | None, authorities: Callable[[], str | None] = lambda: None
+    ) -> None:
+        self._authorities = authorities
         self._certificate_path, self._key_path = certificate_path, key_path
         self._stamps = self._stamp_files()
         try:
@@ -30,14 +41,15 @@ class Certificate:
 
     def _renew(self) -> None:
         stamps = self._stamp_files()
-        if stamps == self._stamps:
+        is_renewed, self._stamps = stamps != self._stamps, stamps
+        if not is_renewed and self._latest.authorities == self._authorities():
             return
-        self._stamps = stamps
         try:
             self._latest = self._load()
         except OSError:  # Perhaps only one of the two files has been written yet.
             _log.warning("%s The earlier certificate stays in use.", _UNUSABLE)
-        else:
+            return
+        if is_renewed:
             _log.info("The renewed certificate is in use.")
 
     def _stamp_files(self) -> list[tuple[int, int, int]]:
@@ -45,7 +57,15 @@ class Certificate:
         statuses = (os.stat(path) for path in (self._certificate_path, self._key_path) if path)
         return [(status.st_ino, status.st_size, status.st_ctime_ns) for status in statuses]
 
-    def _load(self) -> ssl.SSLContext:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    def _load(self) -> Context:
+        context = Context(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self._certificate_path, self._key_path, password="")  # Nobody is there to be asked.
+        context.authorities = self._authorities()
+        if context.authorities is not None:
+            context.verify_mode = ssl.CERT_REQUIRED
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in Kubernetes, an authority need not be a root.
+            context.options |= ssl.OP_NO_TICKET  # A resumed session would skip the verification.
+            context.num_tickets = 0
+        if context.authorities:
+            context.load_verify_locations(cadata=context.authorities)
         return context

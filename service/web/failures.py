@@ -24,7 +24,7 @@ _log = logging.getLogger("queuewhy")
 
 def failure(request: Request, error: Exception) -> Response:
     path = request.scope["raw_path"].decode("latin-1")
-    status, message = _status_and_message(error)
+    status, message = status_and_message(error)
     if path.startswith(("/api/", "/metrics")):
         response = JSONResponse({"schemaVersion": 1, "status": status, "message": message}, status)
     else:
@@ -34,7 +34,7 @@ def failure(request: Request, error: Exception) -> Response:
     return response
 
 
-def _status_and_message(error: Exception) -> tuple[int, str]:
+def status_and_message(error: Exception) -> tuple[int, str]:
     if isinstance(error, HTTPException):
         return error.status_code, error.detail
     if isinstance(error, RequestValidationError):

@@ -38,8 +38,8 @@ def certificate(folder):
 
 
 class ApiServer:
-    def __init__(self, folder):
-        self.folder, self.token, self.processes = folder, secrets.token_hex(), {}
+    def __init__(self, folder, *flags):
+        self.folder, self.flags, self.token, self.processes = folder, flags, secrets.token_hex(), {}
         self.port, self.etcd = free_port(), f"http://127.0.0.1:{free_port()}"
         self.url = f"https://127.0.0.1:{self.port}"
         self.certificate, self.key = certificate(folder)
@@ -86,6 +86,7 @@ class ApiServer:
             f"--service-account-signing-key-file={self.key}",
             "--service-cluster-ip-range=10.0.0.0/24",
             "--disable-admission-plugins=ServiceAccount,Priority",
+            *self.flags,
             *flags,
         )
         eventually(lambda: self.request("GET", "/readyz").status == 200, 120)
@@ -106,12 +107,13 @@ class ApiServer:
         return response.json()
 
     def kubeconfig(self, name, token, namespace="default"):
+        """In place of a token, it takes all the fields of a user."""
         cluster = {"server": self.url, "certificate-authority": str(self.certificate)}
         config = {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "test", "cluster": cluster}],
-            "users": [{"name": name, "user": {"token": token}}],
+            "users": [{"name": name, "user": {"token": token} if isinstance(token, str) else token}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": name, "namespace": namespace}}],
             "current-context": "test",
         }
