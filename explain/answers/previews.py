@@ -28,5 +28,10 @@ class Preview(Summarised, ForTenant):
     pending: TenantPending | None = None
     notes: list[Note] = []
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether the cluster may have changed since `as_of`, because it is no longer being recorded."""
+        return any(note.code == "not-current" for note in self.notes)
+
     def summarise(self) -> str:
         return say(f"{self.wording}.summary", self)

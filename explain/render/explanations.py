@@ -64,8 +64,7 @@ class Story:
 
     @cached_property
     def forecast(self) -> list[Evidence]:
-        pending = self.answer.pending
-        words = say("forecasts.when", pending, self.answer.as_of) if pending else ""
+        words = say("forecasts.when", self.answer) if self.answer.pending else ""
         return [Evidence(say("forecasts.heading"), Section(words, []))] if words else []
 
     @cached_property

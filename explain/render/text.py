@@ -85,7 +85,7 @@ def _story(story: explanations.Story) -> Iterator[str]:
 def _preview(answer: Preview) -> Iterator[str]:
     yield _paragraph(answer.summary)
     if answer.pending and answer.outcome == "waits":
-        yield _titled("When it would start", _paragraph(say("forecasts.when", answer.pending, answer.as_of), "  "))
+        yield _titled("When it would start", _paragraph(say("forecasts.when", answer), "  "))
     yield _titled("What would help", *(_paragraph(step, "  - ") for step in previews.steps(answer)))
     yield _titled("What this rests on", _labelled(previews.details(answer)))
     yield _titled("Once it runs", _labelled(rows(f"{answer.wording}.exposure", answer)))

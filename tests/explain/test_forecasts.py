@@ -1,12 +1,16 @@
 import os
 import re
 import subprocess
+from contextlib import closing
 from math import inf
+from pathlib import Path
 from statistics import median
 
 import pytest
+import yaml
 from queuewhy.events.database import open_for_reading
 from queuewhy.events.event import Stream
+from queuewhy.events.heartbeat import save_heartbeat
 from queuewhy.events.times import parse_time
 from queuewhy.explain import connect, sharing
 from queuewhy.explain.kueue import forecast as kueue_forecast
@@ -16,8 +20,10 @@ from queuewhy.projector.moment import Moment
 from queuewhy.rules.kueue.forecast.ensemble import BUDGET, Ensemble
 from queuewhy.rules.kueue.forecast.screen import Screen, needs_of
 from queuewhy.rules.kueue.scheduling.decision import decide_in_the_end
+from sqlite_utils import Database
 from support.cluster import HOUR, Cluster
 from support.commands import COMMAND, ask, read, run
+from support.manifests import job as job_manifest
 from support.recordings import Recording, new
 from support.renaming import renamed, secrets
 from support.volcano import STOCK, VolcanoCluster
@@ -72,6 +78,28 @@ def test_each_viewer_and_format_has_the_forecast(db):
         said = read(db, "why", "mine", "-n", "team", *words)
         assert "When it will start" in said
         assert "Most likely in 40 minutes; 8 times in 10, between" in said
+
+
+def previewed(db):
+    manifest = yaml.safe_dump(job_manifest(4))
+    return " ".join(run("preview", "-f", "-", "-n", "team", "--db", db, stdin=manifest).stdout.split())
+
+
+def test_a_previewed_job_waits_for_those_in_line(db):
+    """The holder has 40 minutes to go, and the job in line takes 60."""
+    said = previewed(with_a_line(after_runs_of(*[HOUR] * 12)).ingest(db))
+    assert re.search(r"When it would start Most likely in (9[5-9]|10[0-5]) minutes", said)
+
+
+def test_once_the_recorder_has_stopped_no_time_counts_from_now(db):
+    cluster = with_a_line(after_runs_of(*[HOUR] * 12))
+    as_of = ask(cluster.ingest(db), "why", "mine", "-n", "team")["asOf"]
+    with closing(Database(db)) as database, database.conn:
+        save_heartbeat(database, "default", parse_time(as_of))
+    warning = "These times count from 12:20:00 UTC on 2026-03-01, and not from now. Most likely in"
+    assert warning in read(db, "why", "mine", "-n", "team")
+    assert warning in previewed(db)
+    assert previewed(db).startswith("What would happen now is not known")
 
 
 @pytest.mark.parametrize(("ran", "expected"), [(10, 50), (HOUR, 9 * HOUR)])
@@ -247,6 +275,12 @@ def test_a_forecast_is_the_same_in_any_process_and_whatever_the_others_are_calle
         answers.append(subprocess.check_output(words, env=os.environ | {"PYTHONHASHSEED": str(seed)}))
     assert b'"basis": "replay"' in answers[0]
     assert answers[0] == answers[1]
+
+
+def test_the_documented_forecast_is_real(recorded):
+    page = (Path(__file__).parents[2] / "docs/forecasts.md").read_text("utf-8")
+    command, shown = re.findall(r"```text\n\$ queuewhy (.*?)\n(.*?)\.\.\.\n```", page, re.DOTALL)[0]
+    assert run(*command.split(), "--db", recorded(CALM)).stdout.startswith(shown)
 
 
 def test_a_backtest_scores_both_forecasts(db):
