@@ -4,7 +4,7 @@ import gc
 
 import click
 
-from . import backtest, checks, demo, log, preview, questions, recording, report, serve, whatif
+from . import backtest, checks, demo, log, preview, questions, recording, report, serve, webhooks, whatif
 from .failures import ErrorReportingCommand
 from .options import database
 
@@ -41,6 +41,7 @@ for command in (
     whatif.whatif,
     backtest.backtest,
     serve.serve,
+    webhooks.webhooks,
     log.log,
     demo.demo,
 ):

@@ -93,7 +93,8 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str | Non
     help="Prune what ended longer ago than this, such as 90d, and keep daily totals. Default: keep everything.",
 )
 @click.option("--scheduler-namespace", metavar="NAME", help="Where the scheduler is deployed, if not as usual.")
-@click.option("--post-events", is_flag=True, help="Post each preemption's explanation as an Event on its job.")
+@click.option("--post-events", is_flag=True, help="Explain each stop, and a wait with no end, in an Event on the job.")
+@click.option("--webhooks", type=_FILE, help="Send what happens to the hooks in this YAML file.")
 @click.option("--tls-cert", type=_FILE, help="Serve HTTPS with this certificate, in PEM.")
 @click.option("--tls-key", type=_FILE, help="Its private key.")
 @options.checkpoint
@@ -133,6 +134,8 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
         raise click.UsageError("--token-audience cannot be empty.")
     if flags["post_events"] and not flags["watch"]:
         raise click.UsageError("--post-events needs the watch.")
+    if flags["webhooks"] and not flags["watch"]:
+        raise click.UsageError("--webhooks needs the watch. With a shared log, give it to the recorders.")
     if flags["retain"] and not flags["watch"]:
         raise click.UsageError("--retain needs the watch. A copy of a shared log follows its recorder's retention.")
     _set_up_logging()

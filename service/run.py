@@ -21,13 +21,13 @@ from ..projector.opening import ready_database
 from ..projector.writing import Writing, open_writing
 from .aggregated.app import TlsTellingProtocol, make_aggregated_app
 from .aggregated.front_proxy import FRONT_PROXY, FrontProxy
-from .cluster.announcer import Announcer
 from .cluster.client import Client
 from .cluster.namespaces import Namespaces
 from .cluster.reviews import ACCESS, Reviewer
 from .cluster.supervisor import DISCOVERY, Supervisor, forbidden_kinds
 from .health import STARTING, Health
 from .recording import WRITER, Writer
+from .telling import Telling
 from .term import Term
 from .upkeep import PruningWriter, search_daily
 from .web.access import Gate
@@ -63,6 +63,7 @@ class Options:
     record_labels: tuple[str, ...] = ()
     prices: dict[str, float] | None = None
     retain: int | None = None  # seconds
+    webhooks: str | None = None
     aggregated_listen: tuple[str, int] | None = None
     token_audiences: tuple[str, ...] = ()
 
@@ -178,14 +179,13 @@ def _listening(host: str, port: int) -> socket.socket:
 @contextmanager
 def _recording(options: Options, client: Client | None, writer: Writer, health: Health) -> Generator[None]:
     cluster, stop, opened = options.cluster or DEFAULT_CLUSTER, Event(), Future[None]()
+    telling = Telling(options.db, options.log, cluster, options.post_events, options.webhooks)
 
     def watch(term: Term) -> None:
         assert client is not None
         given = options.given_scheduler, options.scheduler_namespace
         supervisor = Supervisor(client, term.recorded, term.tell, term.health, options.watch_timeout, *given)
-        if options.post_events:
-            announcer = Announcer(client, Namespaces(client, health, cluster), options.db, cluster)
-            term.health.started(Thread(target=announcer.run, args=[term.ended], name="events", daemon=True))
+        telling.start(term, client, Namespaces(client, health, cluster))
         term.health.started(Thread(target=supervisor.run, args=[term.ended], name=DISCOVERY, daemon=True))
 
     def write() -> None:  # A connection belongs to the thread that opened it.

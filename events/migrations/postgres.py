@@ -58,8 +58,18 @@ def _refuse_older_writers_and_list_again(connection: Connection) -> None:
     connection.execute("DELETE FROM queuewhy_watch_positions WHERE kind IN (%s, %s)", LISTED_AGAIN_IN_FORMAT_2)
 
 
-# Each step, by the format that it leads to.
-_STEPS: dict[int, Callable[[Connection], None]] = {1: _create_log, 2: _refuse_older_writers_and_list_again}
+def _create_deliveries(connection: Connection) -> None:
+    """Format 2. What each webhook has been told, for whichever recorder leads."""
+    connection.execute(
+        "CREATE TABLE queuewhy_deliveries (hook text, key text, time bigint NOT NULL, PRIMARY KEY (hook, key))"
+    )
+
+
+# The steps, by the format that they lead to.
+_STEPS: dict[int, list[Callable[[Connection], None]]] = {
+    1: [_create_log],
+    2: [_refuse_older_writers_and_list_again, _create_deliveries],
+}
 
 
 def read_format(connection: Connection) -> int:
@@ -76,7 +86,7 @@ def read_format(connection: Connection) -> int:
 
 def migrate(connection: Connection) -> None:
     """Takes the steps that the log lacks. Each commits together with its format, so a kill leaves a whole format."""
-    for step_format, step in _STEPS.items():
+    for step_format, steps in _STEPS.items():
         with connection.transaction():
             # Processes take turns here, so the second one sees that the step has been taken.
             connection.execute("SELECT pg_advisory_xact_lock(hashtext('queuewhy'))")
@@ -84,7 +94,8 @@ def migrate(connection: Connection) -> None:
             if log_format >= step_format:
                 continue
             try:
-                step(connection)
+                for step in steps:
+                    step(connection)
                 connection.execute("UPDATE queuewhy_log SET format = %s", [step_format])
             except psycopg.errors.InsufficientPrivilege as error:
                 raise _not_permitted(log_format, error) from None

@@ -30,16 +30,8 @@ class EvictionQueries:
         condition = "preemptor_uid = :uid AND time BETWEEN :first AND :last"
         return self._where(condition, uid=preemptor_uid, first=first, last=last)
 
-    def since(self, time: int) -> list[EvictionRow]:
-        return self._where("time >= :time", time=time)
-
     def judged_of(self, victim_uid: str) -> list[Judged]:
         return self._judged("e.uid = :uid", uid=victim_uid)
-
-    def preemptions_written(self, after: int, until: int) -> list[Judged]:
-        """Between two resourceVersions."""
-        condition = "e.version > :after AND e.version <= :until AND e.reason = 'Preempted'"
-        return self._judged(condition, after=after, until=until)
 
     def judged_during(
         self,

@@ -1,73 +1,95 @@
-"""Posts the tenant's explanation of each preemption as an Event on the job, for `kubectl describe`."""
+"""Posts what a tenant is told of a job as an Event on that job, for `kubectl describe`."""
 
 import logging
-import sqlite3
-import time
-from contextlib import closing
 from pathlib import Path
-from threading import Event
+from typing import Any, Literal, NamedTuple
 
-from ...events.database import open_for_reading
-from ...events.errors import QueuewhyError
-from ...events.event import Stream
-from ...events.schedulers import SCHEDULERS
 from ...events.times import format_time
-from ...explain.notices import Notice, announced_until, notices
-from ...explain.schedulers import explainer_type
+from ...explain.answers.notices import Notice, NoticeKind
+from ...explain.notices import Occasion, hopeless_waits, notice_of, reference_to, stops_since
+from ...explain.viewer import tenant_viewer
+from ...rules.disruptions.deletions import SAYS_WHY_SECONDS
+from ..looking import Ages, explainers_of
 from .client import Client, ClusterError
 from .namespaces import Namespaces
 
-_PAUSE_SECONDS = 2
-_RETRY_SECONDS = 15
+# Kubernetes drops an Event after an hour. So an older stop is not posted, and a wait that lasts is posted again.
+_RECENT_SECONDS = 1800
+_AGAIN_SECONDS = 900
+_MOST_AT_ONCE = 50
+_LONGEST_MESSAGE = 1000
 _log = logging.getLogger("queuewhy")
+
+
+class _Manner(NamedTuple):
+    reason: str
+    type: Literal["Normal", "Warning"]
+    wait_seconds: int
+
+
+_MANNERS: dict[NoticeKind, _Manner] = {
+    "preempted": _Manner("PreemptionExplained", "Normal", 2),
+    "evicted": _Manner("EvictionExplained", "Normal", 2),
+    "disrupted": _Manner("DisruptionExplained", "Normal", SAYS_WHY_SECONDS),
+    "cannot-start": _Manner("CannotStart", "Warning", 30),  # Its queue may be applied just after it.
+}
 
 
 class Announcer:
     def __init__(self, client: Client, namespaces: Namespaces, db: Path, cluster: str) -> None:
-        self._client, self._namespaces, self._db = client, namespaces, db
-        with closing(open_for_reading(db)) as database:
-            histories = (explainer_type(name)(database, Stream(cluster, name)).history for name in SCHEDULERS)
-            self._done = {history.stream: announced_until(history, int(time.time())) for history in histories}
-        self._settled = self._done.copy()
+        self._client, self._namespaces, self._db, self._cluster = client, namespaces, db, cluster
+        self._ages = Ages()
+        self._handled: dict[str, int] = {}  # when, by the occasion's id
 
-    def run(self, stop: Event) -> None:
-        while not stop.wait(_PAUSE_SECONDS):
-            try:
-                for stream in self._done:
-                    self._announce(stream)
-            except (QueuewhyError, sqlite3.Error) as error:
-                _log.warning("An Event cannot be posted: %s", error)
-                stop.wait(_RETRY_SECONDS)
+    def look(self, now: int) -> None:
+        events: dict[str, dict[str, Any] | None] = {}
+        with explainers_of(self._db, self._cluster, now) as explainers:
+            occasions = [
+                (explainer, occasion)
+                for explainer in explainers
+                for occasion in (*stops_since(explainer.history, now - _RECENT_SECONDS), *hopeless_waits(explainer))
+            ]
+            ids = {occasion.id for _, occasion in occasions}
+            self._ages.see(ids, now)
+            self._handled = {id: time for id, time in self._handled.items() if id in ids}
+            due = [(explainer, occasion) for explainer, occasion in occasions if self._is_due(occasion, now)]
+            for explainer, occasion in due[:_MOST_AT_ONCE]:
+                history, namespace = explainer.history, occasion.workload.namespace
+                viewer = tenant_viewer(history, namespace, self._namespaces.tenancy(namespace))
+                notice = notice_of(explainer, viewer, occasion)
+                events[occasion.id] = notice and _event(notice, reference_to(history, occasion.workload), now)
+        for id, event in events.items():
+            if event:
+                self._post(event)
+            self._handled[id] = now
 
-    def _announce(self, stream: Stream) -> None:
-        """It stays a pause behind the log, since what explains a preemption may arrive just after it."""
-        with closing(open_for_reading(self._db)) as database:
-            database.conn.execute("BEGIN")
-            explainer = explainer_type(stream.scheduler)(database, stream)
-            due = notices(explainer, self._done[stream], self._settled[stream], self._namespaces.tenancy)
-            latest = explainer.history.log.last_version(stream) or 0
-        for notice in due:
-            self._post(notice)
-        self._done[stream], self._settled[stream] = self._settled[stream], latest
+    def _is_due(self, occasion: Occasion, now: int) -> bool:
+        if occasion.id in self._handled:
+            return occasion.kind == "cannot-start" and now - self._handled[occasion.id] >= _AGAIN_SECONDS
+        return self._ages.of(occasion.id, now) >= _MANNERS[occasion.kind].wait_seconds
 
-    def _post(self, notice: Notice) -> None:
-        subject, when = notice.subject, format_time(notice.time)
-        event = {
-            # With this name the API server refuses a second one, also after a restart.
-            "metadata": {"name": f"queuewhy.{notice.id}"},
-            "involvedObject": subject,
-            "reason": "PreemptionExplained",
-            "message": notice.sentence[:1000],
-            "type": "Normal",
-            "source": {"component": "queuewhy"},
-            "firstTimestamp": when,
-            "lastTimestamp": when,
-            "count": 1,
-        }
+    def _post(self, event: dict[str, Any]) -> None:
         try:
-            self._client.post(f"/api/v1/namespaces/{subject['namespace']}/events", event)
+            self._client.post(f"/api/v1/namespaces/{event['involvedObject']['namespace']}/events", event)
         except ClusterError as error:
             if error.status is None or error.status in (401, 429) or error.status >= 500:
                 raise
             if error.status != 409:  # One namespace that refuses must not hold up the others.
                 _log.warning("An Event was refused: %s", error)
+
+
+def _event(notice: Notice, job: dict[str, str], now: int) -> dict[str, Any]:
+    manner, is_wait = _MANNERS[notice.kind], notice.kind == "cannot-start"
+    when = format_time(now if is_wait else int(notice.time.timestamp()))
+    return {
+        # With this name the API server refuses a second one, also after a restart.
+        "metadata": {"name": f"queuewhy.{notice.id}.{notice.reason}" if is_wait else f"queuewhy.{notice.id}"},
+        "involvedObject": job,
+        "reason": manner.reason,
+        "message": " ".join(filter(None, [notice.summary, notice.next_step]))[:_LONGEST_MESSAGE],
+        "type": manner.type,
+        "source": {"component": "queuewhy"},
+        "firstTimestamp": when,
+        "lastTimestamp": when,
+        "count": 1,
+    }

@@ -10,11 +10,11 @@ from queuewhy.events.event import Stream
 from queuewhy.events.times import parse_time
 from queuewhy.explain import connect
 from queuewhy.explain.kueue.explainer import KueueExplainer
-from queuewhy.explain.notices import notices
+from queuewhy.explain.notices import notice_of, stops_since
 from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
+from queuewhy.explain.viewer import tenant_viewer
 from queuewhy.projector import ingest
-from queuewhy.projector.moment import FOREVER
 from queuewhy.projector.tenancy import Tenancy
 from support.cluster import HOUR, Cluster, at, manifest, queue_manifest, reclaimed
 from support.commands import ask, read, run
@@ -272,4 +272,6 @@ def test_a_preemption_is_announced_only_to_the_namespace_that_it_hit(db, created
 
     with closing(open_for_reading(reclaimed().ingest(db))) as database:
         explainer = KueueExplainer(database, Stream("default", "kueue"))
-        assert len(notices(explainer, 0, FOREVER, present_namespace)) == posted
+        viewer = tenant_viewer(explainer.history, "team-a", present_namespace("team-a"))
+        (stop,) = stops_since(explainer.history, 0)
+        assert (notice_of(explainer, viewer, stop) is not None) == posted
