@@ -12,10 +12,12 @@ from sqlite_utils import Database
 from .damage import CheckedFile, connect_for_reading
 from .disk import Unusable, naming_a_full_disk
 from .errors import QueuewhyError
+from .locks import WriterLock, as_only_service
 from .migrations import FORMAT_VERSION
 from .migrations.sqlite import APPLICATION_ID, migrations
 
 LEAST_SQLITE = 3, 37  # It brought STRICT tables.
+_BUSY_SECONDS = 2
 _WAL_BYTES = 4 * 1024**2  # Past this, the write-ahead log is moved into the file.
 
 
@@ -78,15 +80,19 @@ def open_unchecked(path: Path) -> Database:
     try:
         with naming_a_full_disk(path):
             db = Database(connect_for_reading(path), execute_plugins=False)
-            _check_format(db, path)
+            check_format(db, path)
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # SQLite's message may quote damaged bytes.
         raise Unusable(f"{path} cannot be opened as a queuewhy database: {error}.") from None
     return db
 
 
 @contextmanager
-def open_for_writing(path: Path) -> Generator[Database]:
-    """Makes the file if there is none, shuts out other writers, and migrates it to the present format."""
+def open_for_writing(path: Path, lock: WriterLock | None = None, patience: float = 0) -> Generator[Database]:
+    """Makes the file if there is none, shuts out other writers, and migrates it to the present format.
+
+    With `patience`, a writer that has the file is asked to give way, and is waited for that many seconds.
+    """
+    lock = lock or WriterLock(path)
     _check_sqlite()
     with naming_a_full_disk(path):
         if not path.exists():
@@ -95,10 +101,21 @@ def open_for_writing(path: Path) -> Generator[Database]:
             found_format = format_of(db)
         if not is_writable(path):
             raise Unusable(f"{path} or its folder is read-only. To change it, copy it to where it can be written.")
-        with _only_writer(path, found_format), closing(sqlite3.connect(path, factory=_WritingConnection)) as connection:
+        asks = patience and found_format in (0, FORMAT_VERSION)  # An older release never gives way.
+        if not (lock.take_in_turn(patience) if asks else lock.take_if_free(_BUSY_SECONDS)):
+            raise busy(path, found_format)
+        with closing(lock), closing(sqlite3.connect(path, factory=_WritingConnection)) as connection:
             db = Database(connection, execute_plugins=False)
             migrations.apply(db)
             yield db
+
+
+@contextmanager
+def only_service(path: Path) -> Generator[None]:
+    with naming_a_full_disk(path), as_only_service(path, _BUSY_SECONDS) as is_alone:
+        if not is_alone:
+            raise Busy(f"Another queuewhy is writing to {path} as a service. Give each service a file of its own.")
+        yield
 
 
 @contextmanager
@@ -112,12 +129,6 @@ def transaction(db: Database) -> Generator[None]:
         raise
 
 
-def commit_and_continue(db: Database) -> None:
-    """Within `transaction`, commits what was written so far and begins another."""
-    db.conn.commit()
-    db.conn.execute("BEGIN IMMEDIATE")
-
-
 def format_of(db: Database) -> int:
     """It is 0 until the log's tables have been made."""
     (version,) = db.conn.execute("PRAGMA user_version").fetchone()
@@ -129,13 +140,18 @@ def is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and os.access(path.resolve().parent, os.W_OK)
 
 
+def path_of(db: Database) -> Path:
+    ((file,),) = db.conn.execute("SELECT file FROM pragma_database_list WHERE name = 'main'").fetchall()
+    return Path(file)
+
+
 def _check_sqlite() -> None:
     if sqlite3.sqlite_version_info < LEAST_SQLITE:
         least = ".".join(map(str, LEAST_SQLITE))
         raise Unusable(f"queuewhy needs SQLite {least} or later, and this Python has SQLite {sqlite3.sqlite_version}.")
 
 
-def _check_format(db: Database, path: Path) -> None:
+def check_format(db: Database, path: Path) -> None:
     query = """
         SELECT application_id, user_version,
             EXISTS (SELECT 1 FROM sqlite_schema WHERE tbl_name != '_sqlite_migrations')
@@ -147,26 +163,10 @@ def _check_format(db: Database, path: Path) -> None:
         raise Unusable(f"{path} has format {version}, which needs a newer queuewhy.")
 
 
-@contextmanager
-def _only_writer(path: Path, found_format: int) -> Generator[None]:
-    # SQLite's own locking, on a file of its own, is portable and dies with the process.
-    with closing(sqlite3.connect(f"{path.resolve()}.lock", timeout=2)) as lock:
-        try:
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
-                raise
-            raise _busy(path, found_format) from None
-        yield
-
-
-def _busy(path: Path, found_format: int) -> Busy:
+def busy(path: Path, found_format: int = FORMAT_VERSION) -> Busy:
     if 0 < found_format < FORMAT_VERSION:
         return Busy(
             f"{path} has format {found_format}, and an older queuewhy is still writing to it, so it cannot be migrated "
             f"to format {FORMAT_VERSION}. It was left as it is. Stop that one first: recording resumes where it was."
         )
-    return Busy(
-        f"Another queuewhy is writing to {path}, and a database has one writer at a time. "
-        "Wait for it to end or, if it is `queuewhy serve`, stop it first: it resumes where it was."
-    )
+    return Busy(f"Another queuewhy is writing to {path}, and a database has one writer at a time. Try again later.")

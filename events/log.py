@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec.json import encode
-from sqlite_utils import Database
 
 from .chain import link
 from .entry_store import EntryStore
@@ -47,16 +46,13 @@ class WatchPosition(NamedTuple):
 class EventLog(EntryStore):
     """Appends join the caller's transaction. A `position` counts events, and a `version` is a resourceVersion."""
 
-    def __init__(self, db: Database) -> None:
-        super().__init__(db)
-        self._heads: dict[str, bytes] = {}
-
     def append(self, events: Iterable[Event]) -> None:
         rows: list[tuple[Any, ...]] = []
+        heads: dict[str, bytes] = {}
         for event in events:
             stored = to_stored(event)
-            previous = self._heads.get(event.cluster) or self.head(event.cluster)
-            self._heads[event.cluster] = digest = link(previous, stored)
+            previous = heads.get(event.cluster) or self.head(event.cluster)
+            heads[event.cluster] = digest = link(previous, stored)
             rows.append((*stored, digest))
         if rows:
             marks = ", ".join("?" * len(rows[0]))

@@ -61,10 +61,14 @@ class Bursts(Generic[Item]):
         self.is_over = False
         Thread(target=self._read, args=[items], name="pipe", daemon=True).start()
 
-    def wait(self) -> None:
-        """Until the next burst begins, or the pipe ends."""
+    def wait(self, seconds: float) -> bool:
+        """Whether the next burst begins within this time, or the pipe ends."""
         if not (self._taken or self.is_over):
-            self._taken.append(self._queue.get())
+            try:
+                self._taken.append(self._queue.get(timeout=seconds))
+            except queue.Empty:
+                return False
+        return True
 
     def burst(self) -> Iterator[Item]:
         """The items until the next pause."""

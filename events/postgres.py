@@ -41,7 +41,10 @@ _SESSION_SETTINGS = {
     "queuewhy.format": str(FORMAT_VERSION),
 }
 _ENTRY_COLUMNS = f"{COLUMNS}, previous, hash"
-_LOCK_KEY = "hashtextextended(current_schema || '/' || %s, 0)"  # of a cluster's advisory lock
+# A cluster has two advisory locks: that of whoever writes now, and that of the service which records it.
+_LOCK_KEY = "hashtextextended(current_schema || '/' || %s, 0)"
+_RECORDER_KEY = "hashtextextended(current_schema || '/' || %s, 1)"
+_IS_WRITERS_LOCK = f"locktype = 'advisory' AND (classid::bigint << 32 | objid::bigint) = {_LOCK_KEY}"
 
 Result = TypeVar("Result")
 
@@ -85,6 +88,7 @@ class SharedLog:
         self._parameters: dict[str, Any] = _CONNECTION_DEFAULTS | given | {"client_encoding": "utf8"}
         self._connection: Connection | None = None
         self._led_clusters: set[str] = set()
+        self._recorded_clusters: set[str] = set()
         self._is_in_snapshot = False
 
     def close(self) -> None:
@@ -92,7 +96,7 @@ class SharedLog:
         if self._connection:
             self._connection.close()
         self._connection = None
-        self._led_clusters = set()
+        self._led_clusters, self._recorded_clusters = set(), set()
 
     def migrate(self) -> None:
         """Brings the log to the present format, and makes it if the database holds none."""
@@ -108,8 +112,11 @@ class SharedLog:
     def is_identified_by(self, identity: str | None) -> bool:
         return bool(self._with_retries(read_format) and self._rows("SELECT FROM queuewhy_log WHERE id = %s", identity))
 
-    def lead(self, cluster: str) -> bool:
-        """Tries to become the one writer of a cluster. It stays that for as long as its connection lasts."""
+    def lead(self, cluster: str, patience: float = 0) -> bool:
+        """Tries to become the one writer of a cluster. It stays that until it resigns, or its connection ends.
+
+        With `patience` it stands in line for so many seconds, which the present writer can see.
+        """
 
         def take_lead(connection: Connection) -> bool:
             if cluster in self._led_clusters:
@@ -117,6 +124,7 @@ class SharedLog:
                 return True
             query = f"SELECT pg_try_advisory_lock({_LOCK_KEY})"
             ((has_lock,),) = connection.execute(query, [cluster]).fetchall()
+            has_lock = has_lock or (patience > 0 and _wait_for_lock(connection, cluster, patience))
             if has_lock:
                 migrate(connection)
                 self._led_clusters.add(cluster)
@@ -131,9 +139,35 @@ class SharedLog:
             raise
 
     def resign(self, cluster: str) -> None:
-        if cluster in self._led_clusters:
+        if self._connection and cluster in self._led_clusters:
             self._led_clusters.remove(cluster)
-            self._rows(f"SELECT pg_advisory_unlock({_LOCK_KEY})", cluster)
+            try:
+                self._connection.execute(f"SELECT pg_advisory_unlock({_LOCK_KEY})", [cluster])
+            except psycopg.Error:
+                self.close()
+
+    def is_wanted(self) -> bool:
+        """Whether another process stands in line for a cluster that this one leads."""
+        query = f"""
+            SELECT FROM pg_locks JOIN pg_database ON pg_database.oid = database
+            WHERE NOT granted AND datname = current_database() AND {_IS_WRITERS_LOCK}"""
+        return any(self._rows(query, cluster) for cluster in list(self._led_clusters))
+
+    def become_recorder(self, cluster: str) -> bool:
+        """Of a cluster's services, only this one asks for the lead. So a standby never gets in line."""
+
+        def take_lock(connection: Connection) -> bool:
+            if cluster in self._recorded_clusters:
+                connection.execute("SELECT 1")
+                return True
+            ((has_lock,),) = connection.execute(f"SELECT pg_try_advisory_lock({_RECORDER_KEY})", [cluster]).fetchall()
+            if has_lock:
+                self._recorded_clusters.add(cluster)
+            else:
+                _end_silent_leader(connection, cluster)
+            return has_lock
+
+        return self._with_retries(take_lock)
 
     @contextmanager
     def snapshot(self) -> Generator[None]:
@@ -285,12 +319,22 @@ def _explained(error: psycopg.Error, is_disconnected: bool) -> QueuewhyError:
     return (Outage if may_pass else QueuewhyError)(f"The shared log cannot be used: {reason}")
 
 
+def _wait_for_lock(connection: Connection, cluster: str, seconds: float) -> bool:
+    try:
+        with connection.transaction():
+            connection.execute("SELECT set_config('lock_timeout', %s, true)", [f"{seconds}s"])
+            connection.execute(f"SELECT pg_advisory_lock({_LOCK_KEY})", [cluster])
+    except psycopg.errors.LockNotAvailable:
+        connection.execute(f"SELECT pg_advisory_unlock({_LOCK_KEY})", [cluster])  # It may have come at the last moment.
+        return False
+    return True
+
+
 def _end_silent_leader(connection: Connection, cluster: str) -> None:
     """PostgreSQL ends a leader that falls silent between transactions. Within a COPY it would wait for ever."""
     query = f"""
         SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
-        WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = {_LOCK_KEY}
-            AND datname = current_database() AND usename = current_user
+        WHERE {_IS_WRITERS_LOCK} AND granted AND datname = current_database() AND usename = current_user
             AND wait_event = 'ClientRead' AND state_change < now() - %s::interval"""
     connection.execute(query, [cluster, _SILENCE])
 

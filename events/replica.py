@@ -61,9 +61,18 @@ class Replica:
         self._clusters_to_lead: set[str] = set()
         self._agreed_heads: dict[str, bytes] = {}  # This saves searching for a quiet cluster's last event each time.
 
-    def lead(self, cluster: str) -> bool:
+    def lead(self, cluster: str, patience: float = 0) -> bool:
         self._clusters_to_lead.add(cluster)
-        return self.shared.lead(cluster)
+        return self.shared.lead(cluster, patience)
+
+    def give_way(self) -> None:
+        while self._clusters_to_lead:
+            self.shared.resign(self._clusters_to_lead.pop())
+
+    def become_recorder(self, cluster: str) -> bool:
+        if not (is_recorder := self.shared.become_recorder(cluster)):
+            self.give_way()  # It may have taken the lead again on a new connection.
+        return is_recorder
 
     def pull(self) -> Pulled:
         """Makes the copy and the log agree."""

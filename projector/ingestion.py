@@ -8,9 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
+from ..events.database import path_of
 from ..events.errors import QueuewhyError
+from ..events.locks import LOCK_SUFFIXES
 from ..events.log import EventLog
 from ..events.pipes import Pipe
+from .turns import PipeTurns, Turns
 from .writing import Writing, open_writing
 
 if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to load.
@@ -82,23 +85,29 @@ def record(
     from ..events.sources.routing import Router
 
     log, result = EventLog(writing.db), Ingested()
-    writing.take_lead(cluster)
-    writing.follow()  # Readers find read models from now on.
-    start = log.position()
+    writing.take_lead()
+    writing.give_way()  # Opening a pipe can take any time.
     for name, source in streams:
-        files = files_in(name, source, leaving_out=_own_files(writing))
-        with writing.changes():
-            if files is not None:
-                record_part = partial(record_items, log, cluster, given, writing.commit)
+        is_pipe = not isinstance(source, Path) and not source.seekable()
+        with (PipeTurns if is_pipe else Turns)(writing, cluster) as turns:
+            if (files := files_in(name, source, leaving_out=_own_files(writing))) is not None:
+                record_part = partial(record_items, log, cluster, given, turns)
                 result.files += record_bundle(name, files, cluster, Router(label_keys), record_part)
             else:
                 stream = cast(BinaryIO, source)
-                result.files.append(record_file(log, stream, name, cluster, given, writing.commit, label_keys))
-    if given:
-        with writing.changes():
-            record_unclaimed(log, given, result.files)
+                result.files.append(record_file(log, stream, name, cluster, given, turns, label_keys))
+        result.appended += turns.appended
+        if turns.has_lost_events:
+            result.files[-1].problems.append(
+                f"A part of {name} is recorded as a gap: after the outage, another writer reached the shared log first."
+            )
+    if given or not result.files:  # Even with no file, readers find read models from now on.
+        with Turns(writing, cluster) as turns:
+            if given:
+                turns.take()
+                record_unclaimed(log, given, result.files)
+        result.appended += turns.appended
     warn_if_no_scheduler(log, result.files)
-    result.appended = log.position() - start
     return result
 
 
@@ -123,5 +132,5 @@ def opened(paths: Iterable[StrPath]) -> Iterable[Input]:
 
 def _own_files(writing: Writing) -> set[str]:
     """A folder may hold the database. To open and close its files would release SQLite's locks on them."""
-    _, _, path = writing.db.conn.execute("PRAGMA database_list").fetchone()
-    return {os.path.realpath(path) + suffix for suffix in ("", "-wal", "-shm", ".lock", ".lock-journal", ".checked")}
+    path = os.path.realpath(path_of(writing.db))
+    return {path + suffix for suffix in ("", "-wal", "-shm", ".checked", *LOCK_SUFFIXES)}

@@ -54,7 +54,7 @@ def open_log(path: Path, log: str | None = None) -> Database:
 
 
 def bring_up_to_date(path: Path, log: str | None = None) -> None:
-    with open_writing(path, log) as writing:
+    with open_writing(path, log, asks_for_turn=False) as writing:
         writing.follow()
 
 

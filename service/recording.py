@@ -3,7 +3,7 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from threading import Event
 
 from sqlite_utils import Database
@@ -25,6 +25,7 @@ from .term import Item, Term
 WRITER = "database"
 _RETRY_SECONDS = 2
 _FOLLOW_SECONDS = 0.3
+_QUEUE_SECONDS = 1
 _log = logging.getLogger("queuewhy")
 
 
@@ -33,10 +34,11 @@ class Writer:
         """With no cluster it only follows the shared log."""
         self._cluster, self._health = cluster, health
         self._router = Router(label_keys)
-        self._recorders: dict[str, Recorder] = {}
+        self._recorders: Mapping[str, Recorder] = {}
         self._term: Term | None = None
         self._followed = 0.0
         self._is_leading: bool | None = None  # None until it has asked
+        self._gave_way_at: dict[str, WatchPosition] | None = None  # the watches' positions, while a command writes
 
     @property
     def lag(self) -> tuple[int, float]:
@@ -59,7 +61,8 @@ class Writer:
         """
         while not stop.is_set():
             try:
-                self._keep_up(writing)
+                if not self._keep_up(writing):
+                    continue
                 if self._cluster and self._is_leading:
                     self._work(writing, self._cluster, watch)
                 else:
@@ -73,19 +76,42 @@ class Writer:
                 self._health.report(WRITER, None)
         self._end_term()
 
-    def _keep_up(self, writing: Writing) -> None:
-        if self._is_leading and (not writing.is_shared or time.monotonic() - self._followed < _FOLLOW_SECONDS):
-            return
-        cluster = self._cluster
-        leads = cluster is not None and writing.leads(cluster)
+    def _keep_up(self, writing: Writing) -> bool:
+        """Gives way to a command that wants to write, and follows what others wrote. False while it waits in line."""
+        if self._is_leading and time.monotonic() - self._followed < _FOLLOW_SECONDS:
+            return True
+        cluster, term = self._cluster, self._term
+        if not (term and term.has_backlog) and writing.is_wanted:
+            if self._gave_way_at is None:
+                self._gave_way_at = self._positions(writing)
+            writing.give_way()
+        if not writing.has_file(_QUEUE_SECONDS):
+            return False
+        is_recorder = cluster is not None and writing.is_recorder(cluster)
+        leads = cluster is not None and is_recorder and writing.leads(cluster, _QUEUE_SECONDS)
+        if is_recorder and not leads and term:  # Its watches go on meanwhile.
+            return False
         if writing.is_shared and cluster and leads != self._is_leading:
             _log.info("Recording %s." if leads else "Standing by: another queuewhy is recording %s.", cluster)
         self._is_leading = leads
         if not leads:
             self._end_term()
-        if cluster in writing.follow():  # Another process has written, or a failover has cut the log.
-            self._end_term()
+        if writing.is_shared or self._gave_way_at is not None:
+            self._follow(writing)
         self._followed = time.monotonic()
+        return True
+
+    def _follow(self, writing: Writing) -> None:
+        """The watches outlast a command's turn, but not another recorder's, nor a failover that cuts the log."""
+        is_overtaken = self._cluster in writing.follow()
+        if self._gave_way_at is not None:
+            is_overtaken = self._gave_way_at != self._positions(writing)
+            self._recorders, self._gave_way_at = {}, None
+        if is_overtaken:
+            self._end_term()
+
+    def _positions(self, writing: Writing) -> dict[str, WatchPosition]:
+        return EventLog(writing.db).positions(self._cluster) if self._cluster else {}
 
     def _end_term(self) -> None:
         if self._term:

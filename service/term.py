@@ -46,6 +46,10 @@ class Term:
         return len(waiting), time.time() - waiting[0][0] if waiting else 0
 
     @property
+    def has_backlog(self) -> bool:
+        return self._inbox.qsize() >= _BATCH
+
+    @property
     def is_current(self) -> bool:
         return self._last_heartbeat.is_fresh(time.time()) and not self.health.problems
 

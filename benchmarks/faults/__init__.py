@@ -29,8 +29,8 @@ from .fleet import Fleet
 from .ledger import Stored, Write, check, unnoticed_spoilings
 
 FAULTS = {
-    Fleet.kill_leader: 35,
-    Fleet.kill_follower: 20,
+    Fleet.kill_leader: 30,
+    Fleet.kill_follower: 15,
     Fleet.lose_local_copy: 10,
     Fleet.restart_api_server: 10,
     Fleet.expire_watch: 20,
@@ -40,6 +40,7 @@ FAULTS = {
     Fleet.fill_disk: 25,
     Fleet.kill_leader_while_it_prunes: 15,
     Fleet.fail_over_after_a_pruning: 15,
+    Fleet.backfill: 10,
 }
 RETENTION_SECONDS = 30
 OVERLAPPING = 0.25  # the share of faults that strike before recording has resumed after the last

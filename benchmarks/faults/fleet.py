@@ -4,8 +4,11 @@ import resource
 import signal
 import sqlite3
 from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import psycopg
+from support.commands import run
 from support.postgres import sql
 from support.processes import WEB, eventually, stop
 from support.service import Service
@@ -119,6 +122,14 @@ class Fleet:
         before = sql(self._pair.address, count)
         eventually(lambda: sql(self._pair.address, count) > before, PATIENCE_SECONDS)
         self._pair.fail_over()
+
+    def backfill(self):
+        """A command records a second of the watch too, into the leader's copy or into a new one."""
+        since = self._server.call("GET", f"{PATH}?limit=1")["metadata"]["resourceVersion"]
+        watch = self._server.request("GET", f"{PATH}?watch=1&resourceVersion={since}&timeoutSeconds=1").data
+        with TemporaryDirectory() as folder:
+            db = self._chance.choice([self._leader().db, Path(folder) / "copy.db"])
+            run("ingest", "--db", db, "--log", self._pair.address, stdin=watch)
 
     def recover(self):
         """Waits until a write that has yet to be made has reached the replica."""

@@ -1,9 +1,10 @@
 """Records one file, and accounts for whatever in it could not be recorded."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from time import monotonic
-from typing import BinaryIO
+from typing import BinaryIO, Protocol
 
 from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
@@ -27,7 +28,24 @@ from .sightings import FromFile, Item, Unwrapper
 _PROBLEMS_KEPT = 20
 _PROBLEMS_BESIDE_WRONG_SORT = 3
 _COMMIT_EVERY = 200_000  # objects. A workload is folded again in each commit that it has an event in.
-_COMMIT_SECONDS = 2
+_TURN_SECONDS = 2
+
+
+class TurnTaking(Protocol):
+    """The log is written only between `take` and `release`. Each does nothing if that is so already."""
+
+    @property
+    def should_end(self) -> bool:
+        """Whether the present turn should be a short one."""
+        ...
+
+    def take(self) -> None: ...
+
+    def release(self) -> None:
+        """Commits, and lets another process write."""
+
+    def idle(self) -> None:
+        """It is called now and then while a pipe is silent."""
 
 
 @dataclass
@@ -69,23 +87,20 @@ def record_file(
     stream: BinaryIO,
     name: str,
     cluster: str,
-    given: GivenScheduler | None = None,
-    commit: Callable[[], None] = lambda: None,
+    given: GivenScheduler | None,
+    turns: TurnTaking,
     label_keys: Sequence[str] = (),
 ) -> FileReport:
-    """`commit` is called now and then, between two lists or watch lines."""
     unwrapper, is_pipe = Unwrapper(Router(label_keys)), not stream.seekable()
     in_order = in_order_from_pipe if is_pipe else in_order_from_file
-    return record_items(
-        log, cluster, given, commit, name, in_order(unwrapper.read(stream), cluster), unwrapper, is_pipe
-    )
+    return record_items(log, cluster, given, turns, name, in_order(unwrapper.read(stream), cluster), unwrapper, is_pipe)
 
 
 def record_items(
     log: EventLog,
     cluster: str,
     given: GivenScheduler | None,
-    commit: Callable[[], None],
+    turns: TurnTaking,
     name: str,
     items: Iterator[Item],
     unwrapper: Unwrapper,
@@ -96,17 +111,18 @@ def record_items(
     recording = None
     try:
         bursts = Bursts(items) if is_pipe else None
-        if bursts:
-            commit()
-            bursts.wait()
-        origin = choose_cluster(log, cluster, router.sources, bursts.burst() if bursts else items, is_pipe)
+        # An audit log is sorted before its first item comes, and that needs no turn.
+        opening = _next_burst(bursts, turns) if bursts else chain(list(islice(items, 1)), items)
+        turns.take()
+        origin = choose_cluster(log, cluster, router.sources, opening, is_pipe)
         report.cluster = origin.cluster
-        recording = _FileRecording(log, router, report, given, commit)
-        recording.record(origin.items, is_pipe)
+        recording = _FileRecording(log, router, report, given, turns)
+        recording.record(origin.items)
         while bursts and not bursts.is_over:
-            recording.commit()
-            bursts.wait()
-            recording.record(bursts.burst(), is_pipe)
+            recording.pause()
+            burst = _next_burst(bursts, turns)
+            recording.resume()
+            recording.record(burst)
         recording.end_listings()
     except WrongSort as sort:
         if recording:
@@ -114,6 +130,8 @@ def record_items(
         report.problems.append(f"{name} is {sort}." if sort.has_advice else _wrong_sort(name, f"is {sort}"))
         return report
     recording.close(unwrapper)
+    if turns.should_end:  # A folder may have many more files.
+        turns.release()
     _report_on_the_whole(report, unwrapper, cluster)
     if origin.is_in_doubt:
         report.warnings.append(
@@ -121,6 +139,12 @@ def record_items(
             "If it is of another cluster, start a new database, and give each cluster a name with --cluster."
         )
     return report
+
+
+def _next_burst(bursts: Bursts[Item], turns: TurnTaking) -> Iterator[Item]:
+    while not bursts.wait(_TURN_SECONDS):
+        turns.idle()
+    return bursts.burst()
 
 
 def warn_if_no_scheduler(log: EventLog, reports: Sequence[FileReport]) -> None:
@@ -146,9 +170,9 @@ class _FileRecording:
         router: Router,
         report: FileReport,
         given: GivenScheduler | None,
-        commit: Callable[[], None],
+        turns: TurnTaking,
     ) -> None:
-        self._sources, self._report, self._given, self._commit = router.sources, report, given, commit
+        self._sources, self._report, self._given, self._turns = router.sources, report, given, turns
         self._recorders = router.recorders(log, report.cluster)
         self._listings = {name: source.listings(self._recorders[name]) for name, source in self._sources.items()}
         self._continuities = {
@@ -158,8 +182,8 @@ class _FileRecording:
         self._is_in_list = self._ends_in_a_break = False
         self._file = report.name
 
-    def record(self, items: Iterator[Item], is_pipe: bool) -> None:
-        committed_at = monotonic()
+    def record(self, items: Iterator[Item]) -> None:
+        asked_at = monotonic()
         for item in items:
             if isinstance(item, ListEnd):
                 self._end_list()
@@ -170,15 +194,22 @@ class _FileRecording:
             elif isinstance(item, Removal):
                 self._record_removal(item)
             elif self._record(item) and not self._is_in_list:
-                is_overdue = is_pipe and monotonic() - committed_at > _COMMIT_SECONDS
-                if is_overdue or self._report.objects % _COMMIT_EVERY == 0:
-                    self.commit()
-                    committed_at = monotonic()
+                is_overdue = monotonic() - asked_at > _TURN_SECONDS
+                if (is_overdue and self._turns.should_end) or self._report.objects % _COMMIT_EVERY == 0:
+                    self.pause()
+                    self.resume()
+                if is_overdue:
+                    asked_at = monotonic()
 
-    def commit(self) -> None:
+    def pause(self) -> None:
         if not self._is_in_list:  # Half a list would pass for an earlier dump.
             self._flush()
-            self._commit()
+            self._turns.release()
+
+    def resume(self) -> None:
+        self._turns.take()
+        for recorder in self._recorders.values():
+            recorder.look_for_erasures()
 
     def end_listings(self) -> None:
         for listings in self._listings.values():

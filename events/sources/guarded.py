@@ -1,12 +1,12 @@
-"""The recorder for a cluster in which a namespace was erased. It keeps that from being recorded again."""
+"""The recorder that keeps an erased namespace from being recorded again."""
 
-from functools import cached_property
 from typing import Any, cast
 
 from msgspec.structs import asdict, replace
 
 from ..erasures import ErasedTenants, erased_tenants, uid_digest
 from ..facts.base import Announcement, Fact
+from ..facts.erasure import Erased
 from ..facts.values import Identity
 from ..states import FacetState, SettingState, State
 from .observation import Observation, Stamp
@@ -14,11 +14,18 @@ from .recorder import Recorder
 
 
 class GuardedRecorder(Recorder):
-    @cached_property
-    def _erased(self) -> ErasedTenants:
-        return erased_tenants(self._log, self.stream.cluster)
+    _erased: ErasedTenants
+    _erasure_count = 0
+
+    def look_for_erasures(self) -> None:
+        """At first, and whenever another process may have written."""
+        count = len(self._log.erasures(self.stream.cluster, Erased))
+        if count != self._erasure_count:
+            self._erased, self._erasure_count = erased_tenants(self._log, self.stream.cluster), count
 
     def record(self, seen: Observation) -> None:
+        if not self._erasure_count:
+            return super().record(seen)
         written, _ = seen.written
         if self._is_erased(seen):
             self.extent.include(seen.version, written)
@@ -27,6 +34,8 @@ class GuardedRecorder(Recorder):
             super().record(seen._replace(state=_without(seen.state, self._erased.as_of(written))))
 
     def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
+        if not self._erasure_count:
+            return super().note(subject, version, when, fact)
         time, _ = when
         erased = self._erased.as_of(time)
         is_about_its_object = isinstance(fact, Announcement) and erased.has_uid(fact.victim_uid)

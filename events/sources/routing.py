@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
-from ..facts.erasure import Erased
 from ..log import EventLog
 from ..schedulers import descriptor_of, sharing_a_clock_with
 from . import cluster
 from .guarded import GuardedRecorder
 from .kinds import Kind
 from .objects import Object
-from .recorder import Extent, Recorder
+from .recorder import Extent
 from .schedulers import scheduler_sources
 from .source import Source
 
@@ -39,11 +38,10 @@ class Router:
     def source_of_resource(self, group: str, plural: str) -> str | None:
         return self._by_plural.get((group, plural))
 
-    def recorders(self, log: EventLog, cluster_name: str) -> dict[str, Recorder]:
+    def recorders(self, log: EventLog, cluster_name: str) -> dict[str, GuardedRecorder]:
         extents = {name: Extent() for name in self.sources}
-        recorder_type = GuardedRecorder if log.erasures(cluster_name, Erased) else Recorder
-        return {
-            name: recorder_type(
+        recorders = {
+            name: GuardedRecorder(
                 log,
                 Stream(cluster_name, name),
                 source.comparer,
@@ -52,6 +50,9 @@ class Router:
             )
             for name, source in self.sources.items()
         }
+        for recorder in recorders.values():
+            recorder.look_for_erasures()
+        return recorders
 
 
 def needed_kinds(scheduler: str) -> list[Kind]:

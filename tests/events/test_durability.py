@@ -1,6 +1,7 @@
 """Whole processes are killed or run out of disk. The log must verify, and running them again must make it whole."""
 
 import gzip
+import json
 import random
 import resource
 import shutil
@@ -10,9 +11,16 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from threading import Thread
 
 import pytest
+from queuewhy.events.locks import WriterLock
+from queuewhy.events.log import EventLog
+from queuewhy.events.sources import files
+from queuewhy.projector.writing import open_writing
+from support.cluster import reclaimed
 from support.commands import ask, run
+from support.processes import eventually
 from support.recordings import new, unpacked
 
 RECORDING = new("hierarchical-cohorts")
@@ -106,18 +114,42 @@ def test_a_full_disk(task):
     assert failures
 
 
-def test_a_second_writer_is_turned_away_and_harms_nothing(tmp_path, db):
-    lines = RECORDING.lines()
-    command = [sys.executable, "-c", DYING, "0", "ingest", "--db", db]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as first:
+def test_writers_take_turns_and_harm_nothing(tmp_path, db):
+    lines, other = RECORDING.lines(), "\n".join(reclaimed().lines)
+    command = [sys.executable, "-c", DYING, "0", "ingest", "--db", db, "-o", "json"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as first:
         first.stdin.write("\n".join(lines[:-1]) + "\n")  # It is more than a pipe holds, so the reading has begun.
-        for words in (["ingest"], ["log", "prune", "--before", "1d"], ["log", "load"]):
-            assert "Another queuewhy is writing" in run(*words, "--db", db, code=1, stdin=lines[0]).stderr
+        run("ingest", "--db", db, "--cluster", "other", stdin=other)
+        run("log", "rebuild", "--db", db)
         run("log", "backup", tmp_path / "backup.db", "--db", db)
-        first.stdin.write(lines[-1])
-    RECORDING.ingest(alone := tmp_path / "alone.db", told=False)
+        told, _ = json.JSONDecoder().raw_decode(first.communicate(lines[-1])[0])
+    alone = tmp_path / "alone.db"
+    assert told["appended"] == RECORDING.ingest(alone, told=False).appended
+    run("ingest", "--db", alone, "--cluster", "other", stdin=other)
     assert ask(db, "log", "verify") == ask(alone, "log", "verify")
-    assert ask(db, "log", "verify", "--head", ask(tmp_path / "backup.db", "log", "verify")["heads"]["default"])["ok"]
+    assert ask(db, "log", "verify", "--head", ask(tmp_path / "backup.db", "log", "verify")["heads"]["other"])["ok"]
+
+
+def test_a_long_file_gives_way_to_a_writer_that_waits(db, tmp_path, monkeypatch):
+    (watch := tmp_path / "watch.jsonl").write_text("\n".join(RECORDING.lines()))
+    record, seen_between = files._FileRecording._record, []
+
+    def write_between():
+        with open_writing(db) as writing:
+            seen_between.append(EventLog(writing.db).count())
+
+    def record_while_wanted(recording, sighting):
+        if waiter.ident is None:
+            waiter.start()
+            eventually(lambda: WriterLock(db).is_wanted)
+        return record(recording, sighting)
+
+    waiter = Thread(target=write_between)
+    monkeypatch.setattr(files, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(files._FileRecording, "_record", record_while_wanted)
+    appended = ask(db, "ingest", watch)["appended"]
+    waiter.join()
+    assert 0 < seen_between[0] < appended
 
 
 @pytest.mark.parametrize(

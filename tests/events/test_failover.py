@@ -1,13 +1,15 @@
 """PostgreSQL fails over to a real replica that is behind. Each test has a log of its own there, in a schema."""
 
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 from queuewhy.events.log import EventLog, WatchPosition
 from queuewhy.projector.writing import open_writing
 from support.cluster import HOUR, at, reclaimed
-from support.commands import ask, run
+from support.commands import COMMAND, ask, run
 from support.postgres import sql
+from support.processes import eventually, stop
 
 LOGS = "put-back", "dropped", "forestalled", "refilled", "pruned", "new", "positions"
 
@@ -95,3 +97,33 @@ def test_a_position_is_never_saved_without_the_events_before_it(lost):
         EventLog(lost.watcher.db).save_positions("default", {"workloads": WatchPosition(500, 0)})
     assert sql(lost.log("positions"), "SELECT resource_version FROM queuewhy_watch_positions") == [(500,)]
     assert lost.ask("positions", "new", "log", "verify") == lost.verified["positions"]
+
+
+@pytest.mark.parametrize("outage", ["crash", "failover", "crash and kill"])
+def test_a_piped_ingest_waits_out_an_outage(pair, tmp_path, outage):
+    (before, whole), copy, said = history(), tmp_path / "copy.db", tmp_path / "said"
+    where = "--log", pair.address, "--cluster", tmp_path.name
+    run("ingest", "--db", tmp_path / "alone.db", *where[2:], stdin="\n".join(whole))
+    expected = ask(tmp_path / "alone.db", "log", "verify")["events"]
+    run("ingest", "--db", copy, *where, stdin=before[0])
+    if outage == "failover":
+        pair.fall_behind()
+        run("ingest", "--db", copy, *where, stdin="\n".join(before))
+    with said.open("w") as errors:
+        ingest = subprocess.Popen([*COMMAND, "ingest", "--db", copy, *where], stdin=subprocess.PIPE, stderr=errors)
+    try:
+        ingest.stdin.write(b" " * 2**17)  # It is more than a pipe holds, so the reading has begun.
+        pair.primary.crash()
+        ingest.stdin.write("\n".join(whole).encode())
+        ingest.stdin.close()
+        eventually(lambda: "Waiting for it" in said.read_text())
+        if outage == "crash and kill":
+            stop(ingest)
+        pair.fail_over() if outage == "failover" else pair.primary.start()
+        if outage == "crash and kill":
+            ask(copy, "state", *where)
+        else:
+            assert ingest.wait(60) == 0, said.read_text()
+    finally:
+        stop(ingest)
+    assert ask(tmp_path / "new.db", "log", "verify", *where)["events"] == expected

@@ -96,7 +96,8 @@ def test_read_models_of_another_release_are_rebuilt_on_opening(db):
     assert ask(db, "evictions")["total"] == 1
 
 
-def test_a_writer_keeps_out_writers_but_not_readers(db):
+def test_a_writer_keeps_out_writers_but_not_readers(db, monkeypatch):
+    monkeypatch.setattr("queuewhy.projector.writing._PATIENCE_SECONDS", 0.1)
     with open_for_writing(reclaimed().ingest(db)):
         assert ask(db, "evictions")["total"] == 1
         assert "Another queuewhy is writing" in run("log", "rebuild", "--db", db, code=1).stderr

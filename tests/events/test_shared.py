@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 from queuewhy.events import QueuewhyError
+from queuewhy.events.event import Event
+from queuewhy.events.facts.recording import RecordingGap
 from queuewhy.events.log import EventLog
 from queuewhy.events.migrations.postgres import migrate
-from queuewhy.events.sources.files import record_file
 from queuewhy.projector import ingest
 from queuewhy.projector.opening import bring_up_to_date
 from queuewhy.projector.writing import open_writing
@@ -68,12 +69,13 @@ def test_two_that_find_the_database_empty_make_one_log(shared, db):
     assert sql(shared, "SELECT count(*) FROM queuewhy_log") == [(1,)]
 
 
-def test_a_writer_that_lost_its_turn_writes_nothing(shared, watch, db, tmp_path):
-    with open_writing(db, shared) as writing, watch.open("rb") as file:
+def test_a_writer_that_lost_its_turn_writes_nothing(shared, db, tmp_path):
+    gap = Event("default", "kueue", "gap", 1, 0, 0, "inferred", False, RecordingGap("not-watched", 1, 2))
+    with open_writing(db, shared) as writing:
         writing.follow()
         run("ingest", "--db", tmp_path / "rival.db", "--log", shared, stdin="\n".join(reclaimed().lines[:3]))
         with pytest.raises(QueuewhyError, match="another writer came between"), writing.changes():
-            record_file(EventLog(writing.db), file, "watch", "default")
+            EventLog(writing.db).append([gap])
     assert (ask(db, "log", "verify")["events"], ask(db, "log", "verify", "--log", shared)["events"]) == (0, 3)
 
 

@@ -20,7 +20,7 @@ def faults():
 def run(faults, shared_server, pair, tmp_path_factory):
     fleet = faults.Fleet
     # An expired watch begins with a restart of the API server.
-    chosen = fleet.fail_over, fleet.fill_disk, fleet.expire_watch, fleet.kill_leader_while_it_prunes
+    chosen = fleet.backfill, fleet.fail_over, fleet.fill_disk, fleet.expire_watch, fleet.kill_leader_while_it_prunes
     return faults.run(
         tmp_path_factory.mktemp("faults"), shared_server, pair, chosen, random.Random(1), RETENTION_SECONDS
     )
