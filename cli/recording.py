@@ -36,6 +36,9 @@ def ingest(
     """
     if not files and (sys.stdin is None or sys.stdin.isatty()):
         raise click.UsageError("Name a FILE, or pipe one in.")
+    from ..events.reader import reader_for
+
+    reader = context.with_resource(reader_for(files))  # It starts before the slow imports below.
     from ..projector.ingestion import read_scheduler, record
     from ..projector.writing import open_writing
     from .inputs import check_readable, files_and_folders
@@ -44,7 +47,7 @@ def ingest(
     check_readable(files)
     with open_writing(db, options.shared_log()) as writing:
         inputs = files_and_folders(files or ["-"], recording=True)
-        result = record(writing, inputs, cluster, scheduler, record_labels)
+        result = record(writing, inputs, cluster, scheduler, record_labels, reader)
 
     for file in result.files:
         for warning in file.warnings:

@@ -135,6 +135,16 @@ class EventLog(EntryStore):
         row = self._connection.execute(query, [*stream, after, _as_json([Configured])]).fetchone()
         return row and Reach._make(row)
 
+    def reaches_far_back(self, after: int) -> bool:
+        """Whether the events after a position come, in source order, before more of the others than they number."""
+        query = f"SELECT 1 FROM {_IN_ORDER} AND resource_version >= ?3 LIMIT 1 OFFSET ?4"
+        new = self.position() - after
+        reaches = ((stream, self.reach(stream, after)) for stream in self.streams(after))
+        asked = (
+            [*sharer, reach.version, 2 * new] for one, reach in reaches if reach for sharer in sharing_a_clock(one)
+        )
+        return any(self._connection.execute(query, values).fetchone() for values in asked)
+
     def at_version(self, stream: Stream, version: int) -> list[Event]:
         return list(self._select("cluster = ? AND scheduler = ? AND resource_version = ?", *stream, version))
 

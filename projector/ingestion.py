@@ -4,7 +4,6 @@ import os
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, cast
 
@@ -13,7 +12,8 @@ from ..events.errors import QueuewhyError
 from ..events.locks import LOCK_SUFFIXES
 from ..events.log import EventLog
 from ..events.pipes import Pipe
-from .turns import PipeTurns, Turns
+from ..events.reader import Reader, reader_for
+from .turns import PipeTurns, Turns, TurnsForReader
 from .writing import Writing, open_writing
 
 if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to load.
@@ -56,8 +56,8 @@ def ingest(
     `record_labels` are the keys of the jobs' labels to record, for showback.
     """
     given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
-    with open_writing(Path(db), log) as writing:
-        return record(writing, opened(files), cluster, given, record_labels)
+    with reader_for(map(os.fspath, files)) as reader, open_writing(Path(db), log) as writing:
+        return record(writing, opened(files), cluster, given, record_labels, reader)
 
 
 def read_scheduler(config: StrPath | None, version: str | None, gates: str | None = None) -> "GivenScheduler | None":
@@ -77,25 +77,24 @@ def record(
     cluster: str = DEFAULT_CLUSTER,
     given: "GivenScheduler | None" = None,
     label_keys: Sequence[str] = (),
+    reader: Reader | None = None,
 ) -> Ingested:
-    from ..events.sources.bundles import files_in
-    from ..events.sources.files import record_file, record_items, warn_if_no_scheduler
-    from ..events.sources.gathering import record_bundle
+    """With a `reader`, each stream's name has to be its path."""
+    from ..events.sources.files import Terms, warn_if_no_scheduler
     from ..events.sources.given import record_unclaimed
-    from ..events.sources.routing import Router
+    from ..events.sources.inputs import record_input
 
-    log, result = EventLog(writing.db), Ingested()
+    log, result, terms = EventLog(writing.db), Ingested(), Terms(cluster, given, label_keys)
     writing.take_lead()
     writing.give_way()  # Opening a pipe can take any time.
     for name, source in streams:
-        is_pipe = not isinstance(source, Path) and not source.seekable()
-        with (PipeTurns if is_pipe else Turns)(writing, cluster) as turns:
-            if (files := files_in(name, source, leaving_out=_own_files(writing))) is not None:
-                record_part = partial(record_items, log, cluster, given, turns)
-                result.files += record_bundle(name, files, cluster, Router(label_keys), record_part)
-            else:
-                stream = cast(BinaryIO, source)
-                result.files.append(record_file(log, stream, name, cluster, given, turns, label_keys))
+        if reader and reader.takes(name):
+            with TurnsForReader(writing, cluster, cast(BinaryIO, source)) as turns:
+                result.files += reader.record((path_of(writing.db), name, terms), writing.db.conn, turns)
+        else:
+            is_pipe = not isinstance(source, Path) and not source.seekable()
+            with (PipeTurns if is_pipe else Turns)(writing, cluster) as turns:
+                result.files += record_input(log, name, source, terms, turns, _own_files(writing))
         result.appended += turns.appended
         if turns.has_lost_events:
             result.files[-1].problems.append(

@@ -50,6 +50,13 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None) -> None:
     save_position(db, log.position())
 
 
+def project_ahead(db: Database) -> None:
+    """Catches up in the middle of a file, unless the new events are older history, for which much is done again."""
+    log, position = EventLog(db), projected_position(db) or 0
+    if not log.reaches_far_back(position):
+        catch_up(db)
+
+
 def rebuild(db: Database) -> None:
     create_afresh(db)
     catch_up(db)

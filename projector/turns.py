@@ -5,12 +5,13 @@ import math
 import time
 from contextlib import ExitStack
 from types import TracebackType
-from typing import Self
+from typing import BinaryIO, Self
 
 from ..events.chain import Entry
 from ..events.errors import Outage
 from ..events.log import EventLog
 from ..events.replica import copied_from
+from .project import project_ahead
 from .writing import Writing
 
 _RETRY_SECONDS = 1
@@ -61,6 +62,9 @@ class Turns:
     def idle(self) -> None:
         """Only a pipe falls silent."""
 
+    def step(self) -> None:
+        """One process does best to project all at the turn's end."""
+
     def _catch_up(self, patience: float | None) -> None:
         self._writing.take_lead(self._cluster, patience=patience)
         self._writing.follow()
@@ -70,6 +74,19 @@ class Turns:
 
     def _finish(self) -> None:
         self.release()
+
+
+class TurnsForReader(Turns):
+    """While another process reads the file, this one projects what has come so far."""
+
+    def __init__(self, writing: Writing, cluster: str, stream: BinaryIO) -> None:
+        super().__init__(writing, cluster)
+        self._stream = stream
+
+    def follow(self, offset: int, has_time: bool) -> None:
+        self._stream.seek(offset)  # A progress bar goes by that.
+        if has_time:
+            project_ahead(self._writing.db)
 
 
 class PipeTurns(Turns):

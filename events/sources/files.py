@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from time import monotonic
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
@@ -29,6 +29,15 @@ _PROBLEMS_KEPT = 20
 _PROBLEMS_BESIDE_WRONG_SORT = 3
 _COMMIT_EVERY = 200_000  # objects. A workload is folded again in each commit that it has an event in.
 _TURN_SECONDS = 2
+_STEP = 1000  # objects
+
+
+class Terms(NamedTuple):
+    """What a command says of all its files."""
+
+    cluster: str
+    given: GivenScheduler | None = None
+    label_keys: Sequence[str] = ()
 
 
 class TurnTaking(Protocol):
@@ -46,6 +55,9 @@ class TurnTaking(Protocol):
 
     def idle(self) -> None:
         """It is called now and then while a pipe is silent."""
+
+    def step(self) -> None:
+        """It is called often within a turn, when all events so far have been appended and could be projected."""
 
 
 @dataclass
@@ -82,24 +94,15 @@ class FileReport:
             )
 
 
-def record_file(
-    log: EventLog,
-    stream: BinaryIO,
-    name: str,
-    cluster: str,
-    given: GivenScheduler | None,
-    turns: TurnTaking,
-    label_keys: Sequence[str] = (),
-) -> FileReport:
-    unwrapper, is_pipe = Unwrapper(Router(label_keys)), not stream.seekable()
+def record_file(log: EventLog, stream: BinaryIO, name: str, terms: Terms, turns: TurnTaking) -> FileReport:
+    unwrapper, is_pipe = Unwrapper(Router(terms.label_keys)), not stream.seekable()
     in_order = in_order_from_pipe if is_pipe else in_order_from_file
-    return record_items(log, cluster, given, turns, name, in_order(unwrapper.read(stream), cluster), unwrapper, is_pipe)
+    return record_items(log, terms, turns, name, in_order(unwrapper.read(stream), terms.cluster), unwrapper, is_pipe)
 
 
 def record_items(
     log: EventLog,
-    cluster: str,
-    given: GivenScheduler | None,
+    terms: Terms,
     turns: TurnTaking,
     name: str,
     items: Iterator[Item],
@@ -107,6 +110,7 @@ def record_items(
     is_pipe: bool = False,
 ) -> FileReport:
     """`unwrapper` is the one that reads the items."""
+    cluster = terms.cluster
     router, report = unwrapper.router, FileReport(name, cluster)
     recording = None
     try:
@@ -116,7 +120,7 @@ def record_items(
         turns.take()
         origin = choose_cluster(log, cluster, router.sources, opening, is_pipe)
         report.cluster = origin.cluster
-        recording = _FileRecording(log, router, report, given, turns)
+        recording = _FileRecording(log, router, report, terms.given, turns)
         recording.record(origin.items)
         while bursts and not bursts.is_over:
             recording.pause()
@@ -179,11 +183,11 @@ class _FileRecording:
             name: Continuity(self._recorders[name], source.kinds) for name, source in self._sources.items()
         }
         self._list = ListContents()
-        self._is_in_list = self._ends_in_a_break = False
+        self._is_in_list = self._ends_in_a_break = self._has_stepped = False
         self._file = report.name
 
     def record(self, items: Iterator[Item]) -> None:
-        asked_at = monotonic()
+        asked_at, stepped_at = monotonic(), self._report.objects
         for item in items:
             if isinstance(item, ListEnd):
                 self._end_list()
@@ -198,6 +202,9 @@ class _FileRecording:
                 if (is_overdue and self._turns.should_end) or self._report.objects % _COMMIT_EVERY == 0:
                     self.pause()
                     self.resume()
+                elif self._report.objects >= stepped_at + _STEP and not (item.listed or item.added):
+                    self._step()  # A watch's opening is over by now, so the scheduler's place is known.
+                    stepped_at = self._report.objects
                 if is_overdue:
                     asked_at = monotonic()
 
@@ -267,10 +274,21 @@ class _FileRecording:
             listings.end_list(self._list)
         self._list, self._is_in_list = ListContents(), False
 
-    def _flush(self) -> None:
-        """The scheduler is recorded before each commit, or every verdict so far would have to be reached twice."""
+    def _step(self) -> None:
+        if not self._has_stepped:
+            self._record_scheduler()
+        self._has_stepped = True
+        for recorder in self._recorders.values():
+            recorder.flush()
+        self._turns.step()
+
+    def _record_scheduler(self) -> None:
+        """It comes before any projection, or every verdict so far would have to be reached twice."""
         if self._given and len(meant := self._given.candidates_among(self._report.sources)) == 1:
             self._recorders[meant[0]].configure(self._given.about(meant[0]))
+
+    def _flush(self) -> None:
+        self._record_scheduler()
         for recorder in self._recorders.values():
             recorder.close()  # Another writer may come between two commits, so no object's state is kept.
         for continuity in self._continuities.values():

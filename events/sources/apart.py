@@ -1,0 +1,137 @@
+"""The reader's process, which `events/reader.py` starts. It records files as usual, in a log that is the writer's."""
+
+import gc
+import os
+import pickle
+import sqlite3
+import sys
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from multiprocessing.connection import Connection
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, BinaryIO, cast
+
+from ..damage import connect_for_reading
+from ..event import Event, StoredEvent
+from ..log import EventLog
+from ..reader import Message
+from .files import FileReport, Terms
+from .inputs import record_input
+from .routing import Router
+
+_MOST_UNSENT = 60  # messages. The reader waits when it is so far ahead, which bounds its memory.
+_CLUSTER, _UID = map(StoredEvent._fields.index, ("cluster", "uid"))
+
+
+class _Line:
+    """To the writer, which listens only between two pieces of its own work."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.receive = connection.recv
+        self._send = connection.send_bytes
+        self._sender = ThreadPoolExecutor(1)
+        self._unsent = deque[Future[None]]()
+
+    def tell(self, message: Message) -> None:
+        self._unsent.append(self._sender.submit(self._send, pickle.dumps(message)))
+        while self._unsent and (self._unsent[0].done() or len(self._unsent) > _MOST_UNSENT):
+            self._unsent.popleft().result()
+
+    def ask(self, message: Message) -> Any:
+        self.tell(message)
+        return self.receive()
+
+
+class _Rows(list[Any]):
+    """As much of a cursor as the log uses."""
+
+    def fetchone(self) -> Any:
+        return self[0] if self else None
+
+
+class _WritersConnection:
+    """Stands in for the writer's connection. What that has committed is read from the file, with no need to wait."""
+
+    def __init__(self, line: _Line, file: sqlite3.Connection) -> None:
+        self._line, self.file = line, file
+        # Both are of the events that were sent in the present turn.
+        self.new_uids: set[str] = set()
+        self.new_heads: dict[str, bytes] = {}
+
+    def execute(self, statement: str, values: Sequence[object] = ()) -> _Rows:
+        if self.new_uids:
+            return _Rows(self._line.ask(("query", (statement, values))))
+        return _Rows(self.file.execute(statement, values))
+
+    def executemany(self, statement: str, rows: list[tuple[Any, ...]]) -> None:
+        """The log uses it only to append: each row is a `StoredEvent` and its hash."""
+        self.new_uids.update(row[_UID] for row in rows)
+        self.new_heads |= {row[_CLUSTER]: row[-1] for row in rows}
+        self._line.tell(("insert", (statement, rows)))
+
+
+class _WritersLog(EventLog):
+    """Nearly all questions are about one object, and the file has the answer unless that has new events."""
+
+    def __init__(self, writers: _WritersConnection) -> None:
+        super().__init__(cast(Any, SimpleNamespace(conn=writers)))
+        self._writers, self._committed = writers, EventLog(cast(Any, SimpleNamespace(conn=writers.file)))
+
+    def head(self, cluster: str, until: int = 0) -> bytes:
+        return self._writers.new_heads.get(cluster) or self._committed.head(cluster)
+
+    def knows(self, cluster: str, uid: str) -> bool:
+        return (super() if uid in self._writers.new_uids else self._committed).knows(cluster, uid)
+
+    def shaping(self, cluster: str, uid: str, version: int) -> list[Event]:
+        return (super() if uid in self._writers.new_uids else self._committed).shaping(cluster, uid, version)
+
+
+class _WritersTurns:
+    def __init__(self, line: _Line, writers: _WritersConnection, stream: BinaryIO) -> None:
+        self._line, self._writers, self._stream = line, writers, stream
+
+    @property
+    def should_end(self) -> bool:
+        return self._line.ask(("should-end", None))
+
+    def take(self) -> None:
+        self._line.ask(("take", None))
+
+    def release(self) -> None:
+        self._line.ask(("release", None))
+        self._writers.new_uids.clear()
+        self._writers.new_heads.clear()
+
+    def idle(self) -> None:
+        """Only a pipe falls silent."""
+
+    def step(self) -> None:
+        self._line.tell(("step", self._stream.tell()))
+
+
+def _record(line: _Line, db: Path, name: str, terms: Terms) -> list[FileReport]:
+    with closing(connect_for_reading(db)) as file, open(name, "rb") as stream:
+        writers = _WritersConnection(line, file)
+        return record_input(_WritersLog(writers), name, stream, terms, _WritersTurns(line, writers, stream))
+
+
+def _serve(line: _Line) -> None:
+    while True:
+        task = line.receive()
+        try:
+            line.tell(("done", _record(line, *task)))
+        except Exception as error:
+            line.tell(("failed", error))
+
+
+if __name__ == "__main__":
+    gc.set_threshold(200_000)  # It makes many objects, and hardly a cycle.
+    Router()  # The sources load while the writer is getting ready.
+    try:
+        _serve(_Line(Connection(int(sys.argv[1]))))
+    except (EOFError, OSError):  # The writer has gone.
+        os._exit(0)

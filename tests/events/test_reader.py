@@ -1,0 +1,91 @@
+"""A large file is read by a second process, and gives the very log and read models that one process gives."""
+
+import json
+import os
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+from queuewhy.events import QueuewhyError, reader
+from queuewhy.projector import ingest, ingestion
+from support.commands import ask
+from support.recordings import new
+
+SOAK = new("soak-classical")
+LINES = 3000
+
+
+@pytest.fixture(scope="module")
+def lines():
+    return [line.rstrip("\n") for line in SOAK.lines()[:LINES]]
+
+
+@pytest.fixture
+def readers(monkeypatch):
+    """The processes that are started, on a machine of two cores."""
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **named: started.append(start(*a, **named)) or started[-1])
+    return started
+
+
+def saved(path, lines):
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def contents(db):
+    with closing(sqlite3.connect(db)) as connection:
+        tables = connection.execute("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB '_*'")
+        return {name: sorted(map(repr, connection.execute(f"SELECT * FROM {name}"))) for (name,) in tables.fetchall()}
+
+
+def as_a_dump(lines):
+    latest = {event["object"]["metadata"]["uid"]: event for event in map(json.loads, lines)}
+    return [json.dumps({"items": [event["object"] for event in latest.values() if event["type"] != "DELETED"]})]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda lines: [lines],
+        lambda lines: [lines[1500:], [*lines[:1200], "damaged", *lines[1200:1700]]],
+        lambda lines: [lines[:700], as_a_dump(lines)],
+    ],
+    ids=["one watch", "older and damaged history after newer", "a dump after a watch"],
+)
+def test_two_processes_store_what_one_does(tmp_path, monkeypatch, readers, lines, cut):
+    files = [saved(tmp_path / f"{number}.json", part) for number, part in enumerate(cut(lines))]
+    monkeypatch.setattr(reader, "LEAST_BYTES", 1)
+    by_two = ingest(tmp_path / "two.db", *files, scheduler_version=SOAK.version)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    by_one = ingest(tmp_path / "one.db", *files, scheduler_version=SOAK.version)
+    assert len(readers) == 1
+    assert by_two == by_one
+    assert contents(tmp_path / "two.db") == contents(tmp_path / "one.db")
+    assert ask(tmp_path / "two.db", "log", "verify")["events"] == by_one.appended > 500
+
+
+def test_a_killed_reader_gets_a_message_and_leaves_nothing_half_done(db, monkeypatch, readers, lines):
+    watch = saved(db.with_suffix(".json"), lines[:1500])
+    take = reader.Reader.takes
+    monkeypatch.setattr(reader.Reader, "takes", lambda *a: readers[0].send_signal(signal.SIGKILL) or take(*a))
+    with pytest.raises(QueuewhyError, match="Run this again"):
+        ingest(db, watch)
+    assert contents(db)["events"] == []
+
+
+def test_the_reader_ends_when_the_writer_has_gone(db, readers, lines):
+    watch = saved(db.with_suffix(".json"), lines[:1500])
+    with reader.reader_for([str(watch)]) as handle:
+        handle._connection.close()
+        assert readers[0].wait(60) == 0
+
+
+def test_what_stops_the_reader_stops_the_command(db, monkeypatch, readers, lines):
+    watch = saved(db.with_suffix(".json"), lines[:1500])
+    monkeypatch.setattr(ingestion, "path_of", lambda _: db.with_name("no such folder") / "log.db")
+    with pytest.raises(sqlite3.OperationalError, match="unable to open"):
+        ingest(db, watch)
