@@ -42,7 +42,8 @@ def of_stops(history: History, stops: Sequence[Occasion]) -> Iterator[Topic]:
     for stop in stops:
         if stop.id not in in_streaks:
             # Its time may yet be revised, and it stays the same incident. Its streak may have begun before `stops`.
-            yield Topic((_key(stop.kind, stop.id),), 0, stop.time, stop.time, [stop], series.get(stop.id))
+            key = _key(stop.kind, stop.id, stop.failed_job)
+            yield Topic((key,), 0, stop.time, stop.time, [stop], series.get(stop.id))
 
 
 def of_wait(wait: Occasion, now: int) -> Topic:

@@ -53,6 +53,7 @@ class Announcer:
             self._ages.see(ids, now)
             self._handled = {id: time for id, time in self._handled.items() if id in ids}
             due = [(explainer, occasion) for explainer, occasion in occasions if self._is_due(occasion, now)]
+            due.sort(key=lambda item: self._turn_of(item[1]))
             for explainer, occasion in due[:_MOST_AT_ONCE]:
                 history, namespace = explainer.history, occasion.workload.namespace
                 viewer = tenant_viewer(history, namespace, self._namespaces.tenancy(namespace))
@@ -67,6 +68,10 @@ class Announcer:
         if occasion.id in self._handled:
             return occasion.kind == "cannot-start" and now - self._handled[occasion.id] >= _AGAIN_SECONDS
         return self._ages.of(occasion.id, now) >= _MANNERS[occasion.kind].wait_seconds
+
+    def _turn_of(self, occasion: Occasion) -> tuple[bool, int]:
+        """Thousands of jobs with one mistake must hold up no eviction, and all get their first Event."""
+        return occasion.kind == "cannot-start", self._handled.get(occasion.id, 0)
 
     def _post(self, event: dict[str, Any]) -> None:
         try:

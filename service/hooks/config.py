@@ -111,7 +111,9 @@ def parse_hooks(content: bytes, path: Path) -> list[Hook]:
     try:
         _check_shape(content, path)
         document = yaml.load(content, _Loader)
-    except (yaml.YAMLError, ValueError) as error:
+    except QueuewhyError:
+        raise
+    except Exception as error:  # A value that does not suit its tag raises all kinds, and they quote it.
         mark = error.problem_mark if isinstance(error, yaml.MarkedYAMLError) else None
         problem = "a key is there twice. Is a `-` missing?" if isinstance(error, _Repeated) else "this is not YAML."
         raise QueuewhyError(f"{path}{f':{mark.line + 1}' if mark else ''}: {problem}") from None

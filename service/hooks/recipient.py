@@ -120,4 +120,4 @@ def _message(found: Found, tenancy: Tenancy | None) -> Message | None:
     viewer = tenant_viewer(history, tenancy.namespace, tenancy)
     first, *repeats = about
     notice = notice_of_repeats(explainer, viewer, about) if repeats else notice_of(explainer, viewer, first)
-    return notice and about_job(notice, digest(notice.kind, first.id))
+    return notice and about_job(notice, digest(topic.keys, first.id))

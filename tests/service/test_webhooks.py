@@ -4,11 +4,17 @@ import html
 import json
 import logging
 import re
+from contextlib import closing
 from itertools import pairwise
 
 import pytest
 from prometheus_client import generate_latest
+from queuewhy.events.database import open_for_reading
+from queuewhy.events.event import Stream
 from queuewhy.events.times import parse_time
+from queuewhy.explain.notices import stops_since
+from queuewhy.explain.topics import of_stops
+from queuewhy.projector.kueue.history import KueueHistory
 from queuewhy.projector.tenancy import Tenancy
 from queuewhy.service.hooks.dispatcher import Dispatcher, HookFile
 from queuewhy.service.hooks.metrics import REGISTRY
@@ -16,6 +22,7 @@ from support.cluster import HOUR, at
 from support.commands import run
 from support.hooks import SECRET, Receiver, go_round, two_teams
 from support.processes import eventually
+from support.recordings import with_pods
 
 TEAM_A, FINDINGS = {"namespace": "team-a"}, {"findings": True}
 FIRST_UID, SECOND_UID = (f"{digit * 8}-0000-0000-0000-000000000000" for digit in "12")
@@ -142,6 +149,14 @@ def test_slow_repeats_are_told_singly_until_the_third(recorder):
     recorder.evict("ClusterQueueStopped")
     recorder.settle()
     assert recorder.kinds() == ["evicted", "evicted", "stopped-repeatedly", "evicted"]
+
+
+def test_a_crash_that_fails_the_job_is_never_folded(recorded):
+    with closing(open_for_reading(recorded(with_pods("pod-crashed")))) as database:
+        history = KueueHistory(database, Stream("default", "kueue"))
+        survived, fatal = stops_since(history, 0)
+        crashes = [survived._replace(id=id) for id in "abc"]
+        assert [topic.about for topic in of_stops(history, [*crashes, fatal])] == [crashes, [fatal]]
 
 
 def test_a_job_that_cannot_start_is_told_once_unless_that_is_mended_at_once(recorder, receiver):
