@@ -8,31 +8,39 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
-from typing import TYPE_CHECKING
-from urllib.parse import quote, urlencode, urlsplit
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import click
 
-from ..events.errors import QueuewhyError
+from ..events.errors import NotFound, QueuewhyError
 from . import options
 from .failures import ErrorReportingCommand
-from .output import printable, show
+from .output import printable, show, tell
 from .preview import job_in
 
 if TYPE_CHECKING:
+    from ..explain.answers.base import Answer
     from ..service.cluster.client import Client
     from ..service.cluster.kubeconfig import Kubeconfig
+    from .remote import Question
 
-_TIMEOUT_SECONDS = 30
+_DIRECTLY = "Reading your workloads directly, which gives a shorter answer."
+Result = TypeVar("Result")
 
 
 @click.command("kubectl why", cls=ErrorReportingCommand, context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("words", nargs=-1, metavar="[[NAMESPACE/][KIND/]NAME]")
 @click.option("-n", "--namespace", help="Default: that of the context.")
-@click.option("-f", "--file", metavar="FILE", help="Preview this job, and create nothing. It needs the service.")
+@click.option("-f", "--file", metavar="FILE", help="Preview this job, and create nothing. It needs --service.")
 @options.time("--at", "Answer as at this past moment, such as 2h or 2026-03-01T14:00. It needs the service.")
 @options.kubeconfig
-@click.option("--service", envvar="QUEUEWHY_SERVICE", metavar="URL", help="The service. Default: $QUEUEWHY_SERVICE.")
+@click.option("--direct", is_flag=True, help="Ask no service, and read the workloads with your own rights.")
+@click.option(
+    "--service",
+    envvar="QUEUEWHY_SERVICE",
+    metavar="URL",
+    help="The service. Default: $QUEUEWHY_SERVICE, or the one that the cluster's API server leads to.",
+)
 @click.option(
     "--service-ca",
     envvar="QUEUEWHY_SERVICE_CA",
@@ -49,6 +57,7 @@ def why(
     at: str | None,
     kubeconfig: str | None,
     context: str | None,
+    direct: bool,
     service: str | None,
     service_ca: str | None,
     token: str | None,
@@ -61,6 +70,7 @@ def why(
     `kubectl why preview -f FILE` says whether a job would start, preempt, wait or never fit.
     """
     from ..service.cluster.kubeconfig import Kubeconfig
+    from .remote import AddressedService, NoService, Question
 
     if len(words) > 2:
         raise click.UsageError("Name one job.")
@@ -73,40 +83,77 @@ def why(
         raise click.UsageError("A preview needs the queues' numbers, and so the service. Name it with --service.")
     if at and not name:
         raise click.UsageError("--at is for one job. Give its name.")
-    if at and not service:
-        raise click.UsageError("The cluster keeps no history, so --at needs the service. Name it with --service.")
-    config = Kubeconfig(kubeconfig, context)
-    if not service:
-        with _client(config) as client:
-            return _in_its_namespace(name, namespace, config, lambda where: _read(client, where, name, output))
-    _check_address(service)
-    authorization = f"Bearer {token}" if token else _authorization(config)
-    query = {key: value for key, value in {"output": output, "cluster": recorded_cluster, "at": at}.items() if value}
+    if direct and (file or at):
+        raise click.UsageError("The cluster keeps no history, and shows you no queue, so -f and --at need the service.")
+    config, question = Kubeconfig(kubeconfig, context), Question(name, output, at)
+    where = _Where(name, namespace, config)
+    if service and not direct:
+        try:
+            addressed = AddressedService(service, service_ca, token, config, recorded_cluster)
+            if file:
+                job = job_in(file)  # Only the job is sent, and not a Secret that lies beside it.
+                own = namespace or job.object.metadata.namespace or config.namespace()
+                return _print(addressed.preview(own, question, job.json))
+            return _print(where.answer(lambda own: addressed.ask(own, question)))
+        except NoService as failure:
+            if file or recorded_cluster:  # The context's cluster would answer about other jobs than the one named.
+                raise
+            tell(f"{failure} Asking the cluster instead.")
+    with _client(config) as client:
+        if direct:
+            return show(where.answer(lambda own: _read(client, own, name)), output)
+        _ask_cluster(client, where, question)
 
-    def ask(where: str, question: str, body: bytes | None = None) -> None:
-        url = f"{service.rstrip('/')}/api/v1/namespaces/{quote(where, safe='')}/{question}?{urlencode(query)}"
-        click.echo(printable(_ask_service(url, body, authorization, service_ca)))
 
-    if file:
-        job = job_in(file)  # Only the job is sent, and not a Secret that lies beside it.
-        return ask(namespace or job.object.metadata.namespace or config.namespace(), "preview", job.json)
-    question = f"workloads/{quote(name, safe='')}/explanation" if name else "overview"
-    _in_its_namespace(name, namespace, config, lambda where: ask(where, question))
+def _print(answer: str) -> None:
+    click.echo(printable(answer))
 
 
-def _in_its_namespace(name: str, namespace: str | None, config: "Kubeconfig", answer: Callable[[str], None]) -> None:
-    """What seems to be a namespace at the start of a name may be a kind that we do not know, so both are tried."""
-    from ..explain.references import namespace_in
+def _ask_cluster(client: "Client", where: "_Where", question: "Question") -> None:
+    from .remote import AggregatedService, NoService
 
-    in_name = None if namespace else namespace_in(name)
-    if in_name is None:
-        return answer(namespace or config.namespace())
+    def read() -> "Answer":
+        return where.answer(lambda own: _read(client, own, question.name))
+
     try:
-        answer(in_name)
-    except QueuewhyError:
-        with suppress(QueuewhyError):
-            return answer(config.namespace())
-        raise
+        aggregated = AggregatedService(client)
+        _print(where.answer(lambda own: aggregated.ask(own, question)))
+    except NoService as failure:
+        if question.at:
+            raise QueuewhyError(f"{failure} The cluster keeps no history, so --at needs the service.") from None
+        tell(f"{failure} {_DIRECTLY}")
+        show(read(), question.output)
+    except NotFound as unknown:  # The job may be seconds old, or of a kind that the service may not watch.
+        if question.at:
+            raise
+        try:
+            answer = read()
+        except QueuewhyError:
+            raise unknown from None
+        tell(f"The service has not recorded that. {_DIRECTLY}")
+        show(answer, question.output)
+
+
+class _Where(NamedTuple):
+    """All that may say which namespace is meant."""
+
+    name: str
+    namespace: str | None
+    config: "Kubeconfig"
+
+    def answer(self, ask: Callable[[str], Result]) -> Result:
+        """What seems to be a namespace at the start of a name may be a kind that we do not know, so both are tried."""
+        from ..explain.references import namespace_in
+
+        in_name = None if self.namespace else namespace_in(self.name)
+        if in_name is None:
+            return ask(self.namespace or self.config.namespace())
+        try:
+            return ask(in_name)
+        except QueuewhyError:
+            with suppress(QueuewhyError):
+                return ask(self.config.namespace())
+            raise
 
 
 def _client(config: "Kubeconfig") -> AbstractContextManager["Client"]:
@@ -120,67 +167,16 @@ def _client(config: "Kubeconfig") -> AbstractContextManager["Client"]:
     return nullcontext(Client(*config))
 
 
-def _read(client: "Client", namespace: str, name: str, output: str) -> None:
+def _read(client: "Client", namespace: str, name: str) -> "Answer":
     from ..explain.files import overview_from, why_from
     from ..service.cluster.own import own_objects
 
     lines, forbidden = own_objects(client, namespace, name)
     files = [("The cluster's answer", io.BytesIO(b"\n".join(lines)))]
     now = int(time.time())
-    answer = (
-        why_from(files, name, namespace, False, None, now, forbidden)
-        if name
-        else overview_from(files, namespace, now, forbidden)
-    )
-    show(answer, output)
-
-
-def _authorization(config: "Kubeconfig") -> str | None:
-    from ..service.cluster.credentials import load
-
-    credentials = load(config)
-    if credentials.impersonation:
-        raise QueuewhyError(
-            "The context acts as another user (`as`), but the service would take its token for the token's own user. "
-            "Pass that other user's with --token, or read the cluster directly with --service=''."
-        )
-    return credentials.authorization()
-
-
-def _check_address(service: str) -> None:
-    from ..service.addresses import is_loopback
-
-    try:
-        address = urlsplit(service)
-    except ValueError:
-        raise click.BadParameter("It is not a URL.", param_hint="--service") from None
-    if not (address.scheme == "https" or (address.scheme == "http" and is_loopback(address.hostname))):
-        raise QueuewhyError(f"A token is sent only over HTTPS or to loopback, and {service} is neither.")
-
-
-def _ask_service(url: str, body: bytes | None, authorization: str | None, ca_file: str | None) -> str:
-    import msgspec
-    import urllib3
-
-    from ..service.cluster.client import Status
-
-    if authorization and not (authorization.isascii() and authorization.isprintable()):
-        raise QueuewhyError("The token has characters that no token has.")
-    headers = {"Authorization": authorization} if authorization else {}
-    try:  # With no retries, a redirect is not followed either.
-        pool = urllib3.PoolManager(ca_certs=ca_file, retries=False, timeout=_TIMEOUT_SECONDS)
-        response = pool.request("GET" if body is None else "POST", url, body=body, headers=headers)
-    except urllib3.exceptions.HTTPError as error:
-        raise QueuewhyError(f"The service cannot be reached: {error.__cause__ or error}") from None
-    if response.status == 200:
-        return response.data.decode(errors="replace")
-    try:
-        message = msgspec.json.decode(response.data, type=Status).message
-    except msgspec.MsgspecError:
-        message = f"The service answered {response.status}."
-    if response.status == 401 and not authorization:
-        message += " Your context has no token: pass one with --token."
-    raise QueuewhyError(message)
+    if name:
+        return why_from(files, name, namespace, False, None, now, forbidden)
+    return overview_from(files, namespace, now, forbidden)
 
 
 def main() -> None:

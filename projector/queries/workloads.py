@@ -110,7 +110,8 @@ class WorkloadQueries:
             FROM model_workloads w
             WHERE stream = :stream {within} AND (:name IS NULL OR coalesce(job, name) = :name)
                 AND ({_HAS_NOT_ENDED} OR coalesce(since, known_since) >= :since)
-            GROUP BY namespace, title ORDER BY has_ended, was_stopped DESC, changed DESC, namespace, title LIMIT :limit"""
+            GROUP BY namespace, title
+            ORDER BY has_ended, was_stopped DESC, changed DESC, namespace, title LIMIT :limit"""
         rows = self._tables.query(query, since=since, name=name, limit=limit, **values)
         return [JobActivity(*job) for *job, _ in rows], rows[0][-1] if rows else 0
 

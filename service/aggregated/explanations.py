@@ -24,7 +24,7 @@ from .objects import Document, Included, Named, as_list, as_object, as_table
 from .queries import Listing, ListOptions, Table, token_after
 from .status import with_warnings
 
-MOST_JOBS = 100  # in a whole list, since kubectl asks for part after part until there is none
+MOST_JOBS = 50  # in a whole list, since kubectl asks for part after part until there is none
 SECONDS_FOR_A_PART = 10
 router = APIRouter(prefix=ROOT)
 Output = Literal["json", "text", "html"] | None  # For `kubectl why`: the answer as it prints it, and no object.
@@ -80,10 +80,12 @@ def get(
 def list_namespace(
     asker: Asker, namespace: Namespace, options: Listing, table: Table, turns: Waiting, output: Output = None
 ) -> Response:
-    with asker.tenant(namespace) as tenant, turns.taken(namespace):
+    with asker.tenant(namespace) as tenant:
         if output:
             return _printed(tenant.overview(), output)
-        return _listed(tenant.latest_jobs(MOST_JOBS, options.name), lambda job: tenant.why(job.name), options, table)
+        with turns.taken(namespace):
+            latest = tenant.latest_jobs(MOST_JOBS, options.name)
+            return _listed(latest, lambda job: tenant.why(job.name), options, table)
 
 
 @router.get(f"/{RESOURCE}")

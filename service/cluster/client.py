@@ -16,11 +16,11 @@ _HEADERS = {"Accept": "application/json", "Content-Type": "application/json", "U
 
 
 class ClusterError(QueuewhyError):
-    """`status` is None if no answer came."""
+    """`status` is None if no answer came. `reason` is the answer's own words."""
 
-    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0, reason: str = "") -> None:
         super().__init__(message)
-        self.status, self.retry_after = status, retry_after
+        self.status, self.retry_after, self.reason = status, retry_after, reason
 
 
 class Stalled(ClusterError):
@@ -90,10 +90,10 @@ class Client:
         try:
             reason = msgspec.json.decode(response.read(65536), type=Status).message
         except msgspec.MsgspecError:
-            reason = response.reason
+            reason = response.reason or ""
         retry_after = response.headers.get("Retry-After", "")
         message = f"The API server answered {response.status} for {path}: {reason}"
-        return ClusterError(message, response.status, int(retry_after) if retry_after.isdecimal() else 0)
+        return ClusterError(message, response.status, int(retry_after) if retry_after.isdecimal() else 0, reason)
 
     def _connected(self) -> Connection:
         # Another thread may reset the attribute at any time, so the local is what is returned.
