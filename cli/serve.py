@@ -72,6 +72,7 @@ def _seconds(context: click.Context, parameter: click.Parameter, text: str | Non
     metavar="AUDIENCE",
     help="Take only tokens that are meant for one of these. Default: those for the API server.",
 )
+@click.option("--sign-out-url", metavar="URL", help="Where a proxy in front signs users in: its address to sign out.")
 @options.database
 @click.option("--cluster", help="The name that this cluster is recorded under. Default: default.")
 @options.kubeconfig
@@ -130,6 +131,8 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
         raise click.UsageError("--aggregated-listen needs --tls-cert and --tls-key: the API server asks only over TLS.")
     if not flags["auth"] and (flags["aggregated_listen"] or flags["token_audiences"]):
         raise click.UsageError("--aggregated-listen and --token-audience do not go with --no-auth.")
+    if flags["sign_out_url"] and not flags["sign_out_url"].startswith(("/", "https://")):
+        raise click.UsageError("--sign-out-url begins with / or https://, such as /oauth2/sign_out.")
     if not all(flags["token_audiences"]):
         raise click.UsageError("--token-audience cannot be empty.")
     if flags["post_events"] and not flags["watch"]:

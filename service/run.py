@@ -66,6 +66,7 @@ class Options:
     webhooks: str | None = None
     aggregated_listen: tuple[str, int] | None = None
     token_audiences: tuple[str, ...] = ()
+    sign_out_url: str | None = None
 
 
 def serve(options: Options) -> None:
@@ -103,6 +104,7 @@ def _serve(options: Options) -> None:
         writer.watched_until if writer else lambda _: None,
         lambda name: forbidden_kinds(health) if name == cluster else [],
         options.prices,
+        sign_out_url=options.sign_out_url,
     )
     server = _server(options, make_app(gate, health, writer))
     with (

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from support.aggregation import AggregatingServer
 from support.apiserver import ApiServer
+from support.identity import IdentityProvider
 from support.postgres import Pair, Postgres, programs_on_path
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
@@ -55,6 +56,26 @@ def aggregating_server(tmp_path_factory):
     need_an_api_server()
     with AggregatingServer(tmp_path_factory.mktemp("server")) as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def identity_provider(tmp_path_factory):
+    program("openssl", "apt-get install openssl")
+    with IdentityProvider(tmp_path_factory.mktemp("provider")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def oidc_server(identity_provider, tmp_path_factory):
+    """It takes that provider's ID tokens, if they are of its own organisation."""
+    need_an_api_server()
+    with ApiServer(tmp_path_factory.mktemp("server"), *identity_provider.api_server_flags) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def oauth2_proxy_program():
+    return program("oauth2-proxy", "install conda-forge's oauth2-proxy, and put it on PATH")
 
 
 @pytest.fixture

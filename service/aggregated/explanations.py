@@ -68,7 +68,7 @@ def get(
     asker: Asker, namespace: Namespace, name: Name, table: Table, at: Time = None, output: Output = None
 ) -> Response:
     with asker.tenant(namespace) as tenant:
-        job = Named(name, tenant.why(name.replace(SEPARATOR, "/"), at=at))
+        job = Named(name, tenant.why(name.replace(SEPARATOR, "/"), at=at), time.time())
     if output:
         return _printed(job.answer, output)
     if table:  # A line has no room for the notes.
@@ -105,7 +105,7 @@ def _listed(
     metadata: Document = {}
     for count, job in enumerate(wanted, 1):
         with suppress(UnknownName):  # It was just pruned, or is of an earlier namespace of that name.
-            jobs.append(Named(job.name, explain(job)))
+            jobs.append(Named(job.name, explain(job), time.time()))
         if count < len(wanted) and (count == options.limit or time.monotonic() > deadline):
             metadata = {"continue": token_after(job)}
             break

@@ -1,7 +1,6 @@
 """A tenant's explanations as Kubernetes objects, lists and tables. They hold nothing but what those answers do."""
 
 import textwrap
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,6 +22,7 @@ class Named(NamedTuple):
 
     name: str
     answer: TenantExplanation
+    now: float
 
     @property
     def created(self) -> datetime | None:
@@ -39,7 +39,7 @@ class _Column:
 
 
 def _age(job: Named) -> str:
-    return duration(max(0, time.time() - job.created.timestamp())).replace(" ", "") if job.created else "<unknown>"
+    return duration(max(0, job.now - job.created.timestamp())).replace(" ", "") if job.created else "<unknown>"
 
 
 def _stops(job: Named) -> int:

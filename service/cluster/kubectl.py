@@ -44,8 +44,8 @@ class _ProxyClient(Client):
         return self._to_proxy
 
     def _refusal(self, response: urllib3.HTTPResponse, path: str) -> ClusterError:
-        """The proxy itself says in plain text why it could not pass a request on."""
-        if response.status < 500 or "json" in response.headers.get("Content-Type", ""):
+        """The proxy itself says in plain text why it could not pass a request on. A 503 is the API server's."""
+        if response.status != 500 or "json" in response.headers.get("Content-Type", ""):
             return super()._refusal(response, path)
         cause = response.read(500).decode(errors="replace").strip()
         return ClusterError(f"The API server at {self._to_proxy.server} cannot be reached: {cause}")

@@ -49,6 +49,7 @@ class Gate:
     watched_until: Callable[[str | None], int | None]  # None for a cluster that this service does not record
     forbidden_kinds: Callable[[str | None], list[str]] = lambda _: []  # those that it may not watch in a cluster
     prices: Mapping[str, float] | None = None
+    sign_out_url: str | None = None  # of the proxy in front, where that signs users in
 
 
 class Visitor:
@@ -60,6 +61,7 @@ class Visitor:
     def __init__(self, gate: Gate, identity: str | User | None, cluster: str | None) -> None:
         self._gate, self._identity = gate, identity
         self.named_cluster, self._cluster = cluster, cluster or gate.cluster
+        self.sign_out_url = gate.sign_out_url
 
     def user(self) -> User | None:
         """None if the service runs without authentication."""

@@ -55,7 +55,9 @@ def _page(request: Request, path: str, status: int, message: str, error: Excepti
     cluster = request.query_params.get("cluster") or None
     if status == 401:
         query = request.scope["query_string"].decode("latin-1")
-        return sign_in_page(Site(cluster), f"{path}?{query}" if query else path, 401)
+        return sign_in_page(
+            Site(cluster, sign_out_url=request.app.state.gate.sign_out_url), f"{path}?{query}" if query else path, 401
+        )
     site = Site.as_far_as_known(visitor_of(request, cluster))
     suggested: Targets = {}
     if isinstance(error, UnknownName):

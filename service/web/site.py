@@ -15,12 +15,13 @@ class Site:
     cluster: str | None = None
     user: str | None = None
     is_administrator: bool = False
+    sign_out_url: str | None = None  # With one, a proxy signs users in and out, and our own forms would do nothing.
 
     @classmethod
     def of(cls, visitor: Visitor) -> "Site":
         user = visitor.user()
         is_administrator = bool(visitor.schedulers(None))  # It may read some scheduler's workloads in all namespaces.
-        return cls(visitor.named_cluster, user.username if user else None, is_administrator)
+        return cls(visitor.named_cluster, user.username if user else None, is_administrator, visitor.sign_out_url)
 
     @classmethod
     def as_far_as_known(cls, visitor: Visitor) -> "Site":
@@ -28,7 +29,7 @@ class Site:
         try:
             return cls.of(visitor)
         except HTTPException:
-            return cls(visitor.named_cluster)
+            return cls(visitor.named_cluster, sign_out_url=visitor.sign_out_url)
 
     def link(self, *parts: str, **query: object) -> str:
         """A link to another page of the same cluster. Empty parameters are left out."""

@@ -18,6 +18,7 @@ from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
 from queuewhy.explain.schedulers import explainer_type
+from queuewhy.service.aggregated.objects import Named, as_table
 from support.commands import ask, read, run
 from support.recordings import ALL, VOLCANO, WITH_PODS, new, volcano
 from support.renaming import jobs, leaked, renamed, secrets
@@ -39,6 +40,8 @@ def all_that_a_tenant_can_get(db, recording, namespace):
                 yield str(error)
             else:
                 yield from (as_json(answer), as_text(answer), as_html(answer))
+                yield json.dumps(as_table([Named(job, answer, 0)], {}, "Metadata" if recording.is_soak else "Object"))
+        yield repr(records.tenant(namespace).latest_jobs(5, None))
         report = records.tenant(namespace).report()
         yield from (as_json(report), as_html(report))
         overview = records.tenant(namespace).overview()

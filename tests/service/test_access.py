@@ -169,7 +169,8 @@ def test_tls(live, db):
     with Service(db, *flags, scheme="https", web=web) as service:
         service.ready()
         assert "reproduced" in kubectl_why(live, JOB, "--service", service.url, "--service-ca", made)
-        assert "certificate verify failed" in kubectl_why(live, JOB, "--service", service.url, code=1)
+        unverified = kubectl_why(live, JOB, "--service", service.url)
+        assert ("certificate verify failed" in unverified, "checked unverifiable" in unverified) == (True, True)
         signed_in = web.request("POST", f"{service.url}/sign-in", body=f"token={live.tenant}")
         assert "Secure" in signed_in.headers["set-cookie"]
 

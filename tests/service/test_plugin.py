@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import select
 import socket
 import socketserver
@@ -65,10 +66,11 @@ def write_config(live, path, user, current=True, namespace="team-a", **cluster):
 
 
 def ask(files, *words, code=0):
+    """The answer or the error, and after an answer whatever was said beside it."""
     environment = {"KUBECONFIG": os.pathsep.join(map(str, files))}
     result = CliRunner().invoke(why, words, env=environment, catch_exceptions=False)
     assert result.exit_code == code, result.output
-    return " ".join(result.output.split())
+    return " ".join((result.stdout + result.stderr).split())
 
 
 @contextmanager
@@ -128,6 +130,19 @@ def test_with_no_name_it_lists_the_jobs_that_wait(live, tmp_path):
     assert "- llama is waiting" in text
 
 
+def test_with_no_service_it_says_that_it_reads_directly(live, either_way, tmp_path):
+    files = [write_config(live, tmp_path / "config", live.reader)]
+    said = ask(files, "llama", f"--service=http://127.0.0.1:{free_port()}")
+    assert said.startswith("llama is waiting")
+    assert re.search("service cannot be reached.* does not serve queuewhy's API. Reading your workloads directly", said)
+    assert "--at needs the service" in ask(files, "llama", "--at", "2h", code=1)
+
+
+def test_another_recorded_cluster_is_not_answered_for_by_this_one(live, tmp_path):
+    files, service = [write_config(live, tmp_path / "config", live.reader)], f"--service=http://127.0.0.1:{free_port()}"
+    assert "llama is" not in ask(files, "llama", service, "--recorded-cluster", "west", code=1)
+
+
 def test_with_no_current_context_one_has_to_be_named(live, either_way, tmp_path):
     files = [write_config(live, tmp_path / "only", live.reader, current=False)]
     assert "no current context" in ask(files, "llama", code=1)
@@ -150,7 +165,8 @@ def test_it_acts_as_the_user_that_the_context_names(live, either_way, tmp_path, 
 
     assert ask(acting_as("reader"), "llama").startswith("llama is waiting")
     assert "team-a:nobody" in ask(acting_as("nobody"), "llama", code=1)
-    assert "acts as another user" in ask(acting_as("reader"), "llama", echo, code=1)
+    said = ask(acting_as("reader"), "llama", echo)
+    assert (said.startswith("llama is waiting"), "acts as another user" in said) == (True, True)
 
 
 def test_a_context_needs_no_credentials(live, either_way, tmp_path):
@@ -263,8 +279,10 @@ def test_now_is_the_present(live, tmp_path, monkeypatch):
     later = int(time.time()) + 120
     monkeypatch.setattr("queuewhy.cli.kubectl.time", SimpleNamespace(time=lambda: later))
     files = [write_config(live, tmp_path / "config", live.reader)]
-    assert datetime.fromisoformat(json.loads(ask(files, "llama", "-o", "json"))["asOf"]).timestamp() == later
-    assert ask(files, "llama").endswith("when the cluster was read")
+    assert (
+        datetime.fromisoformat(json.loads(ask(files, "llama", "-o", "json", "--direct"))["asOf"]).timestamp() == later
+    )
+    assert ask(files, "llama", "--direct").endswith("when the cluster was read")
 
 
 def test_any_name_will_do(live, tmp_path):

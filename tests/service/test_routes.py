@@ -54,7 +54,7 @@ def test_the_plugin_and_the_page_show_a_past_moment(service):
     lead = "as it stood at 17:21:58 UTC"
     assert (lead in printed, lead in service.get(f"/{JOB}?at={THEN}").data.decode()) == (True, True)
     assert lead not in service.get(f"/{JOB}?at=").data.decode()
-    assert "needs the service" in CliRunner().invoke(why, words).stderr
+    assert "need the service" in CliRunner().invoke(why, [*words, "--direct"]).stderr
 
 
 def post(service, namespace, body):
@@ -182,6 +182,6 @@ def test_a_kubeconfig_that_gives_no_credentials_is_refused(service, db, user, wo
 
 
 def test_a_token_is_not_sent_in_the_clear(monkeypatch):
-    monkeypatch.setattr("queuewhy.cli.kubectl._ask_service", pytest.fail)
+    monkeypatch.setattr("queuewhy.cli.remote.AddressedService._request", pytest.fail)
     result = CliRunner().invoke(why, ["llama", "-n", "a", "--token", "t", "--service", "http://queuewhy.invalid"])
     assert (result.exit_code, "only over HTTPS or to loopback" in result.stderr) == (1, True)

@@ -50,7 +50,7 @@ class AggregatingServer(ApiServer):
     def serving_certificate(self):
         return self.services.sign("/CN=queuewhy", "subjectAltName=DNS:on-loopback.queuewhy.svc,IP:127.0.0.1")
 
-    def aggregate(self, port):
+    def register(self, port):
         """No pod runs here, so the APIService leads to a Service that stands for the loopback address."""
         service = {"metadata": {"name": "on-loopback"}, "spec": {"type": "ExternalName", "externalName": "127.0.0.1"}}
         self.request("POST", "/api/v1/namespaces/queuewhy/services", service)
@@ -64,6 +64,9 @@ class AggregatingServer(ApiServer):
         }
         path, _, name = API_SERVICE.rpartition("/")
         self.call("POST", path, {"metadata": {"name": name}, "spec": spec})
+
+    def aggregate(self, port):
+        self.register(port)
         eventually(lambda: self.request("GET", "/apis/queuewhy.io/v1alpha1").status == 200)
         accept = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
         headers = {"Authorization": f"Bearer {self.token}", "Accept": accept}

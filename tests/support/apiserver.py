@@ -159,13 +159,13 @@ class ApiServer:
         self.request("POST", path, {"metadata": {"name": name}})
         return self.call("POST", f"{path}/{name}/token", {"spec": {}})["status"]["token"]
 
-    def grant(self, namespace, name, everywhere=False, **rule):
-        """Gives the path of the binding."""
-        root, kind = ("", "ClusterRole") if everywhere else (f"/namespaces/{namespace}", "Role")
-        path, metadata = f"/apis/rbac.authorization.k8s.io/v1{root}/{kind.lower()}", {"name": secrets.token_hex(6)}
+    def grant(self, namespace, name, everywhere=False, kind="ServiceAccount", **rule):
+        """`name` is that of a ServiceAccount, or of a User or Group. Gives the path of the binding."""
+        subjects = [{"kind": kind, "name": name} | ({"namespace": namespace} if kind == "ServiceAccount" else {})]
+        root, role = ("", "ClusterRole") if everywhere else (f"/namespaces/{namespace}", "Role")
+        path, metadata = f"/apis/rbac.authorization.k8s.io/v1{root}/{role.lower()}", {"name": secrets.token_hex(6)}
         self.call("POST", f"{path}s", {"metadata": metadata, "rules": [rule]})
-        subjects = [{"kind": "ServiceAccount", "namespace": namespace, "name": name}]
-        binding = {"metadata": metadata, "roleRef": {"kind": kind, **metadata}, "subjects": subjects}
+        binding = {"metadata": metadata, "roleRef": {"kind": role, **metadata}, "subjects": subjects}
         self.call("POST", f"{path}bindings", binding)
         return f"{path}bindings/{metadata['name']}"
 
