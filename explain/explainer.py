@@ -227,6 +227,10 @@ class Explainer(ABC, Generic[OwnHistory]):
         """Those of the waiting workloads that seem unable ever to start. It is given thousands, and has to be quick."""
         return []
 
+    def cause_of_wait(self, row: WorkloadRow) -> str | None:
+        """A `pending.cause` for one of those that are `waiting`, or None to leave it uncounted. It has to be quick."""
+        return self.pending_fields(AdminViewer(self.history), row)["cause"]
+
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         """The rest of a loop is looked for `among` the others of the period."""
         return []

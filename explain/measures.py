@@ -15,12 +15,12 @@ from .audit import audit
 from .disruptions import disrupted_work
 from .evictions import group_by
 from .gaps import outages
+from .gauges import Gauges, Labels, bounded
 from .periods import Period
 from .reasons import exact_reason
 from .selection import Selection
 
 _FINDINGS_SECONDS = 3600
-Labels = tuple[str | None, ...]
 
 
 class Measure(NamedTuple):
@@ -39,9 +39,11 @@ def measures(records: Records) -> list[Measure]:
     verdicts = Counter[Labels]()
     findings = Counter[Labels]()
     gaps = Counter[Labels]()
+    gauges = Gauges(records.checkpoint)
     with records._explainers() as explainers:  # pyright: ignore[reportPrivateUsage]
         for explainer in explainers:
             history = explainer.history
+            gauges.add(explainer)
             for judged in Selection().evictions(history):
                 row, verdict = judged.eviction, judged.verdict
                 reason = exact_reason(row)
@@ -84,6 +86,32 @@ def measures(records: Records) -> list[Measure]:
         Measure("verdicts_total", "Preemptions by verdict.", ("verdict",), verdicts),
         Measure("findings", "The audit's findings about the last hour.", ("code", "severity"), findings),
         Measure("recording_gaps_total", "Gaps in the recording.", ("kind",), gaps),
+        *_of_gauges(gauges),
+    ]
+
+
+def _of_gauges(gauges: Gauges) -> list[Measure]:
+    queues = "victim_queue", "preempting_queue"
+    return [
+        Measure("recent_evictions", "Evictions in the window.", ("window", "reason"), bounded(gauges.evictions, 1)),
+        Measure(
+            "recent_preempted_resource_seconds",
+            "At most lost to preemptions in the window, in cores, GiB or pieces.",
+            ("window", "resource", *queues),
+            bounded(gauges.preempted_seconds, 2),
+        ),
+        Measure("recent_disruptions", "Disruptions in the window.", ("window", "cause"), gauges.disruptions),
+        Measure(
+            "recent_disrupted_resource_seconds",
+            "At most lost to disruptions in the window, in cores, GiB or pieces.",
+            ("window", "resource", "cause"),
+            gauges.disrupted_seconds,
+        ),
+        Measure(
+            "preemption_loops", "Loops with a round in the last hour.", ("state", *queues), bounded(gauges.loops, 1)
+        ),
+        Measure("waiting_workloads", "Workloads that wait now.", ("cause", "queue"), bounded(gauges.waiting, 1)),
+        Measure("longest_wait_seconds", "The longest present wait.", ("queue",), bounded(gauges.longest_wait, 0, max)),
     ]
 
 

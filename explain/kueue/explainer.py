@@ -123,6 +123,9 @@ class KueueExplainer(Explainer[KueueHistory]):
     def hopeless(self, rows: list[WorkloadRow]) -> list[WorkloadRow]:
         return list(filter(QuickCheck(self.history).seems_hopeless, rows))
 
+    def cause_of_wait(self, row: WorkloadRow) -> str | None:
+        return waits.stated_cause(self.history, row)
+
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         return eviction_audit.findings(AdminViewer(self.history), evictions, among)
 

@@ -10,6 +10,8 @@ from ...projector.kueue.history import KueueHistory
 from ...projector.moment import FOREVER, Moment
 from ...projector.rows import WorkloadRow
 from ...rules.kueue.quota.tree import ResourceNode
+from ...rules.kueue.waiting.eligibility import why_not_in_line
+from ...rules.kueue.waiting.reported import reported_of
 from ..viewer import Viewer
 from .pending_analysis import PendingAnalysis
 
@@ -45,6 +47,19 @@ def analyse(viewer: Viewer[KueueHistory], row: WorkloadRow) -> PendingAnalysis |
     history = viewer.history
     state, queue = history.state_of(row.uid, history.moment.version or FOREVER), open_queue(viewer, row)
     return state and PendingAnalysis(viewer, row, state, queue, overtaking(history, row, queue))
+
+
+def stated_cause(history: KueueHistory, row: WorkloadRow) -> str | None:
+    """What keeps it out of line, or else what Kueue last said. To `analyse` a long line would take minutes."""
+    state = history.state_of(row.uid)
+    if state is None or row.phase == "running":
+        return None
+    setup = history.snapshot.setup
+    labels = history.namespace_labels(setup, row.namespace, history.queue_of(row), history.moment)
+    if out_of_line := why_not_in_line(setup, state, labels):
+        return out_of_line.cause
+    reported = reported_of(state)
+    return reported.cause if reported.is_reported and not state.pending.is_outdated else "not-stated"
 
 
 def most_hopeful(

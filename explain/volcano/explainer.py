@@ -25,6 +25,7 @@ from ..whatif.proposal import Proposal
 from . import findings, queues, why
 from .answers import AdminGroupExplanation, AdminPodExplained, TenantGroupExplanation, TenantPodExplained
 from .evictions import admin_incident, tenant_incident
+from .pending_analysis import PendingAnalysis
 from .sections import incident, present, tree_table
 
 if TYPE_CHECKING:
@@ -87,6 +88,9 @@ class VolcanoExplainer(Explainer[VolcanoHistory]):
         return [
             row for row in rows if diagnose(snapshot, snapshot.groups[row.uid], unbound(row.uid), []).outlook == "never"
         ]
+
+    def cause_of_wait(self, row: WorkloadRow) -> str:
+        return PendingAnalysis(self.history, row.uid, self.history.snapshot.groups[row.uid]).diagnosis.cause
 
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
         return findings.on_evictions(AdminViewer(self.history), evictions, among)

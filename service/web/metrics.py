@@ -13,7 +13,8 @@ from ...events.database import open_for_reading
 from ...events.heartbeat import heartbeats
 from ...events.text import plain
 from ...explain.api import Records
-from ...explain.measures import Labels, Measure, measures
+from ...explain.gauges import Labels
+from ...explain.measures import Measure, measures
 from ..health import Health
 from ..recording import Writer
 from .access import Gate
@@ -63,6 +64,7 @@ class Metrics:
         yield GaugeMetricFamily("queuewhy_projection_lag_objects", "Objects received and not yet projected.", waiting)
         yield GaugeMetricFamily("queuewhy_projection_lag_seconds", "How long the oldest of them has waited.", seconds)
         yield GaugeMetricFamily("queuewhy_ready", "Whether all is being recorded.", is_ready)
+        yield GaugeMetricFamily("queuewhy_lacks", "How many things it goes on without.", len(self._health.lacks))
 
 
 class _FixedCollector:
