@@ -10,7 +10,7 @@ image:
 cluster: "" # The name that this cluster is recorded under. Give one if clusters share a log, and never change it.
 schedulerNamespace: "" # Where the scheduler is deployed, if not as usual.
 retention: "" # Such as 90d. Default: keep everything.
-tokenAudiences: [] # For TokenReview. Default: the API server's own.
+tokenAudiences: [] # For TokenReview. Default: the API server's own, which the ServiceMonitor's token needs too.
 
 rights:
   podsAndNodes: true # Read all pods, nodes, Jobs and Events: for disruptions, topology and Volcano.
@@ -76,7 +76,7 @@ networkPolicy:
 # The file of `serve --webhooks`. Give one of the two.
 webhooks:
   existingSecret: "" # It has the key webhooks.yaml.
-  config: {} # The file's content, which is put in a Secret.
+  hooks: [] # As in docs/notifications.md. They are put in a Secret.
 
 monitoring:
   serviceMonitor:

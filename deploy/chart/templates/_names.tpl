@@ -49,5 +49,5 @@ rbac.kueue.x-k8s.io/batch-admin: "true"
 
 {{/* It is empty if there are no webhooks. */}}
 {{- define "queuewhy.webhooksSecret" -}}
-{{- if .Values.webhooks.config }}{{ include "queuewhy.name" . }}-webhooks{{ else }}{{ .Values.webhooks.existingSecret }}{{ end -}}
+{{- if .Values.webhooks.hooks }}{{ include "queuewhy.name" . }}-webhooks{{ else }}{{ .Values.webhooks.existingSecret }}{{ end -}}
 {{- end }}

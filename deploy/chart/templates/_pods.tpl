@@ -63,16 +63,9 @@ metadata:
   labels:
     {{- include "queuewhy.labels" . | nindent 4 }}
     app.kubernetes.io/component: {{ $component }}
-  annotations:
-    {{- if include "queuewhy.generatesCertificate" . }}
-    checksum/certificate: {{ get (include "queuewhy.generatedCertificate" . | fromYaml) "tls.crt" | sha256sum | quote }}
-    {{- end }}
-    {{- if and $records .Values.webhooks.config }}
-    checksum/webhooks: {{ toYaml .Values.webhooks.config | sha256sum | quote }}
-    {{- end }}
-    {{- with .Values.podAnnotations }}
-    {{- toYaml . | nindent 4 }}
-    {{- end }}
+  {{- with .Values.podAnnotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 spec:
   serviceAccountName: {{ include "queuewhy.name" . }}
   {{- include "queuewhy.podBasics" . | nindent 2 }}

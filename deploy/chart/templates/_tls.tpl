@@ -3,7 +3,7 @@
 {{- end }}
 
 {{- define "queuewhy.tlsSecret" -}}
-{{ .Values.tls.secret | default (printf "%s-%s" (include "queuewhy.name" .) (ternary "issued-tls" "tls" .Values.tls.certManager.enabled)) }}
+{{ .Values.tls.secret | default (printf "%s-tls" (include "queuewhy.name" .)) }}
 {{- end }}
 
 {{- define "queuewhy.dnsNames" -}}

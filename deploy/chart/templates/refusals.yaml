@@ -24,7 +24,7 @@
 {{- if and .ingress.enabled (not .ingress.host) }}
 {{- fail "ingress.enabled needs ingress.host." }}
 {{- end }}
-{{- if and .webhooks.existingSecret .webhooks.config }}
-{{- fail "Give webhooks.existingSecret or webhooks.config, not both." }}
+{{- if and .webhooks.existingSecret .webhooks.hooks }}
+{{- fail "Give webhooks.existingSecret or webhooks.hooks, not both." }}
 {{- end }}
 {{- end }}

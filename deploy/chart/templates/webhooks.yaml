@@ -1,8 +1,8 @@
-{{- with .Values.webhooks.config }}
+{{- with .Values.webhooks.hooks }}
 apiVersion: v1
 kind: Secret
 metadata:
   {{- include "queuewhy.metadata" (list $ "-webhooks") | nindent 2 }}
 data:
-  webhooks.yaml: {{ toYaml . | b64enc }}
+  webhooks.yaml: {{ dict "hooks" . | toYaml | b64enc }}
 {{- end }}
