@@ -8,6 +8,7 @@ COPY --from=build /opt/queuewhy /opt/queuewhy
 RUN install -d -o 65532 -g 65532 /data
 ENV PATH=/opt/queuewhy/bin:$PATH QUEUEWHY_DB=/data/queuewhy.db
 USER 65532:65532
+WORKDIR /data
 VOLUME /data
-EXPOSE 8443
+EXPOSE 8443 8444
 ENTRYPOINT ["queuewhy"]
