@@ -13,7 +13,7 @@ import yaml
 from click.testing import CliRunner
 from queuewhy.cli.kubectl import why
 from support.aggregation import API_SERVICE, PROXY_NAME, Authority
-from support.apiserver import Player
+from support.apiserver import DEPLOY, Player
 from support.processes import eventually, free_port
 from support.recordings import new
 from support.renaming import leaked, secrets
@@ -35,6 +35,7 @@ def live(aggregating_server, tmp_path_factory):
     server = aggregating_server
     server.install()
     kubeconfig, port, (made, key) = server.deploy(), free_port(), server.serving_certificate()
+    server.kubectl("delete", "-f", DEPLOY / "base/pods-and-nodes.yaml")
     reader = "--role=extension-apiserver-authentication-reader", "--serviceaccount=queuewhy:queuewhy"
     server.kubectl("create", "rolebinding", "queuewhy", "-n", "kube-system", *reader)
     tokens = {name: server.account(OWN, name) for name in ("token", "no-role", "no-workloads")}
@@ -52,7 +53,9 @@ def live(aggregating_server, tmp_path_factory):
         Player(server).play(line for line in RECORDING.lines() if '"DELETED"' not in line)
         server.aggregate(port)
         eventually(lambda: service.api("audit", server.token)["verdicts"]["reproduced"])
-        yield SimpleNamespace(server=server, service=service, port=port, configs=configs, tokens=tokens)
+        yield SimpleNamespace(
+            server=server, service=service, port=port, configs=configs, tokens=tokens, certificate=(made, key)
+        )
 
 
 def kubectl(live, user, *words, code=0):
@@ -76,6 +79,12 @@ def status_at_its_port(live, certificate, headers=AS_ROOT, path=OTHERS_LIST):
             return web.request("GET", f"https://127.0.0.1:{live.port}{path}", headers=headers).status
         except (urllib3.exceptions.SSLError, urllib3.exceptions.ProtocolError):
             return None
+
+
+def connected(live, certificate):
+    tls = ssl.create_default_context(cafile=live.server.services.certificate)
+    tls.load_cert_chain(*certificate)
+    return tls.wrap_socket(socket.create_connection(("127.0.0.1", live.port)), server_hostname="127.0.0.1")
 
 
 def jobs_of(namespace):
@@ -202,9 +211,7 @@ def test_it_follows_the_config_map(live):
     }
     change(added)
     eventually(lambda: status_at_its_port(live, certificate, headers) == 200, 20)
-    tls = ssl.create_default_context(cafile=live.server.services.certificate)
-    tls.load_cert_chain(*certificate)
-    with tls.wrap_socket(socket.create_connection(("127.0.0.1", live.port)), server_hostname="127.0.0.1") as kept:
+    with connected(live, certificate) as kept:
         change(added | {"requestheader-client-ca-file": before["requestheader-client-ca-file"]})
         eventually(lambda: status_at_its_port(live, certificate, headers) is None, 20)
         kept.sendall(f"GET {OTHERS_LIST} HTTP/1.1\r\nHost: a\r\nX-Who: root\r\n\r\n".encode())
@@ -227,6 +234,24 @@ def test_kubectl_why_takes_a_certificate_that_the_services_address_does_not(live
     flags = "--service", live.service.url, "--service-ca", str(live.server.services.certificate)
     text, beside = plugin(live, "certificate", JOB, *flags)
     assert ("checked reproduced" in text, "The service refused your credentials" in beside) == (True, True)
+
+
+def test_kubectl_why_reads_a_job_that_the_service_has_not_recorded(live):
+    """This service may not watch Jobs."""
+    pod = {"containers": [{"name": "main", "image": "example.org/work:1"}], "restartPolicy": "Never"}
+    job = {"metadata": {"name": "unlabelled"}, "spec": {"suspend": True, "template": {"spec": pod}}}
+    live.server.call("POST", f"/apis/batch/v1/namespaces/{OWN}/jobs", job)
+    text, beside = plugin(live, "root", "unlabelled")
+    assert (text.startswith("unlabelled has no label"), "The service has not recorded that" in beside) == (True, True)
+
+
+def test_a_renewed_certificate_is_served_on_its_port_too(live):
+    renewed = live.server.serving_certificate()
+    for new_file, in_use in zip(renewed, live.certificate, strict=True):
+        in_use.write_bytes(new_file.read_bytes())
+    with connected(live, live.server.proxy_certificate) as connection:
+        assert connection.getpeercert(binary_form=True) == ssl.PEM_cert_to_DER_cert(renewed[0].read_text())
+    assert (status_at_its_port(live, ()), live.server.request("GET", LIST).status) == (None, 200)
 
 
 def test_kubectl_why_reads_directly_and_says_why(live):

@@ -28,7 +28,7 @@ AUDIENCE = "queuewhy"
 
 
 @contextmanager
-def oauth2_proxy(program, provider, service, service_certificate, folder):
+def oauth2_proxy(program, provider, service, service_certificate, folder, *overrides):
     """Only the addresses, the secrets and the folder of authorities differ from those in the manifests."""
     deployment, _ = yaml.safe_load_all((SSO / "oauth2-proxy.yaml").read_text())
     (container,) = deployment["spec"]["template"]["spec"]["containers"]
@@ -47,7 +47,7 @@ def oauth2_proxy(program, provider, service, service_certificate, folder):
     }
     assert set(settings) == {*site, *(variable["name"] for variable in container["env"])}
     settings |= {"OAUTH2_PROXY_CLIENT_SECRET": SECRET, "OAUTH2_PROXY_COOKIE_SECRET": secrets.token_hex(16)}
-    process = subprocess.Popen([program, *container["args"]], env=os.environ | settings)
+    process = subprocess.Popen([program, *container["args"], *overrides], env=os.environ | settings)
     try:
         ready = f"http://{address}{container['readinessProbe']['httpGet']['path']}"
         eventually(lambda: process.poll() is not None or WEB.request("GET", ready).status == 200)
@@ -76,7 +76,9 @@ def site(oauth2_proxy_program, identity_provider, oidc_server, recorded, tmp_pat
     ):
         token = identity_provider.id_token(**RESEARCHER)
         eventually(lambda: Reviewer(Client(str(server.root)), 0).user(token))  # It fetches the provider's keys first.
-        yield SimpleNamespace(url=url, service=service.ready(), server=server, provider=identity_provider, token=token)
+        yield SimpleNamespace(
+            url=url, service=service.ready(), server=server, provider=identity_provider, token=token, certificate=made
+        )
 
 
 @pytest.fixture
@@ -110,6 +112,17 @@ def test_a_sign_in_that_the_cluster_refuses_is_explained_and_no_token_is_asked_f
     assert sign_in(site, page, "/", **RESEARCHER, hd="elsewhere.example.org") == 401
     assert "The cluster did not accept your sign-in" in page.inner_text("body")
     assert page.locator("form").count() == 0
+
+
+def test_a_session_is_renewed_with_the_groups_that_the_user_has_by_then(site, page, oauth2_proxy_program, tmp_path):
+    soon = "--cookie-refresh=1s"
+    with oauth2_proxy(oauth2_proxy_program, site.provider, site.service, site.certificate, tmp_path, soon) as url:
+        path = f"/namespaces/{OWN}/workloads/{JOB}"
+        assert (
+            sign_in(SimpleNamespace(url=url, provider=site.provider), page, path, **RESEARCHER | {"groups": []}) == 403
+        )
+        site.provider.at_the_keyboard = RESEARCHER
+        eventually(lambda: page.reload().status == 200, 20)
 
 
 def test_a_program_brings_an_id_token_and_no_header_stands_in_for_one(site):

@@ -72,10 +72,15 @@ class IdentityProvider(ThreadingHTTPServer):
                 self._codes[code] = fields["code_challenge"], self.at_the_keyboard | {"nonce": fields["nonce"]}
                 return f"{fields['redirect_uri']}?{urlencode({'code': code, 'state': fields['state']})}"
             case "/token" if authorization == "Basic " + base64.b64encode(f"{CLIENT}:{SECRET}".encode()).decode():
+                if fields["grant_type"] == "refresh_token":
+                    return self._tokens(self.at_the_keyboard)
                 challenge, claims = self._codes.pop(fields["code"])
                 if challenge == encoded(sha256(fields["code_verifier"].encode()).digest()):
-                    opaque = {"access_token": "opaque", "refresh_token": "opaque"}
-                    return opaque | {"token_type": "Bearer", "expires_in": 600, "id_token": self.id_token(**claims)}
+                    return self._tokens(claims)
+
+    def _tokens(self, claims):
+        opaque = {"access_token": "opaque", "refresh_token": "opaque"}
+        return opaque | {"token_type": "Bearer", "expires_in": 600, "id_token": self.id_token(**claims)}
 
 
 class _Handler(BaseHTTPRequestHandler):
