@@ -24,6 +24,12 @@ class _Unvaried(random.Random):
         return (low + high) / 2
 
 
+class _Writer(generator._Writer):
+    def wait(self, uid):
+        """The generator makes up Kueue's shortfall. Where that differs from the true one, no forecast is replayed."""
+        return ()
+
+
 def watch(half, load, path):
     """`half` is 1 or 2. `load` is the work that arrives, over the quota."""
     with gzip.open(path, "rt") as file:
@@ -45,7 +51,7 @@ def watch(half, load, path):
     for queue in (document for document in setup if document["kind"] == "ClusterQueue"):
         quota = {"name": "cpu", "nominalQuota": str(round(work / (last - first) / load / QUEUES))}
         queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"] = [quota]
-    return generator._Writer(queues, jobs).lines(setup, generator._schedule(setup, jobs, chance))
+    return _Writer(queues, jobs).lines(setup, generator._schedule(setup, jobs, chance))
 
 
 if __name__ == "__main__":
