@@ -41,7 +41,7 @@ def keep_looking(term: Term, task: str, look: Callable[[int], None]) -> None:
 
 
 @contextmanager
-def explainers_of(db: Path, cluster: str, now: int) -> Generator[Explainers]:
+def explainers_of(db: Path, cluster: str, now: int | None) -> Generator[Explainers]:
     """One for each scheduler that was recorded there, within one transaction."""
     with closing(open_for_reading(db)) as database:
         database.conn.execute("BEGIN")

@@ -16,6 +16,7 @@ from ...explain.api import Records
 from ...explain.gauges import Labels
 from ...explain.measures import Measure, measures
 from ..health import Health
+from ..hooks.metrics import REGISTRY as OF_HOOKS
 from ..recording import Writer
 from .access import Gate
 
@@ -64,6 +65,8 @@ class Metrics:
         yield GaugeMetricFamily("queuewhy_projection_lag_objects", "Objects received and not yet projected.", waiting)
         yield GaugeMetricFamily("queuewhy_projection_lag_seconds", "How long the oldest of them has waited.", seconds)
         yield GaugeMetricFamily("queuewhy_ready", "Whether all is being recorded.", is_ready)
+        if cluster == self._gate.cluster:  # A peer's scraper has no business with the names of this cluster's hooks.
+            yield from OF_HOOKS.collect()
         yield GaugeMetricFamily("queuewhy_lacks", "How many things it goes on without.", len(self._health.lacks))
 
 

@@ -10,17 +10,23 @@ from queuewhy.events.schedulers import SCHEDULERS
 from queuewhy.explain import connect
 from queuewhy.explain.answers.evictions import StatsRow
 from queuewhy.explain.answers.explanations import TenantWorkloads
+from queuewhy.explain.answers.notices import Notice, NoticeKind
 from queuewhy.explain.answers.reports import TenantOverview, TenantReport
 from queuewhy.explain.kueue import evictions as kueue_evictions
 from queuewhy.explain.kueue import pending as kueue_pending
 from queuewhy.explain.kueue.answers.explanations import TenantExplanation
+from queuewhy.explain.notices import hopeless_waits, notice_of, notice_of_repeats, stops_since
 from queuewhy.explain.render.data import as_json
 from queuewhy.explain.render.html import as_html
 from queuewhy.explain.render.text import as_text
 from queuewhy.explain.schedulers import explainer_type
+from queuewhy.explain.viewer import tenant_viewer
 from queuewhy.service.aggregated.objects import Named, as_table
+from queuewhy.service.hooks.config import Hook
+from queuewhy.service.hooks.messages import about_job, body_for
+from queuewhy.service.looking import explainers_of
 from support.commands import ask, read, run
-from support.recordings import ALL, VOLCANO, WITH_PODS, new, volcano
+from support.recordings import ALL, VOLCANO, WITH_PODS, new, volcano, with_pods
 from support.renaming import jobs, leaked, renamed, secrets
 
 
@@ -29,6 +35,29 @@ def last_workloads(recording):
     """Of each namespace, to be previewed once more."""
     objects = (json.loads(line)["object"] for line in recording.lines() if '"ADDED"' in line)
     return {obj["metadata"]["namespace"]: json.dumps(obj).encode() for obj in objects if obj["kind"] == "Workload"}
+
+
+def sent_unasked(db, namespace):
+    """The notices that Events are made of, as a webhook gets them in each format."""
+    with explainers_of(db, "default", None) as explainers:
+        for explainer in explainers:
+            viewer, stops = tenant_viewer(explainer.history, namespace), stops_since(explainer.history, 0)
+            own = [found for found in (*stops, *hopeless_waits(explainer)) if viewer.sees(found.workload)]
+            notices = [notice_of(explainer, viewer, found) for found in own[-3:]]
+            for notice in filter(None, [*notices, notice_of_repeats(explainer, viewer, stops)]):
+                for format in ("cloudevents", "slack"):
+                    yield body_for(Hook.model_construct(format=format), about_job(notice, "id")).content.decode()
+
+
+def test_the_search_for_leaks_covers_each_kind_of_notice(recorded):
+    cases = {
+        "fraud-detection": new("reclaim-by-lower-priority"),
+        "robotics-sim": new("evicted-pods-ready-timeout"),
+        "translate-nmt": new("pending-misconfigured"),
+        "genomics-lab": with_pods("node-drained"),
+    }
+    sent = [json.loads(text) for tenant, case in cases.items() for text in sent_unasked(recorded(case), tenant)]
+    assert {body["data"]["kind"] for body in sent if "data" in body} == set(get_args(NoticeKind))
 
 
 def all_that_a_tenant_can_get(db, recording, namespace):
@@ -49,6 +78,8 @@ def all_that_a_tenant_can_get(db, recording, namespace):
         if not recording.is_soak and (manifest := last_workloads(recording).get(namespace)):
             preview = records.tenant(namespace).preview(io.BytesIO(manifest))
             yield from (as_json(preview), as_text(preview))
+    if not recording.is_soak:
+        yield from sent_unasked(db, namespace)
 
 
 @pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
@@ -242,6 +273,8 @@ ALLOWED = {
     "answers.explanations.TenantExplanation": EXPLANATION,
     "answers.explanations.TenantWorkloads": "schema_version viewer namespace items total next_offset notes",
     "answers.forecasts.Forecast": "start earliest latest horizon_seconds basis",
+    "answers.notices.Notice": """schema_version viewer namespace kind id time cluster scheduler workload reason count
+        summary next_step""",
     "answers.pending.Shortfall": "flavor resource amount requested",
     "answers.pending.TenantPending": PENDING,
     "answers.queues.QueueAccount": f"{QUOTA} guarantee deserved capability real_capability request inqueue elastic",
@@ -353,7 +386,7 @@ def test_a_tenants_types_have_only_the_allowed_fields():
     previews = [explainer_type(name).preview_type() for name in SCHEDULERS]
     reachable = {
         field
-        for root in (TenantReport, TenantOverview, TenantWorkloads, *explanations, *previews)
+        for root in (TenantReport, TenantOverview, TenantWorkloads, Notice, *explanations, *previews)
         for field in reachable_fields(root)
     }
     assert reachable == {(model, name) for model, names in ALLOWED.items() for name in names.split()}
