@@ -60,17 +60,17 @@ class StoredEvent(NamedTuple):
 
 
 COLUMNS: LiteralString = cast(LiteralString, ", ".join(StoredEvent._fields))
+_ORIGIN = Event._fields.index("reconstructed")  # The fields before it are stored as they are.
 
 
 def to_stored(event: Event) -> StoredEvent:
-    *origin, reconstructed, fact = event
-    return StoredEvent._make((*origin, int(reconstructed), *write_fact(fact)))
+    return StoredEvent._make((*event[:_ORIGIN], int(event.reconstructed), *write_fact(event.fact)))
 
 
 def from_columns(columns: Sequence[Any]) -> Event:
     """The values of `COLUMNS`."""
-    *origin, reconstructed, type_name, version, data = columns
-    return Event._make((*origin, bool(reconstructed), read_fact(type_name, version, data)))
+    reconstructed, type_name, version, data = columns[_ORIGIN:]
+    return Event._make((*columns[:_ORIGIN], bool(reconstructed), read_fact(type_name, version, data)))
 
 
 def write_fact(fact: Fact) -> tuple[str, int, str]:

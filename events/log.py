@@ -87,7 +87,8 @@ class EventLog(EntryStore):
         return [uid for (uid,) in self._connection.execute(query, [cluster, json.dumps(list(uids)), _as_json(facts)])]
 
     def knows(self, cluster: str, uid: str) -> bool:
-        return any(self._select("cluster = ? AND uid = ? LIMIT 1", cluster, uid))
+        query = "SELECT 1 FROM events WHERE cluster = ? AND uid = ? LIMIT 1"
+        return self._connection.execute(query, [cluster, uid]).fetchone() is not None
 
     def shaping(self, cluster: str, uid: str, version: int) -> list[Event]:
         """All the events that shape an object from `version` on. A queue's old reports are left out."""

@@ -13,7 +13,7 @@ def parse_time(text: str) -> int:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise ValueError(f"{text[:40]!r} is not an RFC 3339 time") from None
-    return min(max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())), LATEST)
+    return min(max(0, int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())), LATEST)
 
 
 def to_datetime(seconds: int) -> datetime:

@@ -84,7 +84,8 @@ class _WritersLog(EventLog):
         return self._writers.new_heads.get(cluster) or self._committed.head(cluster)
 
     def knows(self, cluster: str, uid: str) -> bool:
-        return (super() if uid in self._writers.new_uids else self._committed).knows(cluster, uid)
+        is_new = uid in self._writers.new_uids and list(self._writers.new_heads) == [cluster]
+        return is_new or (super() if uid in self._writers.new_uids else self._committed).knows(cluster, uid)
 
     def shaping(self, cluster: str, uid: str, version: int) -> list[Event]:
         return (super() if uid in self._writers.new_uids else self._committed).shaping(cluster, uid, version)

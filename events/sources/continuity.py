@@ -12,7 +12,6 @@ from .observation import Observation
 from .recorder import Recorder
 
 _LATEST = 2**62
-_NOWHERE = WatchPosition(0, 0)
 
 
 @dataclass
@@ -23,11 +22,16 @@ class _Run:
     first: WatchPosition | None = None  # its first change
     is_first_dated: bool = False  # The time of that is no mere lower bound.
     resumed: int = _LATEST  # the resourceVersion of its first change to a workload or pod that existed already
-    last: WatchPosition = _NOWHERE
+    last_version: int = 0
+    last_time: int = 0
     kinds: set[str] = field(default_factory=set[str])
     namespaces: set[str] = field(default_factory=set[str])
     is_audited: bool = False
     deleted: set[str] = field(default_factory=set[str])  # by an audit log, which cannot say at which resourceVersion
+
+    @property
+    def last(self) -> WatchPosition:
+        return WatchPosition(self.last_version, self.last_time)
 
     def began_by(self, start: WatchPosition) -> bool:
         assert self.first
@@ -39,6 +43,7 @@ class Continuity:
 
     def __init__(self, recorder: Recorder, kinds: Sequence[Kind]) -> None:
         self._recorder, self._kinds = recorder, {kind.kind: kind for kind in kinds}
+        self._short_lived = {kind.kind for kind in kinds if kind.is_short_lived}
         self._has_gaps = bool(recorder.gaps.open_gaps())
         self._run = _Run()
         self._ended_runs: list[_Run] = []
@@ -53,8 +58,8 @@ class Continuity:
         if seen is None:
             return
         self._kinds_seen.add(obj.kind)
-        is_short_lived = self._kinds[obj.kind].is_short_lived
-        opens_a_watch = sighting.added and seen.listed and (is_short_lived or seen.version < self._run.last.version)
+        is_short_lived = obj.kind in self._short_lived
+        opens_a_watch = sighting.added and seen.listed and (is_short_lived or seen.version < self._run.last_version)
         if (sighting.in_list or opens_a_watch) and self._run.first:
             self._end_run()
         run = self._run
@@ -64,13 +69,13 @@ class Continuity:
         run.namespaces.add(obj.metadata.namespace)
         run.is_audited |= sighting.arrival is not None
         time, time_source = seen.written
-        run.last = WatchPosition(max(run.last.version, seen.version), max(run.last.time, time))
+        run.last_version, run.last_time = max(run.last_version, seen.version), max(run.last_time, time)
         if is_short_lived and not sighting.added:
             run.resumed = min(run.resumed, seen.version)
         if run.first:
             return
         if sighting.added and (seen.listed or not is_short_lived):
-            run.opened_at = run.last.version
+            run.opened_at = run.last_version
         elif sighting.added or sighting.deleted or sighting.arrival or obj.status:  # A bare setting is no change.
             run.first, run.is_first_dated = WatchPosition(seen.version, time), time_source != "inferred"
 
@@ -133,7 +138,7 @@ class Continuity:
         if following is None:
             return
         runs = (run for run in (*self._ended_runs, self._run) if run.first and kind.kind in run.kinds)
-        if not any(run.began_by(cut.start) and run.last.version >= following.version for run in runs):
+        if not any(run.began_by(cut.start) and run.last_version >= following.version for run in runs):
             end = WatchPosition(following.version, max(cut.from_time, following.time))
             recorder.note_gap("unreadable-records", kind.plural, cut.start, end, kind.kind)
         recorder.fill_gap(cut, GapFilled(*cut.start, *cut.end))
@@ -143,7 +148,7 @@ class Continuity:
         kind = self._kinds.get(gap.of_kind) if gap.of_kind else self._main_kind(set(self._kinds))
         if not (run.first and kind and kind.kind in run.kinds):
             return None
-        if run.first.version > gap.to_version or run.last.version <= gap.from_version:
+        if run.first.version > gap.to_version or run.last_version <= gap.from_version:
             return None
         if kind.is_short_lived and run.opened_at is not None and run.resumed >= gap.to_version:
             return None  # This is the watch that ended the gap.
@@ -162,11 +167,11 @@ class Continuity:
     def _lasted_through(self, gap: Gap, run: _Run) -> bool:
         """A watch does not show when it ended. It is enough if the list that ended the gap found nothing newer."""
         if gap.last_write is None:  # Then the write that ends the gap was seen.
-            return run.last.version >= gap.to_version - 1
+            return run.last_version >= gap.to_version - 1
         # The file may go on with the objects of another source.
-        read_until = self._recorder.extent.last_version if run is self._ended_runs[-1] else run.last.version
+        read_until = self._recorder.extent.last_version if run is self._ended_runs[-1] else run.last_version
         later = self._recorder.gaps.writes(read_until, gap.to_version)
-        return run.last.version >= gap.last_write and all(write.uid in run.deleted for write in later)
+        return run.last_version >= gap.last_write and all(write.uid in run.deleted for write in later)
 
     def _is_of_one_namespace(self, run: _Run, kind: Kind) -> bool:
         """Whether it may be a watch of one namespace, while others have such objects too."""

@@ -31,7 +31,7 @@ class GuardedRecorder(Recorder):
             self.extent.include(seen.version, written)
             self._erased.uid_digests.add(uid_digest(seen.uid))  # It may never have been recorded, and yet be named.
         else:
-            super().record(seen._replace(state=_without(seen.state, self._erased.as_of(written))))
+            super().record(replace(seen, state=_without(seen.state, self._erased.as_of(written))))
 
     def note(self, subject: str, version: int, when: Stamp, fact: Fact) -> None:
         if not self._erasure_count:

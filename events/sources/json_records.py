@@ -10,6 +10,7 @@ import msgspec
 
 from .limits import MAX_DEPTH, MAX_RECORD, TOO_DEEP, TOO_LARGE, is_too_deep
 from .lines import Lines, ListEnd, Piece, Record, Unreadable
+from .objects import decode_object
 
 DAMAGED = "the JSON is cut short or damaged"
 # The next bracket outside a string, or a quote that is never closed, or else the end.
@@ -25,8 +26,8 @@ class _Damage(Exception):
 
 def json_documents(first_line: str, lines: Lines) -> Iterator[Piece]:
     """Reads on until a line ends outside any document."""
-    if first_line[0] == "{" and len(first_line) <= MAX_RECORD and _is_one_document(first_line):
-        yield Record(lines.number, first_line)
+    if record := _as_one_document(lines.number, first_line):
+        yield record
         return
     scanner = _Scanner(lines.number)
     try:
@@ -53,8 +54,14 @@ def one_line_record(line: int, text: str) -> Record | Unreadable:
     return Unreadable(line, TOO_DEEP) if is_too_deep(text) else Record(line, text)
 
 
-def _is_one_document(text: str) -> bool:
-    return text.endswith(("}\n", "}")) and not is_too_deep(text) and _is_valid(text)
+def _as_one_document(line: int, text: str) -> Record | None:
+    """Nearly every line of a watch is one, and is gone through only once."""
+    if text[0] != "{" or len(text) > MAX_RECORD or not text.endswith(("}\n", "}")) or is_too_deep(text):
+        return None
+    try:
+        return Record(line, text, decoded=decode_object(text))
+    except ValueError:  # It may be whole all the same, and no Kubernetes object.
+        return Record(line, text) if _is_valid(text) else None
 
 
 def _is_valid(text: str) -> bool:

@@ -6,21 +6,24 @@ import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
+from msgspec import Struct
 from xopen import xopen  # pyright: ignore[reportUnknownVariableType]
 
 from .limits import MAX_RECORD
+from .objects import Object
 
 _BUFFER_BYTES = 64 * 1024
 # What kubectl writes to standard error, which `2>&1` mixes in.
 _KUBECTL_STDERR = re.compile(r"Warning: |[IWE]\d{4} \d\d:\d\d:\d\d|No resources found")
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True, gc=False):
     """One document, or one item of a list, as JSON."""
 
     line: int
     json: str
     in_list: bool = False
+    decoded: Object | None = None  # if that was how it was found to be whole
 
 
 class Unreadable(NamedTuple):

@@ -4,7 +4,7 @@ A field that is not declared here or by a source is never read.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from msgspec import Raw, Struct, field, json
 
@@ -62,6 +62,8 @@ class Metadata(Shape, frozen=True):
         owners = self.owner_references
         if not owners:
             return None
+        if len(owners) == 1:
+            return owners[0]
         return next((owner for owner in owners if owner.controller), owners[0])
 
     def label(self, *keys: str) -> str:
@@ -186,7 +188,7 @@ def _decode_part(part: Raw, shape: _TypeOf[SomeShape]) -> SomeShape:
     return json.decode(b"{}" if is_absent(part) else part, type=shape)
 
 
-class Sighting(NamedTuple):
+class Sighting(Struct, frozen=True, gc=False):
     """One object, as a watch line, a list or an audit entry showed it."""
 
     line: int

@@ -1,9 +1,8 @@
 """What one sighting shows of an object: its state, its place in the source order, and its times."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
-from msgspec import ValidationError
+from msgspec import Struct, ValidationError
 
 from ..event import TimeSource
 from ..facts.base import Facet, Fact
@@ -16,7 +15,7 @@ from .objects import Object, Sighting
 Stamp = tuple[int, TimeSource]
 
 
-class Observation(NamedTuple):
+class Observation(Struct, frozen=True, gc=False):
     uid: str
     version: int
     state: State

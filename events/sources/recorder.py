@@ -35,8 +35,10 @@ class Extent:
     def include(self, version: int, time: int) -> None:
         if self.first is None or version < self.first.version:
             self.first = WatchPosition(version, time)
-        self.last_version = max(self.last_version, version)
-        self.last_time = max(self.last_time, time)
+        if version > self.last_version:
+            self.last_version = version
+        if time > self.last_time:
+            self.last_time = time
 
 
 class Recorder:
@@ -74,7 +76,8 @@ class Recorder:
             self._append([Event(*self.stream, subject, version, 0, *when, False, fact)])
 
     def knows(self, uid: str) -> bool:
-        return uid in self._unwritten_uids or self._log.knows(self.stream.cluster, uid)
+        is_open = uid in self._timelines and self._timelines[uid].state is not None
+        return is_open or uid in self._unwritten_uids or self._log.knows(self.stream.cluster, uid)
 
     def note_gap(
         self,

@@ -64,7 +64,7 @@ class Unwrapper:
             return
         try:
             try:
-                yield from self._record(decode_object(piece.json), piece)
+                yield from self._record(piece.decoded or decode_object(piece.json), piece)
             except msgspec.ValidationError as error:
                 yield from self._export(piece, str(error))
         except ValueError as error:

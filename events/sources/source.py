@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from ..facts.base import Announcement, Facet
 from ..facts.cluster import Membership
@@ -42,14 +44,19 @@ class Source:
         if obj.subject:
             self._record_event(obj, recorder)
             return None
-        if not any(kind.matches(obj) for kind in self.kinds):
+        kind = self._kinds_by_name.get(obj.kind)
+        if not (kind and kind.matches(obj)):
             return None
         try:
-            seen = self.observe(sighting._replace(label_keys=recorder.label_keys) if recorder.label_keys else sighting)
+            seen = self.observe(replace(sighting, label_keys=recorder.label_keys) if recorder.label_keys else sighting)
         except msgspec.MsgspecError as error:
             raise ValueError(f"{obj.kind} {obj.metadata.name[:253]} is cut short or malformed: {error}") from None
         recorder.record(seen)
         return seen
+
+    @cached_property
+    def _kinds_by_name(self) -> dict[str, Kind]:
+        return {kind.kind: kind for kind in self.kinds}
 
     def _record_event(self, event: Object, recorder: Recorder) -> None:
         # Whoever may create Events in one namespace can name any object in them.

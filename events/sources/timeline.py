@@ -69,7 +69,7 @@ class Timeline:
         # The log holds this very write already, as when a file is ingested twice.
         stored = self._ahead.popleft()
         if self._has_learned or self._tells_more(seen, stored):
-            return events + self._record(seen._replace(listed=seen.listed and stored.reconstructed), stored)
+            return events + self._record(replace(seen, listed=seen.listed and stored.reconstructed), stored)
         return events + self._pass(stored)
 
     def vanish(self, version: int, when: Stamp) -> list[Event]:
@@ -95,7 +95,7 @@ class Timeline:
     def _pass(self, stored: _StoredWrite, still_exists: bool = False) -> list[Event]:
         if still_exists and stored.reconstructed and stored.state.deleted:  # The deletion's place was a guess.
             alive = replace(cast(Any, stored.state), deleted=False)
-            return self._record(stored.as_observation()._replace(state=alive), stored)
+            return self._record(replace(stored.as_observation(), state=alive), stored)
         if self._has_learned:
             return self._record(stored.as_observation(), stored)
         self.state = self._after(self.state, (event.fact for event in stored.events))
@@ -105,6 +105,9 @@ class Timeline:
     def _record(self, seen: Observation, stored: _StoredWrite | None) -> list[Event]:
         """`stored` is what the log holds of the same write."""
         facts = self._comparer.changes(self.state, seen.state, seen.listed)
+        if not (facts or stored):  # Many writes change nothing that is kept.
+            self.version = seen.version
+            return []
         # Whatever the source promised, a jump proves that writes were missed.
         has_jumped = self.state is None and sum(not _extends_spec(fact) for fact in facts) > _FACTS_AT_BIRTH
         reconstructed = seen.listed or has_jumped or any(fact.is_hindsight for fact in facts)
@@ -114,9 +117,9 @@ class Timeline:
             if facts == [event.fact for event in stored.events] and reconstructed == stored.reconstructed:
                 return []
             facts.insert(0, Superseded())
-        first_ordinal = self._next_ordinal.get(seen.version, 0)
+        first_ordinal, origin = self._next_ordinal.get(seen.version, 0), (*self._stream, self._uid, seen.version)
         return [
-            Event(*self._stream, self._uid, seen.version, ordinal, *seen.stamp_of(fact), reconstructed, fact)
+            Event._make((*origin, ordinal, *seen.stamp_of(fact), reconstructed, fact))
             for ordinal, fact in enumerate(facts, first_ordinal)
         ]
 
