@@ -78,6 +78,14 @@ def oauth2_proxy_program():
     return program("oauth2-proxy", "install conda-forge's oauth2-proxy, and put it on PATH")
 
 
+@pytest.fixture(scope="session")
+def chart_programs():
+    program("helm", "install conda-forge's kubernetes-helm, and put it on PATH")
+    program("kubectl", "install conda-forge's kubernetes-client, and put it on PATH")
+    for name in ("prometheus", "promtool"):
+        program(name, "apt-get install prometheus")
+
+
 @pytest.fixture
 def server(tmp_path):
     with api_server(tmp_path) as started:

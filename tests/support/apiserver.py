@@ -22,7 +22,7 @@ KUEUE_KINDS = {
 }
 VOLCANO_CRDS = "scheduling.volcano.sh", "v1beta1", {"PodGroup": "podgroups", "Queue": "queues"}
 PLURALS = KUEUE_KINDS | {"PriorityClass": "priorityclasses"}
-NAMESPACED = ("Workload", "LocalQueue", "PodGroup")
+NAMESPACED = ("Workload", "LocalQueue", "PodGroup", "ServiceMonitor", "PrometheusRule")
 
 
 def openssl(*words):
@@ -90,6 +90,10 @@ class ApiServer:
             *flags,
         )
         eventually(lambda: self.request("GET", "/readyz").status == 200, 120)
+
+    def start_controllers(self, *names):
+        flags = f"--kubeconfig={self.root}", f"--service-account-private-key-file={self.key}", "--leader-elect=false"
+        self._spawn("kube-controller-manager", f"--controllers={','.join(names)}", "--secure-port=0", *flags)
 
     def kill(self):
         stop(self.processes["kube-apiserver"])

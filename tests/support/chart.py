@@ -12,6 +12,7 @@ import urllib3
 import yaml
 
 from support.apiserver import DEPLOY
+from support.processes import free_port
 from support.service import Service
 
 CHART = DEPLOY / "chart"
@@ -79,15 +80,18 @@ class Pod:
 class ServingPod(Service):
     """Clients know it by the Service's name, and trust only the authority that the Secret has."""
 
-    def __init__(self, pod):
+    def __init__(self, pod, keeps_aggregated_port=False):
         authority = str(pod.mounts["/tls"] / "ca.crt")
         web = urllib3.PoolManager(ca_certs=authority, assert_hostname=HOST, retries=False, timeout=30)
         super().__init__(pod.db, scheme="https", web=web)
-        self.pod = pod
+        self.pod, ports = pod, {port["name"]: port["containerPort"] for port in pod.container["ports"]}
+        # Each pod of a cluster has an address of its own, and these all share one.
+        self._moved = {f"127.0.0.1:{ports['https']}": self.address}
+        if not keeps_aggregated_port:
+            self._moved[f"127.0.0.1:{ports['aggregated']}"] = f"127.0.0.1:{free_port()}"
 
     def start(self):
-        (port,) = (port["containerPort"] for port in self.pod.container["ports"] if port["name"] == "https")
-        words = [re.sub(rf"127.0.0.1:{port}$", self.address, word) for word in self.pod.words()]
+        words = [re.sub(r"127.0.0.1:\d+$", lambda at: self._moved.get(at[0], at[0]), word) for word in self.pod.words()]
         with self._log.open("a") as log:
             self.process = subprocess.Popen(words, env=self.pod.env, stderr=log)
 
