@@ -20,6 +20,7 @@ _CHANGING = "changing"  # in place of the size and times, while the writer chang
 _LONGEST_CHANGE_SECONDS = 120  # After this long, that writer is taken to have been killed.
 _NOTE_BYTES = 512  # A note is overwritten in place, which works on a full disk too.
 _ZEROS = 8  # So many in a row are no text.
+_ADVICE = "Restore a backup, or try to save its events with `queuewhy log export`, and load those into a new database."
 _one_search = Lock()  # The service's requests wait for one search, and do not each make their own.
 
 
@@ -93,7 +94,7 @@ class CheckedFile:
 
 def check_tables(path: Path, tables: Sequence[str] = ()) -> None:
     """Refuses damage in these tables and their indexes, or with none in the whole file. Nothing is noted."""
-    _refuse_unless_intact(path, _finding(path, tables))
+    _refuse_unless_intact(path, _finding(path, tables), "Restore a backup." if tables else _ADVICE)
 
 
 def _finding(path: Path, tables: Sequence[str] = ()) -> str:
@@ -134,9 +135,6 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _refuse_unless_intact(path: Path, finding: str) -> None:
+def _refuse_unless_intact(path: Path, finding: str, advice: str = _ADVICE) -> None:
     if finding != _INTACT:
-        raise Unusable(
-            f"{path} is damaged ({finding}). It was left as it is. Restore a backup, or try to save its events with "
-            "`queuewhy log export`, and load those into a new database."
-        )
+        raise Unusable(f"{path} is damaged ({finding}). It was left as it is. {advice}")

@@ -83,6 +83,10 @@ def workload_notes(history: History, row: WorkloadRow) -> list[Note]:
     return notes + [note(code) for code in history.blind_spots()]
 
 
+def staleness_notes(history: History) -> list[Note]:
+    return [note("not-current", to_datetime(history.now))] if history.is_behind else []
+
+
 def pruning_notes(history: History, start: int) -> list[Note]:
     return [note("pruned", to_datetime(history.pruned_before))] if start < history.pruned_before else []
 
@@ -106,5 +110,5 @@ def _coverage_notes(
 def _time_notes(history: History, start: int, end: int, gaps: list[Gap]) -> Iterator[Note]:
     yield from pruning_notes(history, start)
     yield from gap_notes(history, gaps)
-    if history.is_behind and end > history.now:
-        yield note("not-current", to_datetime(history.now))
+    if end > history.now:
+        yield from staleness_notes(history)

@@ -6,9 +6,11 @@ from typing import NamedTuple, TypedDict
 from ..projector.history import History
 from ..projector.rows import WorkloadRow
 from .amounts import maybe_time
+from .answers.base import Note
 from .answers.explanations import ListedWorkload
 from .explanation_fields import public_state
 from .lookup import matches_of
+from .notes import distinct, staleness_notes
 from .stops import stop_fields
 from .viewer import Viewer, as_workload
 
@@ -17,6 +19,7 @@ class PageFields(TypedDict):
     items: list[ListedWorkload]
     total: int
     next_offset: int | None
+    notes: list[Note]
 
 
 class Source(NamedTuple):
@@ -43,7 +46,8 @@ def workload_page(sources: Sequence[Source], search: str | None, limit: int, off
         total += count
     matches.sort(key=lambda match: -(match[1].created or 0))
     items = [_listed(viewer.history, row, covered(viewer, row)) for (viewer, covered), row in matches[offset:end]]
-    return PageFields(items=items, total=total, next_offset=end if end < total else None)
+    notes = distinct(staleness_notes(source.viewer.history) for source in sources)
+    return PageFields(items=items, total=total, next_offset=end if end < total else None, notes=notes)
 
 
 def has_waiting_pods(history: History, row: WorkloadRow) -> bool:

@@ -1,5 +1,6 @@
 """Reads the rows of one scheduler in one cluster. No question about one workload or moment replays the whole log."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from functools import cached_property
@@ -10,6 +11,7 @@ from sqlite_utils import Database
 from ..events.event import Event, Stream, standing
 from ..events.facts.base import Announcement, Fact
 from ..events.facts.cluster import CLUSTER_STREAM
+from ..events.heartbeat import heartbeats
 from ..events.log import EventLog
 from ..events.schedulers import descriptor_of
 from .cluster.history import ClusterHistory
@@ -130,7 +132,12 @@ class History(ABC):
         first, last, pruned_before = self._coverage
         if first is None or last is None:
             return None
-        return min(max(first, pruned_before), last), max(last, self.watched_until or 0)
+        return min(max(first, pruned_before), last), max(last, self.watched_until or self._last_heartbeat())
+
+    def _last_heartbeat(self) -> int:
+        """A recording that has stopped reaches until then. One from the future proves nothing."""
+        heartbeat = heartbeats(self._db).get(self.cluster) if self.is_behind else None
+        return heartbeat.time if heartbeat and heartbeat.time <= time.time() else 0
 
     @property
     def now(self) -> int:

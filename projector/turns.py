@@ -14,6 +14,9 @@ from ..events.replica import copied_from
 from .project import project_ahead
 from .writing import Writing
 
+# Each commit of older history has all later evictions judged again, so a file's turns are long. The API server
+# commonly remembers a few minutes of changes for the watches that wait.
+_FILE_TURN_SECONDS = 60
 _RETRY_SECONDS = 1
 _log = logging.getLogger("queuewhy")
 
@@ -25,6 +28,7 @@ class Turns:
         self._writing, self._cluster, self._log = writing, cluster, EventLog(writing.db)
         self._changes = ExitStack()
         self._start: int | None = None  # the log's position at the start of the present turn
+        self._began = 0.0
         self.appended = 0
         self.has_lost_events = False
 
@@ -44,13 +48,13 @@ class Turns:
 
     @property
     def should_end(self) -> bool:
-        return self._writing.is_wanted
+        return time.monotonic() - self._began > _FILE_TURN_SECONDS and self._writing.is_wanted
 
     def take(self) -> None:
         if self._start is None:
             self._catch_up(patience=math.inf)
             self._changes.enter_context(self._writing.changes(unsent=self._on_unsent))
-            self._start = self._log.position()
+            self._start, self._began = self._log.position(), time.monotonic()
 
     def release(self) -> None:
         if self._start is not None:

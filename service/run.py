@@ -12,6 +12,7 @@ from threading import Event, Thread
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from ..events.database import only_service
 from ..events.errors import Outage, QueuewhyError
 from ..events.replica import copied_from
 from ..events.sources.configuration import GivenScheduler
@@ -192,7 +193,7 @@ def _recording(options: Options, client: Client | None, writer: Writer, health: 
 
     def write() -> None:  # A connection belongs to the thread that opened it.
         try:
-            with open_writing(options.db, options.log) as writing:
+            with only_service(options.db), open_writing(options.db, options.log) as writing:
                 writing.take_lead()
                 _catch_up(writing)
                 opened.set_result(None)

@@ -59,7 +59,8 @@ class Metrics:
             beats = {name: beat for name, beat in heartbeats(db).items() if cluster in (None, name)}
         now = time.time()
         ages: dict[Labels, float] = {(name,): now - beat.time for name, beat in beats.items()}
-        yield _family(Measure("heartbeat_age_seconds", "Since the recorder's last heartbeat.", ("cluster",), ages))
+        if ages:  # Clusters that were only ingested have none.
+            yield _family(Measure("heartbeat_age_seconds", "Since the recorder's last heartbeat.", ("cluster",), ages))
         is_ready = not self._health.problems and all(beat.is_fresh(now) for beat in beats.values())
         waiting, seconds = self._writer.lag if self._writer else (0, 0)
         yield GaugeMetricFamily("queuewhy_projection_lag_objects", "Objects received and not yet projected.", waiting)

@@ -68,7 +68,7 @@ def test_every_command_refuses_a_damaged_file(db, tmp_path, name):
 def test_an_export_saves_the_events_unless_they_are_damaged(db, tmp_path):
     db.write_bytes(unpacked(FAULTS / "damaged-events.db.xz"))
     assert run("log", "export", "--db", db, code=1).stdout == ""
-    run("log", "export", tmp_path / "log.jsonl", "--db", db, code=1)
+    assert "log export" not in run("log", "export", tmp_path / "log.jsonl", "--db", db, code=1).stderr
     db.write_bytes(unpacked(FAULTS / "damaged-index.db.xz"))
     run("log", "export", tmp_path / "log.jsonl", "--db", db)
     run("log", "load", tmp_path / "log.jsonl", "--db", tmp_path / "new.db")

@@ -146,6 +146,7 @@ def test_a_long_file_gives_way_to_a_writer_that_waits(db, tmp_path, monkeypatch)
 
     waiter = Thread(target=write_between)
     monkeypatch.setattr(files, "_TURN_SECONDS", 0)
+    monkeypatch.setattr("queuewhy.projector.turns._FILE_TURN_SECONDS", 0)
     monkeypatch.setattr(files._FileRecording, "_record", record_while_wanted)
     appended = ask(db, "ingest", watch)["appended"]
     waiter.join()

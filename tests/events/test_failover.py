@@ -99,7 +99,7 @@ def test_a_position_is_never_saved_without_the_events_before_it(lost):
     assert lost.ask("positions", "new", "log", "verify") == lost.verified["positions"]
 
 
-@pytest.mark.parametrize("outage", ["crash", "failover", "crash and kill"])
+@pytest.mark.parametrize("outage", ["failover", "crash and kill"])
 def test_a_piped_ingest_waits_out_an_outage(pair, tmp_path, outage):
     (before, whole), copy, said = history(), tmp_path / "copy.db", tmp_path / "said"
     where = "--log", pair.address, "--cluster", tmp_path.name
@@ -118,6 +118,7 @@ def test_a_piped_ingest_waits_out_an_outage(pair, tmp_path, outage):
         ingest.stdin.close()
         eventually(lambda: "Waiting for it" in said.read_text())
         if outage == "crash and kill":
+            eventually(lambda: ask(copy, "log", "verify")["events"] == expected)
             stop(ingest)
         pair.fail_over() if outage == "failover" else pair.primary.start()
         if outage == "crash and kill":

@@ -1,10 +1,12 @@
 """Services that share a log in PostgreSQL."""
 
+import re
 import signal
 import time
 from contextlib import closing
 
 from queuewhy.events.postgres import SharedLog
+from queuewhy.events.times import format_time
 from support.apiserver import KUEUE, ApiServer, Player
 from support.cluster import HOUR, Cluster, reclaimed
 from support.commands import ask, run
@@ -77,8 +79,11 @@ def test_a_silent_leader_is_first_stale_and_after_30_seconds_replaced(server, sh
         closing(SharedLog(shared)) as waiting,
     ):
         leader.ready()
-        with Service(tmp_path / "standby.db", *flags) as standby:
-            standby.ready()
+        with (
+            Service(tmp_path / "standby.db", *flags) as standby,
+            Service(tmp_path / "replica.db", "--log", shared, "--no-watch", "--no-auth") as replica,
+        ):
+            standby.ready(), replica.ready()
             player.play(cluster.lines[:preempted])
             eventually(lambda: llama(standby).get("summary", "").startswith("llama is running"))
             # The leader of another cluster falls silent within a COPY, where PostgreSQL has no timeout of its own.
@@ -89,10 +94,15 @@ def test_a_silent_leader_is_first_stale_and_after_30_seconds_replaced(server, sh
             player.play(cluster.lines[preempted:])
             eventually(lambda: "last heartbeat" in standby.problems())
             assert "is not known" in llama(standby)["summary"] and not waiting.lead("other")
+            eventually(lambda: replica.get("/readyz").status == 503)
+            ((last_beat,),) = sql(shared, "SELECT time FROM queuewhy_watch_positions WHERE kind = 'heartbeat'")
+            stale, metrics = llama(replica), replica.get("/metrics").data.decode()
+            assert (stale["asOf"], "is not known" in stale["summary"]) == (format_time(last_beat), True)
+            assert float(re.search(r"^queuewhy_heartbeat_age_seconds{.*} (.+)", metrics, re.M)[1]) > 10
             eventually(lambda: "Recording default" in standby.log)
             assert time.monotonic() - frozen_at > 25
             eventually(lambda: llama(standby)["evictions"] and waiting.lead("other"))
-            assert llama(standby.ready())["notes"] == []
+            assert llama(standby.ready())["notes"] == llama(replica.ready())["notes"] == []
             leader.process.send_signal(signal.SIGCONT)
             eventually(lambda: "Standing by" in leader.log)
             assert len(llama(leader.ready())["evictions"]) == 1

@@ -59,6 +59,7 @@ def test_with_no_recorder_nothing_is_said_of_the_present(replica):
     assert "It was running then." in answer["summary"] and "tell an administrator" in answer["nextStep"]
     assert "is running" not in read(replica.db, "why", "llama", "-n", "team-a")
     assert "last known: running" in replica.get("/namespaces/team-a/workloads/llama").data.decode()
+    assert "not being recorded" in replica.get("/?q=llama").data.decode()
     assert why(replica, "next")["summary"].startswith("What next is doing now is not known")
     assert (replica.get("/readyz").status, replica.get("/healthz").status) == (503, 200)
     assert last in replica.problems() and age(replica) >= 600
