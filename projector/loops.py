@@ -1,9 +1,11 @@
 """Finds the preemption loops among recorded evictions."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cache
-from typing import Generic, TypeVar
+from operator import attrgetter
+from typing import Generic, NamedTuple, TypeVar
 
 from ..rules.loops import LOOP_LENGTH, Round, loops_among, repeats
 from .history import History
@@ -14,12 +16,21 @@ from .rows import EvictionRow, Phase, WorkloadRow
 SomeHistory = TypeVar("SomeHistory", bound=History)
 
 
+class _Starts(NamedTuple):
+    """Of one workload, as resourceVersions in order."""
+
+    reserved: list[int]  # once for each run
+    running: list[int]
+
+
 class LoopFinder(Generic[SomeHistory]):
     """As it stands, it suits a scheduler that starts and stops a workload whole."""
 
     def __init__(self, history: SomeHistory) -> None:
         self.history = history
         self.job_of = cache(self._job_of)
+        # Each round asks about the same few workloads, which in a long loop have thousands of rows.
+        self._starts_of, self._evictions_of = cache(self._read_starts), cache(history.evictions.of)
 
     def among(self, evictions: Iterable[EvictionRow]) -> list[list[EvictionRow]]:
         preemptions = sorted((row for row in evictions if row.preemptor_uid), key=source_order)
@@ -33,9 +44,7 @@ class LoopFinder(Generic[SomeHistory]):
 
     def of_job(self, uid: str) -> list[list[EvictionRow]]:
         """The loops whose victim is the job of this workload."""
-        return self.among(
-            row for of_job in self._workloads_of_job(uid) for row in self.history.evictions.of(of_job.uid)
-        )
+        return self.among(row for of_job in self._workloads_of_job(uid) for row in self._evictions_of(of_job.uid))
 
     def circle_of(self, loop: list[EvictionRow]) -> list[str]:
         """The UIDs of its preemptor, of the one that preempted that again and again meanwhile, and so on."""
@@ -55,14 +64,28 @@ class LoopFinder(Generic[SomeHistory]):
 
     def victim_started(self, row: EvictionRow) -> int | None:
         """The resourceVersion at which the evicted run began."""
-        spans = [span for span in self.history.spans.of(row.uid) if span.queue and span.from_version <= row.version]
-        return next((span.from_version for span in spans if span.run == spans[-1].run), None)
+        starts = self._starts_of(row.uid)
+        earlier = bisect_right(starts.reserved, row.version) if starts else 0
+        return starts.reserved[earlier - 1] if starts and earlier else None
 
     def preemptor_started(self, row: EvictionRow) -> int | None:
         """The resourceVersion at which the preemptor next began to run."""
-        spans = self.history.spans.of(row.preemptor_uid or "")
-        starts = (span.from_version for span in spans if span.phase == "running" and span.from_version > row.version)
-        return next(starts, FOREVER) if spans else None
+        if (starts := self._starts_of(row.preemptor_uid or "")) is None:
+            return None
+        following = bisect_right(starts.running, row.version)
+        return starts.running[following] if following < len(starts.running) else FOREVER
+
+    def next_eviction(self, uid: str, after: int) -> EvictionRow | None:
+        """The workload's first after a resourceVersion."""
+        evictions = self._evictions_of(uid)
+        following = bisect_right(evictions, after, key=attrgetter("version"))
+        return evictions[following] if following < len(evictions) else None
+
+    def _read_starts(self, uid: str) -> _Starts | None:
+        spans = self.history.spans.of(uid)
+        by_run = {span.run: span.from_version for span in reversed(spans) if span.queue}
+        running = [span.from_version for span in spans if span.phase == "running"]
+        return _Starts(sorted(by_run.values()), running) if spans else None
 
     def _job_of(self, uid: str) -> Hashable:
         workload = self.history.workloads.get(uid)
@@ -91,7 +114,7 @@ class LoopFinder(Generic[SomeHistory]):
             row = unvisited.pop()
             if row.preemptor_uid and row.preemptor_uid not in visited and not row.is_only_announced:
                 visited.add(row.preemptor_uid)
-                suffered = self.history.evictions.of(row.preemptor_uid)
+                suffered = self._evictions_of(row.preemptor_uid)
                 meanwhile = [other for other in suffered if other.preemptor_uid and first <= other.time <= last]
                 rows |= {other.id: other for other in meanwhile}
                 unvisited += meanwhile

@@ -109,6 +109,6 @@ class KueueLoopFinder(LoopFinder[KueueHistory]):
         started = super().preemptor_started(row)
         if started is None or started == FOREVER:
             return started
-        end = next((end for end in self.history.evictions.of(row.preemptor_uid or "") if end.version > started), None)
+        end = self.next_eviction(row.preemptor_uid or "", started)
         was_never_ready = end is not None and end.reason == "PodsReadyTimeout" and end.cause != "WaitForRecovery"
         return FOREVER if was_never_ready else started

@@ -1,8 +1,11 @@
 """What is a preemption loop, and what only looks like one."""
 
 import pytest
+from queuewhy.explain import connect
+from queuewhy.projector.queries.spans import SpanQueries
 from support.cluster import Cluster
 from support.commands import ask, read
+from support.hooks import go_round, two_teams
 
 
 def one_queue():
@@ -70,3 +73,17 @@ def test_two_jobs_that_take_turns_are_a_loop_in_the_answer_about_either(db):
         cluster.admit(preemptor)
     assert [loop["count"] for loop in loops(cluster.ingest(db), 3)] == [6]
     assert [eviction["loopLength"] for eviction in ask(db, "why", "llama", "-n", "team-a")["evictions"]] == [3, 3, 3]
+
+
+def test_a_longer_loop_has_its_workloads_spans_read_no_more_often(tmp_path, monkeypatch):
+    read_spans, reads = SpanQueries.of, []
+    monkeypatch.setattr(SpanQueries, "of", lambda queries, uid: reads.append(uid) or read_spans(queries, uid))
+
+    def reads_for(rounds):
+        go_round(cluster := two_teams(), rounds)
+        with connect(cluster.ingest(tmp_path / f"{rounds}.db")) as records:
+            reads.clear()
+            assert records.administrator().audit().findings[0].count == rounds
+        return len(reads)
+
+    assert reads_for(8) == reads_for(24) > 0
