@@ -42,14 +42,14 @@ class Metrics:
 
     def _measures(self, cluster: str | None) -> list[Measure]:
         with self._lock:
-            start = time.monotonic()
+            start, cpu_before = time.monotonic(), time.thread_time()
             cached = self._cache.get(cluster)
             if cached and start < cached.expires:
                 return cached.measures
             now = self._gate.watched_until(cluster)
             with closing(open_for_reading(self._gate.db)) as db:
                 fresh = measures(Records(db, cluster, self._gate.checkpoint_interval, _now=now))
-            seconds = time.monotonic() - start
+            seconds = time.thread_time() - cpu_before  # Time spent waiting for a core must not delay an alert further.
             reuse_seconds = _REUSE_FACTOR * seconds if seconds > _SLOW_SECONDS else 0
             self._cache[cluster] = _Cached(start + reuse_seconds, fresh)
             return fresh
