@@ -93,3 +93,9 @@ def test_an_outage_loses_no_event_and_a_namespace_that_refuses_holds_up_no_other
     api.refusals = {"team-a": 403}
     announcer.look(now + 3)
     assert (len(api.events), api.jobs("EvictionExplained")) == (1, {"owner": 1})
+
+
+def test_volcano_jobs_above_their_capability_or_the_clusters_size_are_warned(recorded):
+    recording = volcano("07a")  # cohort-survival waits too, but only for quota that will come free.
+    warned = posted_for(recorded(recording), end_of(recording)).jobs("CannotStart")
+    assert warned == {"yearend-rollup": 1, "hugegrid-trial": 1}
