@@ -74,7 +74,11 @@ class Writing:
         if self._lock and not self._lock.is_held:
             if not self._lock.take_in_turn(patience):
                 return False
-            check_format(self.db, path_of(self.db))  # A newer release may have had a turn.
+            try:
+                check_format(self.db, path_of(self.db))  # A newer release may have had a turn.
+            except BaseException:
+                self._lock.close()
+                raise
         return True
 
     def leads(self, cluster: str, patience: float = 0) -> bool:

@@ -67,7 +67,7 @@ class Metrics:
         yield GaugeMetricFamily("queuewhy_projection_lag_seconds", "How long the oldest of them has waited.", seconds)
         yield GaugeMetricFamily("queuewhy_ready", "Whether all is being recorded.", is_ready)
         if cluster == self._gate.cluster:  # A peer's scraper has no business with the names of this cluster's hooks.
-            yield from OF_HOOKS.collect()
+            yield from (family for family in OF_HOOKS.collect() if family.samples)
         yield GaugeMetricFamily("queuewhy_lacks", "How many things it goes on without.", len(self._health.lacks))
 
 

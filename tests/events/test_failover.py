@@ -1,5 +1,6 @@
 """PostgreSQL fails over to a real replica that is behind. Each test has a log of its own there, in a schema."""
 
+import signal
 import subprocess
 from types import SimpleNamespace
 
@@ -99,7 +100,7 @@ def test_a_position_is_never_saved_without_the_events_before_it(lost):
     assert lost.ask("positions", "new", "log", "verify") == lost.verified["positions"]
 
 
-@pytest.mark.parametrize("outage", ["failover", "crash and kill"])
+@pytest.mark.parametrize("outage", ["failover", "crash and kill", "crash and a rival"])
 def test_a_piped_ingest_waits_out_an_outage(pair, tmp_path, outage):
     (before, whole), copy, said = history(), tmp_path / "copy.db", tmp_path / "said"
     where = "--log", pair.address, "--cluster", tmp_path.name
@@ -116,15 +117,24 @@ def test_a_piped_ingest_waits_out_an_outage(pair, tmp_path, outage):
         pair.primary.crash()
         ingest.stdin.write("\n".join(whole).encode())
         ingest.stdin.close()
-        eventually(lambda: "Waiting for it" in said.read_text())
-        if outage == "crash and kill":
-            eventually(lambda: ask(copy, "log", "verify")["events"] == expected)
+        eventually(lambda: ask(copy, "log", "verify", *where[2:])["events"] == expected)
+        assert "Waiting for it" in said.read_text()
+        if outage == "failover":
+            pair.fail_over()
+            assert ingest.wait(60) == 0, said.read_text()
+        elif outage == "crash and kill":
             stop(ingest)
-        pair.fail_over() if outage == "failover" else pair.primary.start()
-        if outage == "crash and kill":
+            pair.primary.start()
             ask(copy, "state", *where)
         else:
-            assert ingest.wait(60) == 0, said.read_text()
+            ingest.send_signal(signal.SIGSTOP)
+            pair.primary.start()
+            run("ingest", "--db", tmp_path / "rival.db", *where, stdin="\n".join([before[0], before[3]]))
+            ingest.send_signal(signal.SIGCONT)
+            assert (ingest.wait(60), "recorded as a gap" in said.read_text()) == (1, True)
     finally:
         stop(ingest)
-    assert ask(tmp_path / "new.db", "log", "verify", *where)["events"] == expected
+    if outage == "crash and a rival":
+        assert "events-lost" in [note["code"] for note in ask(tmp_path / "new.db", "evictions", *where)["notes"]]
+    else:
+        assert ask(tmp_path / "new.db", "log", "verify", *where)["events"] == expected

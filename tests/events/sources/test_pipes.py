@@ -43,6 +43,17 @@ def test_a_burst_is_committed_when_the_pipe_falls_silent(db, indent):
     assert ask(db, "log", "verify") == ask(reclaimed().ingest(db.with_name("file.db")), "log", "verify")
 
 
+def test_a_tenant_that_is_erased_while_the_pipe_is_silent_stays_erased(db):
+    lines = reclaimed().lines
+    with piped(db) as process:
+        send(process, lines[:7])
+        eventually(lambda: state_of(db, "llama", "team-a"))
+        ask(db, "log", "erase", "-n", "team-a", "--yes")
+        send(process, lines[7:])
+        eventually(lambda: state_of(db, "owner", "team-b") == "running")
+    assert state_of(db, "llama", "team-a") is None
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_loses_not_even_what_is_still_in_the_pipe(db, number):
     lines = reclaimed().lines
