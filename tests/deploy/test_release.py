@@ -119,7 +119,7 @@ def live(chart_programs, aggregating_server):
     with Receiver() as receiver, ExitStack() as running:
         release.apply(
             "upgrade",
-            "--reuse-values",
+            "--reset-then-reuse-values",
             aggregatedApi={"port": free_port()},
             cluster="east",
             retention="90d",
@@ -258,7 +258,9 @@ def test_with_postgresql_a_replica_answers_what_the_recorder_wrote(live, shared)
     secret = {"metadata": {"name": "database"}, "stringData": {"uri": shared}}
     server.call("POST", "/api/v1/namespaces/queuewhy/secrets", secret)
     postgresql = {"enabled": True, "urlSecret": {"name": "database"}, "replicas": 3}
-    release.apply("upgrade", "--reuse-values", postgresql=postgresql, tls={"extraNames": ["why.example.org"]})
+    release.apply(
+        "upgrade", "--reset-then-reuse-values", postgresql=postgresql, tls={"extraNames": ["why.example.org"]}
+    )
     assert secret_files(server, "queuewhy-tls") != live.first_certificate  # It has another name now.
     counts = [release.get("statefulset", f"queuewhy-{part}")["spec"]["replicas"] for part in ("recorder", "replica")]
     assert counts == [2, 3]

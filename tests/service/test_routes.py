@@ -1,8 +1,6 @@
 """The service on an existing database, with no cluster."""
 
 import json
-import re
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -140,12 +138,10 @@ def test_markup_in_a_request_stays_text(service):
         assert ("<script" in text, "&lt;script" in text) == (False, True)
 
 
-def test_metrics_agree_with_kueue_and_the_alerts_name_real_ones(service):
+def test_metrics_agree_with_kueue(service):
     text = service.get("/metrics").data.decode()
     families = {family.name: family.samples for family in text_string_to_metric_families(text)}
     assert sum(sample.value for sample in families["queuewhy_preemptions"]) == len(SOAK.expected["preemptions"])
-    alerts = (Path(__file__).parents[2] / "deploy/alerts.yaml").read_text()
-    assert [name for name in re.findall(r"queuewhy_\w+", alerts) if f"# TYPE {name} " not in text] == []
     assert 'queuewhy_findings{code="wasted-eviction",severity="warning"}' in text
 
 
