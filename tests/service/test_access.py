@@ -79,8 +79,9 @@ def test_only_an_administrator_reads_the_rest(live, path):
 
 
 def test_an_administrators_address_of_a_job_shows_its_owner_the_tenants_view_and_others_nothing(live):
-    as_owner = live.service.get(filled(PASSED_ON), live.tenant)
-    assert (as_owner.status, as_owner.data) == (200, live.service.get(filled(JOB_PAGE), live.tenant).data)
+    at = "?at=" + live.service.api(f"workloads/{JOB}/explanation", live.admin)["asOf"]  # The present moves on.
+    as_owner = live.service.get(filled(PASSED_ON) + at, live.tenant)
+    assert (as_owner.status, as_owner.data) == (200, live.service.get(filled(JOB_PAGE) + at, live.tenant).data)
     assert OTHER in live.service.get(filled(PASSED_ON), live.admin).data.decode()
     names = "variant-calling-chr7", "no-such-job", f"variant-calling-chr7?namespace={OTHER}", f"{JOB}?namespace={OTHER}"
     refusals = [live.service.get(filled(PASSED_ON, name=name), live.tenant) for name in names]
@@ -167,7 +168,7 @@ def test_tls(live, db):
     web = urllib3.PoolManager(ca_certs=str(made), retries=False)
     flags = "--no-watch", "--kubeconfig", live.server.root, "--tls-cert", made, "--tls-key", key
     with Service(db, *flags, scheme="https", web=web) as service:
-        service.ready()
+        eventually(lambda: service.get("/healthz").status == 200)  # A backup's heartbeat is soon too old for /readyz.
         assert "reproduced" in kubectl_why(live, JOB, "--service", service.url, "--service-ca", made)
         unverified = kubectl_why(live, JOB, "--service", service.url)
         assert ("certificate verify failed" in unverified, "checked unverifiable" in unverified) == (True, True)
