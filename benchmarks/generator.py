@@ -56,8 +56,8 @@ def watch(cohorts, queues_each, workloads, load=0.9, pace=1, days=1, seed=1):
         (size,) = chance.choices(sizes, [size.frequency for size in SIZES])
         uid = str(uuid.UUID(int=chance.getrandbits(128), version=4))
         jobs[uid] = f"{size.name}-{number}", chance.choice(names), size, now
-    setup = list(_setup(queues))
-    return _Writer(queues, jobs).lines(setup, _schedule(setup, jobs, chance))
+    setup = list(queue_objects(queues))
+    return Writer(queues, jobs).lines(setup, _schedule(setup, jobs, chance))
 
 
 def manifest(kind, name, namespace=None, **spec):
@@ -67,9 +67,9 @@ def manifest(kind, name, namespace=None, **spec):
     }
 
 
-def _setup(queues):
+def queue_objects(queues, nominal=NOMINAL, borrowing_limit=100):
     yield manifest("ResourceFlavor", "standard")
-    quota = {"name": "cpu", "nominalQuota": str(NOMINAL), "borrowingLimit": "100"}
+    quota = {"name": "cpu", "nominalQuota": str(nominal), "borrowingLimit": str(borrowing_limit)}
     groups = [{"coveredResources": ["cpu"], "flavors": [{"name": "standard", "resources": [quota]}]}]
     policy = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
     for name, cohort in queues.items():
@@ -105,7 +105,7 @@ def stamp(seconds):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
-class _Writer:
+class Writer:
     def __init__(self, queues, jobs):
         self.queues, self.jobs = queues, jobs
         self.objects, self.used, self.version, self.now = {}, Counter(), 0, START
@@ -122,12 +122,15 @@ class _Writer:
                 steps.append((run.ended, self.release, run.uid))
             elif run.ended:
                 steps += [(run.ended, self.finish, run.uid), (run.ended + KEPT_SECONDS, self.delete, run.uid)]
-        steps += [(preemption.time, self.preempt, preemption) for preemption in outcome.preemptions]
-        for document in setup:
-            self.objects[document["metadata"]["uid"]] = document
-            yield self.write(document, "ADDED")
+        steps += [(preemption.time, self.replayed, preemption) for preemption in outcome.preemptions]
+        yield from self.create(setup)
         for self.now, step, subject in sorted(steps, key=lambda step: step[0]):
             yield from step(subject)
+
+    def create(self, documents):
+        for document in documents:
+            self.objects[document["metadata"]["uid"]] = document
+            yield self.write(document, "ADDED")
 
     def write(self, document, change="MODIFIED"):
         self.version += 1
@@ -178,14 +181,16 @@ class _Writer:
         self.set(uid, "PodsReady", True, "Started", "All pods reached readiness and the workload is running")
         yield self.write(workload)
 
-    def preempt(self, preempted):
-        uid, by = preempted.victim.uid, preempted.preemptor_uid
+    def replayed(self, preemption):
+        return self.preempt(preemption.victim.uid, preemption.preemptor_uid, preemption.reason)
+
+    def preempt(self, uid, by, reason):
         paths = [f"/{self.queues[team]}/{team}" for team in (self.jobs[by][1], self.jobs[uid][1])]
         cause = "prioritization in the ClusterQueue" if paths[0] == paths[1] else "reclamation within the cohort"
         message = f"Preempted to accommodate a workload (UID: {by}, JobUID: {by[::-1]}) due to {cause}"
         message += f"; preemptor path: {paths[0]}; preemptee path: {paths[1]}"
         self.set(uid, "Evicted", True, "Preempted", message)
-        self.set(uid, "Preempted", True, preempted.reason, message)
+        self.set(uid, "Preempted", True, reason, message)
         yield self.write(self.objects[uid])
 
     def release(self, uid):

@@ -28,11 +28,11 @@ def compile_sources():
     compileall.compile_dir(ROOT, quiet=1, rx=re.compile(r"/\."))
 
 
-def cost(program, *words):
+def cost(program, *words, exit_codes=(0,)):
     start = time.perf_counter()
     with subprocess.Popen([BIN / program, *map(str, words)], stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, (program, *words)
+    assert os.waitstatus_to_exitcode(status) in exit_codes, (program, *words)
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 

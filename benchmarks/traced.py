@@ -24,7 +24,7 @@ class _Unvaried(random.Random):
         return (low + high) / 2
 
 
-class _Writer(generator._Writer):
+class _Writer(generator.Writer):
     def wait(self, uid):
         """The generator makes up Kueue's shortfall. Where that differs from the true one, no forecast is replayed."""
         return ()
@@ -47,7 +47,7 @@ def watch(half, load, path):
         size = generator.Size("", 0, cpus, max(1, seconds), priority)
         jobs[uid] = task["name"], team, size, generator.START + 1 + created - first
         work += cpus * min(seconds, last - created)
-    setup = list(generator._setup(queues))
+    setup = list(generator.queue_objects(queues))
     for queue in (document for document in setup if document["kind"] == "ClusterQueue"):
         quota = {"name": "cpu", "nominalQuota": str(round(work / (last - first) / load / QUEUES))}
         queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"] = [quota]

@@ -1,0 +1,26 @@
+"""Whether a command's cost grows faster than its input, on histories in which one thing is very large."""
+
+from processes import cost, generated, ingested
+from shaped import LISTED, WATCHED
+
+SIZE = 200  # and ten times that
+QUESTIONS = ("audit",), ("why", "subject", "-n", "ours"), ("evictions",), ("stats",)
+_COLUMNS = "cpu_seconds", "seconds", "megabytes"
+
+
+def measure(folder):
+    print(f"{10 * SIZE:,} over {SIZE} (target: at most 12 times the time, and twice the memory)")
+    print(f"{'':24}{'CPU seconds':>24}{'wall seconds':>24}{'megabytes':>24}")
+    for shape in WATCHED | LISTED:
+        large, small = (_costs(folder, shape, size) for size in (10 * SIZE, SIZE))
+        for command in large:
+            pairs = ((getattr(large[command], field), getattr(small[command], field)) for field in _COLUMNS)
+            cells = "".join(f"{above:9.2f} /{below:6.2f} ={above / below:5.1f}" for above, below in pairs)
+            print(f"{f'{shape}, {command}':24}{cells}", flush=True)
+
+
+def _costs(folder, shape, size):
+    db = folder / "shape.db"
+    costs = {"ingest": ingested(generated(folder, shape, size, script="shaped"), db)}
+    # `audit` exits with 3 when it finds something.
+    return costs | {words[0]: cost("queuewhy", *words, "--db", db, exit_codes=(0, 3)) for words in QUESTIONS}
