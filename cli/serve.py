@@ -1,24 +1,14 @@
 """The command that runs the service."""
 
-import logging
 import signal
 import sys
-import time
 from typing import Any
 
 import click
 
 from . import options
-from .output import printable
 
 _FILE = click.Path(exists=True, dir_okay=False)
-
-
-class _OneLineFormatter(logging.Formatter):
-    converter = staticmethod(time.gmtime)
-
-    def formatMessage(self, record: logging.LogRecord) -> str:
-        return printable(super().formatMessage(record)).replace("\n", " ")
 
 
 def _address(context: click.Context, parameter: click.Parameter, text: str) -> tuple[str, int]:
@@ -121,6 +111,7 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
     from ..projector.ingestion import read_scheduler
     from ..service import run
     from ..service.addresses import is_loopback
+    from .logs import set_up_logging
 
     host, port = listen
     if not flags["auth"] and not is_loopback(host):
@@ -141,15 +132,8 @@ def serve(listen: tuple[str, int], scheduler_config: str | None, scheduler_versi
         raise click.UsageError("--webhooks needs the watch. With a shared log, give it to the recorders.")
     if flags["retain"] and not flags["watch"]:
         raise click.UsageError("--retain needs the watch. A copy of a shared log follows its recorder's retention.")
-    _set_up_logging()
+    set_up_logging()
     for signal_number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises it again once it has stopped.
         signal.signal(signal_number, lambda _number, _frame: sys.exit(0))
     scheduler = read_scheduler(scheduler_config, scheduler_version, flags.pop("feature_gates"))
     run.serve(run.Options(log=options.shared_log(), host=host, port=port, given_scheduler=scheduler, **flags))
-
-
-def _set_up_logging() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_OneLineFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("queuewhy").setLevel(logging.INFO)

@@ -7,13 +7,15 @@ This is all that verifying, exporting and replicating need. `chain.py` says how 
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 from itertools import islice
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING
 
 from .chain import GENESIS, ChainCheck, Entry
 from .event import COLUMNS, StoredEvent
 from .facts.base import FACT_TYPES
 from .facts.recording import Checkpoint
+
+if TYPE_CHECKING:  # The reader's process has no other use for it, and it is slow to load.
+    from sqlite_utils import Database
 
 _BATCH_SIZE = 2000
 _END_OF_LOG = 2**62  # a position that no event reaches
@@ -27,7 +29,7 @@ class EntryStore:
     removed, in the table `holes`.
     """
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: "Database") -> None:
         self.db, self._connection = db, db.conn
 
     def position(self) -> int:

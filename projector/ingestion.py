@@ -12,13 +12,12 @@ from ..events.errors import QueuewhyError
 from ..events.locks import LOCK_SUFFIXES
 from ..events.log import EventLog
 from ..events.pipes import Pipe
-from ..events.reader import Reader, reader_for
-from .turns import PipeTurns, Turns, TurnsForReader
-from .writing import Writing, open_writing
 
-if TYPE_CHECKING:  # A question needs no reader, and should not wait for them to load.
+if TYPE_CHECKING:  # A question needs neither readers nor writers, and should not wait for them to load.
+    from ..events.reader import Reader
     from ..events.sources.configuration import GivenScheduler
     from ..events.sources.files import FileReport
+    from .writing import Writing
 
 DEFAULT_CLUSTER = "default"
 StrPath = str | os.PathLike[str]
@@ -55,6 +54,9 @@ def ingest(
     `feature_gates` is what the scheduler's `--feature-gates` flag says.
     `record_labels` are the keys of the jobs' labels to record, for showback.
     """
+    from ..events.reader import reader_for
+    from .writing import open_writing
+
     given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
     with reader_for(map(os.fspath, files)) as reader, open_writing(Path(db), log) as writing:
         return record(writing, opened(files), cluster, given, record_labels, reader)
@@ -72,17 +74,18 @@ def read_scheduler(config: StrPath | None, version: str | None, gates: str | Non
 
 
 def record(
-    writing: Writing,
+    writing: "Writing",
     streams: Iterable[Input],
     cluster: str = DEFAULT_CLUSTER,
     given: "GivenScheduler | None" = None,
     label_keys: Sequence[str] = (),
-    reader: Reader | None = None,
+    reader: "Reader | None" = None,
 ) -> Ingested:
     """With a `reader`, each stream's name has to be its path."""
     from ..events.sources.files import Terms, warn_if_no_scheduler
     from ..events.sources.given import record_unclaimed
     from ..events.sources.inputs import record_input
+    from .turns import PipeTurns, Turns, TurnsForReader
 
     log, result, terms = EventLog(writing.db), Ingested(), Terms(cluster, given, label_keys)
     writing.take_lead()
@@ -129,7 +132,7 @@ def opened(paths: Iterable[StrPath]) -> Iterable[Input]:
                 yield os.fspath(path), stream
 
 
-def _own_files(writing: Writing) -> set[str]:
+def _own_files(writing: "Writing") -> set[str]:
     """A folder may hold the database. To open and close its files would release SQLite's locks on them."""
     path = os.path.realpath(path_of(writing.db))
     return {path + suffix for suffix in ("", "-wal", "-shm", ".checked", *LOCK_SUFFIXES)}

@@ -9,10 +9,7 @@ from sqlite_utils import Database
 
 from ..events.database import Busy, format_of, is_writable, open_for_reading, open_unchecked
 from ..events.migrations import FORMAT_VERSION
-from ..events.replica import copied_from, shared_log
-from ..events.saving import copy_database
 from .schema import projected_position
-from .writing import open_writing
 
 
 @contextmanager
@@ -30,6 +27,8 @@ def ready_database(path: Path, log: str | None = None) -> Generator[Path]:
         bring_up_to_date(path)
         yield path
     else:
+        from ..events.saving import copy_database
+
         with TemporaryDirectory(prefix="queuewhy-") as folder:
             copy = Path(folder) / path.name
             with closing(open_for_reading(path)) as db:
@@ -54,12 +53,16 @@ def open_log(path: Path, log: str | None = None) -> Database:
 
 
 def bring_up_to_date(path: Path, log: str | None = None) -> None:
+    from .writing import open_writing  # Most questions find their database ready, and load no writer.
+
     with open_writing(path, log, asks_for_turn=False) as writing:
         writing.follow()
 
 
 def _follow_shared_log(path: Path, log: str) -> None:
     """Brings a local copy up to date, unless another process is doing so already."""
+    from ..events.replica import copied_from, shared_log
+
     try:
         bring_up_to_date(path, log)
     except Busy:

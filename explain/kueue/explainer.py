@@ -26,13 +26,9 @@ from ..whatif.proposal import Proposal
 from . import stories, unqueued, waits, why
 from .answers.evictions import AdminExplained, TenantExplained
 from .answers.explanations import AdminExplanation, TenantExplanation
-from .audit import evictions as eviction_audit
-from .audit import fairness, holders, recording
 from .evictions import admin_eviction, loop_lengths, tenant_eviction
 from .forecast import forecast_of
-from .fragmentation import fragmentation
 from .hopeless import QuickCheck
-from .lint import lint
 from .queues import own_queues, state
 from .sections import incident, present, tree_table
 
@@ -127,9 +123,13 @@ class KueueExplainer(Explainer[KueueHistory]):
         return waits.stated_cause(self.history, row)
 
     def findings_on_evictions(self, evictions: list[Judged], among: list[Judged]) -> Iterable[Finding]:
+        from .audit import evictions as eviction_audit
+
         return eviction_audit.findings(AdminViewer(self.history), evictions, among)
 
     def findings_on_queues(self, start: int, end: int, measured: dict[str, QueueUsage]) -> Iterable[Finding]:
+        from .audit import fairness, holders, recording
+
         return [
             *fairness.findings(AdminViewer(self.history), start, end, measured),
             *holders.findings(AdminViewer(self.history), end),
@@ -137,9 +137,13 @@ class KueueExplainer(Explainer[KueueHistory]):
         ]
 
     def fragmentation(self, moment: Moment, queue: str | None) -> list[Fragmentation]:
+        from .fragmentation import fragmentation
+
         return list(fragmentation(self.history.snapshot_at(moment), queue))
 
     def lint(self, override: SchedulerConfigured | None) -> Lint:
+        from .lint import lint
+
         return lint(self.history.setup, override, self.history.workloads.priorities(), self.history.hint)
 
     def whatif(
@@ -156,4 +160,6 @@ class KueueExplainer(Explainer[KueueHistory]):
 
     @staticmethod
     def lint_manifests(specs: Iterable[Configured], override: SchedulerConfigured | None) -> Lint:
+        from .lint import lint
+
         return lint(Setup(specs), override)
