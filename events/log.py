@@ -9,13 +9,14 @@ from msgspec.json import encode
 from .chain import link
 from .entry_store import EntryStore
 from .event import COLUMNS, Event, Stream, from_columns, read_fact, to_stored
-from .facts.base import Announcement, Deleted, Fact, type_names
+from .facts.base import Announcement, Fact, type_names
 from .facts.cluster import RemovalAudited
 from .facts.configuration import Configured, QueueReported, SchedulerConfigured
 from .facts.erasure import Erased, ErasureListed
 from .facts.recording import Checkpoint, Pruned
 from .facts.totals import UseTotalled
 from .schedulers import sharing_a_clock_with
+from .undeleted import Undeleted
 
 _RECENT_REPORTS = 100
 _CLOCK_EVENTS = 20
@@ -93,11 +94,24 @@ class EventLog(EntryStore):
     def shaping(self, cluster: str, uid: str, version: int) -> list[Event]:
         """All the events that shape an object from `version` on. A queue's old reports are left out."""
         where = f"""
-            cluster = ?1 AND uid = ?2 AND (type != '{QueueReported.type}' OR resource_version >= coalesce((
+            cluster = ?1 AND uid = ?2 AND resource_version >= coalesce((
                 SELECT resource_version FROM events WHERE cluster = ?1 AND uid = ?2 AND resource_version < ?3
-                ORDER BY resource_version DESC LIMIT 1 OFFSET {_RECENT_REPORTS}), 0))
+                ORDER BY resource_version DESC LIMIT 1 OFFSET {_RECENT_REPORTS}), 0)
             ORDER BY resource_version, ordinal"""
-        return list(self._select(where, cluster, uid, version))
+        recent = list(self._select(where, cluster, uid, version))
+        return recent if len(recent) <= _RECENT_REPORTS else [*self._shaping_before(recent), *recent]
+
+    def _shaping_before(self, recent: list[Event]) -> Iterator[Event]:
+        """A queue has a report for each job that it ever ran, so its specs are found by an index of their own."""
+        first = recent[0]
+        values = first.cluster, first.uid, first.resource_version
+        specs = """
+            SELECT resource_version FROM events INDEXED BY events_of_specs
+            WHERE cluster = ?1 AND uid = ?2 AND type GLOB '*.configured' AND resource_version < ?3"""
+        has_reports = any(isinstance(event.fact, QueueReported) for event in recent)
+        versions = f"IN ({specs})" if has_reports and self._connection.execute(specs, values).fetchall() else "< ?3"
+        where = f"cluster = ?1 AND uid = ?2 AND resource_version {versions} AND type != '{QueueReported.type}'"
+        return self._select(f"{where} ORDER BY resource_version, ordinal", *values)
 
     def around(self, cluster: str, uid: str, type_name: str, version: int, count: int) -> list[Event]:
         """An object's nearest events of one type: `count` up to `version`, and as many after it."""
@@ -188,11 +202,7 @@ class EventLog(EntryStore):
 
     def undeleted(self, cluster: str, first_fact: type[Fact], unchanged_since: int) -> list[str]:
         """The UIDs of the objects that begin with such a fact, and have no event after a version."""
-        query = """
-            SELECT uid FROM events INDEXED BY events_by_key WHERE cluster = ? GROUP BY uid
-            HAVING max(type = ?) AND max(resource_version) <= ? AND NOT max(type = ?)"""
-        values = cluster, first_fact.type, unchanged_since, Deleted.type
-        return [uid for (uid,) in self._connection.execute(query, values)]
+        return Undeleted(self.db).unchanged_since(cluster, first_fact, unchanged_since)
 
     def end(self, stream: Stream, facts: Sequence[type[Fact]] = (Fact,)) -> WatchPosition | None:
         """Where the history of the objects ends, or of those that have such facts."""

@@ -208,7 +208,7 @@ class Tenant(_Asker):
         return tenant_viewer(explainer.history, self._namespace, self._live)
 
     def _has_jobs(self, explainer: Explainer[History]) -> bool:
-        return bool(explainer.history.workloads.job_names(self._viewer(explainer).tenancy))
+        return explainer.history.workloads.has_any(self._viewer(explainer).tenancy)
 
 
 class Administrator(_Asker):

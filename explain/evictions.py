@@ -1,14 +1,16 @@
-"""Lists evictions, and counts them and disruptions, from their rows alone."""
+"""Lists evictions, and counts them and disruptions, from their rows or their running sums."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypedDict, TypeVar
 
 from ..events.errors import QueuewhyError
+from ..events.event import Stream
 from ..events.times import format_time
 from ..projector.history import History
 from ..projector.queries.disruptions import Disrupted
 from ..projector.queries.evictions import Judged
+from ..projector.queries.sums import Sum, SumQueries
 from .amounts import hours, lost_hours, lost_work, maybe_time
 from .answers.base import Hours, Note
 from .answers.evictions import AdminEviction, Evictions, Stats, StatsRow
@@ -44,6 +46,10 @@ class CountFields(TypedDict):
     unknown_cost: int
 
 
+_Groups = dict[tuple[str | None, ...], CountFields]
+_ReadSums = Callable[[SumQueries, Sequence[str], int | None], dict[tuple[str | None, ...], Sum]]
+
+
 def list_evictions(
     histories: list[History], selection: Selection, last: int | None, page: slice, checkpoint: int | None
 ) -> Evictions:
@@ -65,30 +71,79 @@ def list_evictions(
 def stats(histories: list[History], by: Sequence[str], selection: Selection, checkpoint: int | None) -> Stats:
     if unknown := [name for name in by if name not in GROUPINGS]:
         raise QueuewhyError(f"Evictions cannot be grouped by {unknown[0]!r}. Choose from {', '.join(GROUPINGS)}.")
-    selected = [judged for history in histories for judged in selection.evictions(history)]
-    disrupted = [item for history in histories for item in selection.disruptions(history)]
-    clusters = {item.stream.cluster for item in (*selected, *disrupted)}
+    # A disruption's cohort is looked up in the queues of its time, so it has no sums.
+    is_summed = selection == Selection() and not ("cohort" in by and any(map(_has_disruptions, histories)))
+    counted = _Summed(histories, checkpoint) if is_summed else _Selected(histories, selection, checkpoint)
     # A name means another object in each cluster.
-    if len(clusters) > 1 and _BY_OBJECT_NAME.intersection(by) and "cluster" not in by:
+    if len(counted.clusters) > 1 and _BY_OBJECT_NAME.intersection(by) and "cluster" not in by:
         by = ["cluster", *by]
-    evictions = group_by(selected, lambda judged: tuple(GROUPINGS[name](judged) for name in by))
-    cohort_of = _cohorts(histories)
-    disruptions = group_by(disrupted, lambda item: tuple(_disruption_key(item, name, cohort_of) for name in by))
-    lost = [
-        *(loss for judged in selected for loss in lost_work(judged.eviction, checkpoint)),
-        *(loss for item in disrupted for loss in disrupted_work(item.disruption, checkpoint)),
-    ]
+    nothing = count_fields([], checkpoint)
     return Stats(
         by=list(by),
         since=maybe_time(selection.period.since),
         until=maybe_time(selection.period.until),
-        rows=_stats_rows(by, {key: count_fields(group, checkpoint) for key, group in evictions.items()}),
-        total=StatsRow(**count_fields(selected, checkpoint)),
-        disruptions=_stats_rows(by, {key: disruption_counts(group, checkpoint) for key, group in disruptions.items()}),
-        disruptions_total=StatsRow(**disruption_counts(disrupted, checkpoint)),
-        lost=hours(lost),
+        rows=_stats_rows(by, counted.evictions(by)),
+        total=StatsRow(**counted.evictions([]).get((), nothing)),
+        disruptions=_stats_rows(by, counted.disruptions(by)),
+        disruptions_total=StatsRow(**counted.disruptions([]).get((), nothing)),
+        lost=counted.lost(),
         notes=_notes(histories, selection),
     )
+
+
+class _Selected:
+    """Counts the rows that a selection lets through."""
+
+    def __init__(self, histories: list[History], selection: Selection, checkpoint: int | None) -> None:
+        self._checkpoint, self._cohort_of = checkpoint, _cohorts(histories)
+        self._evictions = [judged for history in histories for judged in selection.evictions(history)]
+        self._disrupted = [item for history in histories for item in selection.disruptions(history)]
+        self.clusters = {item.stream.cluster for item in (*self._evictions, *self._disrupted)}
+
+    def evictions(self, by: Sequence[str]) -> _Groups:
+        groups = group_by(self._evictions, lambda judged: tuple(GROUPINGS[name](judged) for name in by))
+        return {key: count_fields(group, self._checkpoint) for key, group in groups.items()}
+
+    def disruptions(self, by: Sequence[str]) -> _Groups:
+        groups = group_by(
+            self._disrupted, lambda item: tuple(_disruption_key(item, name, self._cohort_of) for name in by)
+        )
+        return {key: disruption_counts(group, self._checkpoint) for key, group in groups.items()}
+
+    def lost(self) -> list[Hours]:
+        evicted = (loss for judged in self._evictions for loss in lost_work(judged.eviction, self._checkpoint))
+        disrupted = (loss for item in self._disrupted for loss in disrupted_work(item.disruption, self._checkpoint))
+        return hours([*evicted, *disrupted])
+
+
+class _Summed:
+    """Gives the same for the whole history, from its running sums."""
+
+    def __init__(self, histories: list[History], checkpoint: int | None) -> None:
+        self._histories, self._checkpoint = histories, checkpoint
+        with_stops = (history for history in histories if history.sums.of_evictions([]) or _has_disruptions(history))
+        self.clusters = {history.cluster for history in with_stops}
+
+    def evictions(self, by: Sequence[str]) -> _Groups:
+        return {key: _summed_fields(sums) for key, sums in self._sums(SumQueries.of_evictions, by).items()}
+
+    def disruptions(self, by: Sequence[str]) -> _Groups:
+        return {key: _summed_fields(sums) for key, sums in self._sums(SumQueries.of_disruptions, by).items()}
+
+    def lost(self) -> list[Hours]:
+        kinds = SumQueries.of_evictions, SumQueries.of_disruptions
+        return _summed_fields([part for read in kinds for part in self._sums(read, []).get((), [])])["lost"]
+
+    def _sums(self, read: _ReadSums, by: Sequence[str]) -> dict[tuple[str | None, ...], list[Sum]]:
+        """For each group, those of the streams that have a part in it."""
+        fields = [name.replace("-", "_") for name in by]
+        within_stream = [name for name in fields if name not in Stream._fields]
+        groups = defaultdict[tuple[str | None, ...], list[Sum]](list)
+        for history in self._histories:
+            for key, part in read(history.sums, within_stream, self._checkpoint).items():
+                values = history.stream._asdict() | dict(zip(within_stream, key, strict=True))
+                groups[tuple(values[name] for name in fields)].append(part)
+        return groups
 
 
 def groupings(by: str | Iterable[str]) -> list[str]:
@@ -125,6 +180,19 @@ def disruption_counts(disrupted: list[Disrupted], checkpoint: int | None) -> Cou
     )
 
 
+def _summed_fields(sums: list[Sum]) -> CountFields:
+    return CountFields(
+        count=sum(part.count for part in sums),
+        workloads=sum(part.workloads for part in sums),
+        lost=hours((("", resource), lost) for part in sums for resource, lost in part.lost.items()),
+        unknown_cost=sum(part.unknown_cost for part in sums),
+    )
+
+
+def _has_disruptions(history: History) -> bool:
+    return bool(history.sums.of_disruptions([]))
+
+
 def _cohorts(histories: list[History]) -> Callable[[Disrupted], str | None]:
     by_stream = {history.stream: history for history in histories}
 
@@ -153,7 +221,7 @@ def _day(time: int) -> str:
     return format_time(time).partition("T")[0]
 
 
-def _stats_rows(by: Sequence[str], groups: dict[tuple[str | None, ...], CountFields]) -> list[StatsRow]:
+def _stats_rows(by: Sequence[str], groups: _Groups) -> list[StatsRow]:
     """Days come in order of time, and other groups the most frequent first."""
     rows: list[StatsRow] = []
     for key in sorted(groups, key=lambda key: [value or "" for value in key]):

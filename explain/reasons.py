@@ -1,8 +1,8 @@
 """The names for the reason of an eviction."""
 
 from ..events.descriptor import Reason
-from ..events.schedulers import reason_families
 from ..projector.rows import EvictionRow
+from ..projector.sums import family_of
 
 DISRUPTION_CAUSES = {
     reason.name: reason
@@ -27,6 +27,4 @@ def exact_reason(row: EvictionRow) -> str:
 
 
 def family(row: EvictionRow) -> str:
-    """The known prefix of the preemption reason, which groups even the reasons that queuewhy does not know."""
-    preemption_reason = row.preemption_reason or ""
-    return next((prefix for prefix in reason_families() if preemption_reason.startswith(prefix)), row.reason)
+    return family_of(row.reason, row.preemption_reason)

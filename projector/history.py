@@ -25,6 +25,7 @@ from .queries.gaps import GapQueries
 from .queries.pods import PodQueries
 from .queries.spans import SpanQueries
 from .queries.streams import coverage_of
+from .queries.sums import SumQueries
 from .queries.workloads import WorkloadQueries
 from .rows import SettingRow, WorkloadRow
 from .schema import ANNOUNCEMENTS, SETTINGS
@@ -56,6 +57,7 @@ class History(ABC):
         self.spans = SpanQueries(self._tables)
         self.evictions = EvictionQueries(self._tables)
         self.disruptions = DisruptionQueries(self._tables)
+        self.sums = SumQueries(self._tables)
         self.gaps = GapQueries(self.log, self._tables, self.workload_kind)
 
     @abstractmethod

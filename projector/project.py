@@ -1,21 +1,25 @@
 """Brings the read models up to the end of the log."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from sqlite_utils import Database
 
 from ..events.event import Stream
+from ..events.facts.base import Fact
 from ..events.facts.cluster import CLUSTER_STREAM
 from ..events.log import EventLog, sharing_a_clock
 from ..events.removal import Removed
 from ..events.schedulers import SCHEDULERS, descriptor_of
+from ..events.undeleted import Undeleted
 from .cluster.projection import ClusterProjection
 from .disruptions.projection import DisruptionProjection
 from .forgetting import forget_pruned
 from .moment import Moment
 from .projection import Projection
-from .queries.streams import recorded_streams
+from .queries.streams import recorded_streams, streams_to_sum
 from .schema import create_afresh, projected_position, save_position
+from .sums import update_sums
+from .tables import StreamTables
 
 
 def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None) -> None:
@@ -29,6 +33,7 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None) -> None:
     else:
         for cluster, removed in (pruned or {}).items():
             forget_pruned(db, cluster, removed)
+            Undeleted(db).forget_pruned()
     # New events of one stream can date those of another. The cluster's comes before those that read it.
     affected = dict.fromkeys(
         sharer for stream in log.streams(after=position or 0) for sharer in sharing_a_clock(stream)
@@ -47,6 +52,9 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None) -> None:
     for cluster in dict.fromkeys(stream.cluster for stream in affected):
         for stream in (Stream(cluster, scheduler) for scheduler in SCHEDULERS):
             DisruptionProjection(db, stream).run(workloads.get(stream, ()), cluster_objects.get(cluster, {}))
+    for stream in streams_to_sum(db):
+        update_sums(StreamTables(db, stream))
+    Undeleted(db).catch_up(_first_facts())
     save_position(db, log.position())
 
 
@@ -67,3 +75,9 @@ def projection_of(db: Database, stream: Stream) -> Projection | ClusterProjectio
         return ClusterProjection(db, stream)
     projection_type: type[Projection] = descriptor_of(stream.scheduler).projection()
     return projection_type(db, stream)
+
+
+def _first_facts() -> Iterator[type[Fact]]:
+    from ..events.sources.routing import Router  # A question should not pay for loading the sources.
+
+    yield from (kind.first_fact for source in Router().sources.values() for kind in source.kinds if kind.facts)

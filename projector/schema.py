@@ -5,15 +5,21 @@ from typing import Any, NamedTuple
 from sqlite_utils import Database
 
 from ..events.schedulers import SCHEDULERS
+from ..events.undeleted import Undeleted
 from . import rows
 from .cluster.rows import MENTIONS, OBJECTS, OCCUPANTS
 from .disruptions.rows import DISRUPTIONS
+from .moment import FOREVER
+from .sums import SUMMANDS, SUMS, UNSUMMED, trigger_statements
 from .tables import Index, Table, column_types
 from .totals import TOTALS
 from .views import VIEWS
 
 # Raise this whenever the same log would give other rows. The read models are then rebuilt.
-MODEL_VERSION = 8
+MODEL_VERSION = 9
+
+# An index serves only the queries that spell its expression just so.
+END_OF_WORKLOAD = f"iif(phase IN ('finished', 'deleted'), since, {FOREVER})"
 
 WORKLOADS = Table(
     "model_workloads",
@@ -23,6 +29,9 @@ WORKLOADS = Table(
         Index("by_job", ("namespace", "job")),
         Index("by_name", ("namespace", "name")),
         Index("by_job_uid", ("namespace", "job_uid")),
+        Index("by_queue", ("queue", "namespace")),
+        Index("by_priority", ("priority", "namespace", "created")),
+        Index("by_end", (END_OF_WORKLOAD,)),
         Index("incomplete", (), where="unseen_evictions OR reconstructed"),
     ),
 )
@@ -86,6 +95,7 @@ def save_position(db: Database, position: int) -> None:
 
 
 def all_tables() -> list[Table[Any]]:
+    """Without the sums. Those follow the others by themselves, and no question about a past moment reads them."""
     of_schedulers: list[Table[Any]] = [table for descriptor in SCHEDULERS.values() for table in descriptor.tables()]
     return [*_SHARED_TABLES, *_CLUSTER_TABLES, *of_schedulers]
 
@@ -94,12 +104,15 @@ def create_afresh(db: Database) -> None:
     for name in db.table_names():
         if name.startswith("model_"):
             db.table(name).drop()
+    Undeleted(db).forget_all()
     db.table("model_progress").create(column_types(_ProgressRow), pk="model_version", strict=True)
     streams = db.table("model_streams")
     streams.create(column_types(_StreamRow), pk="stream", defaults={"pruned_before": 0}, strict=True)
     streams.create_index(["cluster", "scheduler"], unique=True)
-    for table in all_tables():
+    for table in (*all_tables(), SUMS, SUMMANDS, UNSUMMED):
         table.create(db)
+    for statement in trigger_statements():
+        db.conn.execute(statement)
     for name, query in VIEWS.items():
         db.create_view(name, query, replace=True)
     db.conn.execute("INSERT INTO model_progress VALUES (?, ?, ?)", _ProgressRow(MODEL_VERSION, 0, " ".join(SCHEDULERS)))

@@ -11,22 +11,30 @@ _UNIT = """CASE
     WHEN resource IN ('memory', 'ephemeral-storage') OR resource LIKE 'hugepages-%' THEN 1073741824
     ELSE 1 END"""
 
-# A label of the workload itself counts, or else one of its job, or else one of its pods or of its job's Jobs.
-_LABELS = """
-    WITH members AS MATERIALIZED (
-        SELECT own.stream, o.namespace, o.uid, owner_uid, workload, labels FROM model_cluster_objects o
-            JOIN model_streams objects USING (stream) JOIN model_streams own USING (cluster)
-        WHERE labels NOT NULL),
-    labelled AS (
-        SELECT stream, uid, labels, 0 AS distance FROM model_workloads WHERE labels NOT NULL
-        UNION ALL SELECT stream, w.uid, m.labels, 1
-            FROM members m CROSS JOIN model_workloads w USING (stream, namespace) WHERE job_uid = m.uid
-        UNION ALL SELECT stream, w.uid, m.labels, 2
-            FROM members m CROSS JOIN model_workloads w USING (stream, namespace) WHERE job_uid = owner_uid
-        UNION ALL SELECT stream, w.uid, m.labels, 2
-            FROM members m CROSS JOIN model_workloads w USING (stream, namespace) WHERE name = workload)
-    SELECT stream, uid, label.key, label.value, min(distance) FROM labelled, json_each(labels) label
-    GROUP BY stream, uid, label.key"""
+
+def labels_of(workloads: str) -> str:
+    """Selects the `stream`, `uid`, `key` and `value` for the workloads `w` that meet a condition.
+
+    A label of the workload itself counts, or else one of its job, or else one of its pods or of its job's Jobs.
+    """
+    members = (
+        f"""SELECT w.stream, w.uid, m.labels, {distance} FROM chosen w CROSS JOIN with_labels own USING (stream)
+            CROSS JOIN model_cluster_objects m ON m.stream = own.objects AND {link} AND +m.namespace = w.namespace
+            WHERE m.labels NOT NULL"""
+        for distance, link in ((1, "m.uid = w.job_uid"), (2, "m.owner_uid = w.job_uid"), (2, "m.workload = w.name"))
+    )
+    return f"""
+        WITH chosen AS MATERIALIZED (
+            SELECT stream, uid, namespace, name, job_uid, labels FROM model_workloads w WHERE {workloads}),
+        with_labels AS MATERIALIZED (
+            SELECT own.stream, other.stream AS objects FROM model_streams own JOIN model_streams other USING (cluster)
+            WHERE EXISTS (SELECT 1 FROM model_cluster_objects WHERE stream = other.stream AND labels NOT NULL)),
+        labelled AS (
+            SELECT stream, uid, labels, 0 AS distance FROM chosen WHERE labels NOT NULL
+            UNION ALL {" UNION ALL ".join(members)})
+        SELECT stream, uid, label.key, label.value, min(distance) FROM labelled, json_each(labels) label
+        GROUP BY stream, uid, label.key"""
+
 
 # Use is cut at each midnight. A disruption takes its flavor from what its workload last held.
 # Where a pruning has left daily totals, those stand in for the details.
@@ -102,5 +110,5 @@ VIEWS = {
                 json_each(lost))
         GROUP BY cluster, incident, namespace, queue, cause, resource""",
     "showback": _SHOWBACK,
-    "labels": f"SELECT cluster, uid, key, value FROM ({_LABELS}) JOIN model_streams USING (stream)",
+    "labels": f"SELECT cluster, uid, key, value FROM ({labels_of('1')}) JOIN model_streams USING (stream)",
 }

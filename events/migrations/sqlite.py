@@ -61,3 +61,14 @@ def list_pods_and_nodes_again(db: Database) -> None:
 def note_unwatched_writes(db: Database) -> None:
     """Format 2. In the copy of a shared log, the position of the last event that a command sent there from here."""
     db.conn.execute("CREATE TABLE unwatched_writes (cluster TEXT PRIMARY KEY, position INTEGER NOT NULL) STRICT")
+
+
+@migrations()
+def index_for_lists(db: Database) -> None:
+    """Format 2. With these, a list of a cluster is compared with the log without reading all its history."""
+    db.conn.execute("CREATE INDEX events_of_specs ON events (cluster, uid) WHERE type GLOB '*.configured'")
+    db.conn.execute("""
+        CREATE TABLE undeleted (cluster TEXT, uid TEXT, type TEXT, PRIMARY KEY (cluster, uid, type))
+        STRICT, WITHOUT ROWID""")
+    db.conn.execute("CREATE TABLE undeleted_until (position INTEGER NOT NULL) STRICT")
+    db.conn.execute("INSERT INTO undeleted_until VALUES (0)")

@@ -174,7 +174,8 @@ def _lint(explainer: Explainer[History], selection: Selection, tree: list[QueueS
 def _showback(
     history: History, selection: Selection, checkpoint: int | None, prices: Prices, omitted: Omissions
 ) -> Iterator[Showback]:
-    keys = sorted({key for labels in history.workloads.labels().values() for key in labels})
+    uids = (row.uid for row in history.workloads.alive(None, *selection.period.bounds))
+    keys = sorted({key for labels in history.workloads.labels(uids).values() for key in labels})
     for by in (USUAL, *([f"{LABEL}{key}"] for key in omitted.cut("labels", keys, _MOST_LABELS))):
         whole = showback([history], by, selection, checkpoint, prices)
         largest = omitted.cut(f"lines by {' and '.join(by)}", sorted(whole.rows, key=_largest_first), _MOST_LINES)

@@ -51,6 +51,7 @@ OBJECTS = Table(
         Index("by_owner", ("owner_uid",), where="owner_uid NOT NULL"),
         Index("by_workload", ("workload",), where="workload NOT NULL"),
         Index("by_node", ("node", "to_time"), where="node NOT NULL"),
+        Index("labelled", (), where="labels NOT NULL"),
     ),
 )
 OCCUPANTS = Table(

@@ -47,4 +47,9 @@ class DisruptionRow(NamedTuple):
         return json.decode(self.details, type=Details)
 
 
-DISRUPTIONS = Table("model_disruptions", DisruptionRow, key=("uid", "number"), indexes=(Index("by_time", ("time",)),))
+DISRUPTIONS = Table(
+    "model_disruptions",
+    DisruptionRow,
+    key=("uid", "number"),
+    indexes=(Index("by_time", ("time",)), Index("by_incident", ("incident", "uid", "number"))),
+)

@@ -1,7 +1,6 @@
 """Adds up what each namespace used and lost: from the workloads' own rows, or from the totals of a pruned time."""
 
 from collections import Counter, defaultdict
-from functools import cached_property
 from typing import NamedTuple
 
 from ...events.facts.totals import Charge
@@ -46,21 +45,25 @@ class ChargeQueries:
         start = max(start, self.totalled_until())
         if start >= end:
             return {}
-        labels = self._labels
         used = Counter[_Account]()
         lost = defaultdict[_Account, Counter[int]](Counter)  # amounts, by the seconds of work that they lost
 
         held_from, held_until = max(start, coverage_of(self._tables).pruned_before), min(end, recorded_until)
-        for span in self._spans.during("time", held_from, held_until, "holding"):
+        spans = self._spans.during("time", held_from, held_until, "holding")
+        evictions = EvictionQueries(self._tables).judged_during(start, end)
+        disrupted = DisruptionQueries(self._tables).during(start, end)
+        rows = *spans, *(judged.eviction for judged in evictions), *(item.disruption for item in disrupted)
+        labels = self._labels({row.uid for row in rows})
+        for span in spans:
             if (seconds := min(span.to_time, held_until) - max(span.from_time, held_from)) > 0:
                 for key, amount in unpack(span.held or "[]").items():
                     used[_Account(span.namespace, span.queue, labels.get(span.uid, ()), key)] += amount * seconds
-        for _, eviction, _, victim in EvictionQueries(self._tables).judged_during(start, end):
+        for _, eviction, _, victim in evictions:
             for key, amount in unpack(eviction.held or "[]").items():
                 if amount and eviction.lost_seconds:
                     account = _Account(victim.namespace, eviction.queue, labels.get(victim.uid, ()), key)
                     lost[account][eviction.lost_seconds] += amount
-        for _, disruption, workload in DisruptionQueries(self._tables).during(start, end):
+        for _, disruption, workload in disrupted:
             flavors = self._flavors_held(disruption.uid, disruption.time)
             for resource, amount, seconds in disruption.lost_work:
                 key = flavors.get(resource, ""), resource
@@ -76,9 +79,8 @@ class ChargeQueries:
             charges[account.namespace].append(charge)
         return charges
 
-    @cached_property
-    def _labels(self) -> dict[str, Labels]:
-        return {uid: tuple(sorted(found.items())) for uid, found in WorkloadQueries(self._tables).labels().items()}
+    def _labels(self, uids: set[str]) -> dict[str, Labels]:
+        return {uid: tuple(sorted(found.items())) for uid, found in WorkloadQueries(self._tables).labels(uids).items()}
 
     def _flavors_held(self, uid: str, time: int) -> dict[str, str]:
         """A pod does not show its flavor, so each resource has the first that its workload last held it on."""

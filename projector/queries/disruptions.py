@@ -22,6 +22,9 @@ class DisruptionQueries:
     def of(self, workload_uid: str) -> list[Disrupted]:
         return self._where("d.uid = :uid", uid=workload_uid)
 
+    def of_incident(self, incident: str) -> list[Disrupted]:
+        return self._where("d.incident = :incident", incident=incident)
+
     def during(self, start: int, end: int) -> list[Disrupted]:
         """From `start` until before `end`."""
         return self._where("d.time >= :start AND d.time < :end", start=start, end=end)

@@ -37,6 +37,12 @@ def streams_of(db: Database, cluster: str) -> list[Stream]:
     return list(map(Stream._make, db.conn.execute(query, [cluster])))
 
 
+def streams_to_sum(db: Database) -> list[Stream]:
+    """Those whose evictions or disruptions have changed since their sums were updated."""
+    query = "SELECT cluster, scheduler FROM model_streams WHERE stream IN (SELECT stream FROM model_unsummed)"
+    return list(map(Stream._make, db.conn.execute(query)))
+
+
 def coverage_of(tables: StreamTables) -> Coverage:
     rows = tables.query("SELECT first_time, last_time, pruned_before FROM model_streams WHERE stream = :stream")
     return Coverage._make(rows[0]) if rows else Coverage(None, None, 0)

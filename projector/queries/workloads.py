@@ -1,14 +1,17 @@
 """Finds workloads. With a tenancy a query stays within it, and with None it covers every namespace."""
 
 import json
-from typing import Literal, NamedTuple
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 from ..rows import WorkloadRow
-from ..schema import WORKLOADS
+from ..schema import END_OF_WORKLOAD, WORKLOADS
 from ..tables import StreamTables
 from ..tenancy import HELD_BY_TENANCY, Tenancy
+from ..views import labels_of
 
 NameColumn = Literal["uid", "name", "job", "job_uid"]
+_COLUMNS = WORKLOADS.columns("w")
 _MOST_JOB_NAMES = 5000
 _LONGEST_GENERATED_PREFIX = 58  # Kubernetes cuts a name here before it adds five characters.
 _HAS_NOT_ENDED = "phase NOT IN ('finished', 'deleted')"
@@ -69,8 +72,8 @@ class WorkloadQueries:
 
     def alive(self, tenancy: Tenancy | None, start: int, end: int) -> list[WorkloadRow]:
         """At any time from `start` until before `end`."""
-        condition = f"coalesce(created, 0) < :end AND ({_HAS_NOT_ENDED} OR since >= :start)"
-        return self._where(tenancy, condition, start=start, end=end)
+        condition = f"coalesce(created, 0) < :end AND {END_OF_WORKLOAD} >= :start"
+        return self._where(tenancy, condition, "INDEXED BY model_workloads_by_end", start=start, end=end)
 
     def disrupted_as(self, tenancy: Tenancy | None, incident_id: str) -> list[WorkloadRow]:
         disrupted = "SELECT uid FROM model_disruptions WHERE stream = :stream AND incident = :id"
@@ -85,6 +88,10 @@ class WorkloadQueries:
         (total,) = self._tables.column(count, words=words, **values)
         newest = f"{condition} ORDER BY created DESC, name, uid LIMIT :limit"
         return self._tables.select(WORKLOADS, "w", newest, words=words, limit=limit, **values), total
+
+    def has_any(self, tenancy: Tenancy) -> bool:
+        query = f"SELECT 1 FROM model_workloads w WHERE stream = :stream AND {HELD_BY_TENANCY} LIMIT 1"
+        return bool(self._tables.query(query, **tenancy.parameters))
 
     def job_names(self, tenancy: Tenancy | None) -> list[str]:
         """The latest few thousand."""
@@ -116,8 +123,7 @@ class WorkloadQueries:
         return [JobActivity(*job) for *job, _ in rows], rows[0][-1] if rows else 0
 
     def distinct(self, column: Literal["namespace", "queue"]) -> list[str]:
-        query = f"SELECT DISTINCT {column} FROM model_workloads WHERE stream = :stream AND {column} != ''"
-        return self._tables.column(query)
+        return list(filter(None, self._distinct(column)))
 
     def last_held_quota_in(self, tenancy: Tenancy, queue: str) -> bool:
         """Whether the latest reservation of any of the tenant's workloads was in this queue."""
@@ -133,22 +139,23 @@ class WorkloadQueries:
     def latest_by_priority(self, tenancy: Tenancy, lowest: int) -> list[WorkloadRow]:
         """The newest at each priority from the `lowest` up, in that order."""
         query = f"""
-            SELECT uid FROM (
-                SELECT uid, row_number() OVER (PARTITION BY priority ORDER BY created DESC, name, uid) AS place
-                FROM model_workloads w WHERE stream = :stream AND {HELD_BY_TENANCY} AND priority >= :lowest)
-            WHERE place = 1"""
-        uids = self._tables.column(query, lowest=lowest, **tenancy.parameters)
+            SELECT (
+                SELECT uid FROM model_workloads w INDEXED BY model_workloads_by_priority
+                WHERE stream = :stream AND {HELD_BY_TENANCY} AND priority = value
+                ORDER BY created DESC, name, uid LIMIT 1)
+            FROM json_each(:priorities) WHERE value >= :lowest"""
+        priorities = json.dumps(list(self.priorities()))
+        uids = self._tables.column(query, priorities=priorities, lowest=lowest, **tenancy.parameters)
         return sorted(self.among(tenancy, uids), key=lambda row: row.priority or 0)
 
     def priorities(self) -> set[int]:
-        query = "SELECT DISTINCT priority FROM model_workloads WHERE stream = :stream AND priority NOT NULL"
-        return set(self._tables.column(query))
+        return set(self._distinct("priority"))
 
-    def labels(self) -> dict[str, dict[str, str]]:
+    def labels(self, uids: Iterable[str]) -> dict[str, dict[str, str]]:
         """Those that were recorded, by the workload's UID."""
         labels: dict[str, dict[str, str]] = {}
-        query = "SELECT uid, key, value FROM labels WHERE cluster = :cluster"
-        for uid, key, value in self._tables.query(query, cluster=self._tables.stream.cluster):
+        query = labels_of("stream = :stream AND uid IN (SELECT value FROM json_each(:uids))")
+        for _, uid, key, value, _ in self._tables.query(query, uids=json.dumps(list(uids))):
             labels.setdefault(uid, {})[key] = value
         return labels
 
@@ -178,10 +185,20 @@ class WorkloadQueries:
         (sums,) = self._tables.query(query, start=start, end=end)
         return Incompleteness._make(sums)
 
-    def _where(self, tenancy: Tenancy | None, condition: str, **values: object) -> list[WorkloadRow]:
+    def _distinct(self, column: str) -> list[Any]:
+        """It leaps from each value to the next in an index, which SQLite would read whole."""
+        least = f"SELECT min({column}) FROM model_workloads WHERE stream = :stream"
+        query = f"""
+            WITH RECURSIVE seen (value) AS (
+                {least} UNION ALL SELECT ({least} AND {column} > value) FROM seen WHERE value NOT NULL)
+            SELECT value FROM seen WHERE value NOT NULL"""
+        return self._tables.column(query)
+
+    def _where(self, tenancy: Tenancy | None, condition: str, hint: str = "", **values: object) -> list[WorkloadRow]:
         within, of_tenancy = _within(tenancy)
-        rows = self._tables.select(WORKLOADS, "w", f"{within} AND ({condition})", **values, **of_tenancy)
-        return sorted(rows, key=_oldest_first)
+        query = f"""
+            SELECT {_COLUMNS} FROM model_workloads w {hint} WHERE stream = :stream {within} AND ({condition})"""
+        return sorted(map(WorkloadRow._make, self._tables.query(query, **values, **of_tenancy)), key=_oldest_first)
 
 
 def _oldest_first(row: WorkloadRow) -> tuple[int, bool, str, str]:
