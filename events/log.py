@@ -15,6 +15,7 @@ from .facts.configuration import Configured, QueueReported, SchedulerConfigured
 from .facts.erasure import Erased, ErasureListed
 from .facts.recording import Checkpoint, Pruned
 from .facts.totals import UseTotalled
+from .migrations.sqlite import IS_INDEXED_SPEC
 from .schedulers import sharing_a_clock_with
 from .undeleted import Undeleted
 
@@ -105,9 +106,9 @@ class EventLog(EntryStore):
         """A queue has a report for each job that it ever ran, so its specs are found by an index of their own."""
         first = recent[0]
         values = first.cluster, first.uid, first.resource_version
-        specs = """
+        specs = f"""
             SELECT resource_version FROM events INDEXED BY events_of_specs
-            WHERE cluster = ?1 AND uid = ?2 AND type GLOB '*.configured' AND resource_version < ?3"""
+            WHERE cluster = ?1 AND uid = ?2 AND {IS_INDEXED_SPEC} AND resource_version < ?3"""
         has_reports = any(isinstance(event.fact, QueueReported) for event in recent)
         versions = f"IN ({specs})" if has_reports and self._connection.execute(specs, values).fetchall() else "< ?3"
         where = f"cluster = ?1 AND uid = ?2 AND resource_version {versions} AND type != '{QueueReported.type}'"

@@ -9,6 +9,8 @@ from sqlite_utils import Database, Migrations
 from . import LISTED_AGAIN_IN_FORMAT_2
 
 APPLICATION_ID = 0x71776879  # "qwhy"
+# The stored names of the facts of queues in format 2. A queue with another is still found, only more slowly.
+IS_INDEXED_SPEC = "type IN ('cluster-queue.configured', 'local-queue.configured', 'queue.configured')"
 
 migrations = Migrations("queuewhy")
 
@@ -66,7 +68,7 @@ def note_unwatched_writes(db: Database) -> None:
 @migrations()
 def index_for_lists(db: Database) -> None:
     """Format 2. With these, a list of a cluster is compared with the log without reading all its history."""
-    db.conn.execute("CREATE INDEX events_of_specs ON events (cluster, uid) WHERE type GLOB '*.configured'")
+    db.conn.execute(f"CREATE INDEX events_of_specs ON events (cluster, uid) WHERE {IS_INDEXED_SPEC}")
     db.conn.execute("""
         CREATE TABLE undeleted (cluster TEXT, uid TEXT, type TEXT, PRIMARY KEY (cluster, uid, type))
         STRICT, WITHOUT ROWID""")
