@@ -3,28 +3,41 @@
 from datetime import UTC, datetime
 
 from generator import START
-from processes import IMPORTS, count, generated, in_turns, ingested, ratio, rows
+from processes import IMPORTS, cost, count, generated, in_turns, ingested, ratio, rows
 
 # The large log has ten days that are each like the small one, so the two differ in nothing but their length.
+# In the unbroken one, the same number of jobs arrive without a pause, so the queues stay full.
 SHAPES = {
     "12-queues": (2, 6, 6_000),
-    "1000-queues": (10, 100, 50_000),
     "small": (10, 100, 11_700),
     "large": (10, 100, 117_000, 0.9, 1, 10),
+    "unbroken": (10, 100, 117_000),
 }
+WHOLE_HISTORY = ("evictions",), ("stats",), ("state",), ("audit",), ("report", "--out", "-"), ("log", "verify")
 
 
 def measure(folder):
-    dbs = [folder / f"{name}.db" for name in SHAPES]
-    costs = [ingested(generated(folder, *shape), db) for shape, db in zip(SHAPES.values(), dbs, strict=True)]
-    per_event = [1e6 * spent.seconds / count(db, "events") for spent, db in zip(costs, dbs, strict=True)]
-    for db in dbs:
+    dbs = {name: folder / f"{name}.db" for name in SHAPES}
+    costs = {name: ingested(generated(folder, *shape), dbs[name]) for name, shape in SHAPES.items()}
+    for db in dbs.values():
         sizes = ", ".join(f"{count(db, table):,} {table}" for table in ("events", "workloads", "evictions"))
         print(f"{db.stem}: {sizes}, {db.stat().st_size / count(db, 'workloads'):,.0f} bytes for each workload")
-    ratio("cost per event, 1,000 queues over 12", per_event[1], per_event[0], "µs", "at most 2")
-    ratio("ingest, large over small", costs[3].seconds, costs[2].seconds, "s", "at most 12")
-    ratio("memory, large over small", costs[3].megabytes, costs[2].megabytes, "MB", "under 300 MB")
-    questions(*dbs[2:])
+    per_event = (1e6 * costs[name].cpu_seconds / count(dbs[name], "events") for name in ("unbroken", "12-queues"))
+    ratio("CPU time per event, 1,000 queues over 12", *per_event, "µs", "at most 2")
+    for name in ("large", "unbroken"):
+        tenfold(f"ingest, {name} over small", costs[name], costs["small"])
+    for words in WHOLE_HISTORY:
+        small, unbroken = (
+            cost("queuewhy", *words, "--db", dbs[name], exit_codes=(0, 3)) for name in ("small", "unbroken")
+        )
+        tenfold(f"{words[0]}, unbroken over small", unbroken, small)
+    questions(dbs["small"], dbs["large"])
+
+
+def tenfold(what, large, small):
+    ratio(what, large.seconds, small.seconds, "s", "at most 12")
+    ratio("  in CPU time", large.cpu_seconds, small.cpu_seconds, "s")
+    ratio("  in memory", large.megabytes, small.megabytes, "MB", "at most 2")
 
 
 def questions(small, large):

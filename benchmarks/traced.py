@@ -31,11 +31,12 @@ class _Writer(generator.Writer):
 
 
 def watch(half, load, path):
-    """`half` is 1 or 2. `load` is the work that arrives, over the quota."""
+    """`half` is 1 or 2, or 0 for all six weeks. `load` is the work that arrives, over the quota."""
     with gzip.open(path, "rt") as file:
         tasks = [row for row in csv.DictReader(file) if row["scheduled_time"]]
     tasks = [task for task in tasks if int(task["creation_time"]) >= FIRST_BUSY_SECOND]
-    tasks = tasks[(half - 1) * len(tasks) // 2 : half * len(tasks) // 2]
+    if half:
+        tasks = tasks[(half - 1) * len(tasks) // 2 : half * len(tasks) // 2]
     first, last = (int(task["creation_time"]) for task in (tasks[0], tasks[-1]))
     chance, queues = _Unvaried(half), {f"team-{number}": "cohort" for number in range(QUEUES)}
     teams, jobs, work = {}, {}, 0
