@@ -15,17 +15,18 @@ from .cluster.projection import ClusterProjection
 from .disruptions.projection import DisruptionProjection
 from .forgetting import forget_pruned
 from .moment import Moment
-from .projection import Projection
+from .projection import Projection, streams_with_postponed_verdicts
 from .queries.streams import recorded_streams, streams_to_sum
 from .schema import create_afresh, projected_position, save_position
 from .sums import update_sums
 from .tables import StreamTables
 
 
-def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None) -> None:
+def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead: bool = False) -> None:
     """This joins the caller's transaction, so rows and position are committed together.
 
-    `pruned` has what each cluster has lost since the last time.
+    `pruned` has what each cluster has lost since the last time. With `is_ahead`, some verdicts may be left for the
+    next call, so the last one before a commit has to be without it.
     """
     log, position = EventLog(db), projected_position(db)
     if position is None:
@@ -42,16 +43,19 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None) -> None:
     cluster_objects: dict[str, dict[str, Moment]] = {}
     for stream in sorted(affected, key=lambda stream: stream.scheduler != CLUSTER_STREAM):
         projection = projection_of(db, stream)
-        projection.run(position or 0)
         if isinstance(projection, Projection):
+            projection.run(position or 0, is_ahead)
             workloads[stream] = projection.written
         else:
+            projection.run(position or 0)
             cluster_objects[stream.cluster] = projection.written
             for reader in (reader for reader in recorded_streams(db) if reader.cluster == stream.cluster):
                 descriptor_of(reader.scheduler).projection()(db, reader).review(position or 0)
     for cluster in dict.fromkeys(stream.cluster for stream in affected):
         for stream in (Stream(cluster, scheduler) for scheduler in SCHEDULERS):
             DisruptionProjection(db, stream).run(workloads.get(stream, ()), cluster_objects.get(cluster, {}))
+    for stream in () if is_ahead else streams_with_postponed_verdicts(db):
+        descriptor_of(stream.scheduler).projection()(db, stream).judge_postponed()
     for stream in streams_to_sum(db):
         update_sums(StreamTables(db, stream))
     Undeleted(db).catch_up(_first_facts())
@@ -62,7 +66,7 @@ def project_ahead(db: Database) -> None:
     """Catches up in the middle of a file, unless the new events are older history, for which much is done again."""
     log, position = EventLog(db), projected_position(db) or 0
     if not log.reaches_far_back(position):
-        catch_up(db)
+        catch_up(db, is_ahead=True)
 
 
 def rebuild(db: Database) -> None:

@@ -6,7 +6,7 @@ from its own events, so a rebuild is the same work from position zero.
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 
 from sqlite_utils import Database
@@ -29,9 +29,17 @@ from .totals import TOTALS, total_rows
 
 LOOK_BACK_SECONDS = 7  # how far before an eviction its verdict may look
 _CREATE_TOUCHED = "CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID"
+_POSTPONED = "postponed"  # as an obstacle. No such verdict is ever committed.
 # For pruning: whether the workload `w` is to go. With :keeps_existing, only once its deletion was recorded.
 HAS_ENDED = f"""phase IN ('finished', 'deleted') AND since < :before AND (NOT :keeps_existing OR coalesce((
     SELECT max(type = '{Deleted.type}' AND time < :before) FROM events WHERE cluster = :cluster AND uid = w.uid), 1))"""
+
+
+def streams_with_postponed_verdicts(db: Database) -> list[Stream]:
+    query = """
+        SELECT cluster, scheduler FROM model_streams s
+        WHERE EXISTS (SELECT 1 FROM model_verdicts WHERE stream = s.stream AND obstacle = ?)"""
+    return list(map(Stream._make, db.conn.execute(query, [_POSTPONED])))
 
 
 class Projection(ABC):
@@ -46,7 +54,9 @@ class Projection(ABC):
         self.tables = StreamTables.for_writing(db, stream)
         self.clock = lru_cache(maxsize=64)(partial(self.log.clock, stream))
         self.has_new_settings = False
+        self.reporting: set[str] = set()  # the UIDs of the queues with new reports
         self.written: set[str] = set()  # the UIDs of the workloads
+        self._is_ahead = False
         self._needs = descriptor_of(stream.scheduler).needs
 
     @abstractmethod
@@ -67,6 +77,27 @@ class Projection(ABC):
             verdict = "unverifiable" if row.reason == "Preempted" else None
             self.tables.insert(VERDICTS, [VerdictRow(row.id, verdict=verdict)])
 
+    def to_judge_now(self, due: Iterable[str]) -> Iterator[EvictionRow]:
+        """Takes the ids of the evictions that new events bear on, and adds the postponed ones. In source order.
+
+        What these events bear on, the next ones often do too. So while more follow, it is postponed until they do not.
+        """
+        earlier = "SELECT id FROM model_verdicts WHERE stream = :stream AND obstacle = :postponed"
+        due, postponed = set(due), set(self.tables.column(earlier, postponed=_POSTPONED))
+        if self._is_ahead:
+            self.tables.insert(VERDICTS, (VerdictRow(id, obstacle=_POSTPONED) for id in due - postponed))
+        in_order = """
+            SELECT rowid FROM model_evictions
+            WHERE stream = :stream AND id IN (SELECT value FROM json_each(:ids)) ORDER BY +version, time, id"""
+        ids = postponed - due if self._is_ahead else postponed | due
+        for rowid in self.tables.column(in_order, ids=json.dumps(list(ids))):
+            yield from self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
+
+    def judge_postponed(self) -> None:
+        self.db.conn.execute(_CREATE_TOUCHED)
+        self.judge(FOREVER, FOREVER)
+        self.db.conn.execute("DROP TABLE touched")
+
     def review(self, position: int) -> None:  # noqa: B027
         """The cluster has new events after this position. For a scheduler that reads it without `needs`."""
 
@@ -74,8 +105,9 @@ class Projection(ABC):
         """The UIDs of all that these workloads, and no others, are folded from."""
         return workload_uids
 
-    def run(self, position: int) -> None:
-        """Takes in the events after a position."""
+    def run(self, position: int, is_ahead: bool = False) -> None:
+        """Takes in the events after a position. `is_ahead` says that more follow before anything is committed."""
+        self._is_ahead = is_ahead
         reaches = {stream: self.log.reach(stream, position) for stream in sharing_a_clock(self.stream)}
         from_version = min(reach.version for reach in reaches.values() if reach)
         if own := reaches[self.stream]:
@@ -259,11 +291,14 @@ class Projection(ABC):
             self.tables.insert(GAPS, [gap])
 
     def _write_settings(self, uid: str, from_version: int) -> None:
-        self.has_new_settings = True
         outdated = "DELETE FROM model_settings WHERE stream = :stream AND uid = :uid AND version >= :version"
-        self.tables.query(outdated, uid=uid, version=from_version)
+        old_rows = self.tables.query(f"{outdated} RETURNING 1", uid=uid, version=from_version)
         latest = "AND uid = :uid AND type = :type ORDER BY version DESC LIMIT 1"
         reports = self.tables.select(SETTINGS, "s", latest, uid=uid, type=QueueReported.type)
         last_report = next((read_fact(row.type, row.type_version, row.data) for row in reports), None)
         events = self.log.of_object(self.stream.cluster, uid, from_version)
-        self.tables.insert(SETTINGS, setting_rows(events, last_report, self.clock))
+        new_rows = list(setting_rows(events, last_report, self.clock))
+        self.tables.insert(SETTINGS, new_rows)
+        self.has_new_settings |= bool(old_rows or new_rows)
+        if any(isinstance(event.fact, QueueReported) for event in events):
+            self.reporting.add(uid)

@@ -12,7 +12,8 @@ from ...rules.kueue.preemption.reasons import FAIR_SHARING, IN_QUEUE, REASONS, R
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
 from ...rules.kueue.verification.advice import Advice, advise
-from ...rules.kueue.verification.reruns import Rerun, rerun
+from ...rules.kueue.verification.reruns import Rerun, Reruns
+from ...rules.kueue.verification.states import PlausibleState
 from ...rules.kueue.workloads import demand_of
 from ...rules.terms import FlavorResource
 from ..amounts import in_order
@@ -33,6 +34,7 @@ class EvictionAnalysis:
         self._history = history
         self._row, self._verdict = judged.eviction, judged.verdict
         self.evidence = Evidence(history, self._row)
+        self.reruns = Reruns(self.evidence)
         self.is_preemption = self._row.reason == "Preempted"
         reported = self._row.preemption_reason
         self._reason = reported if reported in REASONS else self._verdict.derived_reason
@@ -42,8 +44,12 @@ class EvictionAnalysis:
         """Kueue's decision, run again. None unless that takes this victim for this reason."""
         if self._verdict.verdict not in ("reproduced", "consistent"):
             return None
-        result = rerun(self.evidence)
+        result = self.reruns.choosing(self._row.uid)
         return result if result and result.reason == self._reason else None
+
+    @property
+    def recorded(self) -> PlausibleState | None:
+        return next(self.reruns.recorded(self._row.uid), None)
 
     @cached_property
     def snapshot(self) -> Snapshot:

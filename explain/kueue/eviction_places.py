@@ -8,7 +8,6 @@ from ...rules.kueue.topology.pods import PodsToPlace, is_valid, leaves_of
 from ...rules.kueue.topology.replacement import Vacancy, vacancy
 from ...rules.kueue.verification.choice import is_for_its_place
 from ...rules.kueue.verification.reruns import Rerun
-from ...rules.kueue.waiting.messages import read_pending
 from ...rules.kueue.workloads import as_placed
 from ..amounts import totals
 from .answers.places import LostPlace, NodeFailure, PreemptorsPods
@@ -20,7 +19,7 @@ def lost_place(history: KueueHistory, row: EvictionRow, analysis: EvictionAnalys
     """Kueue names the topology to a preemptor only if that has its quota, so its word will do without the nodes."""
     if not analysis.is_preemption or row.reconstructed:
         return None
-    told, rerun = read_pending(analysis.evidence.preemptor_message), analysis.rerun
+    told, rerun = analysis.evidence.told_preemptor, analysis.rerun
     if told.victims:
         quota_was_free = told.topology is not None and not told.shortfalls
     else:

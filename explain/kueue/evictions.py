@@ -9,7 +9,7 @@ from ...projector.rows import EvictionRow, RemoteStop
 from ...rules.kueue.preemption import fair
 from ...rules.kueue.scheduling.flavors import Mode
 from ...rules.kueue.verification.choice import Ground, grounds, highest_shares, spared
-from ...rules.kueue.verification.reruns import Rerun, recorded_states
+from ...rules.kueue.verification.reruns import Rerun
 from ..amounts import amounts, in_order, maybe_time
 from ..answers.base import Amount, Time
 from ..answers.queues import QueueState, QuotaUse
@@ -176,7 +176,7 @@ def _admin_fields(viewer: AdminViewer[KueueHistory], judged: Judged, analysis: E
 
 
 def _rerun_chose(viewer: AdminViewer[KueueHistory], analysis: EvictionAnalysis) -> AdminRerun | None:
-    recorded = next(recorded_states(analysis.evidence), None)
+    recorded = analysis.recorded
     if recorded is None:
         return None
     decision = recorded.run()

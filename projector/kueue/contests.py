@@ -1,7 +1,9 @@
 """What a workload's history shows beside another's: who went first, and what an eviction bought."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from ...rules.kueue.scheduling.heads import Rule
@@ -13,6 +15,7 @@ from ..rows import EvictionRow, SpanRow, unpack
 from .history import KueueHistory, places_in
 from .lines import RecordedLines
 
+Row = TypeVar("Row", SpanRow, EvictionRow)
 _RECENT_RESERVATIONS = 10
 _PASSED_HEADS = WeakKeyDictionary[KueueHistory, dict[tuple[SpanRow, str], tuple[str, Rule] | None]]()
 
@@ -33,7 +36,7 @@ def overtaking(history: KueueHistory, winner: SpanRow, loser_uid: str, loser_que
     head_uid, rule = passed_heads[winner, loser_queue] or (None, None)
     if rule is None or head_uid != loser_uid:
         return None
-    earlier = (eviction for eviction in history.evictions.of(loser_uid) if eviction.version < winner.from_version)
+    earlier = (eviction for eviction in history.evictions_of(loser_uid) if eviction.version < winner.from_version)
     return Overtaking(winner, loser_uid, rule, any(eviction.preemptor_uid == winner.uid for eviction in earlier))
 
 
@@ -71,36 +74,44 @@ class Sequel(NamedTuple):
 
 def sequel(history: KueueHistory, eviction: EvictionRow) -> Sequel | None:
     """What came of a preemption. None if the preemptor's history is not known."""
-    of_preemptor = history.spans.of(eviction.preemptor_uid or "")
+    of_preemptor = history.spans_of(eviction.preemptor_uid or "")
     if not of_preemptor or eviction.reconstructed or eviction.outcome == "erased":
         return None
-    start = next((span for span in of_preemptor if span.queue and span.from_version > eviction.version), None)
+    start = next((span for span in _after(of_preemptor, "from_version", eviction.version) if span.queue), None)
     comeback = comeback_of(history, eviction)
     came_first = comeback is not None and (start is None or comeback.from_version < start.from_version)
     left = leaves_of(places_lost(history, eviction))
     took_its_place = start is not None and not left.isdisjoint(leaves_of(places_in(start)))
     if comeback and came_first and left:
         # A victim may restart on other nodes. That costs the preemptor nothing, unless it has to evict it again.
-        again = (row for row in history.evictions.of(eviction.uid) if row.preemptor_uid == eviction.preemptor_uid)
-        is_evicted_again = any(
-            eviction.version < row.version < (start.from_version if start else FOREVER) for row in again
-        )
+        later = _after(history.evictions_of(eviction.uid), "version", eviction.version)
+        again = next((row for row in later if row.preemptor_uid == eviction.preemptor_uid), None)
+        is_evicted_again = again is not None and again.version < (start.from_version if start else FOREVER)
         is_elsewhere = took_its_place or left.isdisjoint(leaves_of(places_in(comeback)))
         came_first = is_evicted_again or not is_elsewhere
     return Sequel(start.from_time if start else None, came_first, took_its_place)
 
 
 def places_lost(history: KueueHistory, eviction: EvictionRow) -> Places:
-    span = history.spans.first_after(eviction.uid, eviction.version - 1)
+    span = next(_after(history.spans_of(eviction.uid), "to_version", eviction.version - 1), None)
     return places_in(span) if span and span.from_version <= eviction.version and not eviction.time_is_bound else ()
 
 
 def comeback_of(history: KueueHistory, eviction: EvictionRow) -> SpanRow | None:
     """The victim's next reservation, unless it is on another flavor, which takes nothing from the preemptor."""
-    for span in history.spans.of(eviction.uid):
-        if span.held and span.from_version == eviction.reserved_again_version:
-            return span if eviction.held and unpack(span.held).keys() == unpack(eviction.held).keys() else None
+    if (version := eviction.reserved_again_version) is None:
+        return None
+    span = next(
+        (span for span in _after(history.spans_of(eviction.uid), "from_version", version - 1) if span.held), None
+    )
+    if span and span.from_version == version and span.held and eviction.held:
+        return span if unpack(span.held).keys() == unpack(eviction.held).keys() else None
     return None
+
+
+def _after(rows: Sequence[Row], column: str, version: int) -> Iterator[Row]:
+    """The rows have to be in the order of that column."""
+    return (rows[index] for index in range(bisect_right(rows, version, key=attrgetter(column)), len(rows)))
 
 
 class KueueLoopFinder(LoopFinder[KueueHistory]):

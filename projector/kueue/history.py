@@ -1,12 +1,11 @@
 """Reads Kueue's rows back as what its rules take: setups, snapshots and the states of workloads."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 
 from msgspec import json
-from msgspec.structs import replace
 
-from ...events.event import Event
+from ...events.event import Event, standing
 from ...events.facts.base import facts_in
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue import workloads as facts
@@ -20,7 +19,7 @@ from ...rules.kueue.workloads import RecordedHolding, RunningSlice, counts_again
 from ..history import History
 from ..layout import Layout
 from ..moment import FOREVER, LATEST, Moment
-from ..rows import SpanRow, WorkloadRow, unpack
+from ..rows import EvictionRow, SpanRow, WorkloadRow, unpack
 from ..settings import Edit, Settings
 from ..tenancy import Tenancy
 from .layout import layout_of
@@ -28,6 +27,9 @@ from .lines import RecordedLines
 from .local_queues import with_implied_deletions
 from .nodes import recorded_nodes
 from .readings import RecordedReadings
+from .workload_history import WorkloadHistory
+
+_MOST_KEPT = 256  # workloads: enough for all the heads of one cycle
 
 
 class KueueHistory(History):
@@ -37,6 +39,25 @@ class KueueHistory(History):
     @cached_property
     def settings(self) -> Settings[Setup]:
         return Settings(with_implied_deletions(self.setting_rows, self.cluster_objects.namespaces()), Setup)
+
+    @cached_property
+    def of_workload(self) -> Callable[[str], WorkloadHistory]:
+        """By its UID."""
+        log, cluster = self.log, self.cluster
+
+        def read(uid: str) -> WorkloadHistory:
+            return WorkloadHistory(standing(log.of_object(cluster, uid)))
+
+        return lru_cache(maxsize=_MOST_KEPT)(read)
+
+    @cached_property
+    def spans_of(self) -> Callable[[str], Sequence[SpanRow]]:
+        """By a workload's UID. Each of its evictions asks for the same."""
+        return lru_cache(maxsize=_MOST_KEPT)(self.spans.of)
+
+    @cached_property
+    def evictions_of(self) -> Callable[[str], Sequence[EvictionRow]]:
+        return lru_cache(maxsize=_MOST_KEPT)(self.evictions.of)
 
     @property
     def setup(self) -> Setup:
@@ -137,7 +158,7 @@ class KueueHistory(History):
         return self.log.around(self.cluster, uid, QueueReported.type, version, count)
 
     def state_of(self, uid: str, version: int = FOREVER) -> WorkloadState | None:
-        return state_at(self.events_of(uid), version)
+        return self.of_workload(uid).state_at(version)
 
 
 def as_holding(span: SpanRow) -> RecordedHolding:
@@ -155,35 +176,3 @@ def places_in(span: SpanRow) -> Places:
 @lru_cache(maxsize=8192)
 def _unpack_places(placed: str) -> Places:
     return json.decode(placed, type=Places)
-
-
-def state_at(events: list[Event], version: int) -> WorkloadState | None:
-    """A workload's state after `version`, or as first seen if that is later.
-
-    Kueue writes its own totals only after an attempt, so they are taken from just afterwards if need be.
-    """
-    if not events or not isinstance(first := events[0].fact, facts.Submitted):
-        return None
-    state = WorkloadState.start(first)
-    version = max(version, events[0].resource_version)
-    for event in events[1:]:
-        fact = event.fact
-        if event.resource_version <= version:
-            state = state.apply(fact)
-            if isinstance(fact, facts.Resized | facts.PodsReclaimed):
-                state = state.apply(facts.RequestsComputed())
-        elif isinstance(fact, facts.Resized | facts.PodsReclaimed) or state.computed.totals:
-            break
-        elif isinstance(fact, facts.RequestsComputed):
-            state = state.apply(fact)
-        elif isinstance(fact, facts.QuotaReserved):
-            return replace(state, computed=_as_reserved(state, fact))
-    return state
-
-
-def _as_reserved(state: WorkloadState, reservation: facts.QuotaReserved) -> facts.RequestsComputed:
-    """A reservation shows the totals of the pod sets that it admitted whole."""
-    finished = state.reclaimed.counts
-    counts = {pod_set.name: pod_set.count - finished.get(pod_set.name, 0) for pod_set in state.size.pod_sets}
-    whole = (pod_set for pod_set in reservation.assignments if pod_set.count in (None, counts.get(pod_set.name)))
-    return facts.RequestsComputed(totals={pod_set.name: pod_set.usage for pod_set in whole})

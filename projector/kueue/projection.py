@@ -2,35 +2,34 @@
 
 from ...events.event import Event, Stream
 from ...events.facts.cluster import CLUSTER_STREAM
+from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.workloads import PreemptionAnnounced, Submitted, WaitAnnounced
 from ...events.facts.values import Owner
-from ...rules.kueue.verification.verdicts import judge
-from ..erased import ErasedHistory, unverifiable
 from ..moment import FOREVER, Moment
 from ..projection import Projection
-from ..rows import EvictionRow, VerdictRow, WorkloadRow, WorkloadRows
+from ..rows import WorkloadRow, WorkloadRows
 from ..schema import EVICTIONS, VERDICTS, WORKLOADS
 from .announcements import with_announcements
-from .evidence import Evidence
+from .evidence import REPORTS_EACH_WAY
 from .fold import fold_workload
 from .history import KueueHistory
-from .holdings import HoldingsSweep
+from .verdicts import Judge
 from .views import LAG_SECONDS
 
-_DUE_FOR_A_VERDICT = """
+_IN_DOUBT = "obstacle IN ('queues-not-watched', 'usage-differs')"
+_DUE_FOR_A_VERDICT = f"""
     -- Those that are new.
-    SELECT e.rowid, version FROM model_evictions e WHERE stream = :stream AND uid IN touched
+    SELECT id FROM model_evictions e WHERE stream = :stream AND uid IN touched
         AND NOT EXISTS (SELECT 1 FROM model_verdicts WHERE stream = :stream AND id = e.id)
     -- Those whose preemptor has new events and had not got quota yet: they may show what it asked for.
-    UNION SELECT e.rowid, version FROM model_evictions e WHERE stream = :stream AND preemptor_uid IN touched
+    UNION SELECT id FROM model_evictions e WHERE stream = :stream AND preemptor_uid IN touched
         AND NOT EXISTS (SELECT 1 FROM model_spans WHERE stream = :stream AND uid = preemptor_uid
             AND phase IN ('reserved', 'running') AND from_version BETWEEN e.version AND :version - 1)
     -- Those that are so recent that the new events may be part of the state around them.
-    UNION SELECT rowid, version FROM model_evictions WHERE stream = :stream AND time >= :since
+    UNION SELECT id FROM model_evictions WHERE stream = :stream AND time >= :since
     -- Those that could not be verified for want of what the queues may now have reported.
-    UNION SELECT e.rowid, version FROM model_verdicts CROSS JOIN model_evictions e USING (stream, id)
-        WHERE :has_new_settings AND stream = :stream AND obstacle IN ('queues-not-watched', 'usage-differs')
-    ORDER BY version"""
+    UNION SELECT id FROM model_verdicts CROSS JOIN model_evictions USING (stream, id)
+        WHERE :doubted_from < {FOREVER} AND stream = :stream AND {_IN_DOUBT} AND version >= :doubted_from"""
 _AFTER_A_CHANGE_OF_NODES = """
     AND e.rowid IN (SELECT rowid FROM model_evictions WHERE stream = :stream AND version >= :version
         UNION SELECT rowid FROM model_evictions WHERE stream = :stream AND time >= :since) ORDER BY version"""
@@ -69,14 +68,12 @@ class KueueProjection(Projection):
             self.tables.insert(WORKLOADS, [variant.owned_by(self._job_of_parent(variant))])
 
     def judge(self, since: int, version: int) -> None:
-        history = KueueHistory(self.db, self.stream)
-        sweep, erased = HoldingsSweep(history), ErasedHistory(self.log, self.stream)
-        due = self.tables.query(
-            _DUE_FOR_A_VERDICT, since=since - 2 * LAG_SECONDS, version=version, has_new_settings=self.has_new_settings
+        due = self.tables.column(
+            _DUE_FOR_A_VERDICT, since=since - 2 * LAG_SECONDS, version=version, doubted_from=self._doubted_from(version)
         )
-        for rowid, _ in due:
-            (eviction,) = self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
-            self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep, erased)])
+        judge = Judge(KueueHistory(self.db, self.stream))
+        for eviction in self.to_judge_now(due):
+            self.tables.insert(VERDICTS, [judge.verdict_on(eviction)])
 
     def review(self, position: int) -> None:
         """Under a topology, a verdict also rests on nodes and pods, and those may be recorded later than it."""
@@ -85,11 +82,26 @@ class KueueProjection(Projection):
         if reach is None:
             return
         since = FOREVER if reach.backdated_to is None else reach.backdated_to
-        due = self.tables.select(EVICTIONS, "e", _AFTER_A_CHANGE_OF_NODES, version=reach.version, since=since)
-        sweep, erased = HoldingsSweep(history), ErasedHistory(self.log, self.stream)
-        for eviction in due:
+        judge = Judge(history)
+        for eviction in self.tables.select(
+            EVICTIONS, "e", _AFTER_A_CHANGE_OF_NODES, version=reach.version, since=since
+        ):
             if history.settings.at(Moment.after(eviction.version, eviction.time)).topology_flavors:
-                self.tables.insert(VERDICTS, [_verdict(history, eviction, sweep, erased)])
+                self.tables.insert(VERDICTS, [judge.verdict_on(eviction)])
+
+    def _doubted_from(self, version: int) -> int:
+        """The first resourceVersion whose verdict may be helped by what the queues have said from `version` on."""
+        if self.has_new_settings:
+            return 0
+        if not self.tables.query(f"SELECT 1 FROM model_verdicts WHERE stream = :stream AND {_IN_DOUBT} LIMIT 1"):
+            return FOREVER
+        # A verdict looks at the next few reports of each queue, and at no later one.
+        earliest = FOREVER
+        for uid in self.reporting:
+            reports = self.log.around(self.stream.cluster, uid, QueueReported.type, version - 1, REPORTS_EACH_WAY)
+            earlier = [report.resource_version for report in reports if report.resource_version < version]
+            earliest = min(earliest, earlier[0] if len(earlier) == REPORTS_EACH_WAY else 0)
+        return earliest
 
 
 def _known_from_events(announcements: list[Event]) -> WorkloadRow | None:
@@ -104,25 +116,3 @@ def _known_from_events(announcements: list[Event]) -> WorkloadRow | None:
                 continue
         return WorkloadRow(fact.victim_uid, namespace, name, reconstructed=True, known_since=fact.at)
     return None
-
-
-def _verdict(history: KueueHistory, eviction: EvictionRow, sweep: HoldingsSweep, erased: ErasedHistory) -> VerdictRow:
-    queue = history.settings.at(Moment.after(eviction.version, eviction.time)).queues.get(eviction.queue or "")
-    cohort = queue.parent if queue else None
-    if eviction.reason != "Preempted":
-        return VerdictRow(eviction.id, cohort)
-    evidence = Evidence(history, eviction, sweep)
-    preemptor, priority = evidence.preemptor, eviction.said_priority
-    preempting_queue = preemptor.queue if preemptor else eviction.said_queue
-    if preempting_queue is None and eviction.preemption_reason == "InClusterQueue":
-        preempting_queue = eviction.queue
-    if preemptor and not eviction.reconstructed:  # A list shows today's priority, which may have been changed.
-        priority = preemptor.state.priority.priority
-    if eviction.time < history.pruned_before:
-        return VerdictRow(eviction.id, cohort, preempting_queue, priority, "unverifiable", obstacle="pruned")
-    # Under a topology, queues also compete for nodes.
-    competing = None if evidence.setup.topology_flavors else lambda: evidence._queues  # pyright: ignore[reportPrivateUsage]
-    if erased.bears_on(eviction, competing):
-        return unverifiable(VerdictRow(eviction.id, cohort, preempting_queue, priority))
-    verdict = VerdictRow(eviction.id, cohort, preempting_queue, priority, *judge(evidence, eviction.preemption_reason))
-    return erased.without_false_alarm(verdict, eviction.time)

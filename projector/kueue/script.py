@@ -20,8 +20,9 @@ from ...rules.kueue.workloads import PodSetRequest, pod_set_requests
 from ...rules.terms import Progress
 from ..moment import FOREVER, Moment
 from ..rows import EvictionRow, SpanRow, unpack
-from .history import KueueHistory, places_in, state_at
+from .history import KueueHistory, places_in
 from .nodes import recorded_nodes
+from .workload_history import WorkloadHistory
 
 _Write = tuple[int, int]  # its time and resourceVersion
 _Changes = list[tuple[float, JobSpec | None]]
@@ -141,14 +142,14 @@ class _JobReader:
 
     def job(self, spans: list[SpanRow]) -> ReplayJob | None:
         uid, last = spans[0].uid, spans[-1]
-        events = self._history.events_of(uid)
-        final = state_at(events, FOREVER)
+        workload = self._history.of_workload(uid)
+        events, final = workload.events, workload.state_at(FOREVER)
         if final is None or "variant-parent" in final.terms.features:
             return None
         was_evicted = any(span.phase == "draining" for span in spans)
         evictions = self._history.evictions.of(uid) if was_evicted else []
         preemptions = {row.version: row for row in evictions if row.reason == "Preempted"}
-        changes = self._changes(spans, events, preemptions.keys())
+        changes = self._changes(spans, workload, preemptions.keys())
         has_ended = last.to_version != FOREVER
         is_complete = bool(final.finished and last.held and has_ended)
         if has_ended and not is_complete:
@@ -169,7 +170,9 @@ class _JobReader:
         earlier = [spec for time, spec in changes if time < self._start]
         return [*((self._start, spec) for spec in earlier[-1:]), *changes[len(earlier) :]]
 
-    def _changes(self, spans: list[SpanRow], events: list[Event], preempted_versions: Collection[int]) -> _Changes:
+    def _changes(
+        self, spans: list[SpanRow], workload: WorkloadHistory, preempted_versions: Collection[int]
+    ) -> _Changes:
         evicted_runs = {span.run for span in spans if span.phase == "draining"}
         # No policy changes an eviction that was no preemption, so it is replayed as it happened.
         ousted_runs = evicted_runs - {span.run for span in spans if span.from_version in preempted_versions}
@@ -178,7 +181,7 @@ class _JobReader:
             if span.run in ousted_runs and not span.held:
                 ousted_runs.remove(span.run)
                 changes.append((self._clock.start_of(span), None))
-            state = state_at(events, span.from_version) if span.held or span.phase == "waiting" else None
+            state = workload.state_at(span.from_version) if span.held or span.phase == "waiting" else None
             spec = self._spec(state, span) if state else None
             if not changes or spec != changes[-1][1]:
                 changes.append((self._clock.start_of(span), spec))

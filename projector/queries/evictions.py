@@ -26,8 +26,8 @@ class EvictionQueries:
         return self._where("preemptor_uid = :uid", uid=preemptor_uid)
 
     def made_for_between(self, preemptor_uid: str, first: int, last: int) -> list[EvictionRow]:
-        """Both times are included."""
-        condition = "preemptor_uid = :uid AND time BETWEEN :first AND :last"
+        """Both times are included. They narrow more than the preemptor does, which may be in a long loop."""
+        condition = "+preemptor_uid = :uid AND time BETWEEN :first AND :last"
         return self._where(condition, uid=preemptor_uid, first=first, last=last)
 
     def judged_of(self, victim_uid: str) -> list[Judged]:

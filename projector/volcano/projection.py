@@ -9,8 +9,7 @@ from ...events.facts.volcano import EvictionAnnounced, GroupSubmitted
 from ..erased import ErasedHistory
 from ..moment import Moment
 from ..projection import Projection
-from ..queries.evictions import source_order
-from ..schema import EVICTIONS, VERDICTS, WORKLOADS
+from ..schema import VERDICTS, WORKLOADS
 from .evidence import SECONDS_AFTER
 from .fold import Fold
 from .history import VolcanoHistory
@@ -73,12 +72,15 @@ class VolcanoProjection(Projection):
     def judge(self, since: int, version: int) -> None:
         """The clue to a claimant usually arrives after its victim."""
         touched_members = f"SELECT uid FROM {MEMBERS.name} WHERE stream = :stream AND key IN touched"
-        due = f"AND (uid IN touched OR uid IN ({touched_members}) OR time >= :since)"
+        due = f"""
+            SELECT id FROM model_evictions WHERE stream = :stream AND uid IN touched
+            UNION SELECT id FROM model_evictions WHERE stream = :stream AND uid IN ({touched_members})
+            UNION SELECT id FROM model_evictions WHERE stream = :stream AND time >= :since"""
         update = """
             UPDATE model_evictions SET preemptor_uid = :preemptor_uid, priority = :priority
             WHERE stream = :stream AND uid = :uid AND id = :id"""
         erased = ErasedHistory(self.log, self.stream)
-        for row in sorted(self.tables.select(EVICTIONS, "e", due, since=since - 2 * SECONDS_AFTER), key=source_order):
+        for row in self.to_judge_now(self.tables.column(due, since=since - 2 * SECONDS_AFTER)):
             verdict, preemptor_uid, priority = infer(self._history, row, erased)
             self.tables.insert(VERDICTS, [verdict])
             self.tables.query(update, uid=row.uid, id=row.id, preemptor_uid=preemptor_uid, priority=priority)

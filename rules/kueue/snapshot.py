@@ -96,6 +96,19 @@ class Snapshot:
         """A copy in which these queues keep quota for heads. It counts as used, and nobody can be preempted for it."""
         return self._of(self.holdings.values(), [*self._kept, *kept])
 
+    def ledger_of(self, holders: Iterable[RecordedHolding]) -> Ledger:
+        """What the ledger would be with these holders in place of its own. Only those that differ are booked."""
+        ledger, gone, queues = self.ledger.copy(), self.holdings.copy(), self.forest.queues
+        for holder in holders:
+            own = gone.get(holder.uid)
+            if own and own.use == holder.use and own.queue is queues.get(holder.queue):
+                del gone[holder.uid]
+            elif holder.queue in queues:
+                ledger.add(queues[holder.queue], holder.use)
+        for holding in gone.values():
+            ledger.remove(holding.queue, holding.use)
+        return ledger
+
     def by_quota_alone(self) -> "Snapshot":
         """The same snapshot, in which any pods are taken to have a place."""
         other = copy(self)

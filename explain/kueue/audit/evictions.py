@@ -1,7 +1,9 @@
 """Findings about evictions: contradicted, looping, wasted, or never completed."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from operator import attrgetter
+from typing import Literal, NamedTuple
 
 from ....events.times import to_datetime
 from ....projector.kueue.contests import KueueLoopFinder, sequel
@@ -24,6 +26,13 @@ _WORDING = "kueue/audit"
 _Waste = Literal["victim-came-back-first", "preemptor-never-ran"]
 
 
+class _Chance(NamedTuple):
+    """What has happened since a preemptor's last victim left."""
+
+    has_passed: bool  # It has had the time to start.
+    last_reserved: dict[str | None, int]  # by queue, the resourceVersion at which it last let another workload in
+
+
 def findings(viewer: AdminViewer[KueueHistory], evictions: list[Judged], among: list[Judged]) -> Iterator[Finding]:
     yield from _contradicted(viewer, evictions)
     finder = KueueLoopFinder(viewer.history)
@@ -44,14 +53,15 @@ def _contradicted(viewer: AdminViewer[KueueHistory], evictions: list[Judged]) ->
 
 
 def _wasted(viewer: AdminViewer[KueueHistory], evictions: list[Judged]) -> Iterator[Finding]:
-    waste_by_id = {judged.eviction.id: _waste(viewer.history, judged.eviction) for judged in evictions}
+    chance_of = cache(partial(_chance_of, viewer.history))  # One preemptor may have thousands of victims.
+    waste_by_id = {judged.eviction.id: _waste(viewer.history, judged.eviction, chance_of) for judged in evictions}
     wasted = [judged for judged in evictions if waste_by_id[judged.eviction.id]]
     for group in group_by(wasted, lambda judged: judged.verdict.preemptor_queue).values():
         never_ran = sum(waste_by_id[judged.eviction.id] == "preemptor-never-ran" for judged in group)
         yield finding(_WORDING, "wasted-eviction", "warning", len(group), _evidence(viewer, group), never_ran)
 
 
-def _waste(history: KueueHistory, row: EvictionRow) -> _Waste | None:
+def _waste(history: KueueHistory, row: EvictionRow, chance_of: Callable[[str | None], _Chance]) -> _Waste | None:
     """Says how an eviction bought nothing. None if it paid off, or still may."""
     outcome = sequel(history, row) if row.outcome == "released" else None
     if outcome is None:
@@ -60,18 +70,21 @@ def _waste(history: KueueHistory, row: EvictionRow) -> _Waste | None:
         return "victim-came-back-first"
     if outcome.preemptor_started is not None or row.released_at is None:
         return None
-    for_same_preemptor = history.evictions.made_for(row.preemptor_uid)
-    if any(other.outcome == "draining" for other in for_same_preemptor):
-        return None
-    freed_at = max(other.released_at or 0 for other in for_same_preemptor)
-    later_spans = history.spans.during("time", freed_at, history.now, "holding")
-    victims = {other.uid for other in for_same_preemptor}  # Whether these came back into its way is judged above.
-    later_spans = [span for span in later_spans if span.uid not in victims]
-    has_had_its_chance = history.now - freed_at >= _START_SECONDS or any(
-        span.from_version > row.version and span.reserved_at == span.from_time and span.queue == row.queue
-        for span in later_spans
-    )
-    return "preemptor-never-ran" if has_had_its_chance else None
+    has_passed, last_reserved = chance_of(row.preemptor_uid)
+    return "preemptor-never-ran" if has_passed or last_reserved.get(row.queue, 0) > row.version else None
+
+
+def _chance_of(history: KueueHistory, preemptor_uid: str | None) -> _Chance:
+    evictions = history.evictions.made_for(preemptor_uid)
+    if any(row.outcome == "draining" for row in evictions):
+        return _Chance(False, {})
+    freed_at = max(row.released_at or 0 for row in evictions)
+    if history.now - freed_at >= _START_SECONDS:
+        return _Chance(True, {})
+    victims = {row.uid for row in evictions}  # Whether these came back into its way is judged by their sequel.
+    later_spans = sorted(history.spans.during("time", freed_at, history.now, "holding"), key=attrgetter("from_version"))
+    reservations = (span for span in later_spans if span.uid not in victims and span.reserved_at == span.from_time)
+    return _Chance(False, {span.queue: span.from_version for span in reservations})
 
 
 def _holds_quota(row: EvictionRow) -> bool:

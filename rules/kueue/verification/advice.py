@@ -12,7 +12,8 @@ from ..scheduling.requests import group_requests
 from ..snapshot import Snapshot
 from ..topology.pods import Places
 from ..workloads import HIGHEST_PRIORITY, Demand, Holding
-from .reruns import PlausibleState, Rerun
+from .reruns import Rerun
+from .states import PlausibleState
 
 AdviceKind = Literal["above-threshold", "raise-priority", "no-priority", "fit-nominal", "other-flavor"]
 _MOST_PRIORITIES = 40

@@ -8,6 +8,7 @@ from ....events.facts.kueue.state import WorkloadState
 from ..recent_usage import Readings
 from ..setup import Setup
 from ..topology.domains import Nodes
+from ..waiting.messages import Statement
 from ..workloads import RecordedHolding, RunningSlice
 
 # Why a preemption is unverifiable.
@@ -52,9 +53,8 @@ class OtherHolders(NamedTuple):
 
 
 class Evidence(Protocol):
-    """What was recorded around one preemption. The reported reason is left out, so that it cannot sway a rerun."""
+    """What was recorded around one decision. Its victims and their reasons are left out, lest they sway a rerun."""
 
-    victim_uid: str
     wording: str | None  # the form of Kueue's message, which narrows down its version
     is_observed: bool  # It was seen when it happened, and not worked out from a later state.
     setup: Setup
@@ -72,7 +72,7 @@ class Evidence(Protocol):
         ...
 
     @cached_property
-    def preemptor_message(self) -> str:
+    def told_preemptor(self) -> Statement:
         """What Kueue wrote on the preemptor just after the decision, if anything."""
         ...
 

@@ -11,7 +11,8 @@ from ..scheduling.places import is_placement_unknown
 from ..scheduling.requests import group_requests, uses_topology
 from .allowed import agrees, allowed_by_policy, allowed_by_state
 from .evidence import Evidence, Obstacle, Preemptor
-from .reruns import PlausibleState, nearby_states, recorded_states, rerun, states_under_other_gates, within_the_cycle
+from .reruns import Reruns
+from .states import PlausibleState, State, nearby_states, states_under_other_gates, with_victim, within_the_cycle
 
 
 class Judgement(NamedTuple):
@@ -20,58 +21,61 @@ class Judgement(NamedTuple):
     obstacle: Obstacle | None = None  # It is set if the verdict is "unverifiable".
 
 
-def judge(evidence: Evidence, reported: str | None) -> Judgement:
+def judge(reruns: Reruns, victim_uid: str, reported: str | None) -> Judgement:
     """The verdict on the `reported` reason, which is None for a version of Kueue that gives no reason."""
+    evidence = reruns.evidence
     if not evidence.is_observed:
         return Judgement("unverifiable", obstacle="seen-afterwards")
-    derived, is_exact = _derive(evidence)
+    derived, is_exact = _derive(reruns, victim_uid)
     if reported not in (None, IN_COHORT, *REASONS):
         return Judgement("unverifiable", derived, "unknown-reason")
     if evidence.preemptor is None:
         return Judgement("unverifiable", derived, "preemptor-unknown")
-    if derived and is_exact and agrees(reported, derived) and not _lacks_nodes(evidence):
+    if derived and is_exact and agrees(reported, derived) and not _lacks_nodes(reruns, victim_uid):
         return Judgement("reproduced", derived)
-    return _judge_unreproduced(evidence, evidence.preemptor, reported, derived)
+    return _judge_unreproduced(reruns, victim_uid, evidence.preemptor, reported, derived)
 
 
-def _lacks_nodes(evidence: Evidence) -> bool:
+def _lacks_nodes(reruns: Reruns, victim_uid: str) -> bool:
     """Quota alone may choose the victim by coincidence, where Kueue chose it for its place."""
-    states = recorded_states(evidence) if evidence.setup.topology_flavors else ()
+    states = reruns.recorded(victim_uid) if reruns.evidence.setup.topology_flavors else ()
     return any(is_placement_unknown(snapshot, demand) for snapshot, demand, _ in islice(states, 1))
 
 
-def _derive(evidence: Evidence) -> tuple[str | None, bool]:
+def _derive(reruns: Reruns, victim_uid: str) -> tuple[str | None, bool]:
     """The reason that our rules give, if they give just one, and whether an exact rerun gave it."""
-    if evidence.preemptor is None:  # Any of the waiting workloads may have done it, so they have to agree.
-        reasons = {reason for state in recorded_states(evidence) if (reason := state.reason())}
+    if reruns.evidence.preemptor is None:  # Any of the waiting workloads may have done it, so they have to agree.
+        reasons = {reason for state in reruns.recorded(victim_uid) if (reason := state.reason())}
         return (reasons.pop() if len(reasons) == 1 else None), False
-    if chosen_again := rerun(evidence):
+    if chosen_again := reruns.choosing(victim_uid):
         return chosen_again.reason, chosen_again.is_exact
     for allowed in (allowed_by_state, allowed_by_policy):
-        reasons = {reason for state in recorded_states(evidence) for reason in allowed(*state)}
+        reasons = {reason for state in reruns.recorded(victim_uid) for reason in allowed(*state)}
         if len(reasons) == 1:
             return reasons.pop(), False
     return None, False
 
 
 def _judge_unreproduced(
-    evidence: Evidence, preemptor: Preemptor, reported: str | None, derived: str | None
+    reruns: Reruns, victim_uid: str, preemptor: Preemptor, reported: str | None, derived: str | None
 ) -> Judgement:
     """A reason is contradicted only if no plausible state allows it, and nothing that we lack could explain it."""
-    recorded = list(recorded_states(evidence))
+    evidence, recorded = reruns.evidence, list(reruns.recorded(victim_uid))
     if not recorded:
-        victim_is_known = any(holder.uid == evidence.victim_uid for holder in evidence.holders)
+        victim_is_known = any(holder.uid == victim_uid for holder in evidence.holders)
         return Judgement("unverifiable", None, "queues-not-recorded" if victim_is_known else "admission-not-recorded")
     likeliest = recorded[0]
 
     # The states are costly to build. `tee` builds only those that are looked at, and each only once.
-    states, states_again = tee(chain(recorded, nearby_states(evidence)))
+    states, states_again = tee(chain(recorded, with_victim(nearby_states(evidence, preemptor), victim_uid)))
     policy_allows_it = any(agrees(reported, reason) for state in states for reason in allowed_by_policy(*state))
     if policy_allows_it:
         if obstacle := _beyond_quota(likeliest, preemptor.state):
             return Judgement("unverifiable", derived, obstacle)
-        in_the_cycle = (later for state in recorded for later in within_the_cycle(evidence, state))
-        if _some_state_allows(chain(states_again, in_the_cycle), reported):
+        in_the_cycle = (
+            later for snapshot, demand, _ in recorded for later in within_the_cycle(evidence, State(snapshot, demand))
+        )
+        if _some_state_allows(chain(states_again, with_victim(in_the_cycle, victim_uid)), reported):
             return Judgement("consistent", derived)
 
     # The message's own paths show whether there was one queue or two, whatever else we may have missed.
@@ -129,7 +133,7 @@ def _doubt(
     are_separate_cohorts = preemptor_queue.root is not victim_queue.root and not any(root.is_queue for root in roots)
     if are_separate_cohorts and any(root.implicit for root in roots):
         return "cohorts-not-recorded"  # A Cohort object that we lack could join the two trees.
-    if _some_state_allows(states_under_other_gates(evidence, preemptor), reported):
+    if _some_state_allows(with_victim(states_under_other_gates(evidence, preemptor), recorded[0].victim.uid), reported):
         return "gates-unknown"
     if use_matters and uses_topology(recorded[0].snapshot, recorded[0].demand):
         return "topology"  # Nothing shows whether every node and pod was recorded.

@@ -7,6 +7,7 @@ and those about queues from pkg/controller/core/workload_controller.go. Each wor
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from ....events.quantity import to_amount
@@ -132,6 +133,7 @@ class Statement(NamedTuple):
         return {key: amount for attempt in self.attempts for key, amount in attempt.shortfalls.items()}
 
 
+@lru_cache(maxsize=16)  # A decision's message is read to find its victims, and again to judge them.
 def read_pending(message: str) -> Statement:
     message = message[:_LONGEST]
     lowered = message.lower()
