@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -88,16 +88,19 @@ class Records:
         _schedulers: Collection[str] | None = None,
         _now: int | None = None,
         _unseen: Sequence[str] = (),
+        _has_had_enough: Callable[[], bool] = lambda: False,
     ) -> None:
         """`connect` makes one.
 
         The service also says which schedulers may be seen, until when it has watched, and which kinds it may not watch.
+        Once a request `_has_had_enough` time, a tenant's report or overview explains no more jobs.
         """
         self._db = db
         self._cluster = cluster
         self._schedulers = _schedulers
         self._now = _now
         self._notes = unseen_notes(_unseen)
+        self._has_had_enough = _has_had_enough
         self.prices = prices or {}
         self.checkpoint = None if checkpoint_interval is None else read_length(checkpoint_interval)
 
@@ -159,6 +162,7 @@ class Tenant(_Asker):
         """The service also says which namespace has that name now, since the log may not know."""
         super().__init__(records)
         self._namespace, self._live = str(namespace), _live
+        self._has_had_enough = records._has_had_enough  # pyright: ignore[reportPrivateUsage]
 
     def why(self, name: str, *, at: When | None = None) -> TenantExplanation:
         """With `at`, gives the answer as it would have been then, from nothing later."""
@@ -195,13 +199,14 @@ class Tenant(_Asker):
         """The jobs that wait or were stopped lately, and what the namespace's queues have left."""
         with self._explainers() as explainers:
             sources = [(explainer, self._viewer(explainer)) for explainer in explainers]
-            return with_notes(overview(self._namespace, sources, self._checkpoint), self._notes)
+            return with_notes(overview(self._namespace, sources, self._checkpoint, self._has_had_enough), self._notes)
 
     def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
         with self._explainers() as explainers:
             with_jobs = [explainer for explainer in explainers if self._has_jobs(explainer)]
             explainer = (with_jobs or explainers)[-1]
-            report = tenant_report(explainer, self._viewer(explainer), Period.read(since, until), self._checkpoint)
+            viewer, period = self._viewer(explainer), Period.read(since, until)
+            report = tenant_report(explainer, viewer, period, self._checkpoint, self._has_had_enough)
             return with_notes(report, self._notes + _left_out(with_jobs or explainers, [explainer]))
 
     def _viewer(self, explainer: Explainer[History]) -> TenantViewer[History]:

@@ -7,8 +7,9 @@ from contextvars import ContextVar
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
-from ..projector.history import History
+from ..projector.history import History, once_per_history
 from ..projector.moment import FOREVER
+from ..projector.rows import SpanRow
 
 Replay = TypeVar("Replay")
 _MOST_KEPT = 8
@@ -71,8 +72,7 @@ class SharedReplays:
         if _IS_APART.get():
             return make()
         if history.watched_until:
-            alive = history.spans.lives(history.routes_to(queues), history.time, history.moment)
-            state = len(history.setting_rows), frozenset(span for span in alive if span.to_time == FOREVER)
+            state = len(history.setting_rows), _open_spans(history, frozenset(queues))
         else:
             state = history.time, history.log.head(history.cluster)
         key = history.stream, history.moment, frozenset(queues), state
@@ -81,6 +81,12 @@ class SharedReplays:
             kept = _Kept(history.time, make())
         self._kept = dict([*self._kept.items(), (key, kept)][-_MOST_KEPT:])
         return kept.replay
+
+
+@once_per_history
+def _open_spans(history: History, queues: frozenset[str]) -> frozenset[SpanRow]:
+    alive = history.spans.lives(history.routes_to(queues), history.time, history.moment)
+    return frozenset(span for span in alive if span.to_time == FOREVER)
 
 
 SHARED = SharedReplays()

@@ -2,9 +2,9 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from functools import cached_property
-from typing import ClassVar, Self
+from collections.abc import Callable, Collection, Hashable
+from functools import cached_property, wraps
+from typing import Any, ClassVar, Self, TypeVar
 
 from sqlite_utils import Database
 
@@ -35,6 +35,9 @@ from .tables import StreamTables
 from .tenancy import Tenancy
 
 BEHIND = 0  # In place of `watched_until`: the cluster should be being recorded, and is not.
+_SomeHistory = TypeVar("_SomeHistory", bound="History")
+_Asked = TypeVar("_Asked", bound=Hashable)
+_Result = TypeVar("_Result")
 
 
 class History(ABC):
@@ -59,6 +62,7 @@ class History(ABC):
         self.disruptions = DisruptionQueries(self._tables)
         self.sums = SumQueries(self._tables)
         self.gaps = GapQueries(self.log, self._tables, self.workload_kind)
+        self.results: dict[Hashable, Any] = {}  # See `once_per_history`.
 
     @abstractmethod
     def layout(self, time: int = FOREVER) -> Layout: ...
@@ -166,3 +170,17 @@ class History(ABC):
 
     def events_of(self, uid: str) -> list[Event]:
         return standing(self.log.of_object(self.cluster, uid))
+
+
+def once_per_history(
+    work: Callable[[_SomeHistory, _Asked], _Result],
+) -> Callable[[_SomeHistory, _Asked], _Result]:
+    """For what each job of a report would work out again. A history lasts for one question, and so does the result."""
+
+    @wraps(work)
+    def remembering(history: _SomeHistory, asked: _Asked) -> _Result:
+        if (work, asked) not in history.results:
+            history.results[work, asked] = work(history, asked)
+        return history.results[work, asked]
+
+    return remembering

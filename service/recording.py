@@ -3,7 +3,8 @@
 import logging
 import sqlite3
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager
 from threading import Event
 
 from sqlite_utils import Database
@@ -39,6 +40,8 @@ class Writer:
         self._followed = 0.0
         self._is_leading: bool | None = None  # None until it has asked
         self._gave_way_at: dict[str, WatchPosition] | None = None  # the watches' positions, while a command writes
+        self.is_resting = Event()  # Readers wait for that.
+        self.is_resting.set()
 
     @property
     def lag(self) -> tuple[int, float]:
@@ -131,13 +134,21 @@ class Writer:
         term = self._term
         batch = term.batch()
         if batch or term.due_heartbeat:
-            with writing.changes(watched=cluster):
+            with self._going_first(), writing.changes(watched=cluster):
                 self._write(log, cluster, batch, term.recorded)
                 _beat(writing.db, cluster, batch, term.due_heartbeat)
             term.committed()
             for item in batch:
                 if isinstance(item, Listed):
                     term.health.report(listing(item.kind), None)
+
+    @contextmanager
+    def _going_first(self) -> Generator[None]:
+        self.is_resting.clear()
+        try:
+            yield
+        finally:
+            self.is_resting.set()
 
     def _write(self, log: EventLog, cluster: str, batch: list[Item], recorded: Recorded) -> None:
         recorders = self._recorders = self._recorders or self._router.recorders(log, cluster)

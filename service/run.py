@@ -27,6 +27,7 @@ from .cluster.namespaces import Namespaces
 from .cluster.reviews import ACCESS, Reviewer
 from .cluster.supervisor import DISCOVERY, Supervisor, forbidden_kinds
 from .health import STARTING, Health
+from .readers import Turns
 from .recording import WRITER, Writer
 from .telling import Telling
 from .term import Term
@@ -106,6 +107,7 @@ def _serve(options: Options) -> None:
         lambda name: forbidden_kinds(health) if name == cluster else [],
         options.prices,
         sign_out_url=options.sign_out_url,
+        turns=Turns(writer.is_resting.wait) if writer else Turns(),
     )
     server = _server(options, make_app(gate, health, writer))
     with (

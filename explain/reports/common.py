@@ -1,7 +1,7 @@
 """What both reports are made of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypedDict, TypeVar
 
 from ...events.times import to_datetime
@@ -29,6 +29,14 @@ class Omissions(dict[str, Omission]):
         if len(items) > most:
             self[what] = Omission(shown=most, total=len(items))
         return list(items[:most])
+
+
+def until_enough(jobs: Iterable[Item], has_had_enough: Callable[[], bool]) -> Iterator[Item]:
+    """Gives the first in any case."""
+    for job in jobs:
+        yield job
+        if has_had_enough():
+            return
 
 
 class ReportFields(TypedDict):

@@ -1,12 +1,15 @@
 """One namespace's jobs over a period."""
 
+from collections.abc import Callable
+from itertools import chain, zip_longest
+
 from ...projector.history import History
 from ..answers.reports import RankedJob, TenantReport
 from ..explainer import Explainer
 from ..notes import tenant_notes
 from ..periods import Period
 from ..viewer import TenantViewer
-from .common import Omissions, report_fields
+from .common import Omissions, report_fields, until_enough
 from .ranking import ranking
 
 _MOST_JOBS = 150
@@ -14,17 +17,28 @@ _KEPT_FOR_WAITS = 50
 
 
 def tenant_report(
-    explainer: Explainer[History], viewer: TenantViewer[History], period: Period, checkpoint: int | None
+    explainer: Explainer[History],
+    viewer: TenantViewer[History],
+    period: Period,
+    checkpoint: int | None,
+    has_had_enough: Callable[[], bool],
 ) -> TenantReport:
     history = viewer.history
     ranked = ranking(explainer, viewer, period, checkpoint)
     waiting = [job for job in ranked.jobs if job.waiting_since is not None]
     # Many small losses must not crowd out the jobs that wait.
     kept = {job.row.uid for job in waiting[:_KEPT_FOR_WAITS]}
+    others = [job for job in ranked.jobs if job.row.uid not in kept]
+    # They alternate, so that a report that is cut short still has the first of both.
+    candidates = list(filter(None, chain.from_iterable(zip_longest(others, waiting[:_KEPT_FOR_WAITS]))))
+    explained = {
+        job.row.uid: explainer.why(viewer, job.row, checkpoint, period)
+        for job in until_enough(candidates[:_MOST_JOBS], has_had_enough)
+    }
     omitted = Omissions()
-    chosen = omitted.cut("jobs", sorted(ranked.jobs, key=lambda job: job.row.uid not in kept), _MOST_JOBS)
-    oldest_first = sorted((job.row for job in chosen), key=lambda row: (row.created or 0, row.name))
-    explained = {row.uid: explainer.why(viewer, row, checkpoint, period) for row in oldest_first}
+    oldest_first = sorted(
+        omitted.cut("jobs", candidates, len(explained)), key=lambda job: (job.row.created or 0, job.row.name)
+    )
     shown = [job for job in ranked.jobs if job.row.uid in explained]
     return TenantReport(
         **report_fields(history, period, ranked.evictions, ranked.disrupted, checkpoint, omitted),
@@ -38,7 +52,7 @@ def tenant_report(
             for job in shown
             if job.causes or job.waiting_since is not None or explained[job.row.uid].needs_action
         ],
-        jobs=list(explained.values()),
+        jobs=[explained[job.row.uid] for job in oldest_first],
         queues=explainer.own_queues(viewer),
         omitted=omitted,
         notes=tenant_notes(history, period, [job.row for job in ranked.jobs]),

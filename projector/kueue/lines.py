@@ -1,5 +1,6 @@
 """The workloads that waited in each queue at one moment, in Kueue's order."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
@@ -35,6 +36,8 @@ class RecordedLines:
     def __init__(self, history: _History, snapshot: Snapshot, moment: Moment) -> None:
         self._history, self._snapshot, self._moment = history, snapshot, moment
         self.demand = cache(self._demand)
+        # A report asks for each of its jobs, and a line may hold thousands.
+        self._first, self._line_down_to = cache(self._read_first), cache(self._read_line_down_to)
         self._waiting: dict[str | None, list[SpanRow]] = {}
         lines: dict[tuple[str, str], str | None] = {}
         for span in history.spans.at(moment, "waiting"):
@@ -47,17 +50,21 @@ class RecordedLines:
         return next(iter(self.first(queue, 1)), None)
 
     def first(self, queue: ResourceNode, count: int) -> list[Demand]:
+        return self._first(queue, count).copy()
+
+    def _read_first(self, queue: ResourceNode, count: int) -> list[Demand]:
         # A span's age only approximates its place, since some evictions send a workload to the back.
         spans = self._waiting.get(queue.name, ())
         likeliest = sorted(spans, key=lambda span: (*self._rank(queue, span), span.created))
         return sorted(islice(self._demands(queue, likeliest), count + _SPARE_SAMPLE), key=line_order)[:count]
 
     def ahead_of(self, demand: Demand) -> Iterator[Demand]:
-        spans = self._waiting.get(demand.queue.name, ())
-        rank = demand.recent_usage, -demand.priority
-        high_enough = [span for span in spans if self._rank(demand.queue, span) <= rank]
-        ahead = (rival for rival in self._demands(demand.queue, high_enough) if line_order(rival) < line_order(demand))
-        return iter(sorted(ahead, key=line_order))
+        line = self._line_down_to(demand.queue, (demand.recent_usage, -demand.priority))
+        return islice(line, bisect_left(line, line_order(demand), key=line_order))
+
+    def _read_line_down_to(self, queue: ResourceNode, rank: tuple[float, int]) -> list[Demand]:
+        high_enough = [span for span in self._waiting.get(queue.name, ()) if self._rank(queue, span) <= rank]
+        return sorted(self._demands(queue, high_enough), key=line_order)
 
     def _demand(self, uid: str, queue: ResourceNode) -> Demand | None:
         """None for a workload that a gate keeps out of line, or whose variants stand in line for it."""

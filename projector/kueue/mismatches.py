@@ -8,6 +8,7 @@ from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.snapshot import Snapshot
 from ...rules.kueue.workloads import reported_use
 from ...rules.terms import Use
+from ..history import once_per_history
 from ..moment import FOREVER
 from .history import KueueHistory
 
@@ -35,6 +36,11 @@ def mismatches(history: KueueHistory, snapshot: Snapshot, queues: Iterable[Resou
 
 def is_usage_in_doubt(history: KueueHistory, queues: list[ResourceNode]) -> bool:
     """Whether a workload of these queues may be gone unseen, or Kueue reports another use than we add up."""
+    return _is_usage_in_doubt(history, tuple(queues))
+
+
+@once_per_history
+def _is_usage_in_doubt(history: KueueHistory, queues: tuple[ResourceNode, ...]) -> bool:
     snapshot = history.snapshot
     holders = (holding.uid for queue in queues for holding in snapshot.by_queue.get(queue, ()))
     return not history.unlisted.isdisjoint(holders) or any(mismatches(history, snapshot, queues))

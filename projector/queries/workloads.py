@@ -12,6 +12,8 @@ from ..views import labels_of
 
 NameColumn = Literal["uid", "name", "job", "job_uid"]
 _COLUMNS = WORKLOADS.columns("w")
+# With a tenancy, SQLite would rather go through all that the namespace ever had.
+_BY_UID = "INDEXED BY sqlite_autoindex_model_workloads_1"
 _MOST_JOB_NAMES = 5000
 _LONGEST_GENERATED_PREFIX = 58  # Kubernetes cuts a name here before it adds five characters.
 _HAS_NOT_ENDED = "phase NOT IN ('finished', 'deleted')"
@@ -61,11 +63,11 @@ class WorkloadQueries:
         return self._where(tenancy, "pods NOT NULL AND :pod IN (SELECT value FROM json_each(pods))", pod=pod)
 
     def among(self, tenancy: Tenancy | None, uids: list[str]) -> list[WorkloadRow]:
-        return self._where(tenancy, "uid IN (SELECT value FROM json_each(:uids))", uids=json.dumps(uids))
+        return self._where(tenancy, "uid IN (SELECT value FROM json_each(:uids))", _BY_UID, uids=json.dumps(uids))
 
     def evicted_as(self, tenancy: Tenancy | None, eviction_id: str) -> list[WorkloadRow]:
         victims = "SELECT uid FROM model_evictions WHERE stream = :stream AND id = :id"
-        return self._where(tenancy, f"uid IN ({victims})", id=eviction_id)
+        return self._where(tenancy, f"uid IN ({victims})", _BY_UID, id=eviction_id)
 
     def without_job(self, tenancy: Tenancy | None) -> list[WorkloadRow]:
         return self._where(tenancy, "job IS NULL")
@@ -77,7 +79,7 @@ class WorkloadQueries:
 
     def disrupted_as(self, tenancy: Tenancy | None, incident_id: str) -> list[WorkloadRow]:
         disrupted = "SELECT uid FROM model_disruptions WHERE stream = :stream AND incident = :id"
-        return self._where(tenancy, f"uid IN ({disrupted})", id=incident_id)
+        return self._where(tenancy, f"uid IN ({disrupted})", _BY_UID, id=incident_id)
 
     def search(self, tenancy: Tenancy | None, words: str, uids: list[str], limit: int) -> tuple[list[WorkloadRow], int]:
         """The newest that have these words in a name or are among `uids`, and how many there are."""

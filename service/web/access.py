@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -20,6 +20,7 @@ from ...projector.tenancy import Tenancy
 from ..cluster.client import ClusterError
 from ..cluster.namespaces import Namespaces
 from ..cluster.reviews import Permission, Reviewer, User
+from ..readers import Reader, Turns
 
 COOKIE = "queuewhy-token"
 _FORWARDED = "x-forwarded-access-token"
@@ -50,6 +51,7 @@ class Gate:
     forbidden_kinds: Callable[[str | None], list[str]] = lambda _: []  # those that it may not watch in a cluster
     prices: Mapping[str, float] | None = None
     sign_out_url: str | None = None  # of the proxy in front, where that signs users in
+    turns: Turns = field(default_factory=Turns)
 
 
 class Visitor:
@@ -62,6 +64,7 @@ class Visitor:
         self._gate, self._identity = gate, identity
         self.named_cluster, self._cluster = cluster, cluster or gate.cluster
         self.sign_out_url = gate.sign_out_url
+        self.reader = Reader(gate.turns)
 
     def user(self) -> User | None:
         """None if the service runs without authentication."""
@@ -128,8 +131,8 @@ class Visitor:
     def _records(self, schedulers: list[str], subject: Subject) -> Generator[Records]:
         if not schedulers:
             raise Refusal(subject)
-        gate = self._gate
-        with closing(open_for_reading(gate.db)) as db:
+        gate, is_tenant = self._gate, subject == "namespace"
+        with closing(open_for_reading(gate.db)) as db, self.reader.reading(db.conn, is_limited=is_tenant):
             now, unseen = gate.watched_until(self._cluster), gate.forbidden_kinds(self._cluster)
             yield Records(
                 db,
@@ -139,6 +142,7 @@ class Visitor:
                 _schedulers=schedulers,
                 _now=now,
                 _unseen=unseen,
+                _has_had_enough=self.reader.has_had_enough,
             )
 
 

@@ -61,6 +61,8 @@ def _home(asker: Visitor) -> Response:
     for namespace in namespaces[:_MOST_NAMESPACES_IN_FULL]:
         with asker.tenant(namespace) as tenant:
             overviews.append(tenant.overview())
+        if asker.reader.has_had_enough():
+            break
     return rendered("home", site, targets_of(site, overviews), namespaces=namespaces, overviews=overviews)
 
 
