@@ -7,11 +7,12 @@ from threading import Event
 
 import pytest
 from fastapi import HTTPException
+from queuewhy.events.times import parse_time
 from queuewhy.explain.render.html import as_html
 from queuewhy.service import readers
 from queuewhy.service.readers import Reader, Turns
 from queuewhy.service.web.access import Gate, Visitor
-from support.cluster import Cluster, at
+from support.cluster import HOUR, Cluster, at
 from support.steps import steps_of
 
 LONG_QUERY = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT max(i) FROM n"
@@ -45,7 +46,8 @@ def line(tmp_path_factory):
 
 
 def test_a_report_that_is_out_of_time_says_what_it_leaves_out(line, monkeypatch):
-    monkeypatch.setattr(Reader, "has_had_enough", lambda _, answers=iter([False, False, True]): next(answers))
+    answers = iter([False, False, True])
+    monkeypatch.setattr(Reader, "has_had_enough", lambda _: next(answers))
     with visitor(line).tenant("team-a") as tenant:
         report = tenant.report()
     assert [job.workload.job for job in report.jobs] == ["loser", "holder", "job-0"]
@@ -86,15 +88,15 @@ def test_an_administrator_has_no_limit(line, monkeypatch):
 
 
 def test_a_report_reads_a_line_once_and_not_for_each_job(tmp_path):
-    def steps(db, question):
+    def steps(db):
         def ask():
-            with visitor(db, watched_until=1772323200 + 3600).tenant("team-a") as tenant:
-                question(tenant)
+            with visitor(db, watched_until=parse_time(at(HOUR))).tenant("team-a") as tenant:
+                tenant.report()
 
         return steps_of(ask)
 
     short, long = (crowded(waiting).ingest(tmp_path / f"{waiting}.db") for waiting in (25, 100))
-    on_short, on_long = (steps(db, lambda tenant: tenant.report()) for db in (short, long))
+    on_short, on_long = (steps(db) for db in (short, long))
     assert on_long < 5 * on_short
 
 
