@@ -43,3 +43,11 @@ def by_past_waits(history: History, queue: str, uid: str) -> ForecastFields:
     if past.waits.ended_after(likeness[-1], waited) < _FEWEST_AS_LONG:
         return no_forecast("longer-than-past-waits")
     return forecast_fields(from_past_waits(past.waits, likeness, waited), past.now, past.horizon, "past-waits")
+
+
+def no_surer_than_past_waits(wait: Interval, history: History, queue: str, uid: str) -> Interval:
+    """For a wait that was guessed from its first stretch, during which demand had no time to change."""
+    past = RecentPast(history, [queue])
+    if past.waits.ended < FEWEST_ENDED or (present := past.present_wait(uid)) is None:
+        return wait
+    return wait.spanning(from_past_waits(past.waits, *present))

@@ -5,10 +5,17 @@ from ...projector.kueue.newcomer import NEWCOMER_UID
 from ...projector.kueue.outset import Newcomer, outset_of, queues_in
 from ...projector.moment import FOREVER
 from ...rules.forecast.intervals import FEWEST_ENDED
-from ...rules.kueue.forecast.ensemble import Ensemble
+from ...rules.kueue.forecast.ensemble import Ensemble, Extrapolated
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.waiting.diagnosis import Cause
-from ..forecasts import ForecastFields, by_past_waits, forecast_fields, no_forecast, not_for_outlook
+from ..forecasts import (
+    ForecastFields,
+    by_past_waits,
+    forecast_fields,
+    no_forecast,
+    no_surer_than_past_waits,
+    not_for_outlook,
+)
 from ..sharing import SHARED, RecordingGoesFirst
 from .pending_analysis import PendingAnalysis
 
@@ -65,6 +72,8 @@ def _replayed(
         if cause in _ABOUT_TO_ACT and _is_overdue(history, uid, outset.last_turnover):
             return no_forecast("cause-unknown")
         wait = ensemble.wait_of(uid, SHARED.pause)
+        if isinstance(wait, Extrapolated):
+            wait = no_surer_than_past_waits(wait, history, queue.name, uid)
     return forecast_fields(wait, history.time, outset.horizon, "replay") if wait else no_forecast("too-far-back")
 
 

@@ -21,6 +21,10 @@ class Interval(NamedTuple):
     median: float
     latest: float
 
+    def spanning(self, other: "Interval") -> "Interval":
+        """The same median, with ends that hold the other's too."""
+        return Interval(min(self.earliest, other.earliest), self.median, max(self.latest, other.latest))
+
     def rounded(self, horizon: int) -> tuple[int | None, int | None, int | None]:
         """To two significant figures, the ends outwards, and None beyond the horizon."""
         return (

@@ -161,6 +161,26 @@ def test_a_long_line_keeps_to_the_budget_and_gets_a_wider_interval(db):
     assert extrapolated.earliest < replayed.earliest < replayed.latest < extrapolated.latest
 
 
+def test_an_extrapolated_interval_spans_that_of_past_waits(db, monkeypatch):
+    """Jobs used to wait ten minutes. The last of 100 has 99.5 hours of work before it."""
+    cluster = after_runs_of()
+    for name in (f"past-{number}" for number in range(14)):
+        cluster.submit(name, "team")
+        cluster.wait(10 * MINUTE)
+        cluster.admit(name)
+        cluster.wait(HOUR)
+        cluster.finish(name)
+    with_a_line(cluster, HOUR // 2, [f"job-{number:03}" for number in range(100)]).ingest(db)
+    history = history_of(db)
+    last = outset_of(history, history.snapshot.forest.roots).waiting[-1].uid
+    with sharing.SHARED.apart():
+        assert waits(db, last)[0] > 50 * HOUR
+        monkeypatch.setattr(kueue_forecast, "Ensemble", lambda outset: Ensemble(outset, BUDGET // 20))
+        earliest, start, _ = waits(db, last)
+    assert 5 * MINUTE < earliest <= 10 * MINUTE
+    assert start == pytest.approx(99.5 * HOUR, rel=0.2)
+
+
 def thin():
     return with_a_line(after_runs_of(*[HOUR] * 9))
 

@@ -20,6 +20,10 @@ _MOST_FUTURES = 60
 _FEWEST_FUTURES = 5
 
 
+class Extrapolated(Interval):
+    """Most futures ran out of work before the job started."""
+
+
 class Ensemble:
     def __init__(self, outset: Outset, budget: int = BUDGET) -> None:
         self.outset, self._budget = outset, budget
@@ -54,4 +58,5 @@ class Ensemble:
                 return None
             waits += later
         checks = self.outset.usual_checks.get(job.kind.demand.queue.name, 0)
-        return interval_of([wait + checks for wait in waits])
+        interval = interval_of([wait + checks for wait in waits])
+        return Extrapolated(*interval) if 2 * len(cut_short) > len(waits) else interval
