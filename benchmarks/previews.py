@@ -27,6 +27,8 @@ def measure(version, every, folder):
     silent = sum(arrival.preview.outcome is None for arrival in found)
     right = sum(arrival.is_foretold for arrival in found)
     print(f"{folder.name}: {len(found)} previews, {right} right, {silent} with no outcome", flush=True)
+    undisturbed = [arrival.is_foretold for arrival in found if not arrival.has_changed]
+    print(f"  {sum(undisturbed)} right of the {len(undisturbed)} that Kueue came to before any quota changed hands")
     wrong = [arrival for arrival in found if arrival.preview.outcome and not arrival.is_foretold]
     kinds = Counter((arrival.preview.outcome, arrival.kueue_did, arrival.has_changed) for arrival in wrong)
     for (said, did, has_changed), count in kinds.most_common():
