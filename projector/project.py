@@ -22,11 +22,11 @@ from .sums import update_sums
 from .tables import StreamTables
 
 
-def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead: bool = False) -> None:
+def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead: bool = False) -> int:
     """This joins the caller's transaction, so rows and position are committed together.
 
-    `pruned` has what each cluster has lost since the last time. With `is_ahead`, some verdicts may be left for the
-    next call, so the last one before a commit has to be without it.
+    `pruned` has what each cluster has lost since the last time. With `is_ahead`, the sums and some verdicts are left
+    for the next call, so the last one before a commit has to be without it. Gives how many old events were read again.
     """
     log, position = EventLog(db), projected_position(db)
     if position is None:
@@ -41,11 +41,13 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead
     )
     workloads: dict[Stream, set[str]] = {}
     cluster_objects: dict[str, dict[str, Moment]] = {}
+    read_again = 0
     for stream in sorted(affected, key=lambda stream: stream.scheduler != CLUSTER_STREAM):
         projection = projection_of(db, stream)
         if isinstance(projection, Projection):
             projection.run(position or 0, is_ahead)
             workloads[stream] = projection.written
+            read_again += projection.read_again
         else:
             projection.run(position or 0)
             cluster_objects[stream.cluster] = projection.written
@@ -54,19 +56,31 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead
     for cluster in dict.fromkeys(stream.cluster for stream in affected):
         for stream in (Stream(cluster, scheduler) for scheduler in SCHEDULERS):
             DisruptionProjection(db, stream).run(workloads.get(stream, ()), cluster_objects.get(cluster, {}))
-    for stream in () if is_ahead else streams_with_postponed_verdicts(db):
-        descriptor_of(stream.scheduler).projection()(db, stream).judge_postponed()
-    for stream in streams_to_sum(db):
-        update_sums(StreamTables(db, stream))
+    if not is_ahead:
+        for stream in streams_with_postponed_verdicts(db):
+            descriptor_of(stream.scheduler).projection()(db, stream).judge_postponed()
+        for stream in streams_to_sum(db):
+            update_sums(StreamTables(db, stream))
     Undeleted(db).catch_up(_first_facts())
     save_position(db, log.position())
+    return read_again
 
 
-def project_ahead(db: Database) -> None:
-    """Catches up in the middle of a file, unless the new events are older history, for which much is done again."""
-    log, position = EventLog(db), projected_position(db) or 0
-    if not log.reaches_far_back(position):
-        catch_up(db, is_ahead=True)
+class ProjectingAhead:
+    """Catches up in the middle of a file, so that little is left to do at its end."""
+
+    def __init__(self, db: Database) -> None:
+        self._db, self._log = db, EventLog(db)
+        self._next_position = 0
+
+    def step(self) -> None:
+        """Workloads that go on are folded again each time, so this waits for as many new events as they had old.
+
+        It does nothing if the new events are older history, for which much is done again.
+        """
+        position = self._log.position()
+        if position >= self._next_position and not self._log.reaches_far_back(projected_position(self._db) or 0):
+            self._next_position = position + catch_up(self._db, is_ahead=True)
 
 
 def rebuild(db: Database) -> None:

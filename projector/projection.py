@@ -6,8 +6,10 @@ from its own events, so a rebuild is the same work from position zero.
 
 import json
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from operator import attrgetter
 
 from sqlite_utils import Database
 
@@ -56,7 +58,9 @@ class Projection(ABC):
         self.has_new_settings = False
         self.reporting: set[str] = set()  # the UIDs of the queues with new reports
         self.written: set[str] = set()  # the UIDs of the workloads
-        self._is_ahead = False
+        self.read_again = 0  # how many events from before the new ones
+        self._is_ahead, self._from_version = False, 0
+        self._last_read: tuple[str | None, list[Event]] = None, []
         self._needs = descriptor_of(stream.scheduler).needs
 
     @abstractmethod
@@ -77,21 +81,22 @@ class Projection(ABC):
             verdict = "unverifiable" if row.reason == "Preempted" else None
             self.tables.insert(VERDICTS, [VerdictRow(row.id, verdict=verdict)])
 
-    def to_judge_now(self, due: Iterable[str]) -> Iterator[EvictionRow]:
+    def to_judge_now(self, due: Iterable[str], unsettled_seconds: int) -> Iterator[EvictionRow]:
         """Takes the ids of the evictions that new events bear on, and adds the postponed ones. In source order.
 
-        What these events bear on, the next ones often do too. So while more follow, it is postponed until they do not.
+        The evictions of the last seconds are judged again when more events come. So if more are sure to, they wait.
         """
-        earlier = "SELECT id FROM model_verdicts WHERE stream = :stream AND obstacle = :postponed"
-        due, postponed = set(due), set(self.tables.column(earlier, postponed=_POSTPONED))
-        if self._is_ahead:
-            self.tables.insert(VERDICTS, (VerdictRow(id, obstacle=_POSTPONED) for id in due - postponed))
-        in_order = """
-            SELECT rowid FROM model_evictions
-            WHERE stream = :stream AND id IN (SELECT value FROM json_each(:ids)) ORDER BY +version, time, id"""
-        ids = postponed - due if self._is_ahead else postponed | due
-        for rowid in self.tables.column(in_order, ids=json.dumps(list(ids))):
-            yield from self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
+        query = """
+            SELECT rowid, id, time FROM model_evictions WHERE stream = :stream AND id IN (
+                SELECT value FROM json_each(:ids)
+                UNION SELECT id FROM model_verdicts WHERE stream = :stream AND obstacle = :postponed)
+            ORDER BY +version, time, id"""
+        settled_before = self.clock(FOREVER) - unsettled_seconds if self._is_ahead else FOREVER
+        for rowid, id, time in self.tables.query(query, ids=json.dumps(list(due)), postponed=_POSTPONED):
+            if time < settled_before:
+                yield from self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
+            else:
+                self.tables.insert(VERDICTS, [VerdictRow(id, obstacle=_POSTPONED)])
 
     def judge_postponed(self) -> None:
         self.db.conn.execute(_CREATE_TOUCHED)
@@ -107,9 +112,9 @@ class Projection(ABC):
 
     def run(self, position: int, is_ahead: bool = False) -> None:
         """Takes in the events after a position. `is_ahead` says that more follow before anything is committed."""
-        self._is_ahead = is_ahead
         reaches = {stream: self.log.reach(stream, position) for stream in sharing_a_clock(self.stream)}
         from_version = min(reach.version for reach in reaches.values() if reach)
+        self._is_ahead, self._from_version = is_ahead, from_version
         if own := reaches[self.stream]:
             self._cover([own.first_time or 0, own.last_time])
         self.db.conn.execute(_CREATE_TOUCHED)
@@ -141,7 +146,11 @@ class Projection(ABC):
 
     def events_of(self, uid: str) -> list[Event]:
         """With those that were superseded."""
-        return self.log.of_object(self.stream.cluster, uid)
+        if uid != self._last_read[0]:  # An object is read to learn what it is, and at once again to find its key.
+            events = self.log.of_object(self.stream.cluster, uid)
+            self.read_again += bisect_left(events, self._from_version, key=attrgetter("resource_version"))
+            self._last_read = uid, events
+        return self._last_read[1]
 
     def announced(self, victim_uid: str) -> list[Event]:
         """The Kubernetes Events that name an object as a victim, in source order."""

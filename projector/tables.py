@@ -29,7 +29,7 @@ class Table(Generic[Row]):
 
     def columns(self, alias: str) -> str:
         """The row's columns, as a query selects them."""
-        return ", ".join(f"{alias}.{name}" for name in self.row_type._fields)
+        return f"{alias}." + f", {alias}.".join(self.row_type._fields)
 
     @property
     def all_columns(self) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from ..events.chain import Entry
 from ..events.errors import Outage
 from ..events.log import EventLog
 from ..events.replica import copied_from
-from .project import project_ahead
+from .project import ProjectingAhead
 from .writing import Writing
 
 # Each commit of older history has all later evictions judged again, so a file's turns are long. The API server
@@ -85,12 +85,12 @@ class TurnsForReader(Turns):
 
     def __init__(self, writing: Writing, cluster: str, stream: BinaryIO) -> None:
         super().__init__(writing, cluster)
-        self._stream = stream
+        self._stream, self._ahead = stream, ProjectingAhead(writing.db)
 
     def follow(self, offset: int, has_time: bool) -> None:
         self._stream.seek(offset)  # A progress bar goes by that.
         if has_time:
-            project_ahead(self._writing.db)
+            self._ahead.step()
 
 
 class PipeTurns(Turns):

@@ -23,7 +23,7 @@ class HoldingsSweep:
         while self._ends and self._ends[0][0] <= version:
             _, queue, uid = heappop(self._ends)
             del self._by_queue[queue][uid]
-        for span in self._history.spans.holding_since(self._version, version):
+        for span in self._history.spans.begun_since(self._version, version, "holding"):
             holding = as_holding(span)
             self._by_queue[holding.queue][holding.uid] = holding
             heappush(self._ends, (span.to_version, holding.queue, holding.uid))

@@ -1,5 +1,7 @@
 """Writes the rows of each Workload, and the verdict on each of its evictions."""
 
+from functools import cache
+
 from ...events.event import Event, Stream
 from ...events.facts.cluster import CLUSTER_STREAM
 from ...events.facts.configuration import QueueReported
@@ -21,15 +23,16 @@ _DUE_FOR_A_VERDICT = f"""
     -- Those that are new.
     SELECT id FROM model_evictions e WHERE stream = :stream AND uid IN touched
         AND NOT EXISTS (SELECT 1 FROM model_verdicts WHERE stream = :stream AND id = e.id)
-    -- Those whose preemptor has new events and had not got quota yet: they may show what it asked for.
-    UNION SELECT id FROM model_evictions e WHERE stream = :stream AND preemptor_uid IN touched
-        AND NOT EXISTS (SELECT 1 FROM model_spans WHERE stream = :stream AND uid = preemptor_uid
-            AND phase IN ('reserved', 'running') AND from_version BETWEEN e.version AND :version - 1)
     -- Those that are so recent that the new events may be part of the state around them.
     UNION SELECT id FROM model_evictions WHERE stream = :stream AND time >= :since
     -- Those that could not be verified for want of what the queues may now have reported.
     UNION SELECT id FROM model_verdicts CROSS JOIN model_evictions USING (stream, id)
         WHERE :doubted_from < {FOREVER} AND stream = :stream AND {_IN_DOUBT} AND version >= :doubted_from"""
+# Those whose preemptor has new events and had not got quota yet: they may show what it asked for.
+_OF_WAITING_PREEMPTORS = """
+    SELECT id, version, preemptor_uid FROM model_evictions e WHERE stream = :stream AND preemptor_uid IN touched
+        AND NOT EXISTS (SELECT 1 FROM model_spans WHERE stream = :stream AND uid = preemptor_uid
+            AND phase IN ('reserved', 'running') AND from_version BETWEEN e.version AND :version - 1)"""
 _AFTER_A_CHANGE_OF_NODES = """
     AND e.rowid IN (SELECT rowid FROM model_evictions WHERE stream = :stream AND version >= :version
         UNION SELECT rowid FROM model_evictions WHERE stream = :stream AND time >= :since) ORDER BY version"""
@@ -68,11 +71,18 @@ class KueueProjection(Projection):
             self.tables.insert(WORKLOADS, [variant.owned_by(self._job_of_parent(variant))])
 
     def judge(self, since: int, version: int) -> None:
-        due = self.tables.column(
-            _DUE_FOR_A_VERDICT, since=since - 2 * LAG_SECONDS, version=version, doubted_from=self._doubted_from(version)
-        )
-        judge = Judge(KueueHistory(self.db, self.stream))
-        for eviction in self.to_judge_now(due):
+        history, unsettled = KueueHistory(self.db, self.stream), 2 * LAG_SECONDS
+        due = self.tables.column(_DUE_FOR_A_VERDICT, since=since - unsettled, doubted_from=self._doubted_from(version))
+
+        @cache
+        def settled_before(uid: str) -> int:
+            return history.of_workload(uid).settled_before(version)
+
+        for id, evicted, preemptor_uid in self.tables.query(_OF_WAITING_PREEMPTORS, version=version):
+            if evicted >= version or evicted >= settled_before(preemptor_uid):
+                due.append(id)
+        judge = Judge(history)
+        for eviction in self.to_judge_now(due, unsettled):
             self.tables.insert(VERDICTS, [judge.verdict_on(eviction)])
 
     def review(self, position: int) -> None:

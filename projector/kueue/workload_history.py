@@ -55,6 +55,18 @@ class WorkloadHistory:
             (event.fact.message for event in events[start:end] if isinstance(event.fact, facts.LeftPending)), ""
         )
 
+    def settled_before(self, version: int) -> int:
+        """Its events from `version` on say nothing new about the preemptions that were made for it before this one.
+
+        Such a verdict takes Kueue's next write, its first totals, and for want of better the queue that it starts in.
+        """
+        count = bisect_left(self.events, version, key=_VERSION)
+        has_totals = bool(self._states and count and self._state_after(count).computed.totals)
+        if not has_totals or any(isinstance(event.fact, facts.QuotaReserved) for event in self.events[count:]):
+            return 0
+        events = self._by_the_scheduler
+        return events[bisect_left(events, version, key=_VERSION) - 1].resource_version
+
     @cached_property
     def _by_the_scheduler(self) -> list[Event]:
         """The job's own controller writes PodsReady, at any time."""

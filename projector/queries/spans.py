@@ -51,10 +51,10 @@ class SpanQueries:
         condition = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(:queues))"
         return self._in_force(axis, start, end, condition, queues=json.dumps(list(queues)))
 
-    def holding_since(self, earlier_version: int | None, version: int) -> list[SpanRow]:
-        """Those that hold quota after a resourceVersion, and had not begun by an earlier one."""
+    def begun_since(self, earlier_version: int | None, version: int, standing: Standing = "any") -> list[SpanRow]:
+        """Those in force after a resourceVersion, and had not begun by an earlier one."""
         earliest = 0 if earlier_version is None else earlier_version + 1
-        return self._in_force("version", version, version, _CONDITIONS["holding"], earliest)
+        return self._in_force("version", version, version, _CONDITIONS[standing], earliest)
 
     def latest_arrivals(self, routes: Iterable[str], since: int, moment: Moment, most: int) -> list[int]:
         """The times at which workloads came on these routes, the latest first. See `History.routes_to`."""

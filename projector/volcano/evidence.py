@@ -9,14 +9,16 @@ from ...rules.volcano.snapshot import Snapshot
 from ..moment import Moment
 from ..rows import EvictionRow, unpack
 from .history import CycleEnd, VolcanoHistory
+from .sweep import SnapshotSweep
 
 SECONDS_AFTER = 3  # how long after an eviction its cycle is taken to have ended
 _MOST_STARVING = 20
 
 
 class Evidence:
-    def __init__(self, history: VolcanoHistory, eviction: EvictionRow) -> None:
+    def __init__(self, history: VolcanoHistory, eviction: EvictionRow, sweep: SnapshotSweep | None = None) -> None:
         self._history, self._eviction = history, eviction
+        self._snapshot_at = sweep.at if sweep else history.snapshot_at
         self.held: Amounts = {resource: amount for (_, resource), amount in unpack(eviction.held or "[]").items()}
 
     @cached_property
@@ -24,9 +26,9 @@ class Evidence:
         """Before the first victim of its cycle was written."""
         eviction = self._eviction
         if eviction.reconstructed:
-            return self._history.snapshot_at(Moment.at(eviction.time - 1))
+            return self._snapshot_at(Moment.at(eviction.time - 1))
         first_version = self._history.first_eviction_of_cycle(eviction.time)
-        return self._history.snapshot_at(Moment.after(first_version - 1, eviction.time))
+        return self._snapshot_at(Moment.after(first_version - 1, eviction.time))
 
     @cached_property
     def group(self) -> PodGroup | None:

@@ -15,6 +15,7 @@ from .fold import Fold
 from .history import VolcanoHistory
 from .pods import Pod
 from .steps import membership_in, steps_of
+from .sweep import SnapshotSweep
 from .tables import MEMBERS, PIPELINED, POD_ROWS, MemberRow
 from .verdicts import infer
 
@@ -79,9 +80,10 @@ class VolcanoProjection(Projection):
         update = """
             UPDATE model_evictions SET preemptor_uid = :preemptor_uid, priority = :priority
             WHERE stream = :stream AND uid = :uid AND id = :id"""
-        erased = ErasedHistory(self.log, self.stream)
-        for row in self.to_judge_now(self.tables.column(due, since=since - 2 * SECONDS_AFTER)):
-            verdict, preemptor_uid, priority = infer(self._history, row, erased)
+        erased, sweep = ErasedHistory(self.log, self.stream), SnapshotSweep(self._history)
+        unsettled = 2 * SECONDS_AFTER
+        for row in self.to_judge_now(self.tables.column(due, since=since - unsettled), unsettled):
+            verdict, preemptor_uid, priority = infer(self._history, row, erased, sweep)
             self.tables.insert(VERDICTS, [verdict])
             self.tables.query(update, uid=row.uid, id=row.id, preemptor_uid=preemptor_uid, priority=priority)
 

@@ -9,6 +9,7 @@ from ..erased import ErasedHistory, unverifiable
 from ..rows import EvictionRow, VerdictRow
 from .evidence import SECONDS_AFTER, Evidence
 from .history import VolcanoHistory
+from .sweep import SnapshotSweep
 
 
 class Inference(NamedTuple):
@@ -22,8 +23,8 @@ class _Suspects(NamedTuple):
     possible: list[PodGroupRef]  # all that it may have been for
 
 
-def infer(history: VolcanoHistory, eviction: EvictionRow, erased: ErasedHistory) -> Inference:
-    evidence = Evidence(history, eviction)
+def infer(history: VolcanoHistory, eviction: EvictionRow, erased: ErasedHistory, sweep: SnapshotSweep) -> Inference:
+    evidence = Evidence(history, eviction, sweep)
     victim = evidence.victim
     account = evidence.snapshot.accounts.get(victim.queue)
     verdict = VerdictRow(eviction.id, cohort=account.parent.name if account and account.parent else None)

@@ -36,7 +36,7 @@ class Snapshot:
         `occupants` gives the pods on each node. Only the overcommit plugin asks for them.
         """
         self.setup = setup
-        self.groups = groups
+        self.groups = dict(groups)
         self.occupants = occupants
         # Volcano creates the root itself, so a tree has one even if it was not recorded.
         specs = {ROOT: QueueSpecified(ROOT)} | setup.queues if setup.is_tree else setup.queues
@@ -55,6 +55,19 @@ class Snapshot:
             self._charge(group, uids)
         self.resources = _resource_names(setup, (group for group, _ in distinct_groups))
         self._set_limits()
+
+    def update(self, changed: Mapping[str, PodGroup | None]) -> None:
+        """Books only what differs. None stands for a PodGroup that has gone. `resources` stay as they are."""
+        for uid, group in changed.items():
+            if before := self.groups.pop(uid, None):
+                self._charge(before, [uid], sign=-1)
+            if group:
+                self.groups[uid] = group
+                self._charge(group, [uid])
+        if changed and self.setup.quota_plugin == "proportion":  # No other plugin's limits move with demand.
+            for account in self.accounts.values():
+                account.deserved = Counter()
+            self._set_limits()
 
     @property
     def spoilers(self) -> list[str]:
@@ -81,13 +94,17 @@ class Snapshot:
             account.parent = parent
             parent.children.append(account)
 
-    def _charge(self, group: PodGroup, uids: list[str]) -> None:
+    def _charge(self, group: PodGroup, uids: list[str], sign: int = 1) -> None:
         """Adds a PodGroup to its queue and that queue's ancestors, once for each of these UIDs."""
         leaf = self.accounts.get(group.queue)
         if leaf is None:
             return
-        leaf.groups += uids
-        inqueue, elastic, times = group.inqueue, group.elastic, len(uids)
+        if sign > 0:
+            leaf.groups += uids
+        else:
+            for uid in uids:
+                leaf.groups.remove(uid)
+        inqueue, elastic, times = group.inqueue, group.elastic, sign * len(uids)
         for account in leaf.lineage:
             _add(account.allocated, group.allocated, times)
             _add(account.request, group.allocated, times)
