@@ -58,7 +58,7 @@ def ingest(
     from .writing import open_writing
 
     given = read_scheduler(scheduler_config, scheduler_version, feature_gates)
-    with reader_for(map(os.fspath, files)) as reader, open_writing(Path(db), log) as writing:
+    with reader_for([os.fspath(file) for file in files]) as reader, open_writing(Path(db), log) as writing:
         return record(writing, opened(files), cluster, given, record_labels, reader)
 
 
