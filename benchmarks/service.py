@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice, takewhile
+from itertools import cycle, islice
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -142,6 +142,9 @@ def measure(folder):
             for readers in READERS:
                 flood_while_reading(server, service, readers)
             floods = [pool.submit(flood, server, f"team-{number}", ROUNDS_EACH // 4) for number in range(WRITERS)]
-            timed = latencies(server, service, "busy", TIMED)
-            busy = list(takewhile(lambda _: not all(each.done() for each in floods), timed))
+            busy = []
+            for seconds in latencies(server, service, "busy", TIMED):
+                busy.append(seconds)
+                if busy[1:] and all(each.done() for each in floods):
+                    break
             print(f"write to explanation during a flood  {describe(busy)}")

@@ -125,7 +125,7 @@ def test_a_reader_stands_still_in_the_middle_of_a_query_while_the_writer_works(m
 
 
 def test_neither_a_reader_that_is_stuck_nor_a_writer_that_never_rests_stops_the_others(monkeypatch):
-    monkeypatch.setattr(readers, "_PATIENCE_SECONDS", 0.001)
+    monkeypatch.setattr(readers, "_LAPSE_SECONDS", 0.001)
     turns = Turns(Event().wait)
     turns.take()  # It is never given back.
     assert count_to_1000(turns) == 1000
