@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from ..projector.history import History
+from ..projector.history import History, once_per_history
 from ..projector.rows import WorkloadRow
 from ..projector.tenancy import Tenancy
 from .answers.base import Workload
@@ -31,7 +31,7 @@ class Viewer(Generic[OwnHistory]):
 
     def workload(self, uid: str | None, queue: str | None = None, priority: int | None = None) -> Workload | None:
         """Gives None for a workload that is unknown or hidden. `queue` and `priority` replace its latest ones."""
-        row = self.history.workloads.get(uid)
+        row = _row_of(self.history, uid)
         if row is None or not self.sees(row):
             return None
         return as_workload(row, queue or self.history.queue_of(row), priority)
@@ -63,6 +63,11 @@ class AdminViewer(Viewer[OwnHistory]):
     """Sees every workload."""
 
     tenancy: None = None
+
+
+@once_per_history
+def _row_of(history: History, uid: str | None) -> WorkloadRow | None:
+    return history.workloads.get(uid)
 
 
 def tenant_viewer(history: OwnHistory, namespace: str, live: Tenancy | None = None) -> TenantViewer[OwnHistory]:

@@ -1,13 +1,15 @@
 """Works out what lay behind one eviction, from the state just before it."""
 
+from collections import deque
 from functools import cached_property
 from typing import NamedTuple
 
+from ...projector.history import once_per_history
 from ...projector.kueue.contests import Sequel, sequel
 from ...projector.kueue.evidence import Evidence
 from ...projector.kueue.history import KueueHistory
 from ...projector.queries.evictions import Judged
-from ...projector.rows import unpack
+from ...projector.rows import EvictionRow, unpack
 from ...rules.kueue.preemption.reasons import FAIR_SHARING, IN_QUEUE, REASONS, RECLAMATION, WHILE_BORROWING
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.snapshot import Snapshot, snapshot_of
@@ -20,11 +22,28 @@ from ..amounts import in_order
 from ..eviction_fields import PriorityComparison, compare_priorities
 from .answers.evictions import PriorityPart, PriorityRole, Rule
 
+_MOST_DECISIONS = 8
+
 
 class ContestedQuota(NamedTuple):
     queue: ResourceNode  # the victim's
     keys: list[FlavorResource]
     is_partial: bool  # The queue held at least what the snapshot shows.
+
+
+@once_per_history
+def _recent_decisions(_: KueueHistory, most: int) -> deque[tuple[Evidence, Reruns]]:
+    return deque(maxlen=most)
+
+
+def _decision_of(history: KueueHistory, row: EvictionRow) -> tuple[Evidence, Reruns]:
+    """A report may hold a hundred victims of one decision, and runs that again only once."""
+    recent = _recent_decisions(history, _MOST_DECISIONS)
+    if known := next((decision for decision in recent if decision[0].is_also_about(row)), None):
+        return known
+    evidence = Evidence(history, row)
+    recent.appendleft((evidence, Reruns(evidence)))
+    return recent[0]
 
 
 class EvictionAnalysis:
@@ -33,8 +52,7 @@ class EvictionAnalysis:
     def __init__(self, history: KueueHistory, judged: Judged) -> None:
         self._history = history
         self._row, self._verdict = judged.eviction, judged.verdict
-        self.evidence = Evidence(history, self._row)
-        self.reruns = Reruns(self.evidence)
+        self.evidence, self.reruns = _decision_of(history, self._row)
         self.is_preemption = self._row.reason == "Preempted"
         reported = self._row.preemption_reason
         self._reason = reported if reported in REASONS else self._verdict.derived_reason
