@@ -10,7 +10,21 @@ from pathlib import Path
 
 from processes import compile_sources
 
-NAMES = "ingest", "scale", "shapes", "topology", "whatif", "forecast", "report", "service", "pods", "upkeep", "faults"
+NAMES = (
+    "ingest",
+    "scale",
+    "shapes",
+    "lists",
+    "history",
+    "topology",
+    "whatif",
+    "forecast",
+    "report",
+    "service",
+    "pods",
+    "upkeep",
+    "faults",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
