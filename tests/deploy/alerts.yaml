@@ -15,7 +15,9 @@ tests:
         exp_alerts: &loop
           - exp_labels: {severity: warning, victim_queue: a, preempting_queue: b}
             exp_annotations:
-              summary: A job of the queue a was preempted in a loop for one of b, within the last hour. Run `queuewhy audit --since 1d`.
+              summary: >-
+                Within the last hour, a job in the queue b kept preempting a job in a, and gained nothing by it.
+                To see which jobs, and what to do, run `queuewhy audit --since 1d` in queuewhy's pod.
       - {eval_time: 2m, alertname: PreemptionLoop, exp_alerts: *loop}
       - {eval_time: 3m, alertname: PreemptionLoop, exp_alerts: []}
 

@@ -1,12 +1,16 @@
 """What the chart renders, with no cluster."""
 
+import base64
 import json
 import re
 import subprocess
 import tomllib
+from uuid import uuid4
 
 import pytest
 import yaml
+from queuewhy.events.errors import QueuewhyError
+from queuewhy.service.hooks.config import Hook, parse_hooks
 from support.apiserver import DEPLOY
 from support.chart import CHART, RELEASE, by_name, helm
 
@@ -16,6 +20,8 @@ ROOT = DEPLOY.parent
 AS_KUSTOMIZE = {"rights": {"volcano": True}, "tls": {"secret": "queuewhy-tls"}, "image": {"tag": "latest"}}
 AUTHORITY = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n"
 POSTGRESQL = {"enabled": True, "urlSecret": {"name": "database"}}
+ADDRESS = "https://chat.example.org:8443/hooks/a@b?c=d"
+HOOK = {"name": "chat", "url": ADDRESS, "findings": True}
 EVENTS = {"apiGroups": [""], "resources": ["events"], "verbs": ["create"]}
 
 
@@ -89,12 +95,44 @@ def test_each_right_is_a_switch_of_its_own(render):
         ({"tls": {"caBundle": AUTHORITY}}, "tls.caBundle goes with"),
         ({"aggregatedApi": {"enabled": True}}, "--set-file tls.caBundle"),
         ({"ingress": {"enabled": True}}, "needs ingress.host"),
-        ({"webhooks": {"existingSecret": "hooks", "hooks": [{"name": "a", "url": "b"}]}}, "not both"),
+        ({"webhooks": {"existingSecret": "hooks", "hooks": [{"name": "a", "url": ADDRESS}]}}, "existingSecret or"),
     ],
 )
 def test_values_that_cannot_work_are_refused(tmp_path, values, complaint):
     values = {"tls": {"secret": "own"}} | values
     assert complaint in helm(tmp_path, "template", CHART, values=values, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("hooks", "complaint"),
+    [
+        ([HOOK | {"formats": "slack"}], "formats"),
+        ([HOOK | {"url": "URL"}], "url"),
+        ([HOOK, HOOK], "have the name chat"),
+        ([HOOK | {"findings": False}], "needs either"),
+        ([HOOK | {"findings": False, "namespace": "team", "severity": "info"}], "goes with"),
+        ([HOOK | {"headers": {"Host": "a"}}], "sets that itself"),
+    ],
+)
+def test_hooks_that_would_keep_the_service_from_starting_are_refused(tmp_path, hooks, complaint):
+    with pytest.raises(QueuewhyError):
+        parse_hooks(json.dumps({"hooks": hooks}).encode(), tmp_path)
+    values = {"tls": {"secret": "own"}, "webhooks": {"hooks": hooks}}
+    assert complaint in helm(tmp_path, "template", CHART, values=values, code=1).stderr
+
+
+def test_every_setting_of_a_hook_reaches_the_service(render, tmp_path):
+    of_team = {
+        "name": "007",
+        "url": "http://[::1]",
+        "namespace": "team",
+        "namespaceUid": str(uuid4()),
+        "waitSeconds": 0,
+    }
+    hooks = [HOOK | {"format": "slack", "severity": "info", "headers": {"Authorization": "Bearer a"}}, of_team]
+    assert {*hooks[0], *hooks[1]} == {field.alias for field in Hook.model_fields.values()}
+    file = base64.b64decode(render(webhooks={"hooks": hooks})["Secret/queuewhy-webhooks"]["data"]["webhooks.yaml"])
+    assert parse_hooks(file, tmp_path) == list(map(Hook.model_validate, hooks))
 
 
 def test_the_api_server_and_prometheus_are_told_whom_to_trust(render):

@@ -33,7 +33,7 @@ class Release:
         return helm(self.server.folder, *words, f"--kubeconfig={self.server.root}", values=values).stdout
 
     def apply(self, verb, *flags, **values):
-        self.helm(verb, *RELEASE, CHART, *flags, values=values)
+        self.notes = self.helm(verb, *RELEASE, CHART, *flags, values=values)
         self.objects = by_name(self.helm("get", "manifest", *RELEASE))
 
     def get(self, kind, name):
@@ -148,6 +148,7 @@ def live(chart_programs, aggregating_server):
             service=service,
             prometheus=prometheus,
             receiver=receiver,
+            notes=release.notes,
             first_certificate=first_certificate,
             stop_pods=running.close,
         )
@@ -195,7 +196,15 @@ def test_the_webhook_and_the_alert_fire_for_the_loop(live):
     live.prometheus.ready()
     (alert,) = eventually(lambda: [one for one in live.prometheus.api("alerts")["alerts"] if one["state"] == "firing"])
     assert alert["labels"]["alertname"] == "PreemptionLoop"
-    assert "queue team-a was preempted in a loop for one of team-b" in alert["annotations"]["summary"]
+    assert "queue team-b kept preempting a job in team-a" in alert["annotations"]["summary"]
+
+
+def test_the_notes_say_how_to_follow_an_alert_up_and_what_may_keep_it_from_firing(live):
+    command = re.search(r"kubectl exec -n queuewhy deployment/queuewhy -- queuewhy (.*)", live.notes)[1]
+    assert "preemption-loop" in [
+        finding["code"] for finding in ask(live.service.db, *command.split(), code=3)["findings"]
+    ]
+    assert re.findall(r"monitoring\.(\w+)\.labels lacks", live.notes) == ["serviceMonitor", "prometheusRule"]
 
 
 def test_the_alerts_name_only_metrics_that_the_service_has(live):

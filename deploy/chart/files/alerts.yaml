@@ -7,8 +7,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: >-
-            A job of the queue {{ $labels.victim_queue }} was preempted in a loop for one of
-            {{ $labels.preempting_queue }}, within the last hour. Run `queuewhy audit --since 1d`.
+            Within the last hour, a job in the queue {{ $labels.preempting_queue }} kept preempting a job in
+            {{ $labels.victim_queue }}, and gained nothing by it. To see which jobs, and what to do, run
+            `queuewhy audit --since 1d` in queuewhy's pod.
       - alert: PreemptionReasonContradicted
         expr: max without (instance, pod) (queuewhy_findings{code="contradicted-reason"}) > 0
         labels: {severity: warning}

@@ -27,4 +27,23 @@
 {{- if and .webhooks.existingSecret .webhooks.hooks }}
 {{- fail "Give webhooks.existingSecret or webhooks.hooks, not both." }}
 {{- end }}
+{{- /* The service would not start with these, and nothing would be recorded meanwhile. */}}
+{{- $names := list }}
+{{- range $hook := .webhooks.hooks }}
+{{- if has .name $names }}
+{{- fail (printf "Two of webhooks.hooks have the name %s." .name) }}
+{{- end }}
+{{- $names = append $names .name }}
+{{- if eq (empty .findings) (empty .namespace) }}
+{{- fail (printf "The hook %s needs either `namespace` or `findings: true`, and not both." .name) }}
+{{- end }}
+{{- if or (and .findings .namespaceUid) (and .namespace .severity) }}
+{{- fail (printf "In the hook %s, `namespaceUid` goes with `namespace`, and `severity` with `findings`." .name) }}
+{{- end }}
+{{- range $header := keys (.headers | default dict) }}
+{{- if has (lower $header) (list "host" "content-type" "content-length" "transfer-encoding" "connection") }}
+{{- fail (printf "The hook %s cannot have the header %s: queuewhy sets that itself." $hook.name $header) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- end }}
