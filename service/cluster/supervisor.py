@@ -187,7 +187,10 @@ class Supervisor:
             else:
                 is_passing = False
             for name in found.unread:
-                self._warn_once(f"Cannot get {name}. Allow that, or pass --scheduler-version and --scheduler-config.")
+                self._warn_once(
+                    f"Cannot get {name}. If it is in another namespace, pass --scheduler-namespace. "
+                    "Otherwise allow that, or pass --scheduler-version and --scheduler-config."
+                )
             configured = configured.or_else(found.configured.version, found.configured.options)
             if found.image is not None:
                 self._had_image.add(scheduler)

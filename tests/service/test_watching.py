@@ -222,6 +222,7 @@ def test_what_is_missing_is_named_until_it_is_mended(server, db):
         server.install()
         eventually(lambda: "list and watch clusterqueues.kueue.x-k8s.io" in service.problems())
         assert "Cannot get the ConfigMap kueue-manager-config" in service.log
+        assert "If it is in another namespace, pass --scheduler-namespace" in service.log
         assert service.get("/healthz").status == 200
         server.grant("default", "weak", True, apiGroups=["kueue.x-k8s.io"], resources=["*"], verbs=["list", "watch"])
         service.ready()
