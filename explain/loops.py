@@ -44,11 +44,11 @@ def is_over(finder: LoopFinder[Any], loop: list[Judged]) -> bool:
     if ending_of(finder, loop) is not None:
         return True
     circle = finder.circle_of([judged.eviction for judged in loop]) if takes_turns(finder, loop) else []
-    return any(map(finder.has_ended, set(circle)))
+    return any(finder.has_ended(uid) or finder.is_deactivated(uid) for uid in set(circle))
 
 
 def ending_of(finder: LoopFinder[Any], loop: list[Judged]) -> Ending | None:
-    """None while any of its pairs may go on. A circle is broken once one of its jobs is gone."""
+    """None while any of its pairs may go on. A circle is broken once one of its jobs is gone or deactivated."""
     pairs = sorted(pairs_in(finder, loop), key=lambda rounds: source_order(rounds[-1].eviction))
     endings = [_ending_of_pair(finder, rounds[-1].eviction) for rounds in pairs]
     of_circle = [ending for rounds, ending in zip(pairs, endings, strict=True) if takes_turns(finder, rounds)]
@@ -79,4 +79,6 @@ def _ending_of_pair(finder: LoopFinder[Any], row: EvictionRow) -> Ending | None:
     for uid in (last.preemptor_uid, last.uid):
         if finder.has_ended(uid):
             return Ending("job-finished" if finder.phase_of(uid) == "finished" else "job-deleted", uid)
+        if finder.is_deactivated(uid):
+            return Ending("job-deactivated", uid)
     return Ending("paused", None) if finder.history.now - last.time > LOOP_PAUSE else None

@@ -57,6 +57,14 @@ class LoopFinder(Generic[SomeHistory]):
         workloads = self._workloads_of_job(uid)
         return bool(workloads) and all(row.phase in ("finished", "deleted") for row in workloads)
 
+    def is_deactivated(self, uid: str | None) -> bool:
+        """Whether each of the job's workloads that has not ended is out of line until someone puts it back."""
+        left = [row for row in self._workloads_of_job(uid) if not row.has_ended]
+        return bool(left) and not any(map(self.is_active, left))
+
+    def is_active(self, workload: WorkloadRow) -> bool:
+        return True
+
     def phase_of(self, uid: str | None) -> Phase:
         """That of the job's latest workload."""
         workloads = self._workloads_of_job(uid)

@@ -49,6 +49,10 @@ def _paid_off(current: Round, following: Round, by_time: list[Round]) -> bool:
         return False
     first = bisect_left(by_time, current.time, key=attrgetter("time"))
     end = bisect_right(by_time, following.time, key=attrgetter("time"))
+    is_quick = following.time - current.time <= _TOO_SHORT_TO_RUN
+    if is_quick and any(other.victim == current.preemptor for other in by_time[first:end]):
+        # A circle now and then skips a job that was slow to start, so the rounds just before count too.
+        first = bisect_left(by_time, current.time - _TOO_SHORT_TO_RUN, key=attrgetter("time"))
     return not _is_in_a_circle(current.preemptor, by_time[first:end])
 
 

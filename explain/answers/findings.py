@@ -7,7 +7,7 @@ from .base import Answer, Note, Part, Time, Workload
 from .fixes import Fix
 from .queues import Scheduler
 
-LoopEnding = Literal["job-finished", "job-deleted", "preemptor-started", "paused"]
+LoopEnding = Literal["job-finished", "job-deleted", "job-deactivated", "preemptor-started", "paused"]
 
 
 class Evidence(Part):

@@ -11,7 +11,7 @@ from ...rules.kueue.topology.pods import Places, leaves_of
 from ...rules.kueue.waiting.competitors import overtook
 from ..loops import LoopFinder
 from ..moment import FOREVER, Moment
-from ..rows import EvictionRow, SpanRow, unpack
+from ..rows import EvictionRow, SpanRow, WorkloadRow, unpack
 from .history import KueueHistory, places_in
 from .lines import RecordedLines
 
@@ -115,6 +115,10 @@ def _after(rows: Sequence[Row], column: str, version: int) -> Iterator[Row]:
 
 
 class KueueLoopFinder(LoopFinder[KueueHistory]):
+    def is_active(self, workload: WorkloadRow) -> bool:
+        state = self.history.state_of(workload.uid) if workload.phase in ("held", "draining") else None
+        return state is None or state.activation.active
+
     def preemptor_started(self, row: EvictionRow) -> int | None:
         """A run whose pods never became ready is no start."""
         started = super().preemptor_started(row)

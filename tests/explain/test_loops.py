@@ -75,6 +75,43 @@ def test_two_jobs_that_take_turns_are_a_loop_in_the_answer_about_either(db):
     assert [eviction["loopLength"] for eviction in ask(db, "why", "llama", "-n", "team-a")["evictions"]] == [3, 3, 3]
 
 
+def circle(*rounds):
+    """Each letter is a job that starts in place of the one before, and the first in place of `a`."""
+    cluster, running = one_queue(), "a"
+    for job in "abc":
+        cluster.submit(job, "team-a")
+    cluster.admit(running)
+    for job in "".join(rounds):
+        cluster.wait(2)
+        cluster.preempt(running, job, "InClusterQueue")
+        cluster.release(running)
+        cluster.admit(running := job)
+    return cluster
+
+
+def test_a_circle_that_skips_a_job_for_a_round_is_still_one_loop(db):
+    cluster = circle(*["bca"] * 3, "b")
+    cluster.wait(2)
+    cluster.preempt("b", "c", "InClusterQueue")
+    cluster.release("b")
+    cluster.admit("a")  # It gets in before c.
+    cluster.wait(2)
+    cluster.preempt("a", "b", "InClusterQueue")
+    assert [loop["count"] for loop in ask(cluster.ingest(db), "why", "a", "-n", "team-a")["loops"]] == [5]
+
+
+def test_deactivating_a_job_ends_its_circle_until_it_is_back(db):
+    cluster = circle(*["bca"] * 3)
+    for is_active in (False, True):
+        cluster.workload("b")["spec"]["active"] = is_active
+        cluster.write(cluster.workload("b"))
+        (finding,) = loops(cluster.ingest(db), 3)
+        assert ("It is over: b is deactivated" in finding["message"]) != is_active
+        for job in "abc":
+            answer = ask(db, "why", job, "-n", "team-a")
+            assert ("still going on" in answer["summary"], "break the loop" in answer["nextStep"]) == (is_active,) * 2
+
+
 def test_a_longer_loop_has_its_workloads_spans_read_no_more_often(tmp_path, monkeypatch):
     read_spans, reads = SpanQueries.of, []
     monkeypatch.setattr(SpanQueries, "of", lambda queries, uid: reads.append(uid) or read_spans(queries, uid))
