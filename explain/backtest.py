@@ -20,6 +20,7 @@ from .answers.base import Note
 from .answers.forecasts import Forecast, NoForecast
 from .explainer import Explainer
 from .forecasts import forecast_fields
+from .notes import cluster_notes
 from .selection import Selection
 
 
@@ -66,7 +67,7 @@ def backtest(
         median_wait_seconds=median(waits) if waits else None,
         forecast=_score(trials, [trial.forecast for trial in trials]) if waits else None,
         past_waits=_score(trials, [trial.by_past_waits for trial in trials]) if waits else None,
-        notes=notes,
+        notes=[*notes, *cluster_notes(history, selection.period, about_evictions=False)],
     )
 
 
@@ -74,11 +75,12 @@ def _samples(explainer: Explainer[History], chosen: Selection, start: int, end: 
     """They are spread evenly over all the time that jobs spent waiting, as the owners' questions would be."""
     history = explainer.history
     queues, route = chosen.queues(history), history.layout(end).route
-    hopeless = {row.uid for row in explainer.hopeless(explainer.waiting())}  # They would crowd out all others.
+    # Those that can never start, or that may have been deleted unseen, would crowd out all others.
+    endless = {row.uid for row in explainer.hopeless(explainer.waiting())} | history.unlisted
     waits = [
         _Sample(span, queue, max(start, span.from_time))
         for span in sorted(history.spans.during("time", start, end, "waiting"), key=lambda span: span.from_version)
-        if span.uid not in hopeless and (queue := route(span.namespace, span.local_queue))
+        if span.uid not in endless and (queue := route(span.namespace, span.local_queue))
         if queues is None or queue in queues
     ]
     offsets = [0, *accumulate(max(0, min(end, wait.span.to_time) - wait.time) for wait in waits)]

@@ -1,9 +1,11 @@
 """The fields of a wait that say when it will end. Past waits are all that this needs, so it serves any scheduler."""
 
+from collections.abc import Collection
 from typing import TypedDict
 
 from ..events.times import to_datetime
 from ..projector.history import History
+from ..projector.moment import LATEST
 from ..projector.recent import RecentPast
 from ..rules.forecast.intervals import FEWEST_ENDED, Interval, from_past_waits
 from ..rules.terms import Outlook
@@ -32,6 +34,14 @@ def forecast_fields(wait: Interval, now: int, horizon: int, basis: Basis) -> For
     return ForecastFields(forecast=forecast, no_forecast=None)
 
 
+def is_state_in_doubt(history: History, queues: Collection[str]) -> bool:
+    """A job that ended unseen seems to have run for very long, and would be expected to go on for as long again."""
+    if history.gaps.unwatched_since(history.time) is not None:
+        return True
+    maybe_gone = map(history.workloads.get, history.unlisted) if history.moment == LATEST else ()
+    return any(row and history.queue_of(row) in queues for row in maybe_gone)
+
+
 def by_past_waits(history: History, queue: str, uid: str) -> ForecastFields:
     """Goes by the waits in the workload's own queue."""
     past = RecentPast(history, [queue])
@@ -39,6 +49,8 @@ def by_past_waits(history: History, queue: str, uid: str) -> ForecastFields:
         return no_forecast("partly-started")
     if past.waits.ended < FEWEST_ENDED or (wait := past.present_wait(uid)) is None:
         return no_forecast("too-little-history")
+    if is_state_in_doubt(history, [queue]):
+        return no_forecast("state-in-doubt")
     likeness, waited = wait
     if past.waits.ended_after(likeness[-1], waited) < _FEWEST_AS_LONG:
         return no_forecast("longer-than-past-waits")

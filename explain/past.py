@@ -52,6 +52,8 @@ def explain_at(
             answer = explain(subject, viewers_then[then.index(subject.explainer)])
             answer = answer.model_copy(update={"at": to_datetime(time)})
             notes = [note("listed-later")] if history.stream in missed else []
+            if (last_watched := history.gaps.unwatched_since(time)) is not None:
+                notes.append(note("within-gap", to_datetime(time), to_datetime(last_watched)))
             return with_notes(answer, notes + _notes(past, history, answer.workload.uid, cuts, time))
     raise _not_yet(explainers, viewers, name, time)
 

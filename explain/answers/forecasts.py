@@ -13,6 +13,7 @@ NoForecast = Literal[
     "too-far-back",
     "partly-started",
     "service-busy",
+    "state-in-doubt",
 ]
 
 

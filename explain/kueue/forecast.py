@@ -8,10 +8,12 @@ from ...rules.forecast.intervals import FEWEST_ENDED
 from ...rules.kueue.forecast.ensemble import Ensemble, Extrapolated
 from ...rules.kueue.quota.tree import ResourceNode
 from ...rules.kueue.waiting.diagnosis import Cause
+from ...rules.kueue.waiting.never import why_never
 from ..forecasts import (
     ForecastFields,
     by_past_waits,
     forecast_fields,
+    is_state_in_doubt,
     no_forecast,
     no_surer_than_past_waits,
     not_for_outlook,
@@ -33,6 +35,8 @@ def forecast_of(history: KueueHistory, analysis: PendingAnalysis) -> ForecastFie
     is_passing = is_in_line and diagnosis.cause in _ALSO_REPLAYED and not diagnosis.is_unproven
     if diagnosis.outlook != "not-yet" and not is_passing:
         return not_for_outlook(diagnosis.outlook)
+    if diagnosis.cause == "behind-head" and _head_never_fits(analysis):
+        return no_forecast("needs-a-change")
     if queue is None or (history.watched_since or FOREVER) >= history.time:
         return no_forecast("too-little-history")
     newcomer = _as_newcomer(history, queue, analysis)
@@ -45,6 +49,12 @@ def forecast_of(history: KueueHistory, analysis: PendingAnalysis) -> ForecastFie
     if fields["no_forecast"] == "too-far-back" and (by_waits := by_past_waits(history, queue.name, uid))["forecast"]:
         return by_waits
     return fields
+
+
+def _head_never_fits(analysis: PendingAnalysis) -> bool:
+    head = next(analysis.lines.ahead_of(analysis.demand), None) if analysis.demand else None
+    obstacle = why_never(analysis.snapshot, head) if head else None
+    return obstacle is not None and obstacle.outlook == "never"
 
 
 def _as_newcomer(history: KueueHistory, queue: ResourceNode, analysis: PendingAnalysis) -> Newcomer | None:
@@ -60,6 +70,8 @@ def _replayed(
     history: KueueHistory, queue: ResourceNode, uid: str, newcomer: Newcomer | None, cause: Cause
 ) -> ForecastFields:
     roots = history.setup.competing_roots(history.snapshot.behaviour, queue)
+    if is_state_in_doubt(history, queues_in(roots)):
+        return no_forecast("state-in-doubt")
 
     def ensemble_afresh() -> Ensemble:
         return Ensemble(outset_of(history, roots, newcomer))

@@ -44,6 +44,13 @@ class GapQueries:
         """Those that bear on the state at a time. What was missed stays missing until a list shows it."""
         return [gap for gap in self.open if gap.from_time <= time < self._listed_at(gap)]
 
+    def unwatched_since(self, time: int) -> int | None:
+        """When the workloads were last watched, if they were not at that time."""
+        outages = (gap for gap in self.open if gap.kind == "not-watched" and not self.is_of_settings(gap))
+        # In a question about the past, the gap is cut off at that time, and no list has ended it.
+        around = (gap for gap in outages if gap.from_time < time < gap.to_time + (gap.last_write is None))
+        return min((gap.from_time for gap in around), default=None)
+
     def of_workload(self, row: WorkloadRow, pod_uids: Sequence[str], is_unlisted: bool) -> list[Gap]:
         """Where a list ended a gap, only the objects that it found changed can have lost anything."""
         ended = row.since if row.has_ended else None

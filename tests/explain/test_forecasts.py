@@ -21,7 +21,7 @@ from queuewhy.rules.kueue.forecast.ensemble import BUDGET, Ensemble
 from queuewhy.rules.kueue.forecast.screen import Screen, needs_of
 from queuewhy.rules.kueue.scheduling.decision import decide_in_the_end
 from sqlite_utils import Database
-from support.cluster import HOUR, Cluster
+from support.cluster import HOUR, Cluster, at
 from support.commands import COMMAND, ask, read, run
 from support.manifests import job as job_manifest
 from support.recordings import Recording, new
@@ -320,6 +320,47 @@ def test_a_backtest_scores_both_forecasts(db):
     assert (answer["forecast"]["held"], answer["forecast"]["sooner"], answer["forecast"]["later"]) == (6, 0, 0)
     assert answer["forecast"]["medianErrorSeconds"] < 2 * MINUTE < answer["pastWaits"]["medianErrorSeconds"]
     assert "the 80% interval held 100% of the time" in read(db, "backtest", "--samples", 6)
+
+
+def after_a_gap(db):
+    """The watch stops at 12:20. Unseen, `holder` and `mine` run and are deleted, and three days later comes a dump."""
+    cluster = with_a_line(after_runs_of(*[HOUR] * 12))
+    cluster.ingest(db)
+    cluster.delete("holder")
+    cluster.delete("mine")
+    cluster.wait(72 * HOUR)
+    with_a_line(cluster, jobs=["later"])
+    db.with_suffix(".json").write_text(cluster.dump())
+    run("ingest", db.with_suffix(".json"), "--db", db)
+    return db
+
+
+def test_no_forecast_rests_on_jobs_that_may_have_ended_in_a_gap(db):
+    after_a_gap(db)
+    assert waits(db, "mine", "--at", at(12 * HOUR + 20 * MINUTE))[1] == pytest.approx(40 * MINUTE, rel=0.05)
+    for question in (["later"], ["mine", "--at", at(48 * HOUR)]):
+        assert ask(db, "why", *question, "-n", "team")["pending"]["noForecast"] == "state-in-doubt"
+    assert "There is no forecast: the recording has a gap" in previewed(db)
+
+
+def test_a_backtest_tells_of_gaps_and_scores_no_job_that_vanished_in_one(db):
+    answer = ask(after_a_gap(db), "backtest", "--samples", 3)
+    assert answer["samples"] == 0
+    assert "not-watched" in [note["code"] for note in answer["notes"]]
+    assert "The recording runs from" in read(db, "backtest", "--since", "2030-01-01")
+
+
+@pytest.mark.parametrize(("gpus", "reason"), [(4, None), (5, "needs-a-change")])
+def test_a_job_behind_a_head_that_can_never_start_gets_no_time(db, gpus, reason):
+    cluster = with_a_line(after_runs_of(*[HOUR] * 12, cohort=None), jobs=[])
+    cluster.objects["team"]["spec"]["queueingStrategy"] = "StrictFIFO"
+    cluster.write(cluster.objects["team"])
+    cluster.submit("head", "team", gpus=gpus, priority=1)
+    cluster.submit("mine", "team")
+    pending = ask(cluster.ingest(db), "why", "mine", "-n", "team")["pending"]
+    assert (pending["cause"], pending["noForecast"]) == ("behind-head", reason)
+    for said in (read(db, "why", "mine", "-n", "team"), previewed(db)):
+        assert ("Wait until the job ahead of it has started" in said) == (reason is None)
 
 
 def test_a_backtest_says_when_there_is_nothing_to_score(db, recorded):

@@ -86,7 +86,11 @@ def test_a_dump_of_one_namespace_says_nothing_for_the_others(db):
 
 
 def test_a_question_about_a_moment_within_a_gap_tells_of_it(db):
-    assert "not-watched" in codes(Story().with_a_gap(db), "why", "llama", "-n", "team-a", "--at", at(1.5 * HOUR))
+    question = "why", "llama", "-n", "team-a", "--at"
+    assert {"not-watched", "within-gap"} <= codes(Story().with_a_gap(db), *question, at(1.5 * HOUR))
+    assert read(db, *question, at(1.5 * HOUR)).startswith("The cluster was not watched at 01:30:00 UTC")
+    for watched in (HOUR, 3 * HOUR):
+        assert read(db, *question, at(watched)).startswith("This is the answer as it stood")
 
 
 def test_a_job_that_vanished_between_two_dumps_may_have_been_evicted_first(db):
