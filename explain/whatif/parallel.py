@@ -2,13 +2,16 @@
 
 import os
 import signal
+import sys
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from contextvars import ContextVar
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
+from ...events.errors import QueuewhyError
 from ...rules.terms import Progress
 
 Result = TypeVar("Result")
@@ -18,14 +21,17 @@ _inherited: list[Callable[[], Any]] = []  # a worker's tasks
 
 def in_parallel(tasks: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
     """The workers are forked, so they inherit the tasks with all their data. A task must not touch the database."""
-    workers = min(len(tasks), _CORES.get() or os.cpu_count() or 1)
+    workers = min(len(tasks), _CORES.get() or _usable_cores())
     if workers == 1:
         return in_turn(tasks, progress)
-    with ProcessPoolExecutor(workers, get_context("fork"), _begin, (tasks,)) as pool:
-        futures = [pool.submit(_run, number) for number in range(len(tasks))]
-        for done, _ in enumerate(as_completed(futures), 1):
-            progress(done / len(tasks))
-        return [future.result() for future in futures]
+    try:
+        with ProcessPoolExecutor(workers, get_context("fork"), _begin, (tasks,)) as pool:
+            futures = [pool.submit(_run, number) for number in range(len(tasks))]
+            for done, _ in enumerate(as_completed(futures), 1):
+                progress(done / len(tasks))
+            return [future.result() for future in futures]
+    except BrokenProcessPool:
+        raise QueuewhyError("A replay was killed, perhaps for lack of memory. Try a shorter period.") from None
 
 
 def in_turn(tasks: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
@@ -45,6 +51,11 @@ def one_core() -> Generator[None]:
         yield
     finally:
         _CORES.reset(token)
+
+
+def _usable_cores() -> int:
+    """A container may be bound to a few of its node's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _begin(tasks: Sequence[Callable[[], Any]]) -> None:

@@ -33,10 +33,14 @@ def whatif(
     candidates = [explainer for explainer in explainers if not meant or explainer.scheduler in meant]
     if not candidates:
         raise QueuewhyError(f"The change is for {descriptor_of(min(meant)).title}, of which nothing was recorded.")
-    explainer = candidates[-1]
+    explainer = ([one for one in candidates if _has_a_named_queue(one.history, settings)] or candidates)[-1]
     start, end = watched_part(explainer.history, period)
     proposal = _proposal(manifests.get(explainer.scheduler, []), override, settings)
     return compare(explainer.history, start, end, explainer.whatif(start, end, proposal, checkpoint, progress))
+
+
+def _has_a_named_queue(history: History, settings: list[str]) -> bool:
+    return any(setting.startswith(f"{queue}.") for setting in settings for queue in history.layout().queues)
 
 
 def watched_part(history: History, period: Period) -> tuple[int, int]:

@@ -4,9 +4,10 @@ import json
 import shlex
 
 import pytest
+from queuewhy.explain import connect
 from support.cluster import HOUR, Cluster, queue_manifest, reclaimed
 from support.commands import ask, read, run
-from support.recordings import old
+from support.recordings import old, volcano
 
 OVERRIDING = old("fair-sharing-with-threshold")
 
@@ -39,6 +40,7 @@ def test_the_setting_behind_a_loop_is_offered_with_who_pays(recorded):
     assert json.loads(patch) == {
         "spec": {"preemption": {"borrowWithinCohort": {"policy": "Never", "maxPriorityThreshold": None}}}
     }
+    assert "no preemption is then part of a loop, against" in fix["message"]
     whatif = ask(recorded(OVERRIDING), *shlex.split(proof["command"])[1:])
     assert (whatif["differences"], whatif["worseOff"]) == (proof["differences"], proof["worseOff"])
 
@@ -51,6 +53,18 @@ def test_a_starved_queue_gets_the_mildest_change_that_helps(starved):
     assert (fix["proof"]["before"], fix["proof"]["after"]) == pytest.approx((10 * HOUR, 0), abs=5)
     assert ("team-a", "preemptions") in [(each["queue"], each["measure"]) for each in fix["proof"]["worseOff"]]
     assert "who pays team-a: 1 more preemption; 8 more GPU-hours lost" in read(starved, "audit", "--fixes")
+
+
+def test_the_offered_command_replays_the_same_cluster_and_scheduler_and_counts_alike(starved):
+    """With a checkpoint every 15 minutes, the borrower's 8 GPUs lose 2 hours in all."""
+    volcano("05").ingest(starved)
+    reclaimed().ingest(starved, cluster="west")
+    with connect(starved, cluster="default", checkpoint_interval="15m") as records:
+        fixes = records.administrator().audit(fixes=True, queue="team-b").fixes
+    (command,) = [shlex.split(fix.proof.command) for fix in fixes]
+    assert command[-6:] == ["--cluster", "default", "--scheduler", "kueue", "--checkpoint-interval", "900s"]
+    (lost,) = ask(starved, *command[1:])["changed"]["total"]["lost"]
+    assert lost["hours"] == 2
 
 
 def test_a_wait_that_needs_two_changes_has_no_fix(db):
@@ -91,6 +105,19 @@ def test_a_report_shows_the_fix_only_when_asked(starved):
     assert ask(starved, "audit")["fixes"] is None
     refused = run("report", "--out", "-", "--fixes", "-n", "team-b", "--db", starved, code=2)
     assert "only the administrator's report" in refused.stderr
+
+
+def test_a_finding_that_was_not_tried_is_not_said_to_have_no_fix(db):
+    cluster = Cluster()
+    cluster.team("team-a")
+    cluster.team("team-b", reclaimWithinCohort="Never")
+    cluster.run("borrower", "team-a", gpus=8)
+    cluster.submit("owner", "team-b")
+    cluster.wait(10 * HOUR)
+    cluster.submit("later", "team-a")
+    run("ingest", "-", "--db", db, stdin=cluster.dump())
+    page = run("report", "--out", "-", "--fixes", "--db", db).stdout
+    assert ">not tried</span> team-b was kept from its own quota. A replay needs a history" in page
 
 
 def test_with_no_such_finding_nothing_is_tried(db):

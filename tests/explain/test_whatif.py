@@ -1,12 +1,15 @@
 """Real Kueue ran the same arrivals under two policies. The expected values are from its own log."""
 
 import json
+import os
 from collections import Counter
 from hashlib import sha256
 from itertools import groupby
 
 import pytest
 import yaml
+from queuewhy.events.errors import QueuewhyError
+from queuewhy.explain.whatif import parallel
 from support.cluster import GPU, HOUR, Cluster, at, manifest, queue_manifest, reclaimed
 from support.commands import ask, read, run
 from support.recordings import SMALL, VOLCANO, fault, new, old, volcano
@@ -306,3 +309,40 @@ def test_queues_that_were_deleted_at_the_end_are_replayed(db):
     run("ingest", fault("queues-deleted-at-end"), "--db", db)
     assert "1 fewer preemption" in read(db, "whatif", "--set", "*.reclaimWithinCohort=Never")
     assert "1 preemption: 1 reproduced" in read(db, "audit")
+
+
+def test_a_setting_goes_to_the_scheduler_that_has_its_queue(db):
+    reclaimed().ingest(db)
+    volcano("05").ingest(db)
+    assert ask(db, "whatif")["scheduler"] == "volcano"
+    assert ask(db, "whatif", "--set", "team-b.reclaimWithinCohort=Never")["scheduler"] == "kueue"
+
+
+@pytest.mark.parametrize(("gpus", "words"), [(8, "sooner."), (4, "later or not at all.")])
+def test_jobs_that_change_places_are_counted_without_a_zero(db, gpus, words):
+    """Among 60 jobs, one that waits a minute more or less moves no overall figure."""
+    cluster = Cluster()
+    cluster.team("team", gpus=12 - gpus, cohort=None)
+    for number in range(60):
+        cluster.run(f"alone-{number}", "team")
+        cluster.wait(HOUR)
+        cluster.finish(f"alone-{number}")
+    cluster.run("first", "team")
+    cluster.wait(HOUR - 60)
+    cluster.submit("second", "team")
+    if gpus == 4:
+        cluster.admit("second")
+    cluster.wait(60)
+    cluster.finish("first")
+    if gpus == 8:
+        cluster.admit("second")
+    cluster.wait(HOUR)
+    cluster.finish("second")
+    summary = ask(cluster.ingest(db), "whatif", "--set", f"team.nominalQuota={gpus}")["summary"]
+    assert summary.endswith(f"1 job would be admitted {words}")
+
+
+def test_a_worker_that_is_killed_gives_a_plain_error(monkeypatch):
+    monkeypatch.setattr(parallel, "_usable_cores", lambda: 2)
+    with pytest.raises(QueuewhyError, match="lack of memory"):
+        parallel.in_parallel([lambda: os._exit(1)] * 2, lambda _: None)

@@ -6,13 +6,14 @@ recording and may not meet that trouble. What the best one costs is then tried o
 
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from ....events.errors import QueuewhyError
 from ....events.times import to_datetime
 from ....projector.kueue.history import KueueHistory
 from ....projector.kueue.script import script_of
+from ....projector.queries.streams import recorded_streams
 from ....rules.kueue.replay.script import ReplayResult, Script
 from ....rules.kueue.replay.simulation import replay
 from ....rules.terms import Progress, part_of
@@ -97,7 +98,7 @@ class FixSearch:
             setting=candidate.setting,
             queue=candidate.queue,
             patch=candidate.patch,
-            command=shlex.join(command),
+            command=shlex.join([*command, *self._options()]),
             since=to_datetime(int(script.start)),
             until=to_datetime(int(script.end) - 1),
             before=before,
@@ -107,6 +108,16 @@ class FixSearch:
             worse_off=whatif.worse_off,
             findings=[finding.message for finding in whatif.findings],
         )
+
+    def _options(self) -> Iterator[str]:
+        """Those without which `whatif` would replay something else, or count otherwise."""
+        own, streams = self._history.stream, recorded_streams(self._history.log.db)
+        if any(stream.cluster != own.cluster for stream in streams):
+            yield from ("--cluster", own.cluster)
+        if any(stream.scheduler != own.scheduler for stream in streams):
+            yield from ("--scheduler", own.scheduler)
+        if self._checkpoint is not None:
+            yield from ("--checkpoint-interval", f"{self._checkpoint}s")
 
     def _whatif(self, setting: str, progress: Progress) -> WhatIf:
         history, start, end = self._history, self._start, self._end
