@@ -86,6 +86,7 @@ class WhatIf(Answer):
     """The lists of queues and jobs that gain or lose hold only what stands out from chance.
 
     `advanced` and `delayed` go by a job's first admission in the period. `runs` counts those under each policy.
+    `notReplayed` names the parts of the change whose effect is in none of the figures.
     """
 
     summary: str
@@ -97,6 +98,7 @@ class WhatIf(Answer):
     until: Time
     changes: list[str]
     hypothetical: bool
+    not_replayed: list[str]
     inconclusive: bool
     differences: list[Difference]
     by_queue: list[Difference]

@@ -18,6 +18,7 @@ def compare(history: History, start: int, end: int, scenarios: Scenarios) -> Wha
     overall = list(differences(outcomes, None))
     headline = _headline(overall, by_queue)
     is_clear = any(difference.stands_out for difference in (*overall, *by_queue))
+    is_in_doubt = bool(scenarios.not_replayed) or any(difference.inconclusive for difference in overall)
     gains, losses = gains_and_losses(by_queue)
     answer = WhatIf(
         summary="",
@@ -29,7 +30,8 @@ def compare(history: History, start: int, end: int, scenarios: Scenarios) -> Wha
         until=to_datetime(end),
         changes=scenarios.changes,
         hypothetical=scenarios.hypothetical,
-        inconclusive=not is_clear and any(difference.inconclusive for difference in overall),
+        not_replayed=list(scenarios.not_replayed),
+        inconclusive=not is_clear and is_in_doubt,
         differences=headline,
         by_queue=by_queue,
         by_reason=list(by_reason(outcomes)),

@@ -1,6 +1,6 @@
 """What each scheduler hands over for a comparison: how the period went, in each run under each policy."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from typing import Literal, NamedTuple
 
@@ -52,3 +52,4 @@ class Scenarios(NamedTuple):
     workload: Callable[[str], Workload]  # by UID
     findings: list[Finding]
     assumptions: list[Note]
+    not_replayed: Sequence[str] = ()

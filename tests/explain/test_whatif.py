@@ -346,3 +346,24 @@ def test_a_worker_that_is_killed_gives_a_plain_error(monkeypatch):
     monkeypatch.setattr(parallel, "_usable_cores", lambda: 2)
     with pytest.raises(QueuewhyError, match="lack of memory"):
         parallel.in_parallel([lambda: os._exit(1)] * 2, lambda _: None)
+
+
+CONFIGURATION = {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+CHECKED = queue_manifest("team-a")
+CHECKED["spec"]["admissionChecksStrategy"] = {"admissionChecks": [{"name": "budget"}]}
+
+
+@pytest.mark.parametrize(
+    ("change", "part"),
+    [
+        (CONFIGURATION | {"featureGates": {"PriorityBost": True}}, "the feature gate PriorityBost"),
+        (CONFIGURATION | {"waitForPodsReady": {"timeout": "5m", "blockAdmission": True}}, "blockAdmission"),
+        (CONFIGURATION | {"resources": {"excludeResourcePrefixes": ["nvidia.com"]}}, "how requests are counted"),
+        (CHECKED, "admission checks"),
+    ],
+)
+def test_a_change_that_is_not_replayed_is_not_said_to_change_nothing(db, tmp_path, change, part):
+    (file := tmp_path / "change.yaml").write_text(yaml.safe_dump(change))
+    answer = ask(reclaimed().ingest(db), "whatif", "-f", file)
+    assert (answer["notReplayed"], answer["inconclusive"]) == ([part], True)
+    assert answer["summary"] == f"What this would change is not known. The replay leaves out the change to {part}."

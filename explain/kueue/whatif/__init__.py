@@ -42,6 +42,7 @@ def scenarios(
         workload=builder.workload,
         findings=from_flaws("kueue/lint", added_flaws, changed_setup.version),
         assumptions=_assumptions(script, final_setup, changed_setup, proposed.hint),
+        not_replayed=_not_replayed(final_setup, changed_setup),
     )
 
 
@@ -76,6 +77,18 @@ def _assumptions(script: Script, recorded_setup: Setup, setup: Setup, hint: str 
     resumed = [job.has_resumed for job in script.jobs if job.has_resumed is not None]
     codes = [code for code in applies if applies[code]]
     return [Note(code=code, message=say(f"kueue/whatif.{code}", sum(resumed), len(resumed))) for code in codes]
+
+
+def _not_replayed(recorded: Setup, changed: Setup) -> list[str]:
+    """The parts of a change that may alter what Kueue does, and that alter nothing in a replay."""
+    queues = [(queue, changed.queues[name]) for name, queue in recorded.queues.items() if name in changed.queues]
+    is_changed = {
+        "blockAdmission": recorded.options.block_admission != changed.options.block_admission,
+        "how requests are counted": _request_options(recorded) != _request_options(changed),
+        "admission checks": any(before.checks != after.checks for before, after in queues),
+    }
+    gates = sorted(set(recorded.unmodelled_gates) ^ set(changed.unmodelled_gates))
+    return [*(f"the feature gate {gate}" for gate in gates), *(part for part in is_changed if is_changed[part])]
 
 
 def _knows_the_nodes(script: Script, setup: Setup, hint: str | None) -> bool:
