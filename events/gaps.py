@@ -12,6 +12,7 @@ from .log import EventLog, WatchPosition, sharing_a_clock
 
 # These borrow a neighbour's resourceVersion for their place.
 NO_WRITES = Checkpoint, GapFilled, RecordingGap, SchedulerConfigured, Superseded
+WHOLE_FILE = "file"  # in the UID of a gap whose losses lie somewhere among a file's records
 
 
 class Gap(NamedTuple):
@@ -33,6 +34,12 @@ class Gap(NamedTuple):
     @property
     def end(self) -> WatchPosition:
         return WatchPosition(self.to_version, self.to_time)
+
+    @property
+    def is_a_hole(self) -> bool:
+        """Whether a whole stretch of writes is missing, and not only some records among those that were read."""
+        is_after_a_cut = self.kind == "unreadable-records" and f":{WHOLE_FILE}:" not in self.uid
+        return self.kind == "events-lost" or (is_after_a_cut and self.to_version > self.from_version)
 
     def without(self, filled: GapFilled) -> Iterator["Gap"]:
         if filled.last_version < self.from_version or filled.first_version > self.to_version:

@@ -1,11 +1,12 @@
 """Tells of the gaps in a recording."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ..events.gaps import Gap
 from ..events.times import to_datetime
 from ..projector.history import History
+from ..projector.rows import WorkloadRow
 from .answers.base import Note
 from .wording import say
 
@@ -26,6 +27,24 @@ def gap_notes(history: History, gaps: Iterable[Gap]) -> Iterator[Note]:
         seconds = sum(until - since for since, until in spans)
         kinds = sorted({gap.of_kind for gap in by_code[code]})
         yield Note(code=code, message=say(f"gaps.{code}", first, last, len(spans), seconds, kinds))
+
+
+def unconfirmed_notes(
+    history: History, row: WorkloadRow, is_disputed: Callable[[], bool] = lambda: False
+) -> list[Note]:
+    """Says so if what was lost may well have changed the workload's state.
+
+    A hole may hide anything. One bad record among many is seldom of this workload, so that takes a second sign:
+    `is_disputed` tells whether the scheduler's own count is at odds with the state.
+    """
+    gaps = history.gaps.since_last_heard(row, history.time)
+    if holes := outages(gap for gap in gaps if gap.is_a_hole):
+        message = say("gaps.unheard_since_hole", *map(to_datetime, holes[0]))
+    elif gaps and is_disputed():
+        message = say("gaps.disputed", history.scheduler_title)
+    else:
+        return []
+    return [Note(code="state-unconfirmed", message=message)]
 
 
 def outages(gaps: Iterable[Gap]) -> list[tuple[int, int]]:

@@ -60,7 +60,7 @@ def notice_of(explainer: Explainer[History], viewer: TenantViewer[History], occa
         return None
     if occasion.kind == "cannot-start":
         answer = explainer.why(viewer, row, None, Period())
-        if answer.is_stale or not answer.pending or answer.pending.outlook != "never":
+        if answer.is_stale or answer.is_unconfirmed or not answer.pending or answer.pending.outlook != "never":
             return None
         occasion = occasion._replace(reason=answer.pending.cause)
         return _notice(viewer, occasion, answer.workload, answer.summary, answer.next_step)

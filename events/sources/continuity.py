@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..facts.recording import GapFilled
-from ..gaps import Gap
+from ..gaps import WHOLE_FILE, Gap
 from ..log import WatchPosition
 from .kinds import Kind
 from .objects import Sighting
@@ -97,7 +97,7 @@ class Continuity:
         """A lost write bears on all that follows it. `since` is the file's start by default."""
         recorder, extent = self._recorder, self._recorder.extent
         if extent.first and recorder.appended:
-            recorder.note_gap("unreadable-records", "file", since or extent.first, extent.last, self._only_kind)
+            recorder.note_gap("unreadable-records", WHOLE_FILE, since or extent.first, extent.last, self._only_kind)
 
     def note_cut(self) -> None:
         """The file has merely ended a little earlier. That is a gap only if the history goes on from somewhere else."""

@@ -82,6 +82,12 @@ class Explanation(Summarised, Answer):
         return self.state not in ("finished", "deleted") and any(note.code == "not-current" for note in self.notes)
 
     @property
+    def is_unconfirmed(self) -> bool:
+        """Whether the job may well have changed within a gap, so that `state` is only the last that was recorded."""
+        has_doubt = any(note.code in ("state-unconfirmed", "unlisted") for note in self.notes)
+        return has_doubt and self.state not in ("finished", "deleted")
+
+    @property
     def leads_with_disruption(self) -> bool:
         """Whether the last thing that stopped it was one, or was an eviction that one led to."""
         if not self.disruptions:

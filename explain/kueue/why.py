@@ -5,13 +5,14 @@ from functools import cached_property
 from ...events.times import to_datetime
 from ...projector.kueue.contests import KueueLoopFinder
 from ...projector.kueue.history import KueueHistory
-from ...projector.kueue.mismatches import is_usage_in_doubt
+from ...projector.kueue.mismatches import is_disputed, is_usage_in_doubt
 from ...projector.moment import FOREVER
 from ...projector.queries.evictions import Judged, source_order
 from ..answers.base import Note
 from ..answers.disruptions import Unplaced
 from ..disruptions import admin_disruptions, may_have_crashed, tenant_disruptions
 from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
+from ..gaps import unconfirmed_notes
 from ..notes import note
 from ..periods import Period
 from ..reasons import exact_reason
@@ -168,7 +169,7 @@ class _JobAnalysis:
         row, covered, state = self._row, self._focus.covered, self._state
         earlier = [other for other in covered if other.has_ended and other.uid != row.uid and other.role != "variant"]
         fields = explanation_fields(self._viewer, row, earlier, covered)
-        fields["notes"] += self._queue_notes()
+        fields["notes"] += unconfirmed_notes(self._history, row, self._is_disputed) + self._queue_notes()
         if row.role == "parent" and all(other.role != "variant" for other in covered):
             fields["notes"].append(note("variants-not-recorded"))
         if (self._finished_as == "Failed" or self._pods_lost()) and not self._has_evidence():
@@ -204,6 +205,9 @@ class _JobAnalysis:
             return False
         before = None if last.reconstructed else self._history.state_of(last.uid, last.version - 1)
         return last.was_admitted is False or bool(before and before.readiness and before.readiness.ready)
+
+    def _is_disputed(self) -> bool:
+        return self._queue is not None and is_disputed(self._history, self._queue, self._row.uid)
 
     def _queue_notes(self) -> list[Note]:
         row, queue = self._row, self._queue

@@ -8,6 +8,7 @@ from ...rules.volcano.groups import PodGroup
 from ..answers.base import Note
 from ..disruptions import admin_disruptions, tenant_disruptions
 from ..explanation_fields import ExplanationFields, explanation_fields, with_depth
+from ..gaps import unconfirmed_notes
 from ..incidents import incidents
 from ..notes import note
 from ..periods import Period
@@ -93,6 +94,7 @@ class _GroupAnalysis:
 
     def fields(self) -> ExplanationFields:
         fields = explanation_fields(self._viewer, self._row, self._predecessors)
+        fields["notes"] += unconfirmed_notes(self._viewer.history, self._row)
         if self.waiting_group or self.incidents:
             fields["notes"] += _setup_notes(self._viewer.history)
         if self._runs_unseen:

@@ -39,6 +39,17 @@ def is_usage_in_doubt(history: KueueHistory, queues: list[ResourceNode]) -> bool
     return _is_usage_in_doubt(history, tuple(queues))
 
 
+def is_disputed(history: KueueHistory, queue: ResourceNode, uid: str) -> bool:
+    """Whether the queue reports less of what this workload holds than we add up or, if it holds nothing, more."""
+    snapshot = history.snapshot
+    held = [key for holding in snapshot.by_queue.get(queue, ()) if holding.uid == uid for key in holding.use]
+    for _, _, ours, theirs in mismatches(history, snapshot, [queue]):
+        if held:
+            return any(theirs.get(key, 0) < ours.get(key, 0) for key in held)
+        return any(amount > ours.get(key, 0) for key, amount in theirs.items())
+    return False
+
+
 @once_per_history
 def _is_usage_in_doubt(history: KueueHistory, queues: tuple[ResourceNode, ...]) -> bool:
     snapshot = history.snapshot

@@ -70,6 +70,26 @@ class GapQueries:
             *(gap for gap in listed if any(gap.from_version < version <= gap.to_version for version in missed)),
         ]
 
+    def since_last_heard(self, row: WorkloadRow, time: int) -> list[Gap]:
+        """Those that may hide what became of a workload by a time: neither a write nor a list has shown it since.
+
+        An unwatched time is not among them, since the list that ends it has the workload or leaves it out.
+        """
+        gaps = [
+            gap
+            for gap in self.at(time)
+            if gap.kind in ("unreadable-records", "events-lost") and gap.of_kind in ("", self._workload_kind)
+        ]
+        if row.has_ended or not gaps:
+            return []
+        cluster = self._tables.stream.cluster
+        last_write = max((event.resource_version for event in self._log.of_object(cluster, row.uid)), default=FOREVER)
+        # A service has listed everything, so a hole in a file hides nothing of the present.
+        watched = max((position.version for position in self._log.positions(cluster).values()), default=0)
+        return [
+            gap for gap in gaps if last_write < gap.to_version and not (gap.is_a_hole and watched >= gap.to_version)
+        ]
+
     def is_of_settings(self, gap: Gap) -> bool:
         """Whether it concerns only queues, nodes or the like, and so cannot hide an eviction."""
         return gap.of_kind not in ("", self._workload_kind, PodJoined.kind, JobJoined.kind)

@@ -3,7 +3,9 @@
 import json
 
 import pytest
+from queuewhy.events.log import EventLog, WatchPosition
 from queuewhy.explain import connect
+from queuewhy.projector.writing import open_writing
 from support.cluster import HOUR, Cluster, at
 from support.commands import ask, read, run
 from support.recordings import fault_file, new, volcano
@@ -20,6 +22,10 @@ def codes(db, *words):
 
 def of_job(db, job, team="team-a"):
     return codes(db, "why", job, "-n", team)
+
+
+def is_hedged(db, job, team):
+    return ask(db, "why", job, "-n", team)["summary"].startswith(f"What became of {job} is not known")
 
 
 def coverage(db):
@@ -175,10 +181,72 @@ def test_a_truncated_file_has_no_gap_if_it_is_read_on(db, again_from):
     assert codes(load(db, story.lines[again_from:]), "evictions") == set()
 
 
+def with_a_hole(db):
+    story = Story()
+    load(db, "\n".join(story.lines[: story.watched + 1])[:-30], code=1)
+    load(db, story.lines[story.halfway :])
+    return story
+
+
+@pytest.mark.parametrize("mend", [Story.dump, lambda story: story.lines], ids=["a dump", "the whole watch"])
+def test_a_job_that_is_unheard_of_since_a_hole_is_not_said_to_run(db, mend):
+    story = with_a_hole(db)
+    answer = ask(db, "why", "bert", "-n", "team-b")
+    assert answer["summary"].endswith("because the recording has a gap. It was running before that.")
+    assert answer["nextStep"] == "Look at the job with kubectl."
+    assert "state-unconfirmed" in of_job(db, "bert", "team-b")
+    assert not is_hedged(db, "llama", "team-a")
+    story.run("late", "team-b")
+    assert not is_hedged(load(db, mend(story)), "bert", "team-b")
+
+
+def test_a_hole_in_a_file_casts_no_doubt_on_what_a_service_has_listed(db):
+    story = with_a_hole(db)
+    with open_writing(db) as writing, writing.changes():
+        EventLog(writing.db).save_positions("default", {"workloads": WatchPosition(story.version, story.now)})
+    assert not is_hedged(db, "bert", "team-b")
+
+
+def test_a_watch_that_starts_again_after_a_cut_settles_all_but_the_jobs_that_it_lacks(db):
+    story = Story()
+    story.run("gone", "team-b")
+    load(db, "\n".join([*story.lines, "{cut"]), code=1)
+    story.delete("gone")
+    opening = [json.dumps({"type": "ADDED", "object": story.workload(job)}) for job in ("bert", "llama")]
+    story.wait(HOUR)
+    story.finish("llama")
+    load(db, [*opening, story.lines[-1]])
+    assert (is_hedged(db, "bert", "team-b"), is_hedged(db, "gone", "team-b")) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("lost", "reported", "hedged"),
+    [
+        (lambda cluster: cluster.report("team-b", 4), 4, set()),
+        (lambda cluster: cluster.finish("bert"), 0, {"bert"}),
+        (lambda cluster: cluster.admit("next"), 8, {"next"}),
+    ],
+    ids=["of no job", "an ending", "a start"],
+)
+def test_one_bad_line_casts_doubt_only_where_the_queues_status_does_too(db, lost, reported, hedged):
+    story = Story()
+    story.submit("next", "team-b")
+    before = story.lines.copy()
+    lost(story)
+    story.wait(HOUR)
+    story.report("team-a", 8)
+    story.report("team-b", reported)
+    load(db, [*before, "{cut", *story.lines[-2:]], code=1)
+    jobs = {"llama": "team-a", "bert": "team-b", "next": "team-b"}
+    assert {job for job, team in jobs.items() if is_hedged(db, job, team)} == hedged
+
+
 def test_a_real_recording_with_a_truncated_part(db):
     run("ingest", fault_file("truncated", "part1-cut"), "--db", db, code=1)
     run("ingest", fault_file("truncated", "part2"), "--db", db)
     assert "unreadable-records" in of_job(db, "depot-forecast-0065", "logistics-routing")
+    assert is_hedged(db, "depot-forecast-0065", "logistics-routing")  # It had finished.
+    assert not is_hedged(db, "depot-forecast-0247", "logistics-routing")
     assert ask(db, "audit")["verdicts"]["contradicted"] == 0
 
 
