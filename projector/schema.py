@@ -50,7 +50,7 @@ EVICTIONS = Table(
     rows.EvictionRow,
     key=("uid", "id"),
     indexes=(
-        Index("by_id", ("id",)),
+        Index("by_id", ("id", "uid")),  # Without `uid`, SQLite would rather scan the key than look that up.
         Index("by_version", ("version",)),
         Index("by_time", ("time", "version")),
         Index("by_preemptor", ("preemptor_uid", "version")),

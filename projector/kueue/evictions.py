@@ -1,5 +1,7 @@
 """Follows one workload's evictions from their start to their outcome."""
 
+from collections import defaultdict
+
 from ...events.event import Event
 from ...events.facts.base import Deleted
 from ...events.facts.kueue import workloads as facts
@@ -15,6 +17,7 @@ class Evictions:
     def __init__(self, uid: str) -> None:
         self._uid = uid
         self.rows: list[EvictionRow] = []
+        self._by_time: defaultdict[int, list[EvictionRow]] = defaultdict(list)  # as they began
         self._checks = Checks()
         self._reserved_version = -1
         self._admitted_at: int | None = None  # in the present reservation, even if that was withdrawn since
@@ -56,7 +59,7 @@ class Evictions:
             return  # It lost nothing, and Kueue's metrics do not count it either.
         preemption = fact.preemption or facts.Preemption()
         row = EvictionRow(
-            id=eviction_id(self._uid, fact.at, self.rows),
+            id=eviction_id(self._uid, fact.at, self._by_time[fact.at]),
             uid=self._uid,
             version=event.resource_version,
             time=fact.at,
@@ -73,6 +76,7 @@ class Evictions:
             preemptor_uid=preemption.preemptor_uid,
             said_queue=preemption.preemptor_queue,
         )
+        self._by_time[fact.at].append(row)
         row = self._checks.added_to(row)
         if reservation:
             row = _with_its_run(row, state, reservation, self._admitted_at)
