@@ -16,7 +16,7 @@ from typing import Any, Literal, Protocol
 from .errors import QueuewhyError
 
 LEAST_BYTES = 1024**2  # A smaller file is recorded before a process has started.
-Message = tuple[Literal["insert", "query", "step", "take", "release", "should-end", "done", "failed"], Any]
+Message = tuple[Literal["insert", "query", "read", "step", "take", "release", "should-end", "done", "failed"], Any]
 
 
 class Turns(Protocol):
@@ -30,7 +30,7 @@ class Turns(Protocol):
     def release(self) -> None: ...
 
     def follow(self, offset: int, has_time: bool) -> None:
-        """At each step it is told how many bytes have been read, and whether the reader has sent nothing further."""
+        """It is told how many bytes have been read, and whether this is a step after which nothing was sent."""
 
 
 class Reader:
@@ -49,6 +49,8 @@ class Reader:
                     db.executemany(statement, rows)
                 case "query", (statement, values):
                     self._send(db.execute(statement, values).fetchall())
+                case "read", offset:
+                    turns.follow(offset, has_time=False)
                 case "step", offset:
                     turns.follow(offset, has_time=not self._connection.poll())
                 case "take", _:

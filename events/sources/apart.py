@@ -1,6 +1,7 @@
 """The reader's process, which `events/reader.py` starts. It records files as usual, in a log that is the writer's."""
 
 import gc
+import io
 import os
 import pickle
 import sqlite3
@@ -12,7 +13,7 @@ from contextlib import closing
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, BinaryIO, cast
+from typing import Any, cast
 
 from ..damage import connect_for_reading
 from ..event import Event, StoredEvent
@@ -23,6 +24,7 @@ from .inputs import record_input
 from .routing import Router
 
 _MOST_UNSENT = 60  # messages. The reader waits when it is so far ahead, which bounds its memory.
+_PROGRESS_PARTS = 100
 _CLUSTER, _UID = map(StoredEvent._fields.index, ("cluster", "uid"))
 
 
@@ -91,9 +93,27 @@ class _WritersLog(EventLog):
         return (super() if uid in self._writers.new_uids else self._committed).shaping(cluster, uid, version)
 
 
+class _ReportingFile(io.FileIO):
+    """Tells how far it has been read until the steps do. A list has none, nor has the sorting of an audit log."""
+
+    def __init__(self, name: str, line: _Line) -> None:
+        super().__init__(name)
+        self._line, self._part = line, os.fstat(self.fileno()).st_size // _PROGRESS_PARTS
+        self._untold = 0
+        self.has_steps = False
+
+    def readinto(self, buffer: Any, /) -> int | None:
+        count = super().readinto(buffer)
+        self._untold += count or 0
+        if self._untold > self._part and not self.has_steps:
+            self._untold = 0
+            self._line.tell(("read", self.tell()))
+        return count
+
+
 class _WritersTurns:
-    def __init__(self, line: _Line, writers: _WritersConnection, stream: BinaryIO) -> None:
-        self._line, self._writers, self._stream = line, writers, stream
+    def __init__(self, line: _Line, writers: _WritersConnection, source: _ReportingFile) -> None:
+        self._line, self._writers, self._source = line, writers, source
 
     @property
     def should_end(self) -> bool:
@@ -111,13 +131,14 @@ class _WritersTurns:
         """Only a pipe falls silent."""
 
     def step(self) -> None:
-        self._line.tell(("step", self._stream.tell()))
+        self._source.has_steps = True
+        self._line.tell(("step", self._source.tell()))
 
 
 def _record(line: _Line, db: Path, name: str, terms: Terms) -> list[FileReport]:
-    with closing(connect_for_reading(db)) as file, open(name, "rb") as stream:
+    with closing(connect_for_reading(db)) as file, io.BufferedReader(source := _ReportingFile(name, line)) as stream:
         writers = _WritersConnection(line, file)
-        return record_input(_WritersLog(writers), name, stream, terms, _WritersTurns(line, writers, stream))
+        return record_input(_WritersLog(writers), name, stream, terms, _WritersTurns(line, writers, source))
 
 
 def _serve(line: _Line) -> None:

@@ -5,11 +5,12 @@ import os
 import signal
 import sqlite3
 import subprocess
+import zipfile
 from contextlib import closing
 
 import pytest
 from queuewhy.events import QueuewhyError, reader
-from queuewhy.projector import ingest, ingestion
+from queuewhy.projector import ingest, ingestion, turns
 from support.commands import ask
 from support.recordings import new
 
@@ -66,6 +67,35 @@ def test_two_processes_store_what_one_does(tmp_path, monkeypatch, readers, lines
     assert by_two == by_one
     assert contents(tmp_path / "two.db") == contents(tmp_path / "one.db")
     assert ask(tmp_path / "two.db", "log", "verify")["events"] == by_one.appended > 500
+
+
+def test_the_progress_through_a_list_is_shown(db, monkeypatch, readers, lines):
+    dump = saved(db.with_suffix(".json"), [json.dumps(json.loads(as_a_dump(lines)[0]), indent=4)])
+    offsets = []
+    monkeypatch.setattr(turns.TurnsForReader, "follow", lambda _, offset, has_time: offsets.append(offset))
+    ingest(db, dump)
+    shares = {10 * offset // dump.stat().st_size for offset in offsets}
+    assert shares >= set(range(1, 10))
+
+
+def test_a_namespace_that_is_erased_between_two_turns_stays_erased(db, monkeypatch, readers, lines):
+    namespace, release, erasures = "logistics-routing", turns.Turns.release, []
+
+    def release_and_erase(self):
+        release(self)
+        if not erasures:
+            erasures.append(ask(db, "log", "erase", "--namespace", namespace, "--yes"))
+
+    with zipfile.ZipFile(archive := db.with_name("watches.zip"), "w") as members:
+        members.writestr("1.json", "\n".join(lines[:1000]))
+        members.writestr("2.json", "\n".join(lines[1000:1500]))
+    monkeypatch.setattr(turns.TurnsForReader, "should_end", True)
+    monkeypatch.setattr(turns.TurnsForReader, "release", release_and_erase)
+    ingested = ingest(db, archive)
+    assert len(readers) == 1 and namespace in "".join(lines[1000:1500])
+    assert erasures[0]["erased"] > 0 and not ingested.problems
+    assert namespace.encode() not in db.read_bytes()
+    assert ask(db, "log", "verify")["ok"]
 
 
 def test_a_killed_reader_gets_a_message_and_leaves_nothing_half_done(db, monkeypatch, readers, lines):
