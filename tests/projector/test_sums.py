@@ -124,6 +124,20 @@ def test_the_undeleted_objects_are_found_while_their_table_lags(db):
         assert log.undeleted("default", Submitted, cluster.version - 1) == []
 
 
+def test_a_queue_with_many_reports_is_still_compared_with_its_last_spec(db):
+    cluster = daily_preemptions(1)
+    queue = cluster.objects["team-a"]
+    queue["spec"]["queueingStrategy"] = "StrictFIFO"
+    for gpus in (4, 0) * 150:
+        cluster.report("team-a", gpus)
+    cluster.ingest(db)
+    cluster.lines = []
+    cluster.report("team-a", 4)
+    cluster.ingest(db)
+    types = rows(db, f"SELECT type FROM events WHERE uid = '{queue['metadata']['uid']}'")
+    assert types == {("cluster-queue.configured",): 2, ("queue.reported",): 10 + 300 + 1}
+
+
 def asked(question):
     def ask(db):
         with connect(db) as records:
