@@ -35,7 +35,7 @@ from queuewhy.projector.writing import open_writing
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.steps import steps_of
 
-DAY, COPIED_DAYS, ROUNDS = 86400, 14, 5
+DAY, COPIED_DAYS, ROUNDS = 86400, 14, 3
 EVENTS_PER_WORKLOAD = 8.1
 FIRST_VERSION = 10**9  # of the jobs. The copies come between the queues and this.
 
@@ -59,10 +59,10 @@ def measure(folder):
         short, long, listed = (Path(name) / file for file in ("short.db", "long.db", "list.json"))
         write_short(watch, short, listed)
         shutil.copy(short, long)
-        _, seconds = timed(partial(lengthen, long, times))
+        cpu, wall = timed(partial(lengthen, long, times))
         for db in short, long:
-            print(f"{db.stem}: " + ", ".join(f"{count(db, table):,} {table}" for table in ("events", "model_summands")))
-        print(f"copying took {seconds:.0f} s")
+            print(f"{db.stem}: " + ", ".join(f"{count(db, table):,} {table}" for table in ("events", "evictions")))
+        print(f"copying took {wall:.0f} s, and {cpu:.0f} s of CPU time")
         compare(short, long, listed)
 
 

@@ -20,6 +20,7 @@ from .tables import StreamTables, Table
 Subject = Literal["evicted", "disrupted", "incident"]
 Grouping = tuple[str, ...]  # fields of `Stop`, sorted
 Key = tuple[str | None, ...]
+Losses = tuple[tuple[str, int, int], ...]  # a resource, an amount and the seconds
 Figures = defaultdict[str, int]  # by the name of a count, or by `amount`, `lost` or `parts`, a band and a resource
 
 # These can have a group for each pair of queues, and nobody asks what those lost.
@@ -39,7 +40,7 @@ class Stop(NamedTuple):
     queue: str | None
     namespace: str
     day: str
-    losses: tuple[tuple[str, int, int], ...]  # a resource, an amount and the seconds
+    losses: Losses
     is_cost_unknown: bool
     kind: str = "disruption"  # or the eviction's own reason, such as `Preempted`
     preempting_queue: str | None = None
@@ -178,7 +179,7 @@ def _stops_of(tables: StreamTables, subject: Subject, ids: str) -> Iterator[tupl
     else:
         query = _DISRUPTIONS.format(column="uid" if subject == "disrupted" else "incident")
         for id, cause, queue, namespace, day, lost in tables.query(query, ids=ids):
-            losses = tuple(map(tuple, json.decode(lost))) if lost and subject == "incident" else ()
+            losses = json.decode(lost, type=Losses) if lost and subject == "incident" else ()
             yield id, Stop(cause, cause, queue, namespace, day, losses, lost is None)
 
 

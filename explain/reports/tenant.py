@@ -1,7 +1,7 @@
 """One namespace's jobs over a period."""
 
 from collections.abc import Callable
-from itertools import chain, zip_longest
+from itertools import zip_longest
 
 from ...projector.history import History
 from ..answers.reports import RankedJob, TenantReport
@@ -30,7 +30,7 @@ def tenant_report(
     kept = {job.row.uid for job in waiting[:_KEPT_FOR_WAITS]}
     others = [job for job in ranked.jobs if job.row.uid not in kept]
     # They alternate, so that a report that is cut short still has the first of both.
-    candidates = list(filter(None, chain.from_iterable(zip_longest(others, waiting[:_KEPT_FOR_WAITS]))))
+    candidates = [job for pair in zip_longest(others, waiting[:_KEPT_FOR_WAITS]) for job in pair if job]
     explained = {
         job.row.uid: explainer.why(viewer, job.row, checkpoint, period)
         for job in until_enough(candidates[:_MOST_JOBS], has_had_enough)

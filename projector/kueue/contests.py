@@ -53,10 +53,9 @@ def _passed_head(history: KueueHistory, winner: SpanRow, loser_queue: str) -> tu
 
 def last_overtaking(history: KueueHistory, wait: SpanRow, queue: str, cohort: set[str]) -> Overtaking | None:
     """The latest time during a wait that a workload of another queue in the cohort went first."""
-    holding = history.spans.during("version", wait.from_version, wait.to_version - 1, "holding")
-    begun_meanwhile = (span for span in first_spans(holding) if span.from_version > wait.from_version)
-    rivals = [span for span in begun_meanwhile if span.queue != queue and span.queue in cohort]
-    latest = sorted(rivals, key=lambda span: -span.from_version)[:_RECENT_RESERVATIONS]
+    if not (others := cohort - {queue}):
+        return None
+    latest = history.spans.latest_reservations(others, wait.from_version, wait.to_version, _RECENT_RESERVATIONS)
     return next(filter(None, (overtaking(history, span, wait.uid, queue) for span in latest)), None)
 
 

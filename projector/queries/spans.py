@@ -28,7 +28,7 @@ _ON_ROUTES = """(namespace || '/' || local_queue IN (SELECT value FROM json_each
 
 
 class SpanQueries:
-    """Only `of` gives them in order. Both ends of a period are included."""
+    """They come in no order, unless said otherwise. Both ends of a period are included."""
 
     def __init__(self, tables: StreamTables) -> None:
         self._tables = tables
@@ -55,6 +55,19 @@ class SpanQueries:
         """Those in force after a resourceVersion, and had not begun by an earlier one."""
         earliest = 0 if earlier_version is None else earlier_version + 1
         return self._in_force("version", version, version, _CONDITIONS[standing], earliest)
+
+    def latest_reservations(self, queues: Iterable[str], after: int, before: int, most: int) -> list[SpanRow]:
+        """The first span of each that began between two resourceVersions, the latest first."""
+        begins = "{0}.held NOT NULL AND {0}.from_time = {0}.reserved_at"
+        query = f"""
+            SELECT {_COLUMNS} FROM json_each(:reaches) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_version
+            WHERE stream = :stream AND version_level = reach.key AND from_version > :after AND from_version < :before
+                AND {begins.format("s")} AND queue IN (SELECT value FROM json_each(:queues)) AND NOT EXISTS (
+                    SELECT 1 FROM model_spans earlier WHERE stream = :stream AND uid = s.uid
+                        AND number = s.number - 1 AND run = s.run AND {begins.format("earlier")})
+            ORDER BY from_version DESC LIMIT :most"""
+        values = {"queues": json.dumps(list(queues)), "after": after, "before": before, "most": most}
+        return list(map(SpanRow._make, self._tables.query(query, reaches=_REACHES, **values)))
 
     def latest_arrivals(self, routes: Iterable[str], since: int, moment: Moment, most: int) -> list[int]:
         """The times at which workloads came on these routes, the latest first. See `History.routes_to`."""
