@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from ...events.quantity import to_quantity
 from ...projector.kueue.history import KueueHistory
@@ -29,11 +29,17 @@ class _QuotaFields(TypedDict):
     lending_limit: Quantity | None
 
 
+class _Workloads(NamedTuple):
+    reserving: int
+    pending: int
+
+
 def state(history: KueueHistory) -> tuple[Scheduler, list[QueueState]]:
     snapshot = history.snapshot
     waiting = history.spans.at(history.moment, "waiting")
     pending = Counter(snapshot.setup.queue_of(span.namespace, span.local_queue) for span in waiting)
-    queues = [_queue_state(snapshot, node, None, pending) for root in snapshot.forest.roots for node in root.walk()]
+    below = _workloads_below(snapshot, snapshot.forest.roots, pending)
+    queues = [_queue_state(snapshot, node, None, below[node]) for root in snapshot.forest.roots for node in root.walk()]
     unplaced = [
         holding for holding in history.holdings_at(history.moment) if holding.queue not in snapshot.forest.queues
     ]
@@ -76,14 +82,28 @@ def with_cohorts(snapshot: Snapshot, queues: list[ResourceNode], keys: list[Flav
     """Describes these queues and the cohorts above them."""
     wanted = {node for queue in queues for node in queue.lineage}
     roots = dict.fromkeys(queue.root for queue in queues)
-    return [_queue_state(snapshot, node, keys, {}) for root in roots for node in root.walk() if node in wanted]
+    below = _workloads_below(snapshot, roots, {})
+    return [_queue_state(snapshot, node, keys, below[node]) for root in roots for node in root.walk() if node in wanted]
+
+
+def _workloads_below(
+    snapshot: Snapshot, roots: Iterable[ResourceNode], pending: Mapping[str | None, int]
+) -> dict[ResourceNode, _Workloads]:
+    """For each node of these trees. `pending` counts the waiting workloads of each queue."""
+    below: dict[ResourceNode, _Workloads] = {}
+    for node in reversed([node for root in roots for node in root.walk()]):
+        if node.is_queue:
+            below[node] = _Workloads(len(snapshot.by_queue.get(node, ())), pending.get(node.name, 0))
+        else:
+            parts = [below[child] for child in node.children]
+            below[node] = _Workloads(sum(part.reserving for part in parts), sum(part.pending for part in parts))
+    return below
 
 
 def _queue_state(
-    snapshot: Snapshot, node: ResourceNode, keys: list[FlavorResource] | None, pending: Mapping[str | None, int]
+    snapshot: Snapshot, node: ResourceNode, keys: list[FlavorResource] | None, workloads: _Workloads
 ) -> QueueState:
-    """Shows these `keys`, or else all. `pending` counts the waiting workloads of each queue."""
-    queues_below = [below for below in node.walk() if below.is_queue]
+    """Shows these `keys`, or else all."""
     in_play = {*node.subtree, *(key for key, used in snapshot.ledger.use(node).items() if used)}
     shown = in_play if keys is None else in_play.intersection(keys)
     has_share = snapshot.behaviour.fair_sharing and (node.is_queue or snapshot.behaviour.tree_shares)
@@ -100,8 +120,8 @@ def _queue_state(
         share=share.displayed if share else None,
         exact_share=share.finite if share else None,
         share_resource=dominant.resource if dominant else None,
-        reserving=sum(len(snapshot.by_queue.get(queue, ())) for queue in queues_below),
-        pending=sum(pending.get(queue.name, 0) for queue in queues_below),
+        reserving=workloads.reserving,
+        pending=workloads.pending,
         resources=[_resource_state(snapshot, node, key) for key in in_order(shown)],
     )
 

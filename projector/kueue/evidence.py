@@ -107,9 +107,10 @@ class Evidence:
 
     def other_holders(self) -> Iterator[OtherHolders]:
         """What else Kueue may have seen, the nearest to what was recorded first."""
-        time = self._eviction.time
-        spans = self._history.spans.holding_in(self.queues, "time", time - LAG_SECONDS - 1, time + LAG_SECONDS)
-        yield from other_views(spans, self.version, time, self._eviction.preemptor_uid)
+        yield from other_views(self._spans_around, self.version, self._eviction.time, self._eviction.preemptor_uid)
+
+    def queues_held_in(self, uid: str) -> set[str]:
+        return {span.queue for span in self._spans_around if span.uid == uid and span.queue}
 
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
         """The queues and the preemptor as they were a moment before, in case Kueue had yet to see an edit."""
@@ -170,6 +171,11 @@ class Evidence:
         if self._sweep:
             return self._sweep.at(self.version, self.queues)
         return self._history.holdings_in(self.queues, Moment.after(self.version))
+
+    @cached_property
+    def _spans_around(self) -> list[SpanRow]:
+        time = self._eviction.time
+        return self._history.spans.holding_in(self.queues, "time", time - LAG_SECONDS - 1, time + LAG_SECONDS)
 
     @cached_property
     def _near(self) -> list[EvictionRow]:

@@ -127,7 +127,8 @@ class VolcanoHistory(History):
     def pipelined_pods(self, group_uid: str, cycle: CycleEnd, most: int) -> int:
         """How many of a group's pods may have ended the cycle pipelined on any node, up to `most`."""
         query = f"""
-            SELECT DISTINCT uid FROM model_volcano_pods p CROSS JOIN model_volcano_pipelined USING (stream, uid)
+            SELECT DISTINCT uid FROM model_volcano_pods p INDEXED BY model_volcano_pods_by_group
+            CROSS JOIN model_volcano_pipelined USING (stream, uid)
             WHERE p.stream = :stream AND group_uid = :group AND {_AT_CYCLE_END} LIMIT :most"""
         return len(self._tables.query(query, group=group_uid, most=most, **cycle._asdict()))
 

@@ -37,6 +37,10 @@ class Decision(NamedTuple):
         """Whether the workload gets its quota, at once or when its victims have left."""
         return self.mode == Mode.FIT or bool(self.search.targets)
 
+    def reasons(self) -> dict[str, str]:
+        """Why it preempts each of its victims, by UID. For whoever would ask `reason_for` about many."""
+        return {holding.uid: reason for holding, reason in self.search.targets}
+
     def reason_for(self, uid: str) -> str | None:
         """Why this decision preempts the given workload, or None if it does not."""
         return next((target.reason for target in self.search.targets if target.holding.uid == uid), None)

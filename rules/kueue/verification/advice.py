@@ -46,7 +46,7 @@ def _if_it_spares(rerun: Rerun, changed_victim: Holding, advice: Advice) -> Advi
     decision = PlausibleState(snapshot.having(changed_victim), demand, changed_victim).run()
     if decision.reason_for(changed_victim.uid):
         return None
-    has_other_victim = any(not rerun.decision.reason_for(target.holding.uid) for target in decision.search.targets)
+    has_other_victim = not decision.reasons().keys() <= rerun.decision.reasons().keys()
     return advice._replace(displaces=has_other_victim)
 
 

@@ -6,6 +6,8 @@ These err on the side of allowing, since a reason that they rule out can raise a
 from ..preemption import classical, fair
 from ..preemption.candidates import candidates, policy_allows, under_threshold
 from ..preemption.reasons import FAIR_SHARING, IN_COHORT, IN_QUEUE, RECLAMATION, WHILE_BORROWING
+from ..quota.shares import Share
+from ..quota.tree import ResourceNode
 from ..scheduling.decision import smallest
 from ..scheduling.flavors import assign_flavors
 from ..scheduling.requests import group_requests, pinned_to_one_flavor
@@ -38,47 +40,65 @@ def allowed_by_policy(snapshot: Snapshot, demand: Demand, victim: Holding) -> li
     return [reason for reason in is_open if is_open[reason]]
 
 
-def allowed_by_state(snapshot: Snapshot, demand: Demand, victim: Holding) -> list[str]:
-    """The reasons that the victim could have been given in this state, under any choice of flavors.
+class AllowedByState:
+    """The reasons that a victim could have been given in one state, under any choice of flavors.
 
     Under partial admission, a reason that is open to some size is open to the largest or the smallest.
     """
-    allowed_reasons = _fair_reasons if snapshot.behaviour.fair_sharing else _classical_reasons
-    reasons: list[str] = []
-    fewest = smallest(snapshot, demand)
-    sizes = [demand] if fewest is demand else [demand, fewest]
-    choices = ((size, requests) for size in sizes for requests in pinned_to_one_flavor(group_requests(snapshot, size)))
-    for size, requests in choices:
-        assignment = assign_flavors(snapshot, size, requests).assignment
-        if not assignment.contested or assignment.to_place:
-            # An admission that we have not seen yet could have made any requested resource contested.
-            assignment = assignment._replace(contested=tuple(assignment.request))
-        reasons += allowed_reasons(snapshot, assignment, victim)
-    return list(dict.fromkeys(reasons))
+
+    def __init__(self, snapshot: Snapshot, demand: Demand) -> None:
+        reasons_under = _FairReasons if snapshot.behaviour.fair_sharing else _ClassicalReasons
+        self._choices: list[_FairReasons | _ClassicalReasons] = []
+        fewest = smallest(snapshot, demand)
+        for size in [demand] if fewest is demand else [demand, fewest]:
+            for requests in pinned_to_one_flavor(group_requests(snapshot, size)):
+                assignment = assign_flavors(snapshot, size, requests).assignment
+                if not assignment.contested or assignment.to_place:
+                    # An admission that we have not seen yet could have made any requested resource contested.
+                    assignment = assignment._replace(contested=tuple(assignment.request))
+                self._choices.append(reasons_under(snapshot, assignment))
+
+    def reasons_for(self, victim: Holding) -> list[str]:
+        return list(dict.fromkeys(reason for choice in self._choices for reason in choice.reasons_for(victim)))
 
 
-def _classical_reasons(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> list[str]:
-    classified = classical.classify(snapshot, assignment)
-    return [candidate.reason for candidate in classified if candidate.holding.uid == victim.uid]
+class _ClassicalReasons:
+    def __init__(self, snapshot: Snapshot, assignment: FlavorAssignment) -> None:
+        classified = classical.classify(snapshot, assignment)
+        self._by_uid = {candidate.holding.uid: candidate.reason for candidate in classified}
+
+    def reasons_for(self, victim: Holding) -> list[str]:
+        return [self._by_uid[victim.uid]] if victim.uid in self._by_uid else []
 
 
-def _fair_reasons(snapshot: Snapshot, assignment: FlavorAssignment, victim: Holding) -> list[str]:
-    behaviour, demand = snapshot.behaviour, assignment.demand
-    all_candidates = candidates(snapshot, assignment)
-    if all(candidate.uid != victim.uid for candidate in all_candidates):
-        return []
-    if victim.queue is demand.queue:
-        return [IN_QUEUE]
-    if behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, assignment):
-        return [RECLAMATION]
-    # Shares only fall during a search. So the victim's was at most what it is here, and the preemptor's was at least
-    # what it would be with every candidate on its own side gone.
-    preemptor_side, victim_side = fair.compared_nodes(snapshot, assignment, victim)
-    on_preemptor_side = [candidate for candidate in all_candidates if preemptor_side in candidate.queue.lineage]
-    lowest_share = snapshot.without(on_preemptor_side).share(preemptor_side, demand.queue, assignment.request)
-    reasons: list[str] = []
-    if lowest_share <= snapshot.share(victim_side):
-        reasons.append(FAIR_SHARING)
-    if behaviour.threshold_overrides_shares and under_threshold(demand, victim):
-        reasons.append(WHILE_BORROWING)
-    return reasons
+class _FairReasons:
+    def __init__(self, snapshot: Snapshot, assignment: FlavorAssignment) -> None:
+        self._snapshot, self._assignment = snapshot, assignment
+        self._candidates = {candidate.uid: candidate for candidate in candidates(snapshot, assignment)}
+        self._lowest_shares: dict[ResourceNode, Share] = {}
+
+    def reasons_for(self, victim: Holding) -> list[str]:
+        snapshot, assignment = self._snapshot, self._assignment
+        behaviour, demand = snapshot.behaviour, assignment.demand
+        if victim.uid not in self._candidates:
+            return []
+        if victim.queue is demand.queue:
+            return [IN_QUEUE]
+        if behaviour.reclaims_within_nominal and fair.within_nominal(snapshot, assignment):
+            return [RECLAMATION]
+        # Shares only fall during a search. So the victim's was at most what it is here.
+        preemptor_side, victim_side = fair.compared_nodes(snapshot, assignment, victim)
+        reasons: list[str] = []
+        if self._lowest_share(preemptor_side) <= snapshot.share(victim_side):
+            reasons.append(FAIR_SHARING)
+        if behaviour.threshold_overrides_shares and under_threshold(demand, victim):
+            reasons.append(WHILE_BORROWING)
+        return reasons
+
+    def _lowest_share(self, side: ResourceNode) -> Share:
+        """The preemptor's was at least what it would be with every candidate on its own side gone."""
+        if side not in self._lowest_shares:
+            gone = (candidate for candidate in self._candidates.values() if side in candidate.queue.lineage)
+            queue, request = self._assignment.demand.queue, self._assignment.request
+            self._lowest_shares[side] = self._snapshot.without(gone).share(side, queue, request)
+        return self._lowest_shares[side]

@@ -102,10 +102,11 @@ def spared(rerun: Rerun) -> list[tuple[Holding, Shelter]]:
     """The workloads that the decision left running in the victim's queue, each with what sheltered it."""
     snapshot, _, victim = rerun.plausible
     no_help = {holding.uid for holding in rerun.decision.search.put_back} if is_for_its_place(rerun) else set[str]()
+    taken = rerun.decision.reasons()
     return [
         (holding, "frees-no-place" if holding.uid in no_help else _shelter(rerun, holding))
         for holding in snapshot.by_queue[victim.queue]
-        if not holding.evicted and not rerun.decision.reason_for(holding.uid)
+        if not holding.evicted and holding.uid not in taken
     ]
 
 

@@ -90,6 +90,10 @@ class Evidence(Protocol):
         """What Kueue may have seen in place of `holders`, the nearest first."""
         ...
 
+    def queues_held_in(self, uid: str) -> set[str]:
+        """Those in which a workload may be among the other holders."""
+        ...
+
     def other_settings(self) -> Iterator[tuple[Setup, Preemptor]]:
         """The queues and the preemptor as they were before an edit that Kueue may not have seen yet."""
         ...

@@ -9,8 +9,10 @@ from ...terms import Use
 from ..quota.ledger import Ledger
 from ..scheduling.decision import Decision
 from ..scheduling.requests import group_requests
+from ..snapshot import Snapshot
 from ..waiting.messages import Statement
-from ..workloads import RecordedHolding
+from ..workloads import Demand, Holding, RecordedHolding
+from .allowed import AllowedByState
 from .evidence import Evidence
 from .states import FEW_THROWS, PlausibleState, State, recorded_states, states_of, with_victim, within_the_cycle
 
@@ -63,9 +65,25 @@ class Reruns:
         self.evidence = evidence
         self._recorded = _OnDemand(recorded_states(evidence))
         self._trials = _OnDemand(_nearest_first(evidence, self._recorded))
+        self._allowed: dict[Snapshot, AllowedByState] = {}
 
     def recorded(self, victim_uid: str) -> Iterator[PlausibleState]:
         return with_victim(self._recorded, victim_uid)
+
+    def allowed_by_state(self, snapshot: Snapshot, demand: Demand, victim: Holding) -> list[str]:
+        """What a recorded state allows is kept. The others are many, and made afresh for each victim."""
+        allowed = self._allowed.get(snapshot) or AllowedByState(snapshot, demand)
+        if any(snapshot is state.snapshot for state in self._recorded):
+            self._allowed[snapshot] = allowed
+        return allowed.reasons_for(victim)
+
+    def is_out_of_reach(self, victim_uid: str) -> bool:
+        """Whether it is in another tree than the preemptor whoever held what, as where Cohorts were not recorded."""
+        state = next(self.recorded(victim_uid), None)
+        if state is None or state.victim.queue.root is state.demand.queue.root:
+            return False
+        queues = map(state.snapshot.forest.queues.get, self.evidence.queues_held_in(victim_uid))
+        return all(queue.root is not state.demand.queue.root for queue in queues if queue)
 
     def choosing(self, victim_uid: str) -> Rerun | None:
         """Looks for a state in which the rules choose the victim, from the recorded one outwards.
@@ -73,6 +91,8 @@ class Reruns:
         Trying states until one gives the right answer would prove little. So a rerun is exact only if every nearer
         state is ruled out on other grounds. See `_may_have_seen`. States that are equally near count alike.
         """
+        if self.is_out_of_reach(victim_uid):
+            return None
         fallback: Rerun | None = None
         nearest_possible = math.inf  # the distance of the first state that was not ruled out
         outcomes = ((trial, outcome) for trial in self._trials_with(victim_uid) for outcome in trial.outcomes)
@@ -137,8 +157,7 @@ def _trial(evidence: Evidence, state: State, distance: int, is_recorded: bool = 
 
 def _outcomes(told: Statement, state: State, throws: int) -> Iterable[_Outcome]:
     def outcome(decision: Decision) -> _Outcome:
-        reasons = {holding.uid: reason for holding, reason in decision.search.targets}
-        return _Outcome(decision, reasons, _may_have_seen(told, state, decision))
+        return _Outcome(decision, decision.reasons(), _may_have_seen(told, state, decision))
 
     return _OnDemand(map(outcome, state.possible_decisions(throws)))
 

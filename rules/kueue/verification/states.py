@@ -72,10 +72,12 @@ def recorded_states(evidence: Evidence) -> Iterator[State]:
         yield from states_of(evidence, evidence.setup, evidence.holders, suspect)
 
 
-def nearby_states(evidence: Evidence, preemptor: Preemptor) -> Iterator[State]:
-    """The other states that Kueue may have seen: with other holders, or from before an edit."""
+def states_with_other_holders(evidence: Evidence, preemptor: Preemptor) -> Iterator[State]:
     for _, holders in evidence.other_holders():
         yield from states_of(evidence, evidence.setup, holders, preemptor)
+
+
+def states_before_an_edit(evidence: Evidence) -> Iterator[State]:
     for setup, as_it_was in evidence.other_settings():
         yield from states_of(evidence, setup, evidence.holders, as_it_was)
 

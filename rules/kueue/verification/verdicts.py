@@ -9,10 +9,18 @@ from ...terms import Verdict
 from ..preemption.reasons import IN_COHORT, IN_QUEUE, REASONS
 from ..scheduling.places import is_placement_unknown
 from ..scheduling.requests import group_requests, uses_topology
-from .allowed import agrees, allowed_by_policy, allowed_by_state
-from .evidence import Evidence, Obstacle, Preemptor
+from .allowed import agrees, allowed_by_policy
+from .evidence import Obstacle, Preemptor
 from .reruns import Reruns
-from .states import PlausibleState, State, nearby_states, states_under_other_gates, with_victim, within_the_cycle
+from .states import (
+    PlausibleState,
+    State,
+    states_before_an_edit,
+    states_under_other_gates,
+    states_with_other_holders,
+    with_victim,
+    within_the_cycle,
+)
 
 
 class Judgement(NamedTuple):
@@ -49,7 +57,7 @@ def _derive(reruns: Reruns, victim_uid: str) -> tuple[str | None, bool]:
         return (reasons.pop() if len(reasons) == 1 else None), False
     if chosen_again := reruns.choosing(victim_uid):
         return chosen_again.reason, chosen_again.is_exact
-    for allowed in (allowed_by_state, allowed_by_policy):
+    for allowed in (reruns.allowed_by_state, allowed_by_policy):
         reasons = {reason for state in reruns.recorded(victim_uid) for reason in allowed(*state)}
         if len(reasons) == 1:
             return reasons.pop(), False
@@ -66,8 +74,10 @@ def _judge_unreproduced(
         return Judgement("unverifiable", None, "queues-not-recorded" if victim_is_known else "admission-not-recorded")
     likeliest = recorded[0]
 
+    with_other_holders = () if reruns.is_out_of_reach(victim_uid) else states_with_other_holders(evidence, preemptor)
+    nearby = with_victim(chain(with_other_holders, states_before_an_edit(evidence)), victim_uid)
     # The states are costly to build. `tee` builds only those that are looked at, and each only once.
-    states, states_again = tee(chain(recorded, with_victim(nearby_states(evidence, preemptor), victim_uid)))
+    states, states_again = tee(chain(recorded, nearby))
     policy_allows_it = any(agrees(reported, reason) for state in states for reason in allowed_by_policy(*state))
     if policy_allows_it:
         if obstacle := _beyond_quota(likeliest, preemptor.state):
@@ -75,22 +85,22 @@ def _judge_unreproduced(
         in_the_cycle = (
             later for snapshot, demand, _ in recorded for later in within_the_cycle(evidence, State(snapshot, demand))
         )
-        if _some_state_allows(chain(states_again, with_victim(in_the_cycle, victim_uid)), reported):
+        if _some_state_allows(reruns, chain(states_again, with_victim(in_the_cycle, victim_uid)), reported):
             return Judgement("consistent", derived)
 
     # The message's own paths show whether there was one queue or two, whatever else we may have missed.
     is_one_queue = likeliest.victim.queue is likeliest.demand.queue
     contradicts_itself = evidence.wording == "paths" and (reported == IN_QUEUE) != is_one_queue
-    if not contradicts_itself and (obstacle := _doubt(evidence, preemptor, reported, recorded, policy_allows_it)):
+    if not contradicts_itself and (obstacle := _doubt(reruns, preemptor, reported, recorded, policy_allows_it)):
         return Judgement("unverifiable", derived, obstacle)
     if derived and agrees(reported, derived):
         derived = None  # It would read as support for the reason that we contradict.
     return Judgement("contradicted", derived)
 
 
-def _some_state_allows(states: Iterable[PlausibleState], reported: str | None) -> bool:
+def _some_state_allows(reruns: Reruns, states: Iterable[PlausibleState], reported: str | None) -> bool:
     for state in states:
-        if any(agrees(reported, reason) for reason in allowed_by_state(*state)):
+        if any(agrees(reported, reason) for reason in reruns.allowed_by_state(*state)):
             return True
         if (reason := state.reason()) and agrees(reported, reason):
             return True
@@ -115,13 +125,13 @@ def _beyond_quota(state: PlausibleState, preemptor: WorkloadState) -> Obstacle |
 
 
 def _doubt(
-    evidence: Evidence, preemptor: Preemptor, reported: str | None, recorded: list[PlausibleState], use_matters: bool
+    reruns: Reruns, preemptor: Preemptor, reported: str | None, recorded: list[PlausibleState], use_matters: bool
 ) -> Obstacle | None:
     """Anything unknown that could make the reported reason right after all. An alarm must never be false.
 
     If the policy alone rules the reason out, then it does not matter who used what.
     """
-    setup = evidence.setup
+    evidence, setup = reruns.evidence, reruns.evidence.setup
     if not all(state.snapshot.behaviour.well_known for state in recorded):
         return "version"
     if setup.unmodelled_gates:
@@ -133,7 +143,9 @@ def _doubt(
     are_separate_cohorts = preemptor_queue.root is not victim_queue.root and not any(root.is_queue for root in roots)
     if are_separate_cohorts and any(root.implicit for root in roots):
         return "cohorts-not-recorded"  # A Cohort object that we lack could join the two trees.
-    if _some_state_allows(with_victim(states_under_other_gates(evidence, preemptor), recorded[0].victim.uid), reported):
+    if _some_state_allows(
+        reruns, with_victim(states_under_other_gates(evidence, preemptor), recorded[0].victim.uid), reported
+    ):
         return "gates-unknown"
     if use_matters and uses_topology(recorded[0].snapshot, recorded[0].demand):
         return "topology"  # Nothing shows whether every node and pod was recorded.
