@@ -12,7 +12,6 @@ counted too: a query that read the whole history would multiply them.
 QUEUEWHY_BENCHMARK_HISTORY gives the events of the short history, and how many times longer the other is: 100000,100.
 """
 
-import json
 import os
 import shutil
 import sys
@@ -23,6 +22,7 @@ from pathlib import Path
 from statistics import median
 
 from generator import START, VERSION, stamp
+from msgspec import json
 from processes import count, generated, ingested, ratio
 from queuewhy.events.log import EventLog
 from queuewhy.explain import connect
@@ -68,18 +68,18 @@ def measure(folder):
 
 def write_short(watch, db, listed):
     """Also writes what a list of the cluster would hold at its end."""
-    changes = [json.loads(line) for line in watch.read_text().splitlines()]
-    del changes[-len(changes) // (2 * (COPIED_DAYS + 1)) :]
-    existing = {}
-    for change in changes:
-        document, metadata = change["object"], change["object"]["metadata"]
-        if document["kind"] != "Workload":
-            metadata["creationTimestamp"] = stamp(START - 20 * 365 * DAY)
-        if document["kind"] == "Workload" or change["type"] != "ADDED":
-            metadata["resourceVersion"] = str(FIRST_VERSION + int(metadata["resourceVersion"]))
-        existing[metadata["uid"]] = None if change["type"] == "DELETED" else document
-    listed.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": list(filter(None, existing.values()))}))
-    (moved := db.with_name("watch.jsonl")).write_text("\n".join(map(json.dumps, changes)))
+    lines, existing = watch.read_bytes().splitlines(), {}
+    with (moved := db.with_name("watch.jsonl")).open("wb") as file:
+        for line in lines[: -len(lines) // (2 * (COPIED_DAYS + 1))]:
+            change = json.decode(line)
+            document, metadata = change["object"], change["object"]["metadata"]
+            if document["kind"] != "Workload":
+                metadata["creationTimestamp"] = stamp(START - 20 * 365 * DAY)
+            if document["kind"] == "Workload" or change["type"] != "ADDED":
+                metadata["resourceVersion"] = str(FIRST_VERSION + int(metadata["resourceVersion"]))
+            existing[metadata["uid"]] = None if change["type"] == "DELETED" else document
+            file.write(json.encode(change) + b"\n")
+    listed.write_bytes(json.encode({"apiVersion": "v1", "kind": "List", "items": [*filter(None, existing.values())]}))
     ingested(moved, db)
 
 

@@ -140,7 +140,7 @@ class VolcanoHistory(History):
 
     def unbound(self, group_uid: str) -> list[UnboundPod]:
         """The group's pods that wait at the end of the recording."""
-        clauses = "AND group_uid = :group AND waited_until = :forever ORDER BY name"
+        clauses = "AND group_uid = :group AND waited_until = :forever ORDER BY +name"  # not by the index of names
         return [
             _unbound_pod(pod) for pod in self._tables.select(POD_ROWS, "p", clauses, group=group_uid, forever=FOREVER)
         ]
