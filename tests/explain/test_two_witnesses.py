@@ -179,13 +179,20 @@ def test_a_retry_that_resumed_past_the_only_suitable_flavor_is_no_never(db):
     assert (pending["cause"], pending["names"], pending["outlook"]) == ("flavor-skipped", ["a100"], "not-yet")
 
 
-def test_kueues_maximum_is_no_never_if_other_flavors_would_do(db):
-    """The leader takes 2 of the 8 a100, after which the workers fit neither there nor on the 2 l4."""
+def test_a_job_fits_if_kueues_next_try_finds_its_flavors(db):
+    """The leader takes 2 of the 8 a100, and the workers fit nowhere. The next try begins with the leader on l4."""
     cluster = two_flavors(Cluster(), first=8, second=2)
     with_pod_sets(cluster, "bert", leader=2, workers=8)
+    assert wait_of(cluster, db)["cause"] == "fits"
+
+
+def test_kueues_maximum_is_no_never_if_other_flavors_would_do(db):
+    """Leader and helper take 3 of the 8 a100, and the workers fit nowhere. The next try moves both to the 2 l4."""
+    cluster = two_flavors(Cluster(), first=8, second=2)
+    with_pod_sets(cluster, "bert", leader=2, helper=1, workers=7)
     pending = wait_of(cluster, db)
     assert (pending["cause"], pending["outlook"]) == ("flavor-order", "unknown")
-    assert "l4 for leader, a100 for workers" in read(db, "why", "bert", "-n", "team-a")
+    assert "l4 for leader, a100 for helper, a100 for workers" in read(db, "why", "bert", "-n", "team-a")
 
 
 def test_a_real_never_gives_the_capacity_and_the_size_that_would_fit(db):

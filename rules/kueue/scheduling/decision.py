@@ -14,6 +14,8 @@ from ..workloads import Demand, FlavorAssignment
 from .flavors import Mode, assign_flavors
 from .requests import GroupRequests, group_requests, resumed_at_later_flavors
 
+_MOST_TRIES = 16  # Requests that take turns to have flavors left can go round for ever.
+
 
 class Decision(NamedTuple):
     """What Kueue works out for one head, as its `entry` in pkg/scheduler/scheduler.go."""
@@ -80,7 +82,19 @@ def decide_in_the_end(snapshot: Snapshot, demand: Demand, requests: GroupRequest
     first = _whole_or_partial(snapshot, demand, requests or group_requests(snapshot, demand))
     if first.succeeds or not (first.untried or first.assignment.to_place):
         return first
-    return next((retry for retry in retries(snapshot, first) if retry.succeeds), first)
+    later = retries(snapshot, first) if first.assignment.to_place else _next_tries(snapshot, first)
+    return next((retry for retry in later if retry.succeeds), first)
+
+
+def _next_tries(snapshot: Snapshot, decision: Decision) -> Iterator[Decision]:
+    """Each try moves all requests on, and one with no flavor left begins anew. So some choices never come up."""
+    afresh = group_requests(snapshot, decision.whole)
+    for _ in range(_MOST_TRIES):
+        if not decision.untried:
+            return
+        progress = zip(decision.requests, decision.untried, afresh, strict=True)
+        requests = tuple(anew if left.flavors == tried.flavors else left for tried, left, anew in progress)
+        yield (decision := _whole_or_partial(snapshot, decision.whole, requests))
 
 
 def places_for(snapshot: Snapshot, decision: Decision) -> Places:
