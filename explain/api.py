@@ -191,10 +191,6 @@ class Tenant(_Asker):
             sources = [Source(self._viewer(explainer), explainer.covered) for explainer in explainers]
             return TenantWorkloads(namespace=self._namespace, **workload_page(sources, search, limit, offset))
 
-    def latest_jobs(self, most: int, name: str | None) -> LatestJobs:
-        with self._explainers() as explainers:
-            return latest_jobs(list(map(self._viewer, explainers)), most, name)
-
     def overview(self) -> TenantOverview:
         """The jobs that wait or were stopped lately, and what the namespace's queues have left."""
         with self._explainers() as explainers:
@@ -231,10 +227,6 @@ class Administrator(_Asker):
         with self._explainers() as explainers:
             sources = [Source(AdminViewer(explainer.history), explainer.covered) for explainer in explainers]
             return Workloads(**workload_page(sources, search, limit, offset))
-
-    def latest_jobs(self, most: int, name: str | None) -> LatestJobs:
-        with self._explainers() as explainers:
-            return latest_jobs([AdminViewer(explainer.history) for explainer in explainers], most, name)
 
     def directory(self) -> Directory:
         with self._explainers() as explainers:
@@ -394,6 +386,14 @@ def _left_out(explainers: Explainers, covered: Explainers) -> list[Note]:
     if schedulers := [stream.scheduler for stream in left_out if stream.cluster == cluster]:
         notes.append(note("other-schedulers", schedulers))
     return notes
+
+
+def latest_jobs_of(asker: Tenant | Administrator, most: int, name: str | None) -> LatestJobs:
+    """For the aggregated API's lists. As a method, it would be public API."""
+    with asker._explainers() as explainers:  # pyright: ignore[reportPrivateUsage]
+        if isinstance(asker, Tenant):
+            return latest_jobs(list(map(asker._viewer, explainers)), most, name)  # pyright: ignore[reportPrivateUsage]
+        return latest_jobs([AdminViewer(explainer.history) for explainer in explainers], most, name)
 
 
 def _selection(

@@ -15,6 +15,7 @@ from typing import get_args
 import pytest
 from queuewhy.cli import main
 from queuewhy.events.facts.base import FACT_TYPES
+from queuewhy.explain.api import Administrator, Tenant
 from queuewhy.explain.evictions import GROUPINGS
 from queuewhy.projector.views import VIEWS
 from queuewhy.rules.kueue.waiting.barriers import BarrierKind
@@ -187,3 +188,9 @@ def test_a_hash_is_made_as_documented(recorded):
     row += [int(datetime.fromisoformat(e["time"]).timestamp()), e["timesource"], int(e["reconstructed"])]
     row += [e["type"].removeprefix("queuewhy."), e["typeversion"], compact(e["data"])]
     assert sha256(bytes.fromhex(e["previous"]) + compact(row).encode()).hexdigest() == e["id"]
+
+
+def test_no_method_becomes_public_api_unless_it_is_documented():
+    methods = {name for asker in (Tenant, Administrator) for name in dir(asker) if not name.startswith("_")}
+    documented = set(re.findall(r"\.(\w+)\(", text_of("docs/programs.md")))
+    assert methods - documented <= {"latest", "directory", "overview"}  # The pages need these.

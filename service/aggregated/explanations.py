@@ -11,6 +11,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 
 from ...explain.answers.base import Answer
 from ...explain.answers.explanations import TenantExplanation
+from ...explain.api import latest_jobs_of
 from ...explain.latest_jobs import JobName, LatestJobs
 from ...explain.lookup import UnknownName
 from ...explain.render.data import as_json
@@ -84,7 +85,7 @@ def list_namespace(
         if output:
             return _printed(tenant.overview(), output)
         with turns.taken(namespace):
-            latest = tenant.latest_jobs(MOST_JOBS, options.name)
+            latest = latest_jobs_of(tenant, MOST_JOBS, options.name)
             return _listed(latest, lambda job: tenant.why(job.name), options, table)
 
 
@@ -92,7 +93,7 @@ def list_namespace(
 def list_all(asker: Asker, options: Listing, table: Table, turns: Waiting) -> Response:
     with asker.all_records() as records, turns.taken(None):
         chooser = records.tenant(options.namespace) if options.namespace else records.administrator()
-        latest = chooser.latest_jobs(MOST_JOBS, options.name)
+        latest = latest_jobs_of(chooser, MOST_JOBS, options.name)
         return _listed(latest, lambda job: records.tenant(job.namespace).why(job.name), options, table)
 
 

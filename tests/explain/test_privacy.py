@@ -12,6 +12,7 @@ from queuewhy.explain.answers.evictions import StatsRow
 from queuewhy.explain.answers.explanations import TenantWorkloads
 from queuewhy.explain.answers.notices import Notice, NoticeKind
 from queuewhy.explain.answers.reports import TenantOverview, TenantReport
+from queuewhy.explain.api import latest_jobs_of
 from queuewhy.explain.kueue import evictions as kueue_evictions
 from queuewhy.explain.kueue import pending as kueue_pending
 from queuewhy.explain.kueue.answers.explanations import TenantExplanation
@@ -70,7 +71,7 @@ def all_that_a_tenant_can_get(db, recording, namespace):
             else:
                 yield from (as_json(answer), as_text(answer), as_html(answer))
                 yield json.dumps(as_table([Named(job, answer, 0)], {}, "Metadata" if recording.is_soak else "Object"))
-        yield repr(records.tenant(namespace).latest_jobs(5, None))
+        yield repr(latest_jobs_of(records.tenant(namespace), 5, None))
         report = records.tenant(namespace).report()
         yield from (as_json(report), as_html(report))
         overview = records.tenant(namespace).overview()
