@@ -112,6 +112,14 @@ def test_deactivating_a_job_ends_its_circle_until_it_is_back(db):
             assert ("still going on" in answer["summary"], "break the loop" in answer["nextStep"]) == (is_active,) * 2
 
 
+def test_a_job_that_was_deactivated_in_a_loop_is_not_simply_told_to_come_back(db):
+    cluster = circle(*["bca"] * 3)
+    cluster.workload("b")["spec"]["active"] = False
+    cluster.write(cluster.workload("b"))
+    step = ask(cluster.ingest(db), "why", "b", "-n", "team-a")["nextStep"]
+    assert "whether its preemption loop would start again. If not, set spec.active to true" in step
+
+
 def test_a_longer_loop_has_its_workloads_spans_read_no_more_often(tmp_path, monkeypatch):
     read_spans, reads = SpanQueries.of, []
     monkeypatch.setattr(SpanQueries, "of", lambda queries, uid: reads.append(uid) or read_spans(queries, uid))
