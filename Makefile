@@ -6,7 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	@$(BIN)/queuewhy demo
 
+# The tests start many processes. Where Python may write no bytecode, each would compile the sources anew.
 test: .venv/installed-dev
+	$(BIN)/python -m compileall -q cli events explain projector rules service
 	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
 
 check: .venv/installed-dev

@@ -79,14 +79,22 @@ def test_each_right_is_a_switch_of_its_own(render):
     assert rules(postEvents=True) == [*least, EVENTS]
 
 
+def test_the_schema_names_each_value_that_it_refuses(tmp_path):
+    values = {
+        "retension": "90d",
+        "retention": "3 months",
+        "image": {"repository": "example.org/queuewhy:1"},
+        "backup": {"keep": 0},
+        "aggregatedApi": {"port": 8443},
+    }
+    said = helm(tmp_path, "template", CHART, values=values, code=1).stderr
+    places = "retension", "retention", "image.repository", "backup.keep", "aggregatedApi.port"
+    assert [place for place in places if not re.search(place, said)] == []
+
+
 @pytest.mark.parametrize(
     ("values", "complaint"),
     [
-        ({"retension": "90d"}, "retension"),
-        ({"retention": "3 months"}, "retention"),
-        ({"image": {"repository": "example.org/queuewhy:1"}}, "repository"),
-        ({"backup": {"keep": 0}}, "keep"),
-        ({"aggregatedApi": {"port": 8443}}, "port"),
         ({"rights": {"volcano": True, "podsAndNodes": False}}, "needs rights.podsAndNodes"),
         ({"postgresql": {"enabled": True}}, "needs postgresql.urlSecret.name"),
         ({"postgresql": {"replicas": 2}}, "served by one pod"),

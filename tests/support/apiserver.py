@@ -89,7 +89,9 @@ class ApiServer:
             *self.flags,
             *flags,
         )
-        eventually(lambda: self.request("GET", "/readyz").status == 200, 120)
+        process = self.processes["kube-apiserver"]
+        eventually(lambda: process.poll() is not None or self.request("GET", "/readyz").status == 200, 120)
+        assert process.poll() is None, (self.folder / "kube-apiserver.log").read_text()[-2000:]
 
     def start_controllers(self, *names):
         flags = f"--kubeconfig={self.root}", f"--service-account-private-key-file={self.key}", "--leader-elect=false"
