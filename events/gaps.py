@@ -13,6 +13,7 @@ from .log import EventLog, WatchPosition, sharing_a_clock
 # These borrow a neighbour's resourceVersion for their place.
 NO_WRITES = Checkpoint, GapFilled, RecordingGap, SchedulerConfigured, Superseded
 WHOLE_FILE = "file"  # in the UID of a gap whose losses lie somewhere among a file's records
+BETWEEN_FILES = "between-files"  # in that of a gap before a file that opens with no list
 
 
 class Gap(NamedTuple):
@@ -39,7 +40,8 @@ class Gap(NamedTuple):
     def is_a_hole(self) -> bool:
         """Whether a whole stretch of writes is missing, and not only some records among those that were read."""
         is_after_a_cut = self.kind == "unreadable-records" and f":{WHOLE_FILE}:" not in self.uid
-        return self.kind == "events-lost" or (is_after_a_cut and self.to_version > self.from_version)
+        is_between_files = is_after_a_cut or f":{BETWEEN_FILES}:" in self.uid
+        return self.kind == "events-lost" or (is_between_files and self.to_version > self.from_version)
 
     def without(self, filled: GapFilled) -> Iterator["Gap"]:
         if filled.last_version < self.from_version or filled.first_version > self.to_version:
@@ -80,6 +82,19 @@ class GapLog:
     def was_filled(self, uid: str) -> bool:
         """Wholly or in part."""
         return bool(self._log.having(self._stream.cluster, [uid], [GapFilled]))
+
+    def missed_creation(self, uid: str, facts: Sequence[type[Fact]], created: int, first: int) -> WatchPosition | None:
+        """Where the history of such objects ends before the resourceVersion `first`, if one was made unseen after that.
+
+        None also if that is no news: the time was pruned, or has a gap already.
+        """
+        events = self._log.of_object(self._stream.cluster, uid)
+        if not (events and events[0].resource_version >= first and events[0].reconstructed):
+            return None
+        end = self._log.end(self._stream, facts, before=first)
+        if end is None or not self._log.pruned_before(self._stream) <= end.time < created:
+            return None
+        return None if any(gap.from_version <= end.version < gap.to_version for gap in self.open_gaps()) else end
 
     def writes(self, after: int, up_to: int) -> Iterator[Write]:
         """Between two resourceVersions, in the streams that share this one's clock. Those of each come in order."""

@@ -205,15 +205,16 @@ class EventLog(EntryStore):
         """The UIDs of the objects that begin with such a fact, and have no event after a version."""
         return Undeleted(self.db).unchanged_since(cluster, first_fact, unchanged_since)
 
-    def end(self, stream: Stream, facts: Sequence[type[Fact]] = (Fact,)) -> WatchPosition | None:
-        """Where the history of the objects ends, or of those that have such facts."""
+    def end(self, stream: Stream, facts: Sequence[type[Fact]] = (Fact,), before: int = _NEVER) -> WatchPosition | None:
+        """Where the history of the objects ends, or of those that have such facts, `before` a resourceVersion."""
         query = f"""
-            SELECT resource_version FROM {_IN_ORDER}
+            SELECT resource_version FROM {_IN_ORDER} AND resource_version < ?5
                 AND type IN (SELECT value FROM json_each(?3) EXCEPT SELECT value FROM json_each(?4))
             ORDER BY resource_version DESC LIMIT 1"""
         # These are no writes of a watched object, so their resourceVersions say nothing of how far a watch came.
         types = _as_json(facts), _as_json([SchedulerConfigured, *_LOG_NOTES, Announcement, RemovalAudited])
-        rows = (row for sharer in sharing_a_clock(stream) for row in self._connection.execute(query, [*sharer, *types]))
+        asked = ([*sharer, *types, before] for sharer in sharing_a_clock(stream))
+        rows = (row for values in asked for row in self._connection.execute(query, values))
         version = max((version for (version,) in rows), default=None)
         return None if version is None else WatchPosition(version, self.clock(stream, version))
 

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from ..facts.cluster import CLUSTER_STREAM
 from ..facts.recording import GapFilled
-from ..gaps import WHOLE_FILE, Gap
+from ..gaps import BETWEEN_FILES, WHOLE_FILE, Gap
 from ..log import WatchPosition
 from .kinds import Kind
 from .objects import Sighting
-from .observation import Observation
+from .observation import Observation, created_at
 from .recorder import Recorder
 
 _LATEST = 2**62
@@ -46,6 +47,9 @@ class Continuity:
         self._short_lived = {kind.kind for kind in kinds if kind.is_short_lived}
         self._has_gaps = bool(recorder.gaps.open_gaps())
         self._run = _Run()
+        self._first_run = self._run
+        # Of the workloads that the first run finds in being, the one that was made last: its time, UID and kind.
+        self._youngest: tuple[int, str, str] | None = None
         self._ended_runs: list[_Run] = []
         self._kinds_seen: set[str] = set()
         self._is_broken = False  # since the last commit
@@ -68,12 +72,18 @@ class Continuity:
         run.kinds.add(obj.kind)
         run.namespaces.add(obj.metadata.namespace)
         run.is_audited |= sighting.arrival is not None
-        time, time_source = seen.written
+        time, _ = seen.written
         run.last_version, run.last_time = max(run.last_version, seen.version), max(run.last_time, time)
         if is_short_lived and not sighting.added:
             run.resumed = min(run.resumed, seen.version)
-        if run.first:
-            return
+        if not run.first:
+            self._begin_run(sighting, seen, is_short_lived)
+        is_mid_stream = run is self._first_run and run.opened_at is None and not sighting.listed
+        if is_mid_stream and is_short_lived and run.first and (created := created_at(obj)) < run.first.time:
+            self._youngest = max((created, seen.uid, obj.kind), self._youngest or (0, "", ""))
+
+    def _begin_run(self, sighting: Sighting, seen: Observation, is_short_lived: bool) -> None:
+        run, obj, (time, time_source) = self._run, sighting.object, seen.written
         if sighting.added and (seen.listed or not is_short_lived):
             run.opened_at = run.last_version
         elif sighting.added or sighting.deleted or sighting.arrival or obj.status:  # A bare setting is no change.
@@ -92,6 +102,7 @@ class Continuity:
             self._is_broken = False
         for cut in recorder.gaps.open_gaps(["cut-short"]) if self._has_gaps else ():
             self._follow_up(cut)
+        self._note_missing_start()
 
     def note_unreadable(self, since: WatchPosition | None = None) -> None:
         """A lost write bears on all that follows it. `since` is the file's start by default."""
@@ -113,7 +124,7 @@ class Continuity:
         kinds = ["not-watched", "deletions-unseen", "events-lost", *([] if is_damaged else ["unreadable-records"])]
         for run in self._ended_runs:
             for gap in self._recorder.gaps.open_gaps(kinds):
-                if filled := self._filled(gap, run):
+                if (filled := self._filled(gap, run)) and list(gap.without(filled)) != [gap]:
                     self._recorder.fill_gap(gap, filled)
 
     @property
@@ -142,6 +153,16 @@ class Continuity:
             end = WatchPosition(following.version, max(cut.from_time, following.time))
             recorder.note_gap("unreadable-records", kind.plural, cut.start, end, kind.kind)
         recorder.fill_gap(cut, GapFilled(*cut.start, *cut.end))
+
+    def _note_missing_start(self) -> None:
+        """A file may be missing, or be cut between two lines. A workload that was made before this one shows that."""
+        recorder, first, youngest, self._youngest = self._recorder, self._first_run.first, self._youngest, None
+        if not (first and youngest) or recorder.stream.scheduler == CLUSTER_STREAM:  # Not every pod is recorded.
+            return
+        created, uid, name = youngest
+        kind = self._kinds[name]
+        if start := recorder.gaps.missed_creation(uid, kind.facts, created, first.version):
+            recorder.note_gap("not-watched", BETWEEN_FILES, start, first, kind.kind)
 
     def _filled(self, gap: Gap, run: _Run) -> GapFilled | None:
         """The part of a gap in which the run shows every write."""

@@ -73,12 +73,12 @@ class GapQueries:
     def since_last_heard(self, row: WorkloadRow, time: int) -> list[Gap]:
         """Those that may hide what became of a workload by a time: neither a write nor a list has shown it since.
 
-        An unwatched time is not among them, since the list that ends it has the workload or leaves it out.
+        The time before a list is not among them, since that list has the workload or leaves it out.
         """
         gaps = [
             gap
             for gap in self.at(time)
-            if gap.kind in ("unreadable-records", "events-lost") and gap.of_kind in ("", self._workload_kind)
+            if (gap.is_a_hole or gap.kind == "unreadable-records") and gap.of_kind in ("", self._workload_kind)
         ]
         if row.has_ended or not gaps:
             return []

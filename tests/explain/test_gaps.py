@@ -200,6 +200,25 @@ def test_a_job_that_is_unheard_of_since_a_hole_is_not_said_to_run(db, mend):
     assert not is_hedged(load(db, mend(story)), "bert", "team-b")
 
 
+def test_a_file_beside_a_hole_adds_nothing_the_second_time(db):
+    story = with_a_hole(db)
+    story.run("late", "team-b")  # A watch of one namespace would fill nothing.
+    events = ask(load(db, story.lines[story.halfway :]), "log", "verify")["events"]
+    assert ask(load(db, story.lines[story.halfway :]), "log", "verify")["events"] == events
+
+
+@pytest.mark.parametrize("form", [lambda story: story.lines, Story.audit_log], ids=["watch", "audit log"])
+@pytest.mark.parametrize("is_part_missing", [True, False])
+def test_a_missing_file_is_a_gap_though_no_line_is_cut(db, form, is_part_missing):
+    story = Story()
+    lines = form(story)
+    load(db, lines[: story.watched if is_part_missing else story.halfway])
+    load(db, lines[story.halfway :])
+    told = "was not watched from 01:00:00 UTC to 03:00:00 UTC" in read(db, "why", "llama", "-n", "team-a")
+    assert told == is_hedged(db, "bert", "team-b") == is_part_missing
+    assert of_job(load(db, lines), "bert", "team-b") == set()
+
+
 def test_a_hole_in_a_file_casts_no_doubt_on_what_a_service_has_listed(db):
     story = with_a_hole(db)
     with open_writing(db) as writing, writing.changes():
