@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 from queuewhy.explain import connect
+from queuewhy.explain.kueue.fixes import search
 from support.cluster import HOUR, Cluster, queue_manifest, reclaimed
 from support.commands import ask, read, run
 from support.recordings import old, volcano
@@ -96,6 +97,18 @@ def test_a_change_that_has_been_made_is_not_offered(db):
     cluster.team("team-b", reclaimWithinCohort="Any")
     (fix,) = ask(cluster.ingest(db, scheduler_version="v0.19.2"), "audit", "--fixes")["fixes"]
     assert (fix["outcome"], fix["proof"], fix["tried"]) == ("none-helps", None, [])
+
+
+@pytest.mark.parametrize(
+    ("baseline", "changed", "is_proved"),
+    [
+        ([9, 0, 7, 8, 0, 9, 6, 0, 7], [0] * 9, True),
+        ([9, 0, 7, 8, 0, 9, 6, 0, 7], [8, 0, 6, 7, 0, 8, 5, 0, 6], False),
+    ],
+    ids=["it ends the loop wherever that begins", "it saves a round, where runs differ by three"],
+)
+def test_a_loop_that_not_every_replay_has_can_still_be_cured(baseline, changed, is_proved):
+    assert search._stands_out(8, baseline, changed) == is_proved
 
 
 def test_a_report_shows_the_fix_only_when_asked(starved):

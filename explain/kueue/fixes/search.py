@@ -55,13 +55,13 @@ class FixSearch:
         trouble = Trouble.of(finding)
         script, recorded = script_of(self._history, *self._time_of(finding), part_of(progress, 0, 0.1))
         baseline = _sizes(trouble, [script], range(RUNS))[0]
-        if not all(baseline):
+        if not middle(baseline):
             return fix("not-reproduced", say("kueue/fixes.not-reproduced", sum(map(bool, baseline)), RUNS))
         candidates = self._candidates(trouble, script, recorded)
         scripts = {candidate: self._changed(script, candidate) for candidate in candidates}
         sizes = _of_those_that_gain(trouble, scripts, baseline, part_of(progress, 0.2, 0.6))
         as_recorded = trouble.size(script, recorded) or middle(baseline)
-        helpful = [one for one in sizes if Samples(as_recorded, baseline, sizes[one]).direction(AGREEMENT) < 0]
+        helpful = [one for one in sizes if _stands_out(as_recorded, baseline, sizes[one])]
         tried = [candidate.setting for candidate in candidates]
         if not helpful:
             return fix("none-helps", say("kueue/fixes.none-helps", tried), tried)
@@ -130,17 +130,23 @@ class FixSearch:
 def _of_those_that_gain(
     trouble: Trouble, scripts: dict[Candidate, Script], baseline: list[float], progress: Progress
 ) -> dict[Candidate, list[float]]:
-    """The size of the trouble in each run, for the changes under which it is smaller in every one."""
+    """The size of the trouble in each run, for the changes under which it is smaller in every one, or gone."""
     sizes: dict[Candidate, list[float]] = {candidate: [] for candidate in scripts}
     for seeds in _STAGES:
         of_stage = _sizes(trouble, [scripts[candidate] for candidate in sizes], seeds)
         sizes = {
             candidate: earlier + new
             for (candidate, earlier), new in zip(sizes.items(), of_stage, strict=True)
-            if all(size < baseline[seed] for seed, size in zip(seeds, new, strict=True))
+            if all(size < baseline[seed] or not size for seed, size in zip(seeds, new, strict=True))
         }
         progress(seeds.stop / RUNS)
     return sizes
+
+
+def _stands_out(recorded: float, baseline: list[float], changed: list[float]) -> bool:
+    """Whether a loop begins can hang on timing, and a run that has no trouble cannot show a gain."""
+    before, after = zip(*(pair for pair in zip(baseline, changed, strict=True) if pair[0]), strict=True)
+    return Samples(recorded, before, after).direction(AGREEMENT) < 0
 
 
 def _sizes(trouble: Trouble, scripts: Sequence[Script], seeds: range) -> list[list[float]]:
