@@ -29,7 +29,6 @@ from .answers.findings import Audit, Lint
 from .answers.queues import State, Usage
 from .answers.reports import AdminReport, TenantOverview, TenantReport
 from .answers.showback import Showback
-from .audit import audit
 from .directory import Directory, directory
 from .evictions import groupings, list_evictions, stats
 from .explainer import Explainer
@@ -39,16 +38,12 @@ from .notes import note, unseen_notes, with_notes
 from .past import explain_at
 from .periods import Length, Period, When, read_length, read_time
 from .prices import Prices
-from .reports.administrator import admin_report
-from .reports.overview import overview
-from .reports.tenant import tenant_report
 from .schedulers import explainer_type
 from .selection import Selection
 from .showback import USUAL, showback
 from .state import state
 from .subjects import Subject
 from .unknown_names import filter_notes
-from .usage import usage
 from .viewer import AdminViewer, TenantViewer, searching, tenant_viewer
 from .workloads import Source, workload_page
 
@@ -193,11 +188,15 @@ class Tenant(_Asker):
 
     def overview(self) -> TenantOverview:
         """The jobs that wait or were stopped lately, and what the namespace's queues have left."""
+        from .reports.overview import overview
+
         with self._explainers() as explainers:
             sources = [(explainer, self._viewer(explainer)) for explainer in explainers]
             return with_notes(overview(self._namespace, sources, self._checkpoint, self._has_had_enough), self._notes)
 
     def report(self, *, since: When | None = None, until: When | None = None) -> TenantReport:
+        from .reports.tenant import tenant_report
+
         with self._explainers() as explainers:
             with_jobs = [explainer for explainer in explainers if self._has_jobs(explainer)]
             explainer = (with_jobs or explainers)[-1]
@@ -254,6 +253,8 @@ class Administrator(_Asker):
             return with_notes(charged, self._notes)
 
     def usage(self, **scope: Unpack[Scope]) -> Usage:
+        from .usage import usage
+
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
             return with_notes(usage(_histories(covered), _selection(**scope)), _left_out(explainers, covered))
@@ -265,6 +266,8 @@ class Administrator(_Asker):
 
     def audit(self, *, fixes: bool = False, progress: Progress = lambda _: None, **scope: Unpack[Scope]) -> Audit:
         """With `fixes`, changes are tried against the findings in a replay, which can take minutes."""
+        from .audit import audit
+
         with self._explainers() as explainers:
             covered = _of_last_cluster(explainers)
             selection = _selection(**scope)
@@ -277,6 +280,8 @@ class Administrator(_Asker):
         self, *, fixes: bool = False, progress: Progress = lambda _: None, **scope: Unpack[Scope]
     ) -> AdminReport:
         """Reports on the scheduler that was recorded last. `fixes` is as for `audit`."""
+        from .reports.administrator import admin_report
+
         with self._explainers() as explainers:
             explainer = explainers[-1]
             report = admin_report(explainer, _selection(**scope), self._checkpoint, self._prices)

@@ -193,4 +193,4 @@ def test_a_hash_is_made_as_documented(recorded):
 def test_no_method_becomes_public_api_unless_it_is_documented():
     methods = {name for asker in (Tenant, Administrator) for name in dir(asker) if not name.startswith("_")}
     documented = set(re.findall(r"\.(\w+)\(", text_of("docs/programs.md")))
-    assert methods - documented <= {"latest", "directory", "overview"}  # The pages need these.
+    assert methods - documented <= {"latest", "directory"}  # The pages need these.

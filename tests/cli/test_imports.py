@@ -10,7 +10,12 @@ LISTING = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); fro
 SERVING = {"fastapi", "kubernetes", "psycopg", "rich", "queuewhy.service"}
 WRITING = {"queuewhy.projector.writing", "queuewhy.events.sources", "multiprocessing", "xopen", "yaml"}
 ANSWERING = {"pydantic", "jinja2", "queuewhy.explain"}
-REVIEWING = {"queuewhy.explain.kueue.audit", "queuewhy.explain.kueue.whatif", "queuewhy.rules.volcano"}
+REVIEWING = {
+    "queuewhy.explain.reports",
+    "queuewhy.explain.kueue.audit",
+    "queuewhy.explain.kueue.whatif",
+    "queuewhy.rules.volcano",
+}
 
 
 def loaded(*words):
