@@ -4,6 +4,7 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
+from queuewhy.events.reader import LEAST_BYTES
 from support.apiserver import Player
 from support.cluster import API, HOUR, Cluster
 from support.commands import COMMAND, ask
@@ -44,7 +45,8 @@ def test_a_file_a_pipe_and_an_erasure_need_no_stop(live, store, request, tmp_pat
     log = ("--log", request.getfixturevalue("shared")) if store == "shared" else ()
     elsewhere = tmp_path / "elsewhere.db" if log else served
     live.cluster.team(team, withinClusterQueue="LowerPriority")
-    (old := tmp_path / "old.jsonl").write_bytes(live.preemption(team, "before")())
+    padding = b" " * LEAST_BYTES  # A second process reads a large file.
+    (old := tmp_path / "old.jsonl").write_bytes(live.preemption(team, "before")() + padding)
     flags = *log, "--kubeconfig", live.kubeconfig, "--no-auth"
 
     with ExitStack() as stack:
