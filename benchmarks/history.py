@@ -36,7 +36,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.steps import steps_of
 
 DAY, COPIED_DAYS, ROUNDS = 86400, 14, 3
-EVENTS_PER_WORKLOAD = 8.1
+EVENTS_PER_WORKLOAD, EVENTS_PER_COHORT = 9.5, 12_000
 FIRST_VERSION = 10**9  # of the jobs. The copies come between the queues and this.
 
 # The rows of each table that are of the whole days. The last day's are those of the workloads in `late`.
@@ -54,7 +54,8 @@ TIMES = "time", "created", "since", "known_since", "ended_at", "from_time", "to_
 
 def measure(folder):
     events, times = map(int, os.environ.get("QUEUEWHY_BENCHMARK_HISTORY", "100000,100").split(","))
-    watch = generated(folder, 2, 6, round(events / EVENTS_PER_WORKLOAD), 0.9, 1, COPIED_DAYS + 1)
+    cohorts, workloads = max(1, events // EVENTS_PER_COHORT), round(events / EVENTS_PER_WORKLOAD)
+    watch = generated(folder, cohorts, 6, workloads, 0.9, 1, COPIED_DAYS + 1)
     with tempfile.TemporaryDirectory(dir=folder) as name:
         short, long, listed = (Path(name) / file for file in ("short.db", "long.db", "list.json"))
         write_short(watch, short, listed)

@@ -9,7 +9,7 @@ from history import asking, timed
 from processes import generated, ingested
 from queuewhy.explain.render.html import as_html
 
-SIZES = {"waiting": 500, "strict": 200, "backlog": 200, "evicted": 200, "loop": 200, "wide": 200, "queues-list": 200}
+SIZES = {"waiting": 500, "strict": 200, "backlog": 200, "evicted": 200, "loop": 200, "wide": 120, "queues-list": 200}
 QUESTIONS = {
     "tenant's report": lambda records: as_html(records.tenant("ours").report()),
     "tenant's overview": lambda records: as_html(records.tenant("ours").overview()),
