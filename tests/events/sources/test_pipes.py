@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -15,7 +16,9 @@ from support.processes import eventually
 
 @contextmanager
 def piped(db):
-    with subprocess.Popen([*COMMAND, "ingest", "--db", db], stdin=subprocess.PIPE, text=True) as process:
+    command = [*COMMAND, "ingest", "--db", db]
+    as_from_a_terminal = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
+    with subprocess.Popen(command, stdin=subprocess.PIPE, text=True, preexec_fn=as_from_a_terminal) as process:
         try:
             yield process
         finally:
@@ -64,5 +67,5 @@ def test_a_signal_loses_not_even_what_is_still_in_the_pipe(db, number):
         send(process, lines[7:])
         process.send_signal(number)
         process.send_signal(signal.SIGCONT)
-        assert process.wait() == 0
+        assert process.wait(60) == 0
     assert state_of(db, "owner", "team-b") == "running"
