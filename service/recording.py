@@ -48,6 +48,11 @@ class Writer:
         term = self._term
         return term.lag if term else (0, 0)
 
+    @property
+    def is_giving_way(self) -> bool:
+        """A command is writing. The watches go on, and what they see is recorded afterwards."""
+        return self._gave_way_at is not None
+
     def watched_until(self, cluster: str | None) -> int | None:
         """For a cluster's answers. None leaves it to the heartbeat of whoever else records it."""
         term = self._term

@@ -54,6 +54,8 @@ def make_app(gate: Gate, health: Health, writer: Writer | None) -> FastAPI:
                 own = stale(db, [gate.cluster] if gate.cluster else None)
                 # One peer's outage must not take the answers for the others out of service.
                 of_peers = stale(db, gate.namespaces.keys() - {gate.cluster})
+            if writer and writer.is_giving_way:  # Nor must a backfill. Answers say how far they reach.
+                return _probe(health.problems, lacks=health.lacks | of_peers | own)
             return _probe(health.problems | own, lacks=health.lacks | of_peers)
         except (QueuewhyError, sqlite3.Error):
             return _probe(health.problems | {"database": "It cannot be read."}, lacks=health.lacks)

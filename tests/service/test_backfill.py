@@ -1,10 +1,13 @@
 """Commands write while the service records, to a file and to a shared log."""
 
 import subprocess
+import time
 from contextlib import ExitStack
 
 import pytest
+from queuewhy.events.heartbeat import save_heartbeat
 from queuewhy.events.reader import LEAST_BYTES
+from queuewhy.projector.writing import open_writing
 from support.apiserver import Player
 from support.cluster import API, HOUR, Cluster
 from support.commands import COMMAND, ask
@@ -79,6 +82,17 @@ def test_a_file_a_pipe_and_an_erasure_need_no_stop(live, store, request, tmp_pat
         assert service.ready().api("evictions")["notes"] == []
         assert not standby or "Recording default" not in standby.log
     assert ask(served, "log", "verify", *log)["ok"]
+
+
+def test_the_recorder_stays_ready_through_a_long_turn(live, db):
+    with Service(db, "--kubeconfig", live.kubeconfig, "--no-auth") as service:
+        service.ready()
+        with open_writing(db) as writing:
+            with writing.changes():
+                save_heartbeat(writing.db, "default", int(time.time()) - 60)
+            response = service.get("/readyz")
+        assert (response.status, list(response.json()["lacks"])) == (200, ["the recording of default"])
+        eventually(lambda: not service.get("/readyz").json().get("lacks"))
 
 
 def test_a_second_service_on_one_file_is_refused(live, db):
