@@ -7,7 +7,9 @@ from threading import Event
 
 import pytest
 from fastapi import HTTPException
+from queuewhy.events.database import open_for_reading
 from queuewhy.events.times import parse_time
+from queuewhy.explain.api import Records
 from queuewhy.explain.render.html import as_html
 from queuewhy.service import readers
 from queuewhy.service.readers import Reader, Turns
@@ -18,8 +20,8 @@ from support.steps import steps_of
 LONG_QUERY = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1000) SELECT max(i) FROM n"
 
 
-def visitor(db, watched_until=None):
-    return Visitor(Gate(db, None, None, {}, None, lambda _: watched_until), None, None)
+def visitor(db):
+    return Visitor(Gate(db, None, None, {}, None, lambda _: None), None, None)
 
 
 def crowded(waiting):
@@ -89,15 +91,15 @@ def test_an_administrator_has_no_limit(line, monkeypatch):
 
 def test_a_report_reads_a_line_once_and_not_for_each_job(tmp_path):
     def steps(db):
-        def ask():
-            with visitor(db, watched_until=parse_time(at(HOUR))).tenant("team-a") as tenant:
-                tenant.report()
+        def ask():  # A visitor's progress handler would replace the one that counts.
+            with closing(open_for_reading(db)) as database:
+                Records(database, _now=parse_time(at(HOUR))).tenant("team-a").report()
 
         return steps_of(ask)
 
     short, long = (crowded(waiting).ingest(tmp_path / f"{waiting}.db") for waiting in (25, 100))
     on_short, on_long = (steps(db) for db in (short, long))
-    assert on_long < 5 * on_short
+    assert 2 * on_short < on_long < 5 * on_short
 
 
 def count_to_1000(turns):
