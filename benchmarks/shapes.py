@@ -1,8 +1,9 @@
 """Whether a command's cost grows faster than its input, on histories in which one thing is very large."""
 
 from processes import cost, generated, ingested
-from shaped import LISTED, WATCHED
 
+# Those of shaped.py. To import that would raise this process's memory, which counts as the least of each child's.
+SHAPES = "waiting", "strict", "backlog", "evicted", "loop", "wide", "deep", "cycle", "waiting-list", "queues-list"
 SIZE = 200  # and ten times that
 QUESTIONS = ("audit",), ("why", "subject", "-n", "ours"), ("evictions",), ("stats",)
 _COLUMNS = "cpu_seconds", "seconds", "megabytes"
@@ -11,7 +12,7 @@ _COLUMNS = "cpu_seconds", "seconds", "megabytes"
 def measure(folder):
     print(f"{10 * SIZE:,} over {SIZE} (target: at most 12 times the time, and twice the memory)")
     print(f"{'':24}{'CPU seconds':>24}{'wall seconds':>24}{'megabytes':>24}")
-    for shape in WATCHED | LISTED:
+    for shape in SHAPES:
         large, small = (_costs(folder, shape, size) for size in (10 * SIZE, SIZE))
         for command in large:
             pairs = ((getattr(large[command], field), getattr(small[command], field)) for field in _COLUMNS)
