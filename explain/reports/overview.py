@@ -20,7 +20,10 @@ Source = tuple[Explainer[History], TenantViewer[History]]
 
 
 def overview(
-    namespace: str, sources: Sequence[Source], checkpoint: int | None, has_had_enough: Callable[[], bool]
+    namespace: str,
+    sources: Sequence[Source],
+    checkpoint: int | None,
+    has_had_enough: Callable[[], bool] = lambda: False,
 ) -> TenantOverview:
     """There is a source for each scheduler and cluster."""
     now = max(viewer.history.now for _, viewer in sources)

@@ -21,7 +21,7 @@ def tenant_report(
     viewer: TenantViewer[History],
     period: Period,
     checkpoint: int | None,
-    has_had_enough: Callable[[], bool],
+    has_had_enough: Callable[[], bool] = lambda: False,
 ) -> TenantReport:
     history = viewer.history
     ranked = ranking(explainer, viewer, period, checkpoint)

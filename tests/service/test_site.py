@@ -108,7 +108,7 @@ def test_search_takes_a_pods_name_and_a_disruptions_id(service):
         ("/namespaces/Not_One", 400, "not the name of a namespace"),
         ("/overview?since=lately", 400, "'lately' is not a time"),
         ("/overview?last=eon", 400, "not one that this site makes"),
-        ("/overview?queue=typo", 404, "No queue named 'typo' was recorded"),
+        ("/overview?queue=typo", 404, 'No queue named "typo" was recorded'),
         ("/overview?cohort=&queue=&since=&until=", 200, "All queues"),
         ("/namespaces/quiet-team", 200, "No job of this namespace was recorded"),
     ],

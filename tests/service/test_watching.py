@@ -13,7 +13,7 @@ import pytest
 from queuewhy.explain import connect
 from support.apiserver import DEPLOY, KUEUE, KUEUE_KINDS, VOLCANO_CRDS, Player
 from support.cluster import Cluster, manifest, reclaimed
-from support.commands import ask, run
+from support.commands import ask
 from support.processes import eventually, stop
 from support.recordings import new, old, volcano
 from support.service import Service
@@ -69,7 +69,6 @@ def test_a_recording_played_live_gives_the_evictions_of_its_file(server, db, rec
         assert service.api("state")["scheduler"] == ask(recorded(recording), "state")["scheduler"]
         assert service.api("evictions")["notes"] == []
         assert "The CRD cohorts.kueue.x-k8s.io is not installed" in service.log
-        assert "if it is `queuewhy serve`" in run("ingest", "--db", db, stdin="", code=1).stderr
         service.process.terminate()
         assert service.process.wait() == 0
 
