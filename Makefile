@@ -7,9 +7,10 @@ demo: .venv/installed
 	@$(BIN)/queuewhy demo
 
 # The tests start many processes. Where Python may write no bytecode, each would compile the sources anew.
+# Many wait for a server, so four workers suit two cores too. A file stays with one, and starts its servers once.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q cli events explain projector rules service
-	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
+	$(BIN)/pytest -q --numprocesses 4 --dist loadfile
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -26,8 +26,9 @@ from eventsourcing.sqlite import SQLiteApplicationRecorder, SQLiteDatastore
 
 recorder = SQLiteApplicationRecorder(SQLiteDatastore(sys.argv[2]))
 recorder.create_table()
+as_uuid = lambda uid: uuid.UUID(uid) if len(uid) == 36 else uuid.uuid5(uuid.NAMESPACE_OID, uid)
 events = (
-    StoredEvent(uuid.UUID((found := json.loads(line))["object"]["metadata"]["uid"]), number, found["type"], line)
+    StoredEvent(as_uuid((found := json.loads(line))["object"]["metadata"]["uid"]), number, found["type"], line)
     for number, line in enumerate(open(sys.argv[1], "rb"))
 )
 while batch := list(itertools.islice(events, 1000)):

@@ -1,3 +1,4 @@
+import math
 import os
 import re
 import shutil
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
+from queuewhy.events import reader
 from support.aggregation import AggregatingServer
 from support.apiserver import ApiServer
 from support.identity import IdentityProvider
@@ -36,6 +38,14 @@ def nothing_ambient(tmp_path_factory):
             if re.fullmatch(r"QUEUEWHY_(?!TEST_).*|KUBERNETES_.*|PG.*|(?i:.*_proxy)", name):
                 patch.delenv(name)
         patch.setenv("KUBECONFIG", str(tmp_path_factory.mktemp("nowhere") / "kubeconfig"))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_process_for_each_ingest():
+    """The other workers have a use for the other cores. A command in a process of its own still takes them."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reader, "LEAST_BYTES", math.inf)
         yield
 
 

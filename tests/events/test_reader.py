@@ -27,6 +27,7 @@ def lines():
 def readers(monkeypatch):
     """The processes that are started, on a machine of two cores."""
     started, start = [], subprocess.Popen
+    monkeypatch.setattr(reader, "LEAST_BYTES", 1)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1})
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **named: started.append(start(*a, **named)) or started[-1])
     return started
@@ -59,7 +60,6 @@ def as_a_dump(lines):
 )
 def test_two_processes_store_what_one_does(tmp_path, monkeypatch, readers, lines, cut):
     files = [saved(tmp_path / f"{number}.json", part) for number, part in enumerate(cut(lines))]
-    monkeypatch.setattr(reader, "LEAST_BYTES", 1)
     by_two = ingest(tmp_path / "two.db", *files, scheduler_version=SOAK.version)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
     by_one = ingest(tmp_path / "one.db", *files, scheduler_version=SOAK.version)

@@ -5,8 +5,8 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from queuewhy.events import reader
 from queuewhy.events.heartbeat import save_heartbeat
-from queuewhy.events.reader import LEAST_BYTES
 from queuewhy.projector.writing import open_writing
 from support.apiserver import Player
 from support.cluster import API, HOUR, Cluster
@@ -43,13 +43,13 @@ class Live:
 
 
 @pytest.mark.parametrize("store", ["file", "shared"])
-def test_a_file_a_pipe_and_an_erasure_need_no_stop(live, store, request, tmp_path):
+def test_a_file_a_pipe_and_an_erasure_need_no_stop(live, store, request, tmp_path, monkeypatch):
     team, served = f"team-{store}", tmp_path / "served.db"
     log = ("--log", request.getfixturevalue("shared")) if store == "shared" else ()
     elsewhere = tmp_path / "elsewhere.db" if log else served
     live.cluster.team(team, withinClusterQueue="LowerPriority")
-    padding = b" " * LEAST_BYTES  # A second process reads a large file.
-    (old := tmp_path / "old.jsonl").write_bytes(live.preemption(team, "before")() + padding)
+    monkeypatch.setattr(reader, "LEAST_BYTES", 1)  # A second process reads the file.
+    (old := tmp_path / "old.jsonl").write_bytes(live.preemption(team, "before")())
     flags = *log, "--kubeconfig", live.kubeconfig, "--no-auth"
 
     with ExitStack() as stack:
