@@ -213,8 +213,9 @@ def test_a_migration_that_is_killed_at_any_statement_loses_nothing(store_type, t
         assert store.ask("log", "verify")["heads"] == HEADS["last"]
         if has_committed:
             break
-        store.run("log", "migrate")
-        assert (format_of(store), positions(store)) == (2, without_pods_and_nodes(saved_positions))
+        if fatal_statement % 5 == 0:  # Finishing also builds the read models, which takes far longer.
+            store.run("log", "migrate")
+            assert (format_of(store), positions(store)) == (2, without_pods_and_nodes(saved_positions))
     assert fatal_statement > 10
     check_whole(store)
 

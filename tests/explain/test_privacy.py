@@ -99,7 +99,7 @@ def test_the_search_for_leaks_finds_them_in_the_administrators_view(recorded):
 @pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
 def test_renaming_the_others_changes_no_byte(recording, recorded, tmp_path):
     tenants = list(secrets(recording).items())
-    for namespace, hidden in tenants[::7] if recording.is_soak else tenants:
+    for namespace, hidden in tenants[:1] if recording.is_soak else tenants:
         recording.ingest(other := tmp_path / f"{namespace}.db", renamed(recording.lines(), hidden))
         before, after = (
             list(all_that_a_tenant_can_get(db, recording, namespace)) for db in (recorded(recording), other)

@@ -63,9 +63,10 @@ def test_the_deployed_service_sees_disruptions_and_the_events_that_it_needs(serv
         def explained(job):
             return service.api(f"workloads/{job}/explanation")
 
-        eventually(
-            lambda: [item["displacedBy"]["name"] for item in explained("displaced")["disruptions"]] == ["basket"]
-        )
+        def displacers():  # The Event that names one may come after the pod's deletion.
+            return [(item["displacedBy"] or {}).get("name") for item in explained("displaced")["disruptions"]]
+
+        eventually(lambda: displacers() == ["basket"])
         eventually(lambda: "overcommit" in str(explained("folding")["pending"]))
         assert [item["cause"] for item in explained("drained")["disruptions"]] == ["node-drain"]
         assert "basket" not in str(service.api("namespaces/team-a/workloads/displaced/explanation"))
