@@ -3,12 +3,12 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
+from .cached import cached_property
 from .chain import GENESIS, Entry
 from .event import Event, StoredEvent
 from .facts.recording import RecordingGap

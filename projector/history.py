@@ -3,11 +3,12 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable
-from functools import cached_property, wraps
+from functools import wraps
 from typing import Any, ClassVar, Self, TypeVar
 
 from sqlite_utils import Database
 
+from ..events.cached import cached_property
 from ..events.event import Event, Stream, standing
 from ..events.facts.base import Announcement, Fact
 from ..events.facts.cluster import CLUSTER_STREAM

@@ -1,10 +1,10 @@
 """The recent past of some queues, as it was known at one moment: what a forecast learns from."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
 
+from ..events.cached import cached_property
 from ..rules.forecast.durations import Duration, Durations, Likeness
 from ..rules.forecast.intervals import horizon_for
 from .history import History

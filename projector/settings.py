@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Generic, NamedTuple, TypeVar
 
+from ..events.cached import cached_property
 from ..events.event import Event, read_fact, standing, write_fact
 from ..events.facts.base import Deleted, Fact
 from ..events.facts.configuration import Configured, QueueReported, SchedulerConfigured

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
+from ..cached import cached_property
 from ..facts.base import Announcement, Facet
 from ..facts.cluster import Membership
 from ..facts.configuration import Configured, Options

@@ -1,9 +1,9 @@
 """Works out what lay behind one eviction, from the state just before it."""
 
 from collections import deque
-from functools import cached_property
 from typing import NamedTuple
 
+from ...events.cached import cached_property
 from ...projector.history import once_per_history
 from ...projector.kueue.contests import Sequel, sequel
 from ...projector.kueue.evidence import Evidence

@@ -1,7 +1,6 @@
 """A quick check of which workloads can never start. It looks for no victims and at no other workload in line."""
 
-from functools import cached_property
-
+from ...events.cached import cached_property
 from ...projector.kueue.history import KueueHistory
 from ...projector.rows import WorkloadRow
 from ...rules.kueue.scheduling.decision import decide, smallest

@@ -1,7 +1,6 @@
 """Builds the answer about one job, for a tenant or for an administrator."""
 
-from functools import cached_property
-
+from ...events.cached import cached_property
 from ...events.times import to_datetime
 from ...projector.kueue.contests import KueueLoopFinder
 from ...projector.kueue.history import KueueHistory

@@ -1,10 +1,10 @@
 """Lays a job's story out: what happened, what to do, and then the evidence."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from ...events.cached import cached_property
 from ..answers.base import Time
 from ..answers.disruptions import AdminDisruption, Disruption
 from ..answers.evictions import Explained

@@ -1,8 +1,8 @@
 """Builds the answers about the pods of one incident, for a tenant or for an administrator."""
 
-from functools import cached_property
 from typing import NotRequired, TypedDict
 
+from ...events.cached import cached_property
 from ...events.facts.values import Amounts
 from ...events.facts.volcano import GroupSpecified
 from ...projector.volcano.evidence import Evidence

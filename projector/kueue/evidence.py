@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import cached_property
 from operator import itemgetter
 
+from ...events.cached import cached_property
 from ...events.event import Event
 from ...events.facts.configuration import QueueReported
 from ...events.facts.kueue.state import WorkloadState

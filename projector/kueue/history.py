@@ -1,10 +1,11 @@
 """Reads Kueue's rows back as what its rules take: setups, snapshots and the states of workloads."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 from msgspec import json
 
+from ...events.cached import cached_property
 from ...events.event import Event, standing
 from ...events.facts.base import facts_in
 from ...events.facts.configuration import QueueReported

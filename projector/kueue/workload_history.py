@@ -1,11 +1,11 @@
 """One Workload at any resourceVersion. A job in a loop has thousands of events, and is asked about for each round."""
 
 from bisect import bisect_left, bisect_right
-from functools import cached_property
 from operator import attrgetter
 
 from msgspec.structs import replace
 
+from ...events.cached import cached_property
 from ...events.event import Event
 from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState

@@ -1,8 +1,8 @@
 """Finds the gaps that are still open, and that can bear on a period or on a workload."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 
+from ...events.cached import cached_property
 from ...events.event import Stream
 from ...events.facts.cluster import CLUSTER_STREAM, JobJoined, PodJoined
 from ...events.gaps import Gap, GapLog

@@ -1,7 +1,6 @@
 """Gathers what was recorded around the eviction of a pod."""
 
-from functools import cached_property
-
+from ...events.cached import cached_property
 from ...events.facts.values import Amounts
 from ...rules.volcano.evicting import Nomination, PodGroupRef, claimants, could_have, pods_to_pipeline
 from ...rules.volcano.groups import PodGroup

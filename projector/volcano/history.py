@@ -1,10 +1,11 @@
 """Reads Volcano's rows back as what its rules take: snapshots of the queues, and pods."""
 
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from msgspec import json
 
+from ...events.cached import cached_property
 from ...events.facts import cluster, volcano
 from ...events.states import SomeFacet
 from ...rules.nodes import Node

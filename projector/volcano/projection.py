@@ -1,8 +1,8 @@
 """Writes the rows of each PodGroup and its pods, and what can be inferred of each eviction."""
 
 import json
-from functools import cached_property
 
+from ...events.cached import cached_property
 from ...events.event import standing
 from ...events.facts.cluster import PodJoined
 from ...events.facts.volcano import EvictionAnnounced, GroupSubmitted

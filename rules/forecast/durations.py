@@ -2,10 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Sequence
-from functools import cached_property
 from math import log
 from random import Random
 from typing import NamedTuple
+
+from ...events.cached import cached_property
 
 # What a job shares with others, from the closest likeness to the loosest. Each is only ever compared for equality,
 # so no name or priority can sway a forecast.

@@ -1,10 +1,10 @@
 """Everything that an administrator has configured, at one moment."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 
 from msgspec.structs import replace
 
+from ...events.cached import cached_property
 from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from ...events.facts.kueue import queues as facts
 from ..selectors import matches

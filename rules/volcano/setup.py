@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from functools import cached_property
 
+from ...events.cached import cached_property
 from ...events.facts.cluster import NodeConfigured, PodPriorityConfigured
 from ...events.facts.configuration import Configured, QueueReported, SchedulerConfigured
 from ...events.facts.volcano import Plugin, QueueSpecified, VolcanoOptions

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
 from math import inf
 from typing import NamedTuple
 
+from ...events.cached import cached_property
 from ...events.facts.volcano import QueueSpecified
 from ..nodes import Occupants, requests_of
 from .accounts import Account, Limits

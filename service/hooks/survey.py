@@ -1,9 +1,10 @@
 """The topics that one look at the read models finds. What several hooks need is worked out once."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cache, cached_property
+from functools import cache
 from typing import NamedTuple, get_args
 
+from ...events.cached import cached_property
 from ...explain import topics
 from ...explain.audit import audit
 from ...explain.evictions import group_by

@@ -1,12 +1,14 @@
 """Requests read in turns and after the writer, and a tenant's work is bounded."""
 
 import sqlite3
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Event
 
 import pytest
 from fastapi import HTTPException
+from queuewhy.events.cached import cached_property
 from queuewhy.events.database import open_for_reading
 from queuewhy.events.times import parse_time
 from queuewhy.explain.api import Records
@@ -131,3 +133,14 @@ def test_neither_a_reader_that_is_stuck_nor_a_writer_that_never_rests_stops_the_
     turns = Turns(Event().wait)
     turns.take()  # It is never given back.
     assert count_to_1000(turns) == 1000
+
+
+def test_a_request_that_waits_within_a_cached_property_holds_up_no_other():
+    class History:
+        @cached_property
+        def settings(self):
+            return both_inside.wait(20)
+
+    both_inside = threading.Barrier(2)
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda _: History().settings, range(2))) == [0, 1]

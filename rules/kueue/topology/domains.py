@@ -1,10 +1,10 @@
 """A flavor's nodes, grouped by the levels of its Topology, with what they offer to Kueue's workloads."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
+from ....events.cached import cached_property
 from ....events.facts.kueue.queues import FlavorConfigured
 from ....events.facts.values import Amounts
 from ...nodes import Node, Occupants

@@ -1,13 +1,13 @@
 """The pods that have to be placed, and the places that a workload holds."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import json
 from msgspec.structs import replace
 
+from ....events.cached import cached_property
 from ....events.facts.kueue.workloads import PodSet, TopologyRequest
 from ....events.facts.values import Amounts
 from .domains import DomainTree, Path

@@ -1,9 +1,9 @@
 """What was recorded around a preemption, and what can stand in the way of a verdict. The projector provides it."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
+from ....events.cached import cached_property
 from ....events.facts.kueue.state import WorkloadState
 from ..recent_usage import Readings
 from ..setup import Setup
