@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from sqlite3 import Connection as SQLite
 from typing import Any, Literal, Protocol
 
+from .cores import usable_cores
 from .errors import QueuewhyError
 
 LEAST_BYTES = 1024**2  # A smaller file is recorded before a process has started.
@@ -76,8 +77,7 @@ class Reader:
 @contextmanager
 def reader_for(names: Iterable[str]) -> Generator[Reader | None]:
     """None without a large file or a second core. Start it early: it loads its modules while the caller does."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    if cores < 2 or not any(map(_is_large, names)):
+    if usable_cores() < 2 or not any(map(_is_large, names)):
         yield None
         return
     ours, theirs = socket.socketpair()

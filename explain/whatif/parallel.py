@@ -1,8 +1,6 @@
 """Shares the replays of an ensemble out among all cores."""
 
-import os
 import signal
-import sys
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
@@ -11,6 +9,7 @@ from contextvars import ContextVar
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
+from ...events.cores import usable_cores
 from ...events.errors import QueuewhyError
 from ...rules.terms import Progress
 
@@ -21,7 +20,7 @@ _inherited: list[Callable[[], Any]] = []  # a worker's tasks
 
 def in_parallel(tasks: Sequence[Callable[[], Result]], progress: Progress) -> list[Result]:
     """The workers are forked, so they inherit the tasks with all their data. A task must not touch the database."""
-    workers = min(len(tasks), _CORES.get() or _usable_cores())
+    workers = min(len(tasks), _CORES.get() or usable_cores())
     if workers == 1:
         return in_turn(tasks, progress)
     try:
@@ -51,11 +50,6 @@ def one_core() -> Generator[None]:
         yield
     finally:
         _CORES.reset(token)
-
-
-def _usable_cores() -> int:
-    """A container may be bound to a few of its node's."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _begin(tasks: Sequence[Callable[[], Any]]) -> None:

@@ -343,7 +343,7 @@ def test_jobs_that_change_places_are_counted_without_a_zero(db, gpus, words):
 
 
 def test_a_worker_that_is_killed_gives_a_plain_error(monkeypatch):
-    monkeypatch.setattr(parallel, "_usable_cores", lambda: 2)
+    monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
     with pytest.raises(QueuewhyError, match="lack of memory"):
         parallel.in_parallel([lambda: os._exit(1)] * 2, lambda _: None)
 

@@ -9,8 +9,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from ....events.cached import cached_property
 from ....events.errors import QueuewhyError
-from ....events.times import to_datetime
+from ....events.times import format_time, to_datetime
 from ....projector.kueue.history import KueueHistory
 from ....projector.kueue.script import script_of
 from ....projector.queries.streams import recorded_streams
@@ -42,7 +43,10 @@ class FixSearch:
     def __init__(self, history: KueueHistory, start: int, end: int, checkpoint: int | None) -> None:
         self._history, self._start, self._end, self._checkpoint = history, start, end, checkpoint
         self._whatifs: dict[str, WhatIf] = {}  # of the whole period, by setting
-        self._jobs = len({span.uid for span in history.spans.during("time", start, end)})
+
+    @cached_property
+    def _jobs(self) -> int:
+        return len({span.uid for span in self._history.spans.during("time", self._start, self._end)})
 
     def __call__(self, finding: Finding, progress: Progress) -> Fix:
         fix = partial(fix_for, finding)
@@ -92,8 +96,8 @@ class FixSearch:
 
     def _proof(self, candidate: Candidate, script: Script, before: float, after: float, progress: Progress) -> Proof:
         whatif = self._whatif(candidate.setting, progress)
-        period = [f"{time:%Y-%m-%dT%H:%M:%SZ}" for time in (whatif.since, to_datetime(self._end + 1))]
-        command = ["queuewhy", "whatif", "--set", candidate.setting, "--since", period[0], "--until", period[1]]
+        since, until = format_time(self._start), format_time(self._end + 1)
+        command = ["queuewhy", "whatif", "--set", candidate.setting, "--since", since, "--until", until]
         return Proof(
             setting=candidate.setting,
             queue=candidate.queue,
