@@ -8,7 +8,7 @@ holes, and a later checkpoint must vouch for exactly those.
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from hashlib import sha256
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
@@ -20,8 +20,8 @@ from .facts.recording import Checkpoint
 GENESIS = bytes(32)  # what the first event of a chain follows
 
 
-def link(previous: bytes, event: StoredEvent) -> bytes:
-    """The hash of an event that follows the hash `previous`."""
+def link(previous: bytes, event: tuple[Any, ...]) -> bytes:
+    """The hash of a stored event that follows the hash `previous`."""
     return sha256(previous + msgspec.json.encode(event)).digest()
 
 

@@ -1,10 +1,13 @@
 """An event is a fact with its origin. This is also how one is turned into stored columns and back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
+from operator import attrgetter
 from typing import Any, Literal, LiteralString, NamedTuple, cast
 
-from msgspec import DecodeError, convert, json
+from msgspec import DecodeError, Struct, convert, json
+from msgspec.structs import astuple
 
 from .errors import QueuewhyError
 from .facts.base import FACT_TYPES, Fact
@@ -23,7 +26,7 @@ class Stream(NamedTuple):
     scheduler: str
 
 
-class Event(NamedTuple):
+class Event(Struct, frozen=True, gc=False):
     cluster: str
     scheduler: str
     uid: str
@@ -60,22 +63,28 @@ class StoredEvent(NamedTuple):
 
 
 COLUMNS: LiteralString = cast(LiteralString, ", ".join(StoredEvent._fields))
-_ORIGIN = Event._fields.index("reconstructed")  # The fields before it are stored as they are.
+_WRITE = attrgetter("resource_version", "uid")
+_encode = json.Encoder().encode
 
 
 def to_stored(event: Event) -> StoredEvent:
-    return StoredEvent._make((*event[:_ORIGIN], int(event.reconstructed), *write_fact(event.fact)))
+    return StoredEvent._make(to_columns(event))
+
+
+def to_columns(event: Event) -> tuple[Any, ...]:
+    """The values of `COLUMNS`."""
+    return (*astuple(event)[:-2], int(event.reconstructed), *write_fact(event.fact))
 
 
 def from_columns(columns: Sequence[Any]) -> Event:
-    """The values of `COLUMNS`."""
-    reconstructed, type_name, version, data = columns[_ORIGIN:]
-    return Event._make((*columns[:_ORIGIN], bool(reconstructed), read_fact(type_name, version, data)))
+    cluster, scheduler, uid, resource_version, ordinal, time, time_source, reconstructed, name, version, data = columns
+    fact = read_fact(name, version, data)
+    return Event(cluster, scheduler, uid, resource_version, ordinal, time, time_source, reconstructed != 0, fact)
 
 
 def write_fact(fact: Fact) -> tuple[str, int, str]:
     """Its type, the version of that, and its JSON."""
-    return fact.type, current_version(type(fact)), json.encode(fact).decode()
+    return fact.type, current_version(type(fact)), _encode(fact).decode()
 
 
 def fact_type_named(type_name: str) -> type[Fact]:
@@ -90,10 +99,15 @@ def read_fact(type_name: str, version: int, data: str) -> Fact:
         raise QueuewhyError(f"The log holds {type_name} v{version}, which needs a newer queuewhy.")
     try:
         if version < latest:
-            data = json.encode(lifted(json.decode(data), fact_type, version)).decode()
-        return json.decode(data, type=fact_type, dec_hook=_read_options)
+            data = _encode(lifted(json.decode(data), fact_type, version)).decode()
+        return _decoder(fact_type)(data)
     except (DecodeError, LookupError, TypeError, AttributeError):  # An upgrade trusts the shape that it is given.
         raise QueuewhyError(f"A stored {type_name} event is damaged. Run `queuewhy log verify`.") from None
+
+
+@cache
+def _decoder(fact_type: type[Fact]) -> Callable[[str], Fact]:
+    return json.Decoder(fact_type, dec_hook=_read_options).decode
 
 
 def _read_options(_: type, data: Any) -> Any:
@@ -108,7 +122,7 @@ def standing(events: Iterable[Event]) -> list[Event]:
 
 def writes(events: Iterable[Event]) -> Iterator[list[Event]]:
     """Groups events in source order by the write that they came from, less those superseded."""
-    for _, group in groupby(events, key=lambda event: (event.resource_version, event.uid)):
+    for _, group in groupby(events, key=_WRITE):
         write: list[Event] = []
         for event in group:
             if type(event.fact) is Superseded:

@@ -8,7 +8,7 @@ from msgspec.json import encode
 
 from .chain import link
 from .entry_store import EntryStore
-from .event import COLUMNS, Event, Stream, from_columns, read_fact, to_stored
+from .event import COLUMNS, Event, Stream, from_columns, read_fact, to_columns
 from .facts.base import Announcement, Fact, type_names
 from .facts.cluster import RemovalAudited
 from .facts.configuration import Configured, QueueReported, SchedulerConfigured
@@ -52,7 +52,7 @@ class EventLog(EntryStore):
         rows: list[tuple[Any, ...]] = []
         heads: dict[str, bytes] = {}
         for event in events:
-            stored = to_stored(event)
+            stored = to_columns(event)
             previous = heads.get(event.cluster) or self.head(event.cluster)
             heads[event.cluster] = digest = link(previous, stored)
             rows.append((*stored, digest))

@@ -102,7 +102,7 @@ def _mark_mentions(log: EventLog, removal: Removal, cluster: str, tenant: KnownT
         if isinstance(event.fact, Announcement) and tenant.has_uid(event.fact.victim_uid):
             removal.mark_objects(cluster, [event.uid])
         elif (anonymous := event.fact.without(tenant)) != event.fact:
-            removal.mark_replaced(event._replace(fact=anonymous))
+            removal.mark_replaced(replace(event, fact=anonymous))
             replaced += 1
     return replaced
 

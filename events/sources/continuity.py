@@ -73,9 +73,12 @@ class Continuity:
         run.namespaces.add(obj.metadata.namespace)
         run.is_audited |= sighting.arrival is not None
         time, _ = seen.written
-        run.last_version, run.last_time = max(run.last_version, seen.version), max(run.last_time, time)
-        if is_short_lived and not sighting.added:
-            run.resumed = min(run.resumed, seen.version)
+        if seen.version > run.last_version:
+            run.last_version = seen.version
+        if time > run.last_time:
+            run.last_time = time
+        if seen.version < run.resumed and is_short_lived and not sighting.added:
+            run.resumed = seen.version
         if not run.first:
             self._begin_run(sighting, seen, is_short_lived)
         is_mid_stream = run is self._first_run and run.opened_at is None and not sighting.listed

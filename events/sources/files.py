@@ -189,14 +189,8 @@ class _FileRecording:
     def record(self, items: Iterator[Item]) -> None:
         asked_at, stepped_at = monotonic(), self._report.objects
         for item in items:
-            if isinstance(item, ListEnd):
-                self._end_list()
-            elif isinstance(item, Unreadable):
-                self._refuse(item.line, item.why)
-            elif isinstance(item, FromFile):
-                self._file = item.name
-            elif isinstance(item, Removal):
-                self._record_removal(item)
+            if not isinstance(item, Sighting):
+                self._follow(item)
             elif self._record(item) and not self._is_in_list:
                 is_overdue = monotonic() - asked_at > _TURN_SECONDS
                 if (is_overdue and self._turns.should_end) or self._report.objects % _COMMIT_EVERY == 0:
@@ -235,6 +229,16 @@ class _FileRecording:
                 continuity.note_cut()
             if not (unwrapper.blind_to_deletions or unwrapper.has_missed_writes):
                 continuity.fill_gaps(self._report.has_gap)
+
+    def _follow(self, item: ListEnd | Unreadable | FromFile | Removal) -> None:
+        if isinstance(item, ListEnd):
+            self._end_list()
+        elif isinstance(item, Unreadable):
+            self._refuse(item.line, item.why)
+        elif isinstance(item, FromFile):
+            self._file = item.name
+        else:
+            self._record_removal(item)
 
     def _record(self, sighting: Sighting) -> bool:
         """Whether it could be understood."""

@@ -26,9 +26,6 @@ class _Damage(Exception):
 
 def json_documents(first_line: str, lines: Lines) -> Iterator[Piece]:
     """Reads on until a line ends outside any document."""
-    if record := _as_one_document(lines.number, first_line):
-        yield record
-        return
     scanner = _Scanner(lines.number)
     try:
         yield from scanner.scan(first_line, lines.number)
@@ -54,9 +51,9 @@ def one_line_record(line: int, text: str) -> Record | Unreadable:
     return Unreadable(line, TOO_DEEP) if is_too_deep(text) else Record(line, text)
 
 
-def _as_one_document(line: int, text: str) -> Record | None:
+def as_one_document(line: int, text: str) -> Record | None:
     """Nearly every line of a watch is one, and is gone through only once."""
-    if text[0] != "{" or len(text) > MAX_RECORD or not text.endswith(("}\n", "}")) or is_too_deep(text):
+    if text[:1] != "{" or len(text) > MAX_RECORD or not text.endswith(("}\n", "}")) or is_too_deep(text):
         return None
     try:
         return Record(line, text, decoded=decode_object(text))

@@ -75,7 +75,9 @@ class Lines:
         decompressed = io.BufferedReader(_AsItComes(unpacked), _BUFFER_BYTES)
         self.head = decompressed.peek(4)
         encoding = json.detect_encoding(self.head[:4])
-        self._read_line = io.TextIOWrapper(decompressed, encoding, errors="replace").readline
+        text = io.TextIOWrapper(decompressed, encoding, errors="replace")
+        text._CHUNK_SIZE = _BUFFER_BYTES  # pyright: ignore[reportAttributeAccessIssue]
+        self._read_line = text.readline
         self._put_back: str | None = None
         self.is_mid_line = False
         self.number = 0

@@ -59,10 +59,15 @@ def written_at(sighting: Sighting, latest_mentioned: int) -> Stamp:
     if sighting.arrival:
         return sighting.arrival, "arrival"
     metadata = sighting.object.metadata
-    managed = [parse_time(manager.time) for manager in metadata.managed_fields or () if manager.time]
-    latest = max([latest_mentioned, *managed])
+    latest = latest_mentioned
+    source: TimeSource = "inferred"
+    for manager in metadata.managed_fields or ():
+        if manager.time:
+            source = "object"
+            if (time := parse_time(manager.time)) > latest:
+                latest = time
     if not sighting.deleted:
-        return latest, "object" if managed else "inferred"
+        return latest, source
     asked = parse_time(metadata.deletion_timestamp) if metadata.deletion_timestamp else 0
     return (asked, "object") if asked >= latest else (max(latest, sighting.not_before), "inferred")
 

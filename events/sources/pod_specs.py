@@ -41,10 +41,13 @@ class _Resources(Shape, frozen=True):
     requests: Quantities | None = None
     limits: Quantities | None = None
 
-    def read(self) -> _ExactAmounts:
+    @property
+    def stated(self) -> Quantities:
         """A request that is missing takes its limit."""
-        stated = (self.limits or {}) | (self.requests or {})
-        return {resource: parse_quantity(text) for resource, text in stated.items()}
+        return (self.limits or {}) | (self.requests or {})
+
+    def read(self) -> _ExactAmounts:
+        return {resource: parse_quantity(text) for resource, text in self.stated.items()}
 
 
 class _Container(Shape, frozen=True):
@@ -100,6 +103,8 @@ def read_amounts(quantities: Quantities | None) -> Amounts:
 
 def pod_requests(pod: PodSpec) -> Amounts:
     """The most that the pod needs at any one time. Sidecars run beside everything that starts after them."""
+    if len(pod.containers) == 1 and not (pod.init_containers or pod.resources.requests or pod.overhead):
+        return dict(sorted(read_amounts(pod.containers[0].resources.stated).items()))  # There is nothing to add up.
     sidecars: _ExactAmounts = {}
     stages: list[_ExactAmounts] = []  # each init container in turn, and then the main containers together
     for container in pod.init_containers:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ..event import Event, Stream
 from ..facts.base import Fact
 from ..facts.configuration import SchedulerConfigured
@@ -57,7 +59,7 @@ class Recorder:
     def record(self, seen: Observation) -> None:
         """Raises ValueError for a state that does not fit the object's history."""
         self.extent.include(seen.version, seen.written[0])
-        timeline = self._timeline(seen.uid, seen.version)
+        timeline = self._timelines.get(seen.uid) or self._timeline(seen.uid, seen.version)
         if seen.version < timeline.version:  # Older history has to start from the beginning.
             self._close(seen.uid)
             timeline = self._timeline(seen.uid, seen.version)
@@ -96,7 +98,7 @@ class Recorder:
 
     def fill_gap(self, gap: Gap, filled: GapFilled) -> None:
         last = self._stored(gap.uid)[-1]
-        self._append([last._replace(ordinal=last.ordinal + 1, fact=filled)])
+        self._append([replace(last, ordinal=last.ordinal + 1, fact=filled)])
         self.flush()
 
     def configure(self, given: SchedulerConfigured, now: int | None = None, keeps_version: bool = True) -> None:

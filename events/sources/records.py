@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from .json_records import json_documents, one_line_record
+from .json_records import as_one_document, json_documents, one_line_record
 from .limits import MAX_RECORD
 from .lines import Lines, Piece, Unreadable, is_damage
 
@@ -37,7 +37,9 @@ def read_records(stream: BinaryIO) -> Iterator[Piece]:
         for line in lines:
             if lines.continued:
                 continue
-            if line[0] == "{" or line.lstrip().startswith(("{", "[")):
+            if record := as_one_document(lines.number, line.lstrip()):
+                yield record
+            elif line.lstrip().startswith(("{", "[")):
                 yield from json_documents(line.lstrip(), lines)
             elif _SKIPPED.match(line):
                 continue

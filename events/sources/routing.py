@@ -31,7 +31,10 @@ class Router:
     def source_of(self, obj: Object) -> str | None:
         """The name of the source, which is also that of its stream."""
         if obj.subject:
-            return next((name for name, source in self.sources.items() if source.wants_event(obj)), None)
+            for name, source in self.sources.items():
+                if source.wants_event(obj):
+                    return name
+            return None
         group = obj.api_version.rpartition("/")[0]
         return self._by_kind.get((group, obj.kind)) or self._by_group.get(group)
 

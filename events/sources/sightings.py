@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 import msgspec
 
@@ -15,6 +15,7 @@ from .records import read_records
 from .routing import Router
 
 _REMEMBERED = 200_000
+_CHANGES = "MODIFIED", "ADDED", "DELETED"
 NOT_AN_OBJECT = "this is not a Kubernetes object"
 
 
@@ -48,7 +49,11 @@ class Unwrapper:
 
     def read(self, stream: BinaryIO) -> Iterator[Item | Audited]:
         for piece in read_records(stream):
-            yield from self._unwrap(piece)
+            if isinstance(piece, Record) and piece.decoded and _is_plain_change(piece.decoded):  # as nearly all are
+                if sighting := self._change(piece.decoded.type, cast(Object, piece.decoded.object), piece.line):
+                    yield sighting
+            else:
+                yield from self._unwrap(piece)
 
     def include(self, other: "Unwrapper") -> None:
         """Adds what was noted of another file."""
@@ -92,19 +97,24 @@ class Unwrapper:
             yield Sighting(line, source, record, listed, in_list=piece.in_list)
 
     def _watch_line(self, change: str | None, changed: Object, line: int) -> Iterator[Sighting | Unreadable]:
-        if change in ("ADDED", "MODIFIED", "DELETED"):
+        if change in _CHANGES:
             if changed.items is not None:  # Older kubectl opens a watch with the whole list.
                 for item in map(decode_object, changed.items):
                     if source := self._source_of(item):
                         yield Sighting(line, source, item, listed=True, added=True)
-            elif source := self._source_of(changed):
-                # A watch opens with an ADDED line for each object that exists already.
-                listed = change == "ADDED" and bool(changed.status)
-                yield Sighting(line, source, changed, listed, deleted=change == "DELETED", added=change == "ADDED")
+            elif sighting := self._change(change, changed, line):
+                yield sighting
         elif change == "ERROR":
             yield Unreadable(line, f"the watch ended with an error, so changes may be missing: {changed.message}")
         elif change != "BOOKMARK":
             yield Unreadable(line, "the watch line is cut short or has an unknown type")
+
+    def _change(self, change: str | None, changed: Object, line: int) -> Sighting | None:
+        if not (source := self._source_of(changed)):
+            return None
+        # A watch opens with an ADDED line for each object that exists already.
+        listed = change == "ADDED" and bool(changed.status)
+        return Sighting(line, source, changed, listed, deleted=change == "DELETED", added=change == "ADDED")
 
     def _export(self, piece: Record, problem: str) -> Iterator[Item | Audited]:
         """`problem` is what is wrong with the record if it is in no cloud's wrapper either."""
@@ -162,6 +172,11 @@ class Unwrapper:
         if len(self._bare_uids) < _REMEMBERED:
             self._bare_uids.add(obj.metadata.uid)
         return bool(obj.status)
+
+
+def _is_plain_change(record: Object) -> bool:
+    """A watch line with one object."""
+    return record.type in _CHANGES and record.object is not None and record.object.items is None
 
 
 def _is_manifest(obj: Object) -> bool:

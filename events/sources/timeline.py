@@ -8,6 +8,7 @@ older history holds it too: nothing else shows that no write lies between the tw
 
 from collections import deque
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from ..states import State
 from .changes import ANOTHER_KIND, Comparer
 from .observation import Observation, Stamp
 
+_IS_HINDSIGHT = attrgetter("is_hindsight")
 _FACTS_AT_BIRTH = 2  # A first sighting that yields more is not of the object's creation.
 
 
@@ -61,11 +63,13 @@ class Timeline:
     def observe(self, seen: Observation) -> list[Event]:
         if self._is_of_another_kind:
             raise ValueError(ANOTHER_KIND)
+        if not self._ahead:  # The usual case: a write after all that the log has seen.
+            return self._record(seen, None)
         events: list[Event] = []
         while self._ahead and self._ahead[0].version < seen.version:
             events += self._pass(self._ahead.popleft(), still_exists=True)
         if not self._ahead or self._ahead[0].version > seen.version:
-            return events + self._record(seen, None)  # The usual case: a write that the log has not seen.
+            return events + self._record(seen, None)
         # The log holds this very write already, as when a file is ingested twice.
         stored = self._ahead.popleft()
         if self._has_learned or self._tells_more(seen, stored):
@@ -110,18 +114,19 @@ class Timeline:
             return []
         # Whatever the source promised, a jump proves that writes were missed.
         has_jumped = self.state is None and sum(not _extends_spec(fact) for fact in facts) > _FACTS_AT_BIRTH
-        reconstructed = seen.listed or has_jumped or any(fact.is_hindsight for fact in facts)
+        reconstructed = seen.listed or has_jumped or any(map(_IS_HINDSIGHT, facts))
         self.state, self.version = self._after(self.state, facts), seen.version
         self._has_learned = stored is None and (self._has_learned or bool(facts))
         if stored:
             if facts == [event.fact for event in stored.events] and reconstructed == stored.reconstructed:
                 return []
             facts.insert(0, Superseded())
-        first_ordinal, origin = self._next_ordinal.get(seen.version, 0), (*self._stream, self._uid, seen.version)
-        return [
-            Event._make((*origin, ordinal, *seen.stamp_of(fact), reconstructed, fact))
-            for ordinal, fact in enumerate(facts, first_ordinal)
-        ]
+        cluster, scheduler = self._stream
+        events: list[Event] = []
+        for ordinal, fact in enumerate(facts, self._next_ordinal.get(seen.version, 0)):
+            time, source = seen.stamp_of(fact)
+            events.append(Event(cluster, scheduler, seen.uid, seen.version, ordinal, time, source, reconstructed, fact))
+        return events
 
     def _after(self, state: State | None, facts: Iterable[Fact]) -> State | None:
         for fact in facts:

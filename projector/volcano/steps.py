@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ...events.event import Event, standing
 from ...events.facts import cluster, volcano
 from ...events.facts.base import DatedFact, Deleted
@@ -44,7 +46,7 @@ def _as_volcano_sees(events: list[Event]) -> list[Event]:
     others = [event for event in events if not isinstance(event.fact, cluster.PodJoined)]
     version = joining.resource_version
     moved_up = [
-        event._replace(resource_version=version, ordinal=joining.ordinal)
+        replace(event, resource_version=version, ordinal=joining.ordinal)
         for event in others
         if event.resource_version < version
     ]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 from queuewhy.events.event import Stream, read_fact, write_fact
 from queuewhy.events.facts.base import FACT_TYPES
 from queuewhy.events.facts.recording import Checkpoint
@@ -36,7 +37,7 @@ def erase():
                     type_name, version, data = write_fact(event.fact)
                     if preemptor_uid in data:
                         anonymous = read_fact(type_name, version, data.replace(preemptor_uid, "anonymous"))
-                        removal.mark_replaced(event._replace(fact=anonymous))
+                        removal.mark_replaced(replace(event, fact=anonymous))
                 hashes = tuple(stored.hash.hex() for stored in removal.hashes(CLUSTER))
                 removal.carry_out([PlannedCheckpoint(Stream(CLUSTER, "kueue"), 0, Erased(hashes=hashes))])
 

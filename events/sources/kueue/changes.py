@@ -18,6 +18,7 @@ _REWRITE_SECONDS = 5
 # Within one write, these are recorded before and after any reservation or eviction.
 _CAUSES = attrgetter("terms", "priority", "size", "activation", "owners", "computed", "checks")
 _EFFECTS = attrgetter("tally", "reclaimed", "readiness", "requeue", "holds", "dispatch", "deletion")
+_LIFECYCLE = attrgetter("reservation", "admitted", "eviction", "evicted", "tally")
 
 
 class KueueComparer(Comparer):
@@ -40,7 +41,8 @@ def _workload_changes(before: WorkloadState | None, after: WorkloadState, listed
         before = WorkloadState.start(submitted)
         listed = True  # Anything may have happened since its creation.
     changes += _changed_facts(_CAUSES(before), _CAUSES(after))
-    changes += _lifecycle_changes(before, after, listed)
+    if _LIFECYCLE(before) != _LIFECYCLE(after):
+        changes += _lifecycle_changes(before, after, listed)
     if after.reservation and _has_new_topology(before, after, changes):
         changes.append(after.topology)
     changes += _changed_facts(_EFFECTS(before), _EFFECTS(after))

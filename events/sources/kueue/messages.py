@@ -38,6 +38,7 @@ _EVICTION_REASONS = {
     "Admitted variant was evicted": "VariantEvicted",
     "No variant is running": "ConcurrentAdmission",
 }
+_EVICTION_STARTS = tuple(_EVICTION_REASONS)
 _DEACTIVATION = re.compile(r"(?:Deactivated(?:DueTo)?|InactiveWorkload)(?P<cause>.*)")
 
 
@@ -68,7 +69,9 @@ def _wording(match: re.Match[str]) -> Wording:
 
 
 def reason_from_message(message: str) -> str | None:
-    return next((reason for start, reason in _EVICTION_REASONS.items() if message.startswith(start)), None)
+    if not message.startswith(_EVICTION_STARTS):
+        return None
+    return next(reason for start, reason in _EVICTION_REASONS.items() if message.startswith(start))
 
 
 def split_reason(reason: str) -> tuple[str, str]:

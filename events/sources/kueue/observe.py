@@ -1,14 +1,14 @@
 """Reads a sighting of one of Kueue's objects into the state that it shows."""
 
-from ...facts.base import Fact, facts_in
+from ...facts.base import facts_in
 from ...facts.configuration import Configured, QueueReported
 from ...facts.kueue import queues, workloads
 from ..kinds import Kind
 from ..objects import Object, Sighting
-from ..observation import Observation, Stamp, created_at, observed_setting, version_of, written_at
+from ..observation import Observation, observed_setting
 from .queue_status import read_report, read_usage
 from .queues import READERS
-from .workloads import read_workload
+from .workloads import observe_workload
 
 _API = "kueue.x-k8s.io", ("v1beta2", "v1beta1", "v1alpha1")
 
@@ -26,13 +26,10 @@ _REPORT_READERS = {"ClusterQueue": read_report, "LocalQueue": read_usage}
 
 def observe(sighting: Sighting) -> Observation:
     obj = sighting.object
-    if obj.kind != WORKLOADS.kind:
-        report = _REPORT_READERS[obj.kind](obj) if obj.kind in _REPORT_READERS else None
-        return observed_setting(sighting, READERS[obj.kind](obj), report)
-    state, latest_mentioned, released_at = read_workload(obj, created_at(obj), sighting.deleted, sighting.label_keys)
-    stamps: dict[type[Fact], Stamp] = {} if released_at is None else {workloads.QuotaReleased: (released_at, "object")}
-    written = written_at(sighting, latest_mentioned)
-    return Observation(obj.metadata.uid, version_of(obj), state, sighting.listed, written, stamps)
+    if obj.kind == WORKLOADS.kind:
+        return observe_workload(sighting)
+    report = _REPORT_READERS[obj.kind](obj) if obj.kind in _REPORT_READERS else None
+    return observed_setting(sighting, READERS[obj.kind](obj), report)
 
 
 def read_manifest(obj: Object) -> Configured | None:

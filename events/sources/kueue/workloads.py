@@ -1,28 +1,26 @@
 """Reads a Workload into its state.
 
-Its owners, spec, admission and latest eviction are read in the files beside this one.
+Its definition, admission and latest eviction are read in the files beside this one.
 Most writes change one field. The caches hand back the same fact for the rest, which is quick to compare.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw
 from msgspec.json import decode
+from msgspec.structs import replace
 
+from ...facts.base import Fact
 from ...facts.kueue import workloads as facts
-from ...facts.kueue.state import WorkloadState
-from ...facts.values import Identity, Labels, Owner
 from ...times import parse_time
-from ..objects import Condition, Metadata, Object, Quantities, Reference, Shape, is_absent
+from ..objects import Condition, Metadata, Quantities, Shape, Sighting, is_absent
+from ..observation import Observation, Stamp, created_at, version_of, written_at
 from ..pod_specs import Count, read_amounts
 from .admission import read_reservation, read_topology
+from .definition import read_definition
 from .evictions import SchedulingStatsShape, read_eviction, read_tally
-from .labels import read_labels
 from .messages import reason_from_message
-from .owners import job_of, read_owners
-from .workload_spec import read_spec
 
 _cached = lru_cache(maxsize=2048)
 # Every type of condition that Kueue writes. Any other may bear on admission in a way that our rules lack.
@@ -76,45 +74,35 @@ class _Status(Shape, frozen=True):
 _decode_status = msgspec.json.Decoder(_Status | None).decode
 
 
-class WorkloadReading(NamedTuple):
-    state: WorkloadState
-    latest_mentioned: int  # the latest time that the object mentions
-    released_at: int | None  # If it holds no quota: since when, by its condition.
-
-
-def read_workload(workload: Object, created: int, deleted: bool, label_keys: tuple[str, ...] = ()) -> WorkloadReading:
-    metadata = workload.metadata
+def observe_workload(sighting: Sighting) -> Observation:
+    workload = sighting.object
+    metadata, created = workload.metadata, created_at(workload)
     if not workload.spec or not metadata.namespace:
         raise msgspec.ValidationError("it has no spec or no namespace")
     status: _Status = (_decode_status(workload.status) if workload.status else None) or _Status()
 
     # Both tables are keyed by the condition's type.
-    conditions = {condition.type: condition for condition in status.conditions or ()}
-    since = {name: condition.since or created for name, condition in conditions.items()}
-    true_types = {name for name, condition in conditions.items() if condition.holds}
+    conditions: dict[str, Condition] = {}
+    since: dict[str, int] = {}
+    for condition in status.conditions or ():
+        conditions[condition.type], since[condition.type] = condition, condition.since or created
+    true_types = frozenset([name for name, condition in conditions.items() if condition.holds])
     # Before v0.5 there was only the Admitted condition.
     quota_condition = "QuotaReserved" if "QuotaReserved" in conditions else "Admitted"
 
-    owner = job_of(metadata)
-    labels = read_labels(workload, label_keys)
-    spec = read_spec(workload, owner)
+    defined = read_definition(workload, sighting.label_keys)
     admission = bytes(status.admission)
     reservation = read_reservation(admission, since.get(quota_condition, created))
     unhealthy_nodes = tuple(node.name for node in status.unhealthy_nodes) if status.unhealthy_nodes else ()
     tally = read_tally(status.scheduling_stats)
-    state = WorkloadState(
-        identity=_identity(metadata.namespace, metadata.name, created, owner, workload.api_version, labels),
-        terms=spec.terms,
-        priority=spec.priority,
-        size=spec.size,
-        activation=spec.activation,
-        owners=read_owners(metadata),
+    state = replace(
+        defined,
         computed=_computed_requests(bytes(status.resource_requests)),
         pending=_pending(
             None if quota_condition in true_types else conditions.get(quota_condition), metadata.generation
         ),
         checks=_admission_checks(status.admission_checks),
-        holds=_holds(frozenset(true_types), conditions["Admitted"].reason if "Admitted" in conditions else ""),
+        holds=_holds(true_types, conditions["Admitted"].reason if "Admitted" in conditions else ""),
         dispatch=_dispatch(status.cluster_name, status.nominated_cluster_names),
         reclaimed=_reclaimable_pods(status.reclaimable_pods),
         tally=tally,
@@ -126,32 +114,20 @@ def read_workload(workload: Object, created: int, deleted: bool, label_keys: tup
         eviction=read_eviction(conditions, since, tally) if "Evicted" in conditions else None,
         evicted="Evicted" in true_types,
         finished=_finished(conditions["Finished"].reason, since["Finished"]) if "Finished" in true_types else None,
-        deletion=None if deleted else _deletion(metadata),
-        deleted=deleted,
+        deletion=None if sighting.deleted else _deletion(metadata),
+        deleted=sighting.deleted,
     )
-    latest_mentioned = max([created, *since.values()])
-    released_at = None if reservation else since.get(quota_condition)
-    return WorkloadReading(state, latest_mentioned, released_at)
+    written = written_at(sighting, latest_mentioned=max([created, *since.values()]))
+    stamps: dict[type[Fact], Stamp] = {}
+    if not reservation and quota_condition in since:
+        stamps[facts.QuotaReleased] = since[quota_condition], "object"
+    return Observation(metadata.uid, version_of(workload), state, sighting.listed, written, stamps)
 
 
 def _deletion(metadata: Metadata) -> facts.DeletionRequested | None:
     if not metadata.deletion_timestamp:
         return None
     return facts.DeletionRequested(parse_time(metadata.deletion_timestamp), tuple(metadata.finalizers or ()))
-
-
-@_cached
-def _identity(
-    namespace: str, name: str, created: int, owner: Reference | None, api_version: str, labels: Labels
-) -> Identity:
-    return Identity(
-        namespace=namespace,
-        name=name,
-        created=created,
-        owner=Owner(kind=owner.kind, name=owner.name, uid=owner.uid) if owner else None,
-        api_version=api_version.rpartition("/")[2],
-        labels=labels,
-    )
 
 
 @_cached
