@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec.json import encode
@@ -21,9 +22,10 @@ from .undeleted import Undeleted
 
 _RECENT_REPORTS = 100
 _CLOCK_EVENTS = 20
+_ROWS_AT_ONCE = 32
 _NEVER = 2**62  # as a resourceVersion
 _LOG_NOTES = Checkpoint, UseTotalled  # No write to the cluster caused these, so they do not show how far time has come.
-_LOG_NOTE_NAMES = json.dumps(type_names(*_LOG_NOTES))
+_IS_NO_LOG_NOTE = " AND ".join(f"type != '{name}'" for name in type_names(*_LOG_NOTES))
 _IN_ORDER = "events INDEXED BY events_in_source_order WHERE cluster = ?1 AND scheduler = ?2"
 
 ErasureNote = TypeVar("ErasureNote", Erased, ErasureListed)
@@ -57,17 +59,22 @@ class EventLog(EntryStore):
             heads[event.cluster] = digest = link(previous, stored)
             rows.append((*stored, digest))
         if rows:
-            marks = ", ".join("?" * len(rows[0]))
-            self._connection.executemany(f"INSERT INTO events ({COLUMNS}, hash) VALUES ({marks})", rows)
+            self.insert(rows)
+
+    def insert(self, rows: list[tuple[Any, ...]]) -> None:
+        """Each is a stored event and its hash. Under the log's triggers, a statement costs half as much as a row."""
+        marks = f"({', '.join('?' * len(rows[0]))})"
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            statement = f"INSERT INTO events ({COLUMNS}, hash) VALUES {', '.join([marks] * len(some))}"
+            self._connection.execute(statement, list(chain.from_iterable(some)))
 
     def count(self) -> int:
         return self._connection.execute("SELECT count(*) FROM events").fetchone()[0]
 
     def streams(self, after: int = 0) -> list[Stream]:
         """Those with events after a position, in the order in which they first have one."""
-        query = (
-            "SELECT cluster, scheduler FROM events NOT INDEXED WHERE position > ? GROUP BY 1, 2 ORDER BY min(position)"
-        )
+        query = "SELECT DISTINCT cluster, scheduler FROM events NOT INDEXED WHERE position > ? ORDER BY position"
         return list(map(Stream._make, self._connection.execute(query, [after])))
 
     def of_object(self, cluster: str, uid: str, from_version: int = 0, to_version: int = _NEVER) -> list[Event]:
@@ -135,9 +142,9 @@ class EventLog(EntryStore):
             SELECT coalesce(max(time), 0) FROM (
                 SELECT time FROM {_IN_ORDER} AND resource_version <= ?3
                     AND (resource_version OR type != '{RemovalAudited.type}')
-                    AND type NOT IN (SELECT value FROM json_each(?5))
-                ORDER BY resource_version DESC LIMIT ?4)"""
-        asked = ([*sharer, version, _CLOCK_EVENTS, _LOG_NOTE_NAMES] for sharer in sharing_a_clock(stream))
+                    AND {_IS_NO_LOG_NOTE}
+                ORDER BY resource_version DESC LIMIT {_CLOCK_EVENTS})"""
+        asked = ([*sharer, version] for sharer in sharing_a_clock(stream))
         return max(self._connection.execute(query, values).fetchone()[0] for values in asked)
 
     def reach(self, stream: Stream, after: int) -> Reach | None:
@@ -167,9 +174,8 @@ class EventLog(EntryStore):
     def version_at(self, stream: Stream, time: int) -> int:
         """The first resourceVersion that is known to be of that time or later."""
         query = f"""
-            SELECT resource_version FROM {_IN_ORDER} AND time >= ?3
-                AND type NOT IN (SELECT value FROM json_each(?4)) ORDER BY 1 LIMIT 1"""
-        row = self._connection.execute(query, [*stream, time, _LOG_NOTE_NAMES]).fetchone()
+            SELECT resource_version FROM {_IN_ORDER} AND time >= ?3 AND {_IS_NO_LOG_NOTE} ORDER BY 1 LIMIT 1"""
+        row = self._connection.execute(query, [*stream, time]).fetchone()
         return row[0] if row else _NEVER
 
     def pruned_before(self, stream: Stream) -> int:

@@ -10,26 +10,20 @@ import sys
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from multiprocessing.connection import Connection
-from sqlite3 import Connection as SQLite
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from .cores import usable_cores
 from .errors import QueuewhyError
+from .turn_taking import TurnTaking
+
+if TYPE_CHECKING:  # The process is started before that is loaded.
+    from .log import EventLog
 
 LEAST_BYTES = 1024**2  # A smaller file is recorded before a process has started.
 Message = tuple[Literal["insert", "query", "read", "step", "take", "release", "should-end", "done", "failed"], Any]
 
 
-class Turns(Protocol):
-    """See `TurnTaking` in `sources/files.py`."""
-
-    @property
-    def should_end(self) -> bool: ...
-
-    def take(self) -> None: ...
-
-    def release(self) -> None: ...
-
+class Following(TurnTaking, Protocol):
     def follow(self, offset: int, has_time: bool) -> None:
         """It is told how many bytes have been read, and whether this is a step after which nothing was sent."""
 
@@ -41,15 +35,15 @@ class Reader:
     def takes(self, name: str) -> bool:
         return _is_large(name)
 
-    def record(self, task: object, db: SQLite, turns: Turns) -> Any:
+    def record(self, task: object, log: "EventLog", turns: Following) -> Any:
         """Does what the reader asks until it is done, and gives its reports."""
         self._send(task)
         while True:
             match self._receive():
-                case "insert", (statement, rows):
-                    db.executemany(statement, rows)
+                case "insert", rows:
+                    log.insert(rows)
                 case "query", (statement, values):
-                    self._send(db.execute(statement, values).fetchall())
+                    self._send(log.db.conn.execute(statement, values).fetchall())
                 case "read", offset:
                     turns.follow(offset, has_time=False)
                 case "step", offset:

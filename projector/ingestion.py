@@ -93,7 +93,7 @@ def record(
     for name, source in streams:
         if reader and reader.takes(name):
             with TurnsForReader(writing, cluster, cast(BinaryIO, source)) as turns:
-                result.files += reader.record((path_of(writing.db), name, terms), writing.db.conn, turns)
+                result.files += reader.record((path_of(writing.db), name, terms), log, turns)
         else:
             is_pipe = not isinstance(source, Path) and not source.seekable()
             with (PipeTurns if is_pipe else Turns)(writing, cluster) as turns:

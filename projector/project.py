@@ -1,5 +1,6 @@
 """Brings the read models up to the end of the log."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from sqlite_utils import Database
@@ -15,18 +16,22 @@ from .cluster.projection import ClusterProjection
 from .disruptions.projection import DisruptionProjection
 from .forgetting import forget_pruned
 from .moment import Moment
-from .projection import Projection, streams_with_postponed_verdicts
+from .projection import Kept, Projection, streams_with_postponed_verdicts
 from .queries.streams import recorded_streams, streams_to_sum
 from .schema import create_afresh, projected_position, save_position
 from .sums import update_sums
 from .tables import StreamTables
 
+_MOST_KEPT = 10_000  # workloads of one stream
 
-def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead: bool = False) -> int:
+
+def catch_up(
+    db: Database, pruned: Mapping[str, Removed] | None = None, kept: Mapping[Stream, Kept] | None = None
+) -> int:
     """This joins the caller's transaction, so rows and position are committed together.
 
-    `pruned` has what each cluster has lost since the last time. With `is_ahead`, the sums and some verdicts are left
-    for the next call, so the last one before a commit has to be without it. Gives how many old events were read again.
+    `pruned` has what each cluster has lost since the last time. `kept` is for `ProjectingAhead`.
+    Gives how much old work was done again, in events and rows.
     """
     log, position = EventLog(db), projected_position(db)
     if position is None:
@@ -41,13 +46,13 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead
     )
     workloads: dict[Stream, set[str]] = {}
     cluster_objects: dict[str, dict[str, Moment]] = {}
-    read_again = 0
+    done_again = 0
     for stream in sorted(affected, key=lambda stream: stream.scheduler != CLUSTER_STREAM):
         projection = projection_of(db, stream)
         if isinstance(projection, Projection):
-            projection.run(position or 0, is_ahead)
+            projection.run(position or 0, None if kept is None else kept[stream])
             workloads[stream] = projection.written
-            read_again += projection.read_again
+            done_again += projection.done_again
         else:
             projection.run(position or 0)
             cluster_objects[stream.cluster] = projection.written
@@ -56,31 +61,39 @@ def catch_up(db: Database, pruned: Mapping[str, Removed] | None = None, is_ahead
     for cluster in dict.fromkeys(stream.cluster for stream in affected):
         for stream in (Stream(cluster, scheduler) for scheduler in SCHEDULERS):
             DisruptionProjection(db, stream).run(workloads.get(stream, ()), cluster_objects.get(cluster, {}))
-    if not is_ahead:
+    if kept is None:
         for stream in streams_with_postponed_verdicts(db):
             descriptor_of(stream.scheduler).projection()(db, stream).judge_postponed()
         for stream in streams_to_sum(db):
             update_sums(StreamTables(db, stream))
     Undeleted(db).catch_up(_first_facts())
     save_position(db, log.position())
-    return read_again
+    return done_again
 
 
 class ProjectingAhead:
-    """Catches up in the middle of a file, so that little is left to do at its end."""
+    """Catches up in the middle of one transaction, so that little is left to do at its end.
+
+    The sums and the latest verdicts are left for the usual `catch_up`, which has to come before the commit.
+    """
 
     def __init__(self, db: Database) -> None:
         self._db, self._log = db, EventLog(db)
+        self._kept = defaultdict[Stream, Kept](Kept)
         self._next_position = 0
 
     def step(self) -> None:
-        """Workloads that go on are folded again each time, so this waits for as many new events as they had old.
+        """Some old work is done again each time, so this waits for as many new events."""
+        if self._log.position() >= self._next_position:
+            self.catch_up()
 
-        It does nothing if the new events are older history, for which much is done again.
-        """
-        position = self._log.position()
-        if position >= self._next_position and not self._log.reaches_far_back(projected_position(self._db) or 0):
-            self._next_position = position + catch_up(self._db, is_ahead=True)
+    def catch_up(self) -> None:
+        """It does nothing if the new events are older history, for which much is done again."""
+        if not self._log.reaches_far_back(projected_position(self._db) or 0):
+            self._next_position = self._log.position() + catch_up(self._db, kept=self._kept)
+        for kept in self._kept.values():
+            for key in list(kept)[:-_MOST_KEPT]:  # those that have been quiet for longest
+                del kept[key]
 
 
 def rebuild(db: Database) -> None:

@@ -9,7 +9,9 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
+from itertools import zip_longest
 from operator import attrgetter
+from typing import Any
 
 from sqlite_utils import Database
 
@@ -29,6 +31,7 @@ from .settings import setting_rows
 from .tables import StreamTables
 from .totals import TOTALS, total_rows
 
+Kept = dict[str, Any]  # by key: what a projection wants to have at hand in its next step
 LOOK_BACK_SECONDS = 7  # how far before an eviction its verdict may look
 _CREATE_TOUCHED = "CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID"
 _POSTPONED = "postponed"  # as an obstacle. No such verdict is ever committed.
@@ -58,8 +61,9 @@ class Projection(ABC):
         self.has_new_settings = False
         self.reporting: set[str] = set()  # the UIDs of the queues with new reports
         self.written: set[str] = set()  # the UIDs of the workloads
-        self.read_again = 0  # how many events from before the new ones
-        self._is_ahead, self._from_version = False, 0
+        self.done_again = 0  # how many old events were read, and old rows written
+        self.from_version = 0  # that of the earliest new event
+        self.kept: Kept | None = None  # while more events follow before anything is committed
         self._last_read: tuple[str | None, list[Event]] = None, []
         self._needs = descriptor_of(stream.scheduler).needs
 
@@ -91,7 +95,7 @@ class Projection(ABC):
                 SELECT value FROM json_each(:ids)
                 UNION SELECT id FROM model_verdicts WHERE stream = :stream AND obstacle = :postponed)
             ORDER BY +version, time, id"""
-        settled_before = self.clock(FOREVER) - unsettled_seconds if self._is_ahead else FOREVER
+        settled_before = self.clock(FOREVER) - unsettled_seconds if self.kept is not None else FOREVER
         for rowid, id, time in self.tables.query(query, ids=json.dumps(list(due)), postponed=_POSTPONED):
             if time < settled_before:
                 yield from self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
@@ -110,11 +114,11 @@ class Projection(ABC):
         """The UIDs of all that these workloads, and no others, are folded from."""
         return workload_uids
 
-    def run(self, position: int, is_ahead: bool = False) -> None:
-        """Takes in the events after a position. `is_ahead` says that more follow before anything is committed."""
+    def run(self, position: int, kept: Kept | None = None) -> None:
+        """Takes in the events after a position."""
         reaches = {stream: self.log.reach(stream, position) for stream in sharing_a_clock(self.stream)}
         from_version = min(reach.version for reach in reaches.values() if reach)
-        self._is_ahead, self._from_version = is_ahead, from_version
+        self.kept, self.from_version = kept, from_version
         if own := reaches[self.stream]:
             self._cover([own.first_time or 0, own.last_time])
         self.db.conn.execute(_CREATE_TOUCHED)
@@ -148,7 +152,7 @@ class Projection(ABC):
         """With those that were superseded."""
         if uid != self._last_read[0]:  # An object is read to learn what it is, and at once again to find its key.
             events = self.log.of_object(self.stream.cluster, uid)
-            self.read_again += bisect_left(events, self._from_version, key=attrgetter("resource_version"))
+            self.done_again += bisect_left(events, self.from_version, key=attrgetter("resource_version"))
             self._last_read = uid, events
         return self._last_read[1]
 
@@ -157,14 +161,21 @@ class Projection(ABC):
         rows = self.tables.select(ANNOUNCEMENTS, "a", "AND victim_uid = :uid", uid=victim_uid)
         return sorted((self.events_of(row.uid)[0] for row in rows), key=lambda event: event.resource_version)
 
-    def write(self, rows: WorkloadRows) -> None:
-        self.forget(rows.workload.uid, rows.evictions)
-        self.tables.insert(WORKLOADS, [rows.workload])
+    def write(self, rows: WorkloadRows, in_place_of: WorkloadRows | None = None) -> None:
+        """If the rows that it had are known, those that stay as they are need not be written."""
+        old = in_place_of
+        if old and old.evictions == rows.evictions and len(old.spans) <= len(rows.spans):
+            spans = [span for span, old_span in zip_longest(rows.spans, old.spans) if span != old_span]
+            self.tables.insert(WORKLOADS, [rows.workload] if rows.workload != old.workload else [])
+        else:
+            spans = rows.spans
+            self.forget(rows.workload.uid, rows.evictions)
+            self.tables.insert(WORKLOADS, [rows.workload])
+            self.tables.insert(EVICTIONS, rows.evictions)
+        self.done_again += len(old.spans) if old else 0
         self.written.add(rows.workload.uid)
-        self.tables.insert(EVICTIONS, rows.evictions)
         levelled = (
-            (*span, level(span.to_version - span.from_version), level(span.to_time - span.from_time))
-            for span in rows.spans
+            (*span, level(span.to_version - span.from_version), level(span.to_time - span.from_time)) for span in spans
         )
         self.tables.insert(SPANS, levelled)
 

@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_type_hints
 
 from sqlite_utils import Database
 
+from ..events.cached import cached_property
 from ..events.event import Stream
 
 Row = TypeVar("Row", bound=NamedTuple)
@@ -34,6 +35,11 @@ class Table(Generic[Row]):
     @property
     def all_columns(self) -> tuple[str, ...]:
         return "stream", *self.row_type._fields, *self.extra_columns
+
+    @cached_property
+    def insert_statement(self) -> str:
+        columns, marks = ", ".join(self.all_columns), ", ".join("?" * len(self.all_columns))
+        return f"INSERT OR REPLACE INTO {self.name} ({columns}) VALUES ({marks})"
 
     def create(self, db: Database) -> None:
         columns = {"stream": int, **column_types(self.row_type), **self.extra_columns}
@@ -81,5 +87,4 @@ class StreamTables:
     def insert(self, table: Table[Any], rows: Iterable[Iterable[object]]) -> None:
         """A row replaces the one with the same key."""
         if numbered := [(self._number, *row) for row in rows]:
-            columns, marks = ", ".join(table.all_columns), ", ".join("?" * len(numbered[0]))
-            self._connection.executemany(f"INSERT OR REPLACE INTO {table.name} ({columns}) VALUES ({marks})", numbered)
+            self._connection.executemany(table.insert_statement, numbered)

@@ -85,11 +85,19 @@ class TurnsForReader(Turns):
 
     def __init__(self, writing: Writing, cluster: str, stream: BinaryIO) -> None:
         super().__init__(writing, cluster)
-        self._stream, self._ahead = stream, ProjectingAhead(writing.db)
+        self._stream = stream
+        self._ahead: ProjectingAhead | None = None
+
+    def release(self) -> None:
+        if self._ahead:
+            self._ahead.catch_up()
+        self._ahead = None  # What it keeps is outdated once others may write.
+        super().release()
 
     def follow(self, offset: int, has_time: bool) -> None:
         self._stream.seek(offset)  # A progress bar goes by that.
         if has_time:
+            self._ahead = self._ahead or ProjectingAhead(self._writing.db)
             self._ahead.step()
 
 

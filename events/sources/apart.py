@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from multiprocessing.connection import Connection
+from operator import itemgetter
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 from ..damage import connect_for_reading
 from ..event import Event, StoredEvent
@@ -25,7 +26,8 @@ from .routing import Router
 
 _MOST_UNSENT = 60  # messages. The reader waits when it is so far ahead, which bounds its memory.
 _PROGRESS_PARTS = 100
-_CLUSTER, _UID = map(StoredEvent._fields.index, ("cluster", "uid"))
+_CLUSTER = StoredEvent._fields.index("cluster")
+_OBJECT = itemgetter(_CLUSTER, StoredEvent._fields.index("uid"))
 
 
 class _Line:
@@ -54,43 +56,44 @@ class _Rows(list[Any]):
         return self[0] if self else None
 
 
-class _WritersConnection:
-    """Stands in for the writer's connection. What that has committed is read from the file, with no need to wait."""
+class _WritersLog(EventLog):
+    """Sends its rows to the writer. What that has committed is read from the file, with no need to wait for it.
+
+    Nearly all questions are about one object, and the file has the answer unless that has events in the present turn.
+    """
 
     def __init__(self, line: _Line, file: sqlite3.Connection) -> None:
-        self._line, self.file = line, file
-        # Both are of the events that were sent in the present turn.
-        self.new_uids: set[str] = set()
-        self.new_heads: dict[str, bytes] = {}
+        super().__init__(_database_of(SimpleNamespace(execute=self._execute)))
+        self._line, self._file, self._committed = line, file, EventLog(_database_of(file))
+        self._new_objects: set[tuple[str, str]] = set()
+        self._new_heads: dict[str, bytes] = {}
 
-    def execute(self, statement: str, values: Sequence[object] = ()) -> _Rows:
-        if self.new_uids:
-            return _Rows(self._line.ask(("query", (statement, values))))
-        return _Rows(self.file.execute(statement, values))
+    def insert(self, rows: list[tuple[Any, ...]]) -> None:
+        self._new_objects.update(map(_OBJECT, rows))
+        self._new_heads |= {row[_CLUSTER]: row[-1] for row in rows}
+        self._line.tell(("insert", rows))
 
-    def executemany(self, statement: str, rows: list[tuple[Any, ...]]) -> None:
-        """The log uses it only to append: each row is a `StoredEvent` and its hash."""
-        self.new_uids.update(row[_UID] for row in rows)
-        self.new_heads |= {row[_CLUSTER]: row[-1] for row in rows}
-        self._line.tell(("insert", (statement, rows)))
-
-
-class _WritersLog(EventLog):
-    """Nearly all questions are about one object, and the file has the answer unless that has new events."""
-
-    def __init__(self, writers: _WritersConnection) -> None:
-        super().__init__(cast(Any, SimpleNamespace(conn=writers)))
-        self._writers, self._committed = writers, EventLog(cast(Any, SimpleNamespace(conn=writers.file)))
+    def note_commit(self) -> None:
+        self._new_objects, self._new_heads = set(), {}
 
     def head(self, cluster: str, until: int = 0) -> bytes:
-        return self._writers.new_heads.get(cluster) or self._committed.head(cluster)
+        return self._new_heads.get(cluster) or self._committed.head(cluster)
 
     def knows(self, cluster: str, uid: str) -> bool:
-        is_new = uid in self._writers.new_uids and list(self._writers.new_heads) == [cluster]
-        return is_new or (super() if uid in self._writers.new_uids else self._committed).knows(cluster, uid)
+        return (cluster, uid) in self._new_objects or self._committed.knows(cluster, uid)
 
     def shaping(self, cluster: str, uid: str, version: int) -> list[Event]:
-        return (super() if uid in self._writers.new_uids else self._committed).shaping(cluster, uid, version)
+        return (super() if (cluster, uid) in self._new_objects else self._committed).shaping(cluster, uid, version)
+
+    def _execute(self, statement: str, values: Sequence[object] = ()) -> _Rows:
+        if self._new_objects:
+            return _Rows(self._line.ask(("query", (statement, values))))
+        return _Rows(self._file.execute(statement, values))
+
+
+def _database_of(connection: object) -> Any:
+    """As much of one as the log uses. The real one is slow to load."""
+    return SimpleNamespace(conn=connection)
 
 
 class _ReportingFile(io.FileIO):
@@ -112,8 +115,8 @@ class _ReportingFile(io.FileIO):
 
 
 class _WritersTurns:
-    def __init__(self, line: _Line, writers: _WritersConnection, source: _ReportingFile) -> None:
-        self._line, self._writers, self._source = line, writers, source
+    def __init__(self, line: _Line, log: _WritersLog, source: _ReportingFile) -> None:
+        self._line, self._log, self._source = line, log, source
 
     @property
     def should_end(self) -> bool:
@@ -124,8 +127,7 @@ class _WritersTurns:
 
     def release(self) -> None:
         self._line.ask(("release", None))
-        self._writers.new_uids.clear()
-        self._writers.new_heads.clear()
+        self._log.note_commit()
 
     def idle(self) -> None:
         """Only a pipe falls silent."""
@@ -137,8 +139,8 @@ class _WritersTurns:
 
 def _record(line: _Line, db: Path, name: str, terms: Terms) -> list[FileReport]:
     with closing(connect_for_reading(db)) as file, io.BufferedReader(source := _ReportingFile(name, line)) as stream:
-        writers = _WritersConnection(line, file)
-        return record_input(_WritersLog(writers), name, stream, terms, _WritersTurns(line, writers, source))
+        log = _WritersLog(line, file)
+        return record_input(log, name, stream, terms, _WritersTurns(line, log, source))
 
 
 def _serve(line: _Line) -> None:

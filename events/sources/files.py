@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from time import monotonic
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple
 
 from ..event import Stream
 from ..facts.cluster import CLUSTER_STREAM
@@ -12,6 +12,7 @@ from ..log import EventLog
 from ..pipes import Bursts
 from ..schedulers import SCHEDULERS
 from ..text import plain
+from ..turn_taking import TurnTaking
 from .audit_order import in_order_from_file, in_order_from_pipe
 from .cluster.removals import Removal
 from .configuration import GivenScheduler
@@ -38,26 +39,6 @@ class Terms(NamedTuple):
     cluster: str
     given: GivenScheduler | None = None
     label_keys: Sequence[str] = ()
-
-
-class TurnTaking(Protocol):
-    """The log is written only between `take` and `release`. Each does nothing if that is so already."""
-
-    @property
-    def should_end(self) -> bool:
-        """Whether the present turn should be a short one."""
-        ...
-
-    def take(self) -> None: ...
-
-    def release(self) -> None:
-        """Commits, and lets another process write."""
-
-    def idle(self) -> None:
-        """It is called now and then while a pipe is silent."""
-
-    def step(self) -> None:
-        """It is called often within a turn, when all events so far have been appended and could be projected."""
 
 
 @dataclass

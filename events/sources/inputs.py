@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from ..log import EventLog
+from ..turn_taking import TurnTaking
 from .bundles import files_in
-from .files import FileReport, Terms, TurnTaking, record_file, record_items
+from .files import FileReport, Terms, record_file, record_items
 from .gathering import record_bundle
 from .routing import Router
 

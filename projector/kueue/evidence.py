@@ -11,6 +11,7 @@ from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import LeftPending, QuotaReserved
 from ...events.gaps import Gap
 from ...rules.kueue.setup import Setup
+from ...rules.kueue.snapshot import Snapshots
 from ...rules.kueue.verification.evidence import Obstacle, OtherHolders, Preemptor
 from ...rules.kueue.waiting.messages import Statement, read_pending
 from ...rules.kueue.workloads import RecordedHolding, reported_use
@@ -38,6 +39,7 @@ class Evidence:
         self.setup = history.settings.at(self._moment)
         self.readings = history.readings_at(self._moment)
         self.nodes = history.nodes_at(self._moment)
+        self.snapshots = sweep.snapshots if sweep else Snapshots()
 
     def is_also_about(self, other: EvictionRow) -> bool:
         """Whether another eviction's evidence would be just the same, as it mostly is for the victims of a decision."""

@@ -9,6 +9,7 @@ from ...events.event import Event, writes
 from ...events.facts.base import Deleted
 from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState
+from ...events.facts.values import Owner
 from ...rules.kueue.workloads import counts_against_quota, places_of, use_of
 from ..moment import FOREVER
 from ..rows import Phase, SpanRow, WorkloadRow, WorkloadRows, pack
@@ -30,40 +31,54 @@ _REMARKS = {
 }
 
 
-def fold_workload(events: list[Event], clock: Clock) -> WorkloadRows:
-    """The events include superseded ones. Of the others, the first is the submission."""
-    uid = events[0].uid
-    state: WorkloadState | None = None
-    spans, evictions = _Spans(uid), Evictions(uid)
-    reconstructed, deleted_version = False, FOREVER
-    for write in writes(events):
-        reconstructed = reconstructed or write[0].reconstructed
-        for event, time in _timed(write, clock):
-            fact, before = event.fact, state
-            if before is None:
-                assert isinstance(fact, facts.Submitted)
-                state = WorkloadState.start(fact)
-            else:
-                state = before.apply(fact)
-                evictions.follow(event, time, before, state)
-            if time is not None:
-                spans.follow(event, time, before, state)
-            elif isinstance(fact, facts.TopologyAssigned):
-                spans.place(event, max(event.time, clock(event.resource_version)), state)
-            if type(fact) is Deleted:
-                deleted_version = event.resource_version
-    assert state is not None
-    row = with_its_job(WorkloadRow.of(uid, state.identity), state, events)._replace(
-        local_queue=state.terms.local_queue,
-        queue=spans.last_queue,
-        priority=state.priority.priority,
-        phase=spans.phase,
-        since=spans.since,
-        unseen_evictions=evictions.unseen(state),
-        reconstructed=reconstructed,
-        deleted_version=deleted_version,
-    )
-    return WorkloadRows(with_its_ending(row, state), spans.close(), evictions.rows)
+class WorkloadFold:
+    """It can go on with later events, which spares a long-lived workload being folded from its start again."""
+
+    def __init__(self, submission: Event) -> None:
+        self._uid = uid = submission.uid
+        self._state: WorkloadState | None = None
+        self._spans, self._evictions = _Spans(uid), Evictions(uid)
+        self._group_owners: list[Owner] = []
+        self._reconstructed, self._deleted_version = False, FOREVER
+        self.version = submission.resource_version  # of the last event
+
+    def follow(self, events: list[Event], clock: Clock) -> None:
+        """The events include superseded ones. Of the others, the very first is the submission."""
+        state, spans, evictions = self._state, self._spans, self._evictions
+        for write in writes(events):
+            self._reconstructed |= write[0].reconstructed
+            for event, time in _timed(write, clock):
+                fact, before = event.fact, state
+                if before is None:
+                    assert isinstance(fact, facts.Submitted)
+                    state = WorkloadState.start(fact)
+                else:
+                    state = before.apply(fact)
+                    evictions.follow(event, time, before, state)
+                if time is not None:
+                    spans.follow(event, time, before, state)
+                elif type(fact) is facts.TopologyAssigned:
+                    spans.place(event, max(event.time, clock(event.resource_version)), state)
+                elif type(fact) is facts.OwnersChanged:
+                    self._group_owners += fact.group_owners
+                if type(fact) is Deleted:
+                    self._deleted_version = event.resource_version
+        self._state, self.version = state, events[-1].resource_version if events else self.version
+
+    def rows(self) -> WorkloadRows:
+        state, spans = self._state, self._spans
+        assert state is not None
+        row = with_its_job(WorkloadRow.of(self._uid, state.identity), state, self._group_owners)._replace(
+            local_queue=state.terms.local_queue,
+            queue=spans.last_queue,
+            priority=state.priority.priority,
+            phase=spans.phase,
+            since=spans.since,
+            unseen_evictions=self._evictions.unseen(state),
+            reconstructed=self._reconstructed,
+            deleted_version=self._deleted_version,
+        )
+        return WorkloadRows(with_its_ending(row, state), spans.rows(), self._evictions.rows)
 
 
 def phase_of(state: WorkloadState) -> Phase:
@@ -118,7 +133,7 @@ class _Spans:
 
     def __init__(self, uid: str) -> None:
         self._uid = uid
-        self._closed: list[SpanRow] = []
+        self._ended: list[SpanRow] = []
         self._standing: _Standing | None = None
         self._from_version = self._run = 0
         self._from_time: int = 0
@@ -141,7 +156,7 @@ class _Spans:
         standing = self._standing_in(state)
         if standing != self._standing:
             time = max(time, self._from_time)
-            self._end(event.resource_version, time)
+            self._ended += self._present(event.resource_version, time)
             self._standing, self._from_version, self._from_time = standing, event.resource_version, time
             if standing.phase != self.phase:
                 self.phase, self.since = standing.phase, time
@@ -154,9 +169,8 @@ class _Spans:
         else:
             self.follow(event, time, state, state)
 
-    def close(self) -> list[SpanRow]:
-        self._end(FOREVER, FOREVER)
-        return self._closed
+    def rows(self) -> list[SpanRow]:
+        return self._ended + self._present(FOREVER, FOREVER)
 
     def _standing_in(self, state: WorkloadState) -> _Standing:
         phase, reservation = phase_of(state), state.reservation
@@ -176,9 +190,10 @@ class _Spans:
             time_limit=state.terms.time_limit,
         )
 
-    def _end(self, version: int, time: int) -> None:
+    def _present(self, version: int, time: int) -> list[SpanRow]:
+        """The present span, if there is one, were it to end now."""
         has_lasted = version > self._from_version or time > self._from_time
         if has_lasted and self._standing and self._standing.phase not in ("finished", "deleted"):
-            number = len(self._closed)
-            span = SpanRow(self._uid, number, self._from_version, version, self._from_time, time, *self._standing)
-            self._closed.append(span)
+            extent = self._from_version, version, self._from_time, time
+            return [SpanRow(self._uid, len(self._ended), *extent, *self._standing)]
+        return []

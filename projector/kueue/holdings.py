@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
+from ...rules.kueue.snapshot import Snapshots
 from ...rules.kueue.workloads import RecordedHolding
 from ..moment import Moment
 from .history import KueueHistory, as_holding
@@ -12,6 +13,7 @@ from .history import KueueHistory, as_holding
 class HoldingsSweep:
     def __init__(self, history: KueueHistory) -> None:
         self._history = history
+        self.snapshots = Snapshots()
         self._version: int | None = None
         self._by_queue: defaultdict[str, dict[str, RecordedHolding]] = defaultdict(dict)
         self._ends: list[tuple[int, str, str]] = []  # a heap of each holding's last version, queue and UID

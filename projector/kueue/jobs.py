@@ -3,9 +3,8 @@
 import json
 import re
 
-from ...events.event import Event
 from ...events.facts.kueue.state import WorkloadState
-from ...events.facts.kueue.workloads import Feature, OwnersChanged
+from ...events.facts.kueue.workloads import Feature
 from ...events.facts.values import Owner
 from ...rules.disruptions.records import EndingKind
 from ..rows import Role, WorkloadRow
@@ -20,8 +19,8 @@ _GROUP_NAMES = {
 }
 
 
-def with_its_job(row: WorkloadRow, state: WorkloadState, events: list[Event]) -> WorkloadRow:
-    owners = [owner for event in events if isinstance(event.fact, OwnersChanged) for owner in event.fact.group_owners]
+def with_its_job(row: WorkloadRow, state: WorkloadState, owners: list[Owner]) -> WorkloadRow:
+    """`owners` are all that its pod group has ever had."""
     pods = sorted({owner.name for owner in owners if owner.kind == "Pod"})
     role = next((role for feature, role in _ROLES.items() if feature in state.terms.features), None)
     row = row._replace(role=role, pods=json.dumps(pods) if pods else None)

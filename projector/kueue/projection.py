@@ -13,7 +13,7 @@ from ..rows import WorkloadRow, WorkloadRows
 from ..schema import EVICTIONS, VERDICTS, WORKLOADS
 from .announcements import with_announcements
 from .evidence import REPORTS_EACH_WAY
-from .fold import fold_workload
+from .fold import WorkloadFold
 from .history import KueueHistory
 from .verdicts import Judge
 from .views import LAG_SECONDS
@@ -40,9 +40,9 @@ _AFTER_A_CHANGE_OF_NODES = """
 
 class KueueProjection(Projection):
     def fold(self, key: str) -> None:
-        events, announcements = self.events_of(key), self.announced(key)
-        if events and isinstance(events[0].fact, Submitted):
-            rows = fold_workload(events, self.clock)
+        announcements, (fold, written) = self.announced(key), self._up_to_date(key)
+        if fold:
+            rows = fold.rows()
             if rows.workload.role == "variant":
                 rows = rows._replace(workload=rows.workload.owned_by(self._job_of_parent(rows.workload)))
         elif workload := _known_from_events(announcements):
@@ -52,9 +52,24 @@ class KueueProjection(Projection):
         evictions = with_announcements(rows.workload, rows.evictions, announcements)
         only_announced = len(evictions) - len(rows.evictions)
         workload = rows.workload._replace(unseen_evictions=max(0, rows.workload.unseen_evictions - only_announced))
-        self.write(WorkloadRows(workload, rows.spans, evictions))
+        rows = WorkloadRows(workload, rows.spans, evictions)
+        self.write(rows, in_place_of=written)
         if workload.role == "parent":
             self._tell_variants(workload)
+        if fold and self.kept is not None and workload.deleted_version == FOREVER:
+            self.kept[key] = fold, rows
+
+    def _up_to_date(self, uid: str) -> tuple[WorkloadFold | None, WorkloadRows | None]:
+        """A workload's fold, and the rows that were last written if those were kept."""
+        fold, written = (self.kept or {}).pop(uid, (None, None))
+        if fold and fold.version < self.from_version:
+            events = self.log.of_object(self.stream.cluster, uid, fold.version + 1)
+        elif (events := self.events_of(uid)) and isinstance(events[0].fact, Submitted):
+            fold = WorkloadFold(events[0])
+        else:
+            return None, None
+        fold.follow(events, self.clock)
+        return fold, written
 
     def _job_of_parent(self, variant: WorkloadRow) -> Owner | None:
         events = self.events_of(variant.job_uid or "")

@@ -1,6 +1,6 @@
 """What Kueue has before it when it decides: the queues, and the workloads that hold their quota."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from copy import copy
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Kept(NamedTuple):
 class Snapshot:
     """Mirrors `Snapshot` in pkg/cache/scheduler/snapshot.go.
 
-    Only a replay changes one, with `put` and `drop`. Everything else makes a new one, with `having` and `without`.
+    Only a replay changes one, with `put` and `drop`. Everything else makes a new one from it.
     """
 
     def __init__(
@@ -95,6 +95,19 @@ class Snapshot:
     def keeping(self, kept: Iterable[Kept]) -> "Snapshot":
         """A copy in which these queues keep quota for heads. It counts as used, and nobody can be preempted for it."""
         return self._of(self.holdings.values(), [*self._kept, *kept])
+
+    def following(self, gone: Iterable[str], new: Iterable[Holding], readings: Readings, nodes: Nodes) -> "Snapshot":
+        """That of another moment with the same setup. Only the workloads that differ are booked."""
+        other = Snapshot(self.setup, self.behaviour, (), readings, nodes)
+        other.holdings, other.ledger = self.holdings.copy(), self.ledger.copy()
+        other.by_queue = {queue: holdings.copy() for queue, holdings in self.by_queue.items()}
+        if nodes is self.nodes and self.setup.topology_flavors:
+            other._room = self.room
+        for uid in gone:
+            other.drop(uid)
+        for holding in new:
+            other.put(holding)
+        return other
 
     def ledger_of(self, holders: Iterable[RecordedHolding]) -> Ledger:
         """What the ledger would be with these holders in place of its own. Only those that differ are booked."""
@@ -162,15 +175,50 @@ def snapshot_of(
     readings: Readings = no_readings,
     nodes: Nodes = NO_NODES,
 ) -> Snapshot:
-    """The snapshot of recorded workloads. Those of a queue that was not recorded are left out."""
+    return Snapshot(setup, behaviour, _as_holdings(setup, behaviour, holders), readings, nodes)
+
+
+class Snapshots:
+    """Keeps each cohort tree's ledger up to date from one snapshot to the next, since few holders differ."""
+
+    def __init__(self) -> None:
+        self._setup: Setup | None = None
+        self._last: dict[tuple[Behaviour, ResourceNode | None], tuple[dict[str, RecordedHolding], Snapshot]] = {}
+
+    def of(
+        self,
+        setup: Setup,
+        behaviour: Behaviour,
+        holders: Iterable[RecordedHolding],
+        readings: Readings,
+        nodes: Nodes,
+        around: str,
+    ) -> Snapshot:
+        """It is like that of `snapshot_of`. `around` is a queue of the tree that the holders are in."""
+        if setup is not self._setup:
+            self._setup, self._last = setup, {}
+        queue = setup.forest(behaviour).queues.get(around)
+        key, now = (behaviour, queue and queue.root), {holder.uid: holder for holder in holders}
+        if key in self._last:
+            before, last = self._last[key]
+            new = _as_holdings(setup, behaviour, [holder for uid, holder in now.items() if before.get(uid) != holder])
+            gone = [uid for uid, holder in before.items() if uid not in now or now[uid].queue != holder.queue]
+            snapshot = last.following(gone, new, readings, nodes)
+        else:
+            snapshot = snapshot_of(setup, behaviour, now.values(), readings, nodes)
+        self._last[key] = now, snapshot
+        return snapshot
+
+
+def _as_holdings(setup: Setup, behaviour: Behaviour, holders: Iterable[RecordedHolding]) -> Iterator[Holding]:
+    """Those of a queue that was not recorded are left out."""
     queues = setup.forest(behaviour).queues
     counts_boost = behaviour.priority_boost
-    holdings = (
+    return (
         Holding(uid, queues[queue], priority + boost * counts_boost, use, since, created, evicted, via, places)
         for uid, queue, priority, boost, use, since, created, evicted, via, places in holders
         if queue in queues
     )
-    return Snapshot(setup, behaviour, holdings, readings, nodes)
 
 
 def _total_use(holdings: list[Holding]) -> Use:

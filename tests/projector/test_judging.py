@@ -1,6 +1,7 @@
 """Verdicts share their work and put it off, and have to come out as if they did neither."""
 
 import sqlite3
+from collections import defaultdict
 from contextlib import closing
 
 import pytest
@@ -31,10 +32,11 @@ def in_steps(recorded_db, path, step, is_ahead):
             connection.execute(f"DROP TRIGGER {trigger.name}")
         connection.execute("DELETE FROM events")
         create_afresh(db)
+        kept = defaultdict(dict) if is_ahead else None
         for start in range(0, len(events), step):
             marks = ", ".join("?" * len(events[0]))
             connection.executemany(f"INSERT INTO events VALUES ({marks})", events[start : start + step])
-            catch_up(db, is_ahead=is_ahead)
+            catch_up(db, kept=kept)
             obstacles.update(obstacle for (obstacle,) in connection.execute("SELECT obstacle FROM model_verdicts"))
         catch_up(db)  # It finds no new event.
         connection.commit()
@@ -47,7 +49,8 @@ def test_small_steps_leave_the_verdicts_of_one(recording, recorded, db, is_ahead
     obstacles = in_steps(recorded(recording), db, 15, is_ahead)
 
     assert ("postponed" in obstacles) == is_ahead
-    for query in (VERDICTS, "SELECT * FROM evictions", "SELECT * FROM model_sums"):
+    tables = "model_verdicts", "evictions", "model_sums", "model_spans", "model_workloads"
+    for query in (f"SELECT * FROM {table}" for table in tables):
         assert rows(db, query) == rows(recorded(recording), query) != {}
 
 

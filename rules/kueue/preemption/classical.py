@@ -96,10 +96,12 @@ def _queues_to_search(
         if not snapshot.behaviour.hierarchical:
             queues[queue] = (queue,), False
             continue
-        steps_up = next(index for index, node in enumerate(queue.lineage) if node in advantage_at)
+        steps_up = 1
+        while queue.lineage[steps_up] not in advantage_at:
+            steps_up += 1
         common_ancestor = queue.lineage[steps_up]
         cohorts_between = queue.lineage[1:steps_up]
-        if all(ledger.borrows(cohort, assignment.contested) for cohort in cohorts_between):
+        if ledger.all_borrow(cohorts_between, assignment.contested):
             queues[queue] = (queue, *cohorts_between), advantage_at[common_ancestor]
     return queues
 
@@ -178,7 +180,7 @@ def _make_room(
     targets: list[Target] = []
     for candidate in allowed:
         # Earlier removals may have brought its queue or cohort back within quota. Mirrors `candidateIsValid`.
-        if not all(clearing.ledger.borrows(node, assignment.contested) for node in candidate.borrowers):
+        if not clearing.ledger.all_borrow(candidate.borrowers, assignment.contested):
             continue
         clearing.remove(candidate.holding)
         targets.append(Target(candidate.holding, candidate.reason))

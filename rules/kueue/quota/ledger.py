@@ -5,7 +5,7 @@ candidate, so the busiest methods use plain loops and comparisons, which take ha
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Self
 
 from ...terms import FlavorResource, Use
@@ -22,8 +22,7 @@ class Ledger:
 
     def copy(self) -> Self:
         duplicate = type(self)()
-        for node, use in self._used.items():
-            duplicate._used[node] = use.copy()
+        duplicate._used.update(zip(self._used, map(Use.copy, self._used.values()), strict=True))
         return duplicate
 
     def add(self, queue: ResourceNode, use: Use, sign: int = 1) -> None:
@@ -31,14 +30,14 @@ class Ledger:
 
         A node's guaranteed quota was never lent to its parent, so the parent is charged only for the use beyond it.
         """
-        path = [(self._used[node], node.guaranteed) for node in queue.lineage]
+        used_by, lineage = self._used, queue.lineage
         for key, change in use.items():
             change *= sign
-            for used, guaranteed in path:
+            for node in lineage:
+                used = used_by[node]
                 before = used.get(key, 0)
                 after = used[key] = before + change
-                if key in guaranteed:
-                    floor = guaranteed[key]
+                if node.guaranteed and (floor := node.guaranteed.get(key)) is not None:
                     change = (after if after > floor else floor) - (before if before > floor else floor)
 
     def remove(self, queue: ResourceNode, use: Use) -> None:
@@ -62,12 +61,22 @@ class Ledger:
                 return True
         return False
 
+    def all_borrow(self, nodes: Iterable[ResourceNode], keys: Collection[FlavorResource]) -> bool:
+        for node in nodes:  # noqa: SIM110
+            if not self.borrows(node, keys):
+                return False
+        return True
+
     def holds(self, node: ResourceNode, request: Use) -> bool:
         """Whether the node's own quota covers the request on top of its use. Mirrors `QuantitiesFitInQuota`.
 
         That does not make the request fit, since others may have borrowed the quota.
         """
-        return all(self.used(node, key) + amount <= node.subtree.get(key, 0) for key, amount in request.items())
+        used, quota = self._used[node], node.subtree
+        for key, amount in request.items():  # noqa: SIM110
+            if used.get(key, 0) + amount > quota.get(key, 0):
+                return False
+        return True
 
     def headroom(self, node: ResourceNode, key: FlavorResource) -> int:
         """The unused part of the node's guaranteed quota, which nobody else can take. Mirrors `LocalAvailable`."""
@@ -85,19 +94,22 @@ class Ledger:
         for node in below_root:
             used = self._used[node].get(key, 0)
             guaranteed = node.guaranteed.get(key, 0)
-            if limits and (borrowing_limit := node.quota(key).borrowing_limit) is not None:
-                most_from_parent = node.subtree[key] + borrowing_limit - max(used, guaranteed)
-                free = min(free, most_from_parent)
+            if limits and key in node.ceilings:
+                most_from_parent = node.ceilings[key] - (used if used > guaranteed else guaranteed)
+                if most_from_parent < free:
+                    free = most_from_parent
             if guaranteed > used:
                 free += guaranteed - used
-        return max(0, free)
+        return free if free > 0 else 0
 
     def fits(self, queue: ResourceNode, request: Use, borrowing: bool = True) -> bool:
         """Whether there is quota for the request."""
-        for key, amount in request.items():
+        if not (borrowing or self.holds(queue, request)):
+            return False
+        for key, amount in request.items():  # noqa: SIM110
             if amount > self.available(queue, key):
                 return False
-        return borrowing or self.holds(queue, request)
+        return True
 
     def lender(self, queue: ResourceNode, key: FlavorResource, amount: int) -> ResourceNode | None:
         """The lowest node, from the queue up, whose own quota covers the amount on top of its use."""

@@ -27,6 +27,7 @@ class ResourceNode:
     quotas: dict[FlavorResource, Quota] = field(default_factory=dict[FlavorResource, Quota])
     subtree: Use = field(default_factory=Use)  # `SubtreeQuota`: its nominal quota, plus what its children lend
     guaranteed: Use = field(default_factory=Use)  # `localQuota`: what its lending limit keeps from its parent
+    ceilings: Use = field(default_factory=Use)  # `subtree` plus its borrowing limit, where it has one
     potential: Use = field(default_factory=Use)  # `potentialAvailable`: the most that it could ever hold
 
     @property
@@ -129,13 +130,13 @@ def _add_up_quota(node: ResourceNode, lending_limits: bool) -> None:
     for key, quota in node.quotas.items():
         if lending_limits and quota.lending_limit is not None:
             node.guaranteed[key] = max(0, node.subtree[key] - quota.lending_limit)
+        if quota.borrowing_limit is not None:
+            node.ceilings[key] = node.subtree[key] + quota.borrowing_limit
 
 
 def _potential(node: ResourceNode, key: FlavorResource) -> int:
     """What the node could hold if nobody else used anything. Mirrors `potentialAvailable`."""
-    subtree_quota = node.subtree.get(key, 0)
     if node.parent is None:
-        return subtree_quota
+        return node.subtree.get(key, 0)
     reachable = node.guaranteed.get(key, 0) + node.parent.potential.get(key, 0)
-    borrowing_limit = node.quota(key).borrowing_limit
-    return reachable if borrowing_limit is None else min(reachable, subtree_quota + borrowing_limit)
+    return min(reachable, node.ceilings.get(key, reachable))

@@ -7,6 +7,7 @@ from ....events.cached import cached_property
 from ....events.facts.kueue.state import WorkloadState
 from ..recent_usage import Readings
 from ..setup import Setup
+from ..snapshot import Snapshots
 from ..topology.domains import Nodes
 from ..waiting.messages import Statement
 from ..workloads import RecordedHolding, RunningSlice
@@ -60,6 +61,7 @@ class Evidence(Protocol):
     setup: Setup
     readings: Readings
     nodes: Nodes
+    snapshots: Snapshots
 
     @cached_property
     def holders(self) -> list[RecordedHolding]:

@@ -12,7 +12,7 @@ from ..chance import Chance
 from ..scheduling.decision import Decision, decide, retries
 from ..scheduling.requests import uses_topology
 from ..setup import Setup
-from ..snapshot import Snapshot, snapshot_of
+from ..snapshot import Snapshot
 from ..workloads import Demand, Holding, RecordedHolding, as_growth, demand_of
 from .evidence import Evidence, Preemptor
 from .overlaps import second_tries
@@ -96,7 +96,7 @@ def states_of(
         behaviours += setup.behaviours_with("PriorityBoost", evidence.wording)  # Nobody sets a boost for nothing.
     others = [holder for holder in holders if holder.uid != preemptor.uid]
     for behaviour in behaviours:
-        snapshot = snapshot_of(setup, behaviour, others, evidence.readings, evidence.nodes)
+        snapshot = evidence.snapshots.of(setup, behaviour, others, evidence.readings, evidence.nodes, preemptor.queue)
         if demand := _demand(snapshot, preemptor):
             yield State(snapshot, demand)
 
