@@ -27,13 +27,14 @@ def overlay(db: Database, table: Table[Any], shown: str, **changed: str) -> None
         INSERT OR REPLACE INTO {written} (rowid, {", ".join(columns)}) VALUES (
             coalesce((SELECT min(rowid) FROM {written}), 0) - 1, {", ".join(f"new.{column}" for column in columns)});"""
     delete = f"INSERT OR IGNORE INTO {hidden} VALUES (old.rowid); DELETE FROM {written} WHERE rowid = old.rowid;"
+    # The plus keeps the planner from choosing an index for `shown`, in place of one for the query's own conditions.
     for statement in (
         f"CREATE TEMP TABLE {hidden} (row INTEGER PRIMARY KEY)",
         f"CREATE TEMP TABLE {written} AS SELECT * FROM main.{name} WHERE 0",
         f"CREATE UNIQUE INDEX {written}_by_key ON {written} ({', '.join(key)})",
         *table.index_statements(written),
         f"""CREATE TEMP VIEW {name} AS
-            SELECT rowid, {as_shown} FROM main.{name} t WHERE t.rowid NOT IN {hidden} AND ({shown})
+            SELECT rowid, {as_shown} FROM main.{name} t WHERE t.rowid NOT IN {hidden} AND +({shown})
             UNION ALL SELECT rowid, * FROM {written}""",
         f"CREATE TEMP TRIGGER {name}_insert INSTEAD OF INSERT ON {name} BEGIN {write} END",
         f"CREATE TEMP TRIGGER {name}_update INSTEAD OF UPDATE ON {name} BEGIN {write} END",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from sqlite3 import Cursor
 from typing import Any, Generic, NamedTuple, TypeVar, get_args, get_type_hints
 
 from sqlite_utils import Database
@@ -73,7 +74,11 @@ class StreamTables:
         return cls(db, stream)
 
     def query(self, sql: str, **values: object) -> list[Any]:
-        return self._connection.execute(sql, {"stream": self._number, **values}).fetchall()
+        return self.cursor(sql, **values).fetchall()
+
+    def cursor(self, sql: str, **values: object) -> Cursor:
+        """For more rows than should be in memory at once."""
+        return self._connection.execute(sql, {"stream": self._number, **values})
 
     def column(self, sql: str, **values: object) -> list[Any]:
         """For a query that selects one."""

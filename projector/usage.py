@@ -4,8 +4,9 @@ It goes once through the period in order of time, and stops wherever a span begi
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from heapq import heappop, heappush
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -16,10 +17,10 @@ from .history import History
 from .layout import Asks
 from .meters import LendingPool, Meter
 from .rows import SpanRow, unpack
+from .waits import Waits
 
 # Within one second, spans end first, then queues are edited, and then spans begin.
 _ENDS, _EDIT, _BEGINS = -1, 0, 1
-_Run = tuple[str, int]  # a workload's UID, and how many reservations it had had
 
 
 @dataclass(slots=True)
@@ -51,46 +52,53 @@ class _Change(NamedTuple):
 
 def measure(history: History, start: int, end: int) -> dict[str, QueueUsage]:
     """Each queue's usage, by its name."""
-    spans = history.spans.during("time", start - 1, end)
-    sweep = _Sweep(history)
-    for time, changes in groupby(_changes_in_order(history, spans, start, end), key=attrgetter("time")):
+    sweep = _Sweep(history, end)
+    for time, changes in groupby(_changes_in_order(history, start, end), key=attrgetter("time")):
         sweep.apply(time, changes)
-    sweep.finish(end)
-    sweep.count_waits(spans, end)
+    sweep.finish()
     return dict(sweep.queues)
 
 
-def _changes_in_order(history: History, spans: list[SpanRow], start: int, end: int) -> list[_Change]:
+def _changes_in_order(history: History, start: int, end: int) -> Iterator[_Change]:
+    """Only the spans that are in force are in memory."""
     edit_times = {time for time, _ in history.edits() if start < time <= end}
-    # The start counts as an edit, which reads the queues for the first time.
-    changes = [_Change(time, _EDIT, None) for time in (start, *edit_times)]
-    for span in spans:
+    # A heap. The start counts as an edit, which reads the queues for the first time.
+    coming = [_Change(time, _EDIT, None) for time in sorted({start, *edit_times})]
+    for span in history.spans.passing(start - 1, end):
         begins = max(start, span.from_time)
-        if (span.held or span.asked) and span.to_time > begins:
-            changes.append(_Change(begins, _BEGINS, span))
-            if span.to_time <= end:
-                changes.append(_Change(span.to_time, _ENDS, span))
-    return sorted(changes, key=attrgetter("time", "sign"))
+        while coming and coming[0].time <= begins:
+            yield heappop(coming)
+        yield _Change(begins, _BEGINS, span)
+        if _bears_on_use(span, begins) and span.to_time <= end:
+            heappush(coming, _Change(span.to_time, _ENDS, span))
+    yield from sorted(coming)
+
+
+def _bears_on_use(span: SpanRow, since: int) -> bool:
+    return bool(span.held or span.asked) and span.to_time > since
 
 
 class _Sweep:
     """All the queues, at the time that the pass has reached."""
 
-    def __init__(self, history: History) -> None:
-        self._history = history
+    def __init__(self, history: History, end: int) -> None:
+        self._history, self._end, self._waits = history, end, Waits(end)
         self.queues: defaultdict[str, QueueUsage] = defaultdict(QueueUsage)
         self._pools: defaultdict[tuple[str, FlavorResource], LendingPool] = defaultdict(LendingPool)
         self._queue_of_waiting: dict[SpanRow, str | None] = {}
-        self._last_queue_waited_in: dict[_Run, str | None] = {}
         self._requests_cache: dict[tuple[str, str], Asks | None] = {}
 
     def apply(self, time: int, changes: Iterable[_Change]) -> None:
         """Applies all the changes of one second."""
         changed_queues: set[str] = set()
         for _, sign, span in changes:
+            if span and sign == _BEGINS:
+                self._waits.follow(span)
             if span is None:
                 self._reconfigure(time)
                 changed_queues.update(self.queues)
+            elif sign == _BEGINS and not _bears_on_use(span, time):
+                continue
             elif span.held and span.queue:
                 for key, amount in unpack(span.held).items():
                     self._add_use(span.queue, key, time, sign * amount)
@@ -99,27 +107,17 @@ class _Sweep:
                 changed_queues.add(queue_name)
         for queue_name in changed_queues:
             self.queues[queue_name].track_under_nominal(time, self._waiting_fits_nominal(queue_name))
+        self._waits.end_second()
 
-    def finish(self, end: int) -> None:
+    def finish(self) -> None:
         for usage in self.queues.values():
-            usage.track_under_nominal(end, False)
+            usage.track_under_nominal(self._end, False)
             for meter in usage.meters.values():
-                meter.advance(end)
-
-    def count_waits(self, spans: list[SpanRow], end: int) -> None:
-        """A wait runs from joining the line to leaving it. It counts if any of it lies in the period."""
-        spans_by_run: dict[_Run, list[SpanRow]] = {}
-        for span in spans:
-            if span.phase == "waiting":
-                spans_by_run.setdefault((span.uid, span.run), []).append(span)
-        for run, waiting_spans in spans_by_run.items():
-            last = max(waiting_spans, key=attrgetter("number"))
-            queue_name = self._last_queue_waited_in.get(run) or self._layout.route(last.namespace, last.local_queue)
-            if queue_name and queue_name in self.queues:
-                usage = self.queues[queue_name]
-                usage.waits.append(sum(min(span.to_time, end) - span.from_time for span in waiting_spans))
-                if last.to_time > end:
-                    usage.still_waiting += 1
+                meter.advance(self._end)
+        for name, seconds, goes_on in self._waits.finish(self._layout.route):
+            if name in self.queues:
+                self.queues[name].waits.append(seconds)
+                self.queues[name].still_waiting += goes_on
 
     def _reconfigure(self, time: int) -> None:
         """An edit may change any quota, pool or route, so all of them are worked out again."""
@@ -161,7 +159,7 @@ class _Sweep:
         if sign == _BEGINS:
             queue_name = self._layout.route(span.namespace, span.local_queue)
             self._queue_of_waiting[span] = queue_name
-            self._last_queue_waited_in[span.uid, span.run] = queue_name
+            self._waits.note_queue(span, queue_name)
         else:
             queue_name = self._queue_of_waiting.pop(span)
         if queue_name not in self._layout.queues and queue_name not in self.queues:

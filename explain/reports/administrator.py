@@ -135,7 +135,7 @@ def _shortened(full: Audit, omitted: Omissions) -> Audit:
 
 def _silence_notes(history: History, start: int, end: int) -> list[Note]:
     """Files do not show when a watch was down, so a long time with no change at all is worth a note."""
-    changes = {time for span in history.spans.during("time", start, end) for time in (span.from_time, span.to_time)}
+    changes = {time for span in history.spans.passing(start, end) for time in (span.from_time, span.to_time)}
     times = sorted({start, end, *(time for time in changes if start < time < end)})
     silences = [(until - since, since) for since, until in pairwise(times)]
     length, since = max(silences, key=lambda silence: silence[0], default=(0, 0))
@@ -174,8 +174,7 @@ def _lint(explainer: Explainer[History], selection: Selection, tree: list[QueueS
 def _showback(
     history: History, selection: Selection, checkpoint: int | None, prices: Prices, omitted: Omissions
 ) -> Iterator[Showback]:
-    uids = (row.uid for row in history.workloads.alive(None, *selection.period.bounds))
-    keys = sorted({key for labels in history.workloads.labels(uids).values() for key in labels})
+    keys = history.workloads.label_keys(*selection.period.bounds)
     for by in (USUAL, *([f"{LABEL}{key}"] for key in omitted.cut("labels", keys, _MOST_LABELS))):
         whole = showback([history], by, selection, checkpoint, prices)
         largest = omitted.cut(f"lines by {' and '.join(by)}", sorted(whole.rows, key=_largest_first), _MOST_LINES)

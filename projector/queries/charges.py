@@ -1,6 +1,7 @@
 """Adds up what each namespace used and lost: from the workloads' own rows, or from the totals of a pruned time."""
 
 from collections import Counter, defaultdict
+from itertools import islice
 from typing import NamedTuple
 
 from ...events.facts.totals import Charge
@@ -14,6 +15,8 @@ from .evictions import EvictionQueries
 from .spans import SpanQueries
 from .streams import coverage_of
 from .workloads import WorkloadQueries
+
+_SPANS_AT_ONCE = 2000
 
 
 class _Account(NamedTuple):
@@ -49,15 +52,18 @@ class ChargeQueries:
         lost = defaultdict[_Account, Counter[int]](Counter)  # amounts, by the seconds of work that they lost
 
         held_from, held_until = max(start, coverage_of(self._tables).pruned_before), min(end, recorded_until)
-        spans = self._spans.during("time", held_from, held_until, "holding")
+        spans = self._spans.passing(held_from, held_until, "holding")
+        while some := list(islice(spans, _SPANS_AT_ONCE)):
+            labels = self._labels({span.uid for span in some})
+            for span in some:
+                if (seconds := min(span.to_time, held_until) - max(span.from_time, held_from)) > 0:
+                    for key, amount in unpack(span.held or "[]").items():
+                        used[_Account(span.namespace, span.queue, labels.get(span.uid, ()), key)] += amount * seconds
+
         evictions = EvictionQueries(self._tables).judged_during(start, end)
         disrupted = DisruptionQueries(self._tables).during(start, end)
-        rows = *spans, *(judged.eviction for judged in evictions), *(item.disruption for item in disrupted)
+        rows = *(judged.eviction for judged in evictions), *(item.disruption for item in disrupted)
         labels = self._labels({row.uid for row in rows})
-        for span in spans:
-            if (seconds := min(span.to_time, held_until) - max(span.from_time, held_from)) > 0:
-                for key, amount in unpack(span.held or "[]").items():
-                    used[_Account(span.namespace, span.queue, labels.get(span.uid, ()), key)] += amount * seconds
         for _, eviction, _, victim in evictions:
             for key, amount in unpack(eviction.held or "[]").items():
                 if amount and eviction.lost_seconds:

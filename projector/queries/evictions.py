@@ -81,7 +81,7 @@ class EvictionQueries:
                 VerdictRow._make(columns[verdict_start:victim_start]),
                 WorkloadRow._make(columns[victim_start:]),
             )
-            for columns in self._tables.query(query, **values)
+            for columns in self._tables.cursor(query, **values)
         )
         return sorted(judged, key=lambda item: source_order(item.eviction))
 

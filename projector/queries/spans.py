@@ -5,7 +5,9 @@ less than 8**n before it, so a query is one short range of the index for each le
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from heapq import merge
+from operator import attrgetter
 from typing import Any, Literal
 
 from ..moment import FOREVER, Axis, Moment
@@ -21,7 +23,10 @@ _CONDITIONS: dict[Standing, str] = {
     "reserving": "queue IS NOT NULL",  # It has a reservation, whether or not that counts.
 }
 # How far back each level reaches. The last two are those of spans that have not ended.
-_REACHES = json.dumps([8**exponent for exponent in range(level(FOREVER) - 1)] + [FOREVER, FOREVER])
+_LEVEL_REACHES = [8**exponent for exponent in range(level(FOREVER) - 1)] + [FOREVER, FOREVER]
+_REACHES = json.dumps(_LEVEL_REACHES)
+# Under `why --at` the table is a view, which takes no hint of an index. With this, the levels still come first.
+_OF_STREAM = "likelihood(stream = :stream, 1.0)"
 _COLUMNS = SPANS.columns("s")
 _ON_ROUTES = """(namespace || '/' || local_queue IN (SELECT value FROM json_each(:routes))
     OR '*/' || local_queue IN (SELECT value FROM json_each(:routes)))"""
@@ -47,9 +52,25 @@ class SpanQueries:
     def during(self, axis: Axis, start: int, end: int, standing: Standing = "any") -> list[SpanRow]:
         return self._in_force(axis, start, end, _CONDITIONS[standing])
 
+    def passing(self, start: int, end: int, standing: Standing = "any") -> Iterator[SpanRow]:
+        """Those of a period of any length, one at a time, and in the order of the times at which they began."""
+        query = f"""
+            SELECT {_COLUMNS} FROM model_spans s INDEXED BY model_spans_by_time
+            WHERE stream = :stream AND time_level = :level AND from_time BETWEEN :start - :reach AND :end
+                AND to_time > :start AND {_CONDITIONS[standing]} ORDER BY from_time"""
+        levels = (
+            map(SpanRow._make, self._tables.cursor(query, level=number, reach=reach, start=start, end=end))
+            for number, reach in enumerate(_LEVEL_REACHES)
+        )
+        return merge(*levels, key=attrgetter("from_time"))
+
     def holding_in(self, queues: Iterable[str], axis: Axis, start: int, end: int) -> list[SpanRow]:
         condition = "held IS NOT NULL AND queue IN (SELECT value FROM json_each(:queues))"
         return self._in_force(axis, start, end, condition, queues=json.dumps(list(queues)))
+
+    def reserving_in(self, queue: str, start: int, end: int) -> list[SpanRow]:
+        """Those with a reservation in this queue, which began in a period."""
+        return self._in_force("time", start - 1, end, "queue = :queue", earliest=start, queue=queue)
 
     def begun_since(self, earlier_version: int | None, version: int, standing: Standing = "any") -> list[SpanRow]:
         """Those in force after a resourceVersion, and had not begun by an earlier one."""
@@ -61,7 +82,7 @@ class SpanQueries:
         begins = "{0}.held NOT NULL AND {0}.from_time = {0}.reserved_at"
         query = f"""
             SELECT {_COLUMNS} FROM json_each(:reaches) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_version
-            WHERE stream = :stream AND version_level = reach.key AND from_version > :after AND from_version < :before
+            WHERE {_OF_STREAM} AND version_level = reach.key AND from_version > :after AND from_version < :before
                 AND {begins.format("s")} AND queue IN (SELECT value FROM json_each(:queues)) AND NOT EXISTS (
                     SELECT 1 FROM model_spans earlier WHERE stream = :stream AND uid = s.uid
                         AND number = s.number - 1 AND run = s.run AND {begins.format("earlier")})
@@ -73,7 +94,7 @@ class SpanQueries:
         """The times at which workloads came on these routes, the latest first. See `History.routes_to`."""
         query = f"""
             SELECT from_time FROM json_each(:reaches) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_time
-            WHERE stream = :stream AND time_level = reach.key AND from_time BETWEEN :since AND :until
+            WHERE {_OF_STREAM} AND time_level = reach.key AND from_time BETWEEN :since AND :until
                 AND number = 0 AND from_{moment.axis} <= :point AND {_ON_ROUTES}
             ORDER BY from_time DESC LIMIT :most"""
         values = {"since": since, "until": moment.time or FOREVER, "point": moment.point, "most": most}
@@ -84,7 +105,7 @@ class SpanQueries:
         query = f"""
             SELECT {_COLUMNS} FROM model_spans s WHERE stream = :stream AND from_{moment.axis} <= :point AND uid IN (
                 SELECT uid FROM json_each(:reaches) reach CROSS JOIN model_spans INDEXED BY model_spans_by_time
-                WHERE stream = :stream AND time_level = reach.key AND to_time >= :since
+                WHERE {_OF_STREAM} AND time_level = reach.key AND to_time >= :since
                     AND from_time BETWEEN :since - reach.value AND :until AND {_ON_ROUTES})
             ORDER BY uid, number"""
         values = {"since": since, "until": moment.time or FOREVER, "point": moment.point}
@@ -101,7 +122,7 @@ class SpanQueries:
     ) -> list[SpanRow]:
         query = f"""
             SELECT {_COLUMNS} FROM json_each(:reaches) reach CROSS JOIN model_spans s INDEXED BY model_spans_by_{axis}
-            WHERE stream = :stream AND {axis}_level = reach.key
+            WHERE {_OF_STREAM} AND {axis}_level = reach.key
                 AND from_{axis} BETWEEN max(:start - reach.value, :earliest) AND :end AND to_{axis} > :start
                 AND {condition}"""
         rows = self._tables.query(query, reaches=_REACHES, start=start, end=end, earliest=earliest, **values)

@@ -16,6 +16,7 @@ _COLUMNS = WORKLOADS.columns("w")
 _BY_UID = "INDEXED BY sqlite_autoindex_model_workloads_1"
 _MOST_JOB_NAMES = 5000
 _LONGEST_GENERATED_PREFIX = 58  # Kubernetes cuts a name here before it adds five characters.
+_IS_ALIVE = f"coalesce(created, 0) < :end AND {END_OF_WORKLOAD} >= :start"
 _HAS_NOT_ENDED = "phase NOT IN ('finished', 'deleted')"
 
 
@@ -74,8 +75,7 @@ class WorkloadQueries:
 
     def alive(self, tenancy: Tenancy | None, start: int, end: int) -> list[WorkloadRow]:
         """At any time from `start` until before `end`."""
-        condition = f"coalesce(created, 0) < :end AND {END_OF_WORKLOAD} >= :start"
-        return self._where(tenancy, condition, "INDEXED BY model_workloads_by_end", start=start, end=end)
+        return self._where(tenancy, _IS_ALIVE, "INDEXED BY model_workloads_by_end", start=start, end=end)
 
     def disrupted_as(self, tenancy: Tenancy | None, incident_id: str) -> list[WorkloadRow]:
         disrupted = "SELECT uid FROM model_disruptions WHERE stream = :stream AND incident = :id"
@@ -160,6 +160,11 @@ class WorkloadQueries:
         for _, uid, key, value, _ in self._tables.query(query, uids=json.dumps(list(uids))):
             labels.setdefault(uid, {})[key] = value
         return labels
+
+    def label_keys(self, start: int, end: int) -> list[str]:
+        """Those that were recorded of any workload that was alive in a period."""
+        query = labels_of(f"stream = :stream AND {_IS_ALIVE}")
+        return sorted({key for _, _, key, _, _ in self._tables.cursor(query, start=start, end=end)})
 
     def unlisted(self) -> set[str]:
         """The UIDs of those that a list left out, and that have not been heard of since."""

@@ -1,7 +1,7 @@
 """Findings about queues that get less, or more, than their due."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import median
 
 from ....events.times import to_datetime
@@ -68,8 +68,7 @@ def _priority_inflation(
 ) -> Iterator[Finding]:
     """Finds a queue whose median priority is above that of most workloads in its tree, and which went first by it."""
     history = viewer.history
-    spans = history.spans.during("time", start - 1, end)
-    priorities = _priorities_by_queue(snapshot, spans)
+    priorities = _priorities_by_queue(snapshot, history.spans.passing(start - 1, end))
     for root in snapshot.forest.roots:
         queues = [node.name for node in root.walk() if node.is_queue and node.name in priorities]
         if len(queues) < 2:
@@ -82,7 +81,7 @@ def _priority_inflation(
         usual = max(medians[runner_up], outranked)
         if medians[highest] - usual <= _LEAST_LEAD * abs(usual):
             continue
-        reservations = [span for span in first_spans(iter(spans)) if span.queue == highest and span.from_time >= start]
+        reservations = first_spans(history.spans.reserving_in(highest, start, end))
         latest = sorted(reservations, key=lambda span: span.from_version)[-_RESERVATIONS_CHECKED:]
         overtakings = list(filter(None, (_overtaking_by_priority(history, snapshot, span, others) for span in latest)))
         if overtakings:
@@ -91,8 +90,8 @@ def _priority_inflation(
             yield finding(_WORDING, "priority-inflation", "warning", len(overtakings), evidence, *details)
 
 
-def _priorities_by_queue(snapshot: Snapshot, spans: list[SpanRow]) -> dict[str | None, list[int]]:
-    """Each workload counts once in a queue, however many spans it has."""
+def _priorities_by_queue(snapshot: Snapshot, spans: Iterable[SpanRow]) -> dict[str | None, list[int]]:
+    """Each workload counts once in a queue, with the last priority that it had there."""
     by_queue_and_uid: defaultdict[str | None, dict[str, int]] = defaultdict(dict)
     for span in spans:
         queue = span.queue or snapshot.setup.queue_of(span.namespace, span.local_queue)
