@@ -4,12 +4,8 @@ Two more inputs may be given by path: QUEUEWHY_BENCHMARK_RECORDING, the folder o
 `config.yaml`, and QUEUEWHY_BENCHMARK_PODS, the pod list of a production trace (see `traced`).
 """
 
-import json
 import os
-import re
-import uuid
-from datetime import datetime, timedelta
-from functools import cache
+import shutil
 from pathlib import Path
 from statistics import median
 
@@ -36,41 +32,11 @@ while batch := list(itertools.islice(events, 1000)):
 """
 
 
-def repeated(text, times):
-    """Each repeat comes later, with fresh UIDs. It begins by deleting all that the last one left."""
-    versions = re.findall(r'"resourceVersion":"(\d+)"', text)
-    span, left = max(map(int, versions)) + 1000, {}
-    for line in text.splitlines():
-        uid = json.loads(line)["object"]["metadata"]["uid"]
-        left[uid] = line
-    left = [line for line in left.values() if '"involvedObject"' not in line and '"type":"DELETED"' not in line[:20]]
-    last = max(re.findall(r'"lastTransitionTime":"(.{19})Z', text))
-    for number, line in enumerate(left, span - len(left)):
-        event = json.loads(line) | {"type": "DELETED"}
-        event["object"]["metadata"] |= {"resourceVersion": str(number), "deletionTimestamp": f"{last}Z"}
-        text += json.dumps(event, separators=(",", ":")) + "\n"
-    for turn in range(times):
-        changes = {
-            r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}": lambda old, n=turn: str(uuid.uuid5(uuid.UUID(old), str(n))),
-            r'(?<="resourceVersion":")\d+': lambda old, n=turn: str(int(old) + n * span),
-            r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d": lambda old, n=turn: (
-                datetime.fromisoformat(old) + timedelta(hours=n)
-            ).isoformat(),
-        }
-        fresh = text
-        for pattern, change in changes.items():
-            renewed = cache(change)
-            fresh = re.sub(pattern, lambda match, new=renewed: new(match[0]), fresh)
-        yield fresh
-
-
 def measure(folder):
-    db, once, tenfold = folder / "scratch.db", unpacked(RECORDING, folder), folder / "soak-tenfold.jsonl"
-    if not tenfold.exists():
-        with tenfold.open("w") as file:
-            file.writelines(repeated(once.read_text(), 10))
+    db, once = folder / "scratch.db", unpacked(RECORDING, folder)
+    tenfold = generated(folder, 10, script="repeated", files=[once])
     small = compare(once, db, told(RECORDING), rounds=5, target="at least 2.5")
-    large = compare(tenfold, db, told(RECORDING), rounds=1, target="at least 4")
+    large = compare(tenfold, db, told(RECORDING), rounds=3, target="at least 4")
     ratio("  ingest, tenfold over once", large.seconds, small.seconds, "s", "at most 12")
     ratio("  its memory, tenfold over once", large.megabytes, small.megabytes, "MB", "at most 2")
     print(f"  bytes for each workload: {db.stat().st_size / count(db, 'workloads'):,.0f}")
@@ -90,8 +56,8 @@ def told(recording, version="v0.19.2"):
 
 def unpacked(recording, folder):
     (packed,) = recording.glob("watch.jsonl*")
-    with xopen(packed, "rb") as file:
-        (watch := folder / f"{recording.name}.jsonl").write_bytes(file.read())
+    with xopen(packed, "rb") as file, (watch := folder / f"{recording.name}.jsonl").open("wb") as copy:
+        shutil.copyfileobj(file, copy)  # This process's memory counts as the least of each child's.
     return watch
 
 

@@ -13,7 +13,16 @@ SHAPES = {
     "large": (10, 100, 117_000, 0.9, 1, 10),
     "unbroken": (10, 100, 117_000),
 }
-WHOLE_HISTORY = ("evictions",), ("stats",), ("state",), ("audit",), ("report", "--out", "-"), ("log", "verify")
+WHOLE_HISTORY = (
+    "evictions",
+    "stats",
+    "stats --usage",
+    "stats --showback",
+    "state",
+    "audit",
+    "report --out -",
+    "log verify",
+)
 
 
 def measure(folder):
@@ -26,11 +35,13 @@ def measure(folder):
     ratio("CPU time per event, 1,000 queues over 12", *per_event, "µs", "at most 2")
     for name in ("large", "unbroken"):
         tenfold(f"ingest, {name} over small", costs[name], costs["small"])
-    for words in WHOLE_HISTORY:
-        small, unbroken = (
-            cost("queuewhy", *words, "--db", dbs[name], exit_codes=(0, 3)) for name in ("small", "unbroken")
+    for command in WHOLE_HISTORY:
+        small, large, unbroken = (
+            cost("queuewhy", *command.split(), "--db", dbs[name], exit_codes=(0, 3))
+            for name in ("small", "large", "unbroken")
         )
-        tenfold(f"{words[0]}, unbroken over small", unbroken, small)
+        tenfold(f"{command}, large over small", large, small)
+        tenfold(f"{command}, unbroken over small", unbroken, small)
     questions(dbs["small"], dbs["large"])
 
 

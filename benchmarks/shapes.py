@@ -5,7 +5,16 @@ from processes import cost, generated, ingested
 # Those of shaped.py. To import that would raise this process's memory, which counts as the least of each child's.
 SHAPES = "waiting", "strict", "backlog", "evicted", "loop", "wide", "deep", "cycle", "waiting-list", "queues-list"
 SIZE = 200  # and ten times that
-QUESTIONS = ("audit",), ("why", "subject", "-n", "ours"), ("evictions",), ("stats",)
+QUESTIONS = {
+    "audit": ("audit",),
+    "why": ("why", "subject", "-n", "ours"),
+    "evictions": ("evictions",),
+    "stats": ("stats",),
+    "state": ("state",),
+    "report": ("report", "--out", "-"),
+    "report -n": ("report", "--out", "-", "-n", "ours"),
+    "whatif": ("whatif",),
+}
 _COLUMNS = "cpu_seconds", "seconds", "megabytes"
 
 
@@ -23,5 +32,6 @@ def measure(folder):
 def _costs(folder, shape, size):
     db = folder / "shape.db"
     costs = {"ingest": ingested(generated(folder, shape, size, script="shaped"), db)}
-    # `audit` exits with 3 when it finds something.
-    return costs | {words[0]: cost("queuewhy", *words, "--db", db, exit_codes=(0, 3)) for words in QUESTIONS}
+    # A list has no history to replay. `audit` exits with 3 when it finds something.
+    asked = {name: words for name, words in QUESTIONS.items() if name != "whatif" or not shape.endswith("-list")}
+    return costs | {name: cost("queuewhy", *words, "--db", db, exit_codes=(0, 3)) for name, words in asked.items()}

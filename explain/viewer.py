@@ -42,9 +42,8 @@ class Viewer(Generic[OwnHistory]):
 
     def workloads(self, uids: Iterable[str], limit: int) -> list[Workload]:
         """Gives those that the viewer may see, in an order that does not depend on the hidden ones."""
-        visible = self.history.workloads.among(self.tenancy, list(uids))
-        visible.sort(key=lambda row: (row.priority or 0, row.name, row.uid))
-        return [as_workload(row, self.history.queue_of(row)) for row in visible[:limit]]
+        visible = self.history.workloads.lowest_among(self.tenancy, list(uids), limit)
+        return [as_workload(row, self.history.queue_of(row)) for row in visible]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Describes queues and cohorts as they stand in a snapshot."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import NamedTuple, TypedDict
 
 from ...events.quantity import to_quantity
@@ -39,7 +40,8 @@ def state(history: KueueHistory) -> tuple[Scheduler, list[QueueState]]:
     waiting = history.spans.at(history.moment, "waiting")
     pending = Counter(snapshot.setup.queue_of(span.namespace, span.local_queue) for span in waiting)
     below = _workloads_below(snapshot, snapshot.forest.roots, pending)
-    queues = [_queue_state(snapshot, node, None, below[node]) for root in snapshot.forest.roots for node in root.walk()]
+    nodes = [node for root in snapshot.forest.roots for node in root.walk()]
+    queues = _queue_states(snapshot, nodes, None, below)
     unplaced = [
         holding for holding in history.holdings_at(history.moment) if holding.queue not in snapshot.forest.queues
     ]
@@ -83,7 +85,7 @@ def with_cohorts(snapshot: Snapshot, queues: list[ResourceNode], keys: list[Flav
     wanted = {node for queue in queues for node in queue.lineage}
     roots = dict.fromkeys(queue.root for queue in queues)
     below = _workloads_below(snapshot, roots, {})
-    return [_queue_state(snapshot, node, keys, below[node]) for root in roots for node in root.walk() if node in wanted]
+    return _queue_states(snapshot, [node for root in roots for node in root.walk() if node in wanted], keys, below)
 
 
 def _workloads_below(
@@ -93,17 +95,31 @@ def _workloads_below(
     below: dict[ResourceNode, _Workloads] = {}
     for node in reversed([node for root in roots for node in root.walk()]):
         if node.is_queue:
-            below[node] = _Workloads(len(snapshot.by_queue.get(node, ())), pending.get(node.name, 0))
+            below[node] = _Workloads(len(snapshot.held_in(node)), pending.get(node.name, 0))
         else:
             parts = [below[child] for child in node.children]
             below[node] = _Workloads(sum(part.reserving for part in parts), sum(part.pending for part in parts))
     return below
 
 
-def _queue_state(
-    snapshot: Snapshot, node: ResourceNode, keys: list[FlavorResource] | None, workloads: _Workloads
-) -> QueueState:
+def _queue_states(
+    snapshot: Snapshot,
+    nodes: list[ResourceNode],
+    keys: list[FlavorResource] | None,
+    below: dict[ResourceNode, _Workloads],
+) -> list[QueueState]:
     """Shows these `keys`, or else all."""
+    available = cache(snapshot.ledger.available_in_tree)
+    return [_queue_state(snapshot, node, keys, below[node], available) for node in nodes]
+
+
+def _queue_state(
+    snapshot: Snapshot,
+    node: ResourceNode,
+    keys: list[FlavorResource] | None,
+    workloads: _Workloads,
+    available_in_tree: Callable[[ResourceNode, FlavorResource], dict[ResourceNode, int]],
+) -> QueueState:
     in_play = {*node.subtree, *(key for key, used in snapshot.ledger.use(node).items() if used)}
     shown = in_play if keys is None else in_play.intersection(keys)
     has_share = snapshot.behaviour.fair_sharing and (node.is_queue or snapshot.behaviour.tree_shares)
@@ -114,7 +130,7 @@ def _queue_state(
         scheduler="kueue",
         kind="ClusterQueue" if node.is_queue else "Cohort",
         parent=node.spec.parent,
-        depth=len(node.lineage) - 1,
+        depth=node.depth,
         condition=_condition(snapshot.setup, node),
         weight=node.spec.weight,
         share=share.displayed if share else None,
@@ -122,16 +138,18 @@ def _queue_state(
         share_resource=dominant.resource if dominant else None,
         reserving=workloads.reserving,
         pending=workloads.pending,
-        resources=[_resource_state(snapshot, node, key) for key in in_order(shown)],
+        resources=[
+            _resource_state(snapshot, node, key, available_in_tree(node.root, key)[node]) for key in in_order(shown)
+        ],
     )
 
 
-def _resource_state(snapshot: Snapshot, node: ResourceNode, key: FlavorResource) -> ResourceState:
+def _resource_state(snapshot: Snapshot, node: ResourceNode, key: FlavorResource, available: int) -> ResourceState:
     _, resource = key
     return ResourceState(
         **_quota_fields(snapshot, node, key),
         subtree=to_quantity(resource, node.subtree.get(key, 0)),
-        available=to_quantity(resource, snapshot.ledger.available(node, key)),
+        available=to_quantity(resource, available),
     )
 
 

@@ -10,6 +10,7 @@ from ..answers.queues import FlavorHours, QueueHours, QueueState, ResourceState
 from ..formats import duration, full_title, resource_time, stamp, time_unit, unit
 from ..wording import word
 
+_MOST_LEVELS = 12  # that a tree draws. A queue below those names its parent.
 NOTHING = "-"
 NO_LIMIT = "no limit"
 _MOST_RESOURCES = 3
@@ -175,6 +176,7 @@ def tree(
         cells_of_queue |= queue_cells(queue)
         queue_columns = list(cells_of_queue)
         name = queue.name if queue.condition == "active" else f"{queue.name} ({queue.condition})"
+        name += f" in {queue.parent}" if queue.depth > _MOST_LEVELS else ""
         first_row, *later_rows = [resource_cells(queue, numbers) for numbers in queue.resources] or [{}]
         lines.append((first_prefix + name, first_row | cells_of_queue))
         lines += [(later_prefix, cells) for cells in later_rows]
@@ -203,9 +205,10 @@ def _branches(queues: Sequence[QueueState]) -> list[tuple[str, str]]:
     prefixes: list[tuple[str, str]] = []
     continuing: set[int] = set()  # the depths at which a sibling follows
     for queue in reversed(queues):
-        bars = ["│  " if depth in continuing else "   " for depth in range(1, queue.depth + 2)]
-        fork = "├─ " if queue.depth in continuing else "└─ "
-        ancestors_bars = "".join(bars[: queue.depth - 1])
-        prefixes.append((ancestors_bars + fork if queue.depth else "", "".join(bars)))
-        continuing = {depth for depth in continuing if depth < queue.depth} | {queue.depth}
+        level = min(queue.depth, _MOST_LEVELS)
+        bars = ["│  " if depth in continuing else "   " for depth in range(1, level + 2)]
+        fork = "├─ " if level in continuing else "└─ "
+        ancestors_bars = "".join(bars[: level - 1])
+        prefixes.append((ancestors_bars + fork if level else "", "".join(bars)))
+        continuing = {depth for depth in continuing if depth < level} | {level}
     return prefixes[::-1]

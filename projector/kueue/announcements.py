@@ -4,6 +4,7 @@ Whoever may create Events in a namespace can write anything in them. So an Event
 is in the victim's namespace. Kueue's Event on a preemptor elsewhere can only say who that preemptor is.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from ...events.event import Event
@@ -11,12 +12,15 @@ from ...events.facts.kueue.workloads import PreemptionAnnounced
 from ..rows import EvictionRow, WorkloadRow, eviction_id
 
 _SAME_MOMENT = 2  # seconds by which the times of an eviction and of an Event that came at once may differ
+_ByMinute = defaultdict[int, set[int]]  # the indexes of the rows. A job in a loop has thousands.
 
 
 def with_announcements(victim: WorkloadRow, seen: list[EvictionRow], events: Iterable[Event]) -> list[EvictionRow]:
     """An Event fills in what a preemption's row lacks. One that matches no row proves a preemption."""
-    rows = seen.copy()
-    on_victim, on_preemptor = _Matcher(victim), _Matcher(victim)
+    rows, by_minute = seen.copy(), _ByMinute(set)
+    for index, row in enumerate(rows):
+        by_minute[row.time // 60].add(index)
+    on_victim, on_preemptor = _Matcher(victim, by_minute), _Matcher(victim, by_minute)
     from_elsewhere: list[PreemptionAnnounced] = []
     for event in events:
         announced = event.fact
@@ -33,6 +37,7 @@ def with_announcements(victim: WorkloadRow, seen: list[EvictionRow], events: Ite
             rows.append(row._replace(is_only_announced=True))
         matcher.announced.add(index)
         rows[index] = _with_preemptor(_with_victim(rows[index], announced, rows[:index]), announced)
+        by_minute[rows[index].time // 60].add(index)
     for announced in from_elsewhere:
         index = on_preemptor.index_of(announced, rows)
         if index is not None and rows[index].preemptor_uid == announced.preemption.preemptor_uid:
@@ -48,15 +53,24 @@ class _Matcher:
     lacks its Event takes the next one that names its preemptor, however late.
     """
 
-    def __init__(self, victim: WorkloadRow) -> None:
+    def __init__(self, victim: WorkloadRow, by_minute: _ByMinute) -> None:
+        self._by_minute = by_minute
         self._has_unseen_runs = victim.unseen_evictions > 0
         self.announced: set[int] = set()  # the indexes of the rows that have their Event
 
     def index_of(self, announced: PreemptionAnnounced, rows: list[EvictionRow]) -> int | None:
-        matching = (index for index, row in enumerate(rows) if self._may_be_about(announced, index, row))
-        return min(
-            matching, key=lambda index: (index in self.announced, abs(rows[index].time - announced.at)), default=None
-        )
+        """The nearest in time, and if possible one that lacks its Event."""
+
+        def best_of(indexes: Iterable[int]) -> tuple[bool, int, int] | None:
+            matching = (index for index in indexes if self._may_be_about(announced, index, rows[index]))
+            ranks = ((index in self.announced, abs(rows[index].time - announced.at), index) for index in matching)
+            return min(ranks, default=None)
+
+        minute = announced.at // 60
+        best = best_of(index for near in (minute - 1, minute, minute + 1) for index in self._by_minute[near])
+        if best is None or best >= (False, 60):  # A better one may lie further away.
+            best = best_of(range(len(rows)))
+        return None if best is None else best[-1]
 
     def _may_be_about(self, announced: PreemptionAnnounced, index: int, row: EvictionRow) -> bool:
         preemptors = {announced.preemption.preemptor_uid, row.preemptor_uid} - {None}

@@ -42,7 +42,7 @@ def is_usage_in_doubt(history: KueueHistory, queues: list[ResourceNode]) -> bool
 def is_disputed(history: KueueHistory, queue: ResourceNode, uid: str) -> bool:
     """Whether the queue reports less of what this workload holds than we add up or, if it holds nothing, more."""
     snapshot = history.snapshot
-    held = [key for holding in snapshot.by_queue.get(queue, ()) if holding.uid == uid for key in holding.use]
+    held = [key for holding in snapshot.held_in(queue) if holding.uid == uid for key in holding.use]
     for _, _, ours, theirs in mismatches(history, snapshot, [queue]):
         if held:
             return any(theirs.get(key, 0) < ours.get(key, 0) for key in held)
@@ -53,7 +53,7 @@ def is_disputed(history: KueueHistory, queue: ResourceNode, uid: str) -> bool:
 @once_per_history
 def _is_usage_in_doubt(history: KueueHistory, queues: tuple[ResourceNode, ...]) -> bool:
     snapshot = history.snapshot
-    holders = (holding.uid for queue in queues for holding in snapshot.by_queue.get(queue, ()))
+    holders = (holding.uid for queue in queues for holding in snapshot.held_in(queue))
     return not history.unlisted.isdisjoint(holders) or any(mismatches(history, snapshot, queues))
 
 

@@ -66,6 +66,15 @@ class WorkloadQueries:
     def among(self, tenancy: Tenancy | None, uids: list[str]) -> list[WorkloadRow]:
         return self._where(tenancy, "uid IN (SELECT value FROM json_each(:uids))", _BY_UID, uids=json.dumps(uids))
 
+    def lowest_among(self, tenancy: Tenancy | None, uids: list[str], most: int) -> list[WorkloadRow]:
+        """In order of priority, and then of name."""
+        within, values = _within(tenancy)
+        query = f"""
+            SELECT {_COLUMNS} FROM model_workloads w {_BY_UID}
+            WHERE stream = :stream {within} AND uid IN (SELECT value FROM json_each(:uids))
+            ORDER BY coalesce(priority, 0), name, uid LIMIT :most"""
+        return list(map(WorkloadRow._make, self._tables.query(query, uids=json.dumps(uids), most=most, **values)))
+
     def evicted_as(self, tenancy: Tenancy | None, eviction_id: str) -> list[WorkloadRow]:
         victims = "SELECT uid FROM model_evictions WHERE stream = :stream AND id = :id"
         return self._where(tenancy, f"uid IN ({victims})", _BY_UID, id=eviction_id)

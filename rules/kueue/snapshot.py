@@ -1,6 +1,6 @@
 """What Kueue has before it when it decides: the queues, and the workloads that hold their quota."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from copy import copy
 from typing import NamedTuple
 
@@ -48,14 +48,14 @@ class Snapshot:
         self._picked_readings: dict[LocalQueueKey, Consumed] = {}
         self.forest = setup.forest(behaviour)
         self.holdings = {holding.uid: holding for holding in holdings}
-        self.by_queue: dict[ResourceNode, list[Holding]] = {}
+        self.by_queue: dict[ResourceNode, dict[str, Holding]] = {}
         for holding in self.holdings.values():
-            self.by_queue.setdefault(holding.queue, []).append(holding)
+            self.by_queue.setdefault(holding.queue, {})[holding.uid] = holding
         self._kept: list[Kept] = []
         self._room, self._is_room_current = Room(behaviour), not setup.topology_flavors
         self.ledger = Ledger()
         for queue, queue_holdings in self.by_queue.items():
-            self.ledger.add(queue, _total_use(queue_holdings))
+            self.ledger.add(queue, _total_use(queue_holdings.values()))
 
     @property
     def room(self) -> Room:
@@ -66,26 +66,28 @@ class Snapshot:
             self._room, self._is_room_current = self._room.with_only(held), True
         return self._room
 
+    def held_in(self, queue: ResourceNode) -> Collection[Holding]:
+        return self.by_queue[queue].values() if queue in self.by_queue else ()
+
     def put(self, holding: Holding) -> None:
         """Adds a workload, or replaces the one with the same UID."""
         self.drop(holding.uid)
         self.holdings[holding.uid] = holding
-        self.by_queue.setdefault(holding.queue, []).append(holding)
+        self.by_queue.setdefault(holding.queue, {})[holding.uid] = holding
         self.ledger.add(holding.queue, holding.use)
         self._is_room_current &= not holding.places
 
     def drop(self, uid: str) -> Holding | None:
         """Removes a workload and returns it, if it held quota."""
         if holding := self.holdings.pop(uid, None):
-            self.by_queue[holding.queue].remove(holding)
+            del self.by_queue[holding.queue][uid]
             self.ledger.remove(holding.queue, holding.use)
             self._is_room_current &= not holding.places
         return holding
 
     def having(self, changed: Holding) -> "Snapshot":
         """A copy with this workload added, or in place of the one with the same UID."""
-        holdings = self.holdings | {changed.uid: changed}
-        return self._of(holdings.values(), self._kept)
+        return self.following((), [changed], self.readings, self.nodes)
 
     def without(self, gone: Iterable[Holding]) -> "Snapshot":
         gone_uids = {holding.uid for holding in gone}
@@ -99,7 +101,7 @@ class Snapshot:
     def following(self, gone: Iterable[str], new: Iterable[Holding], readings: Readings, nodes: Nodes) -> "Snapshot":
         """That of another moment with the same setup. Only the workloads that differ are booked."""
         other = Snapshot(self.setup, self.behaviour, (), readings, nodes)
-        other.holdings, other.ledger = self.holdings.copy(), self.ledger.copy()
+        other.holdings, other.ledger, other._kept = self.holdings.copy(), self.ledger.copy(), self._kept
         other.by_queue = {queue: holdings.copy() for queue, holdings in self.by_queue.items()}
         if nodes is self.nodes and self.setup.topology_flavors:
             other._room = self.room
@@ -201,9 +203,9 @@ class Snapshots:
         key, now = (behaviour, queue and queue.root), {holder.uid: holder for holder in holders}
         if key in self._last:
             before, last = self._last[key]
-            new = _as_holdings(setup, behaviour, [holder for uid, holder in now.items() if before.get(uid) != holder])
-            gone = [uid for uid, holder in before.items() if uid not in now or now[uid].queue != holder.queue]
-            snapshot = last.following(gone, new, readings, nodes)
+            changed = {uid: holder for uid, holder in now.items() if before.get(uid) != holder}
+            new = _as_holdings(setup, behaviour, changed.values())
+            snapshot = last.following([*before.keys() - now.keys(), *changed], new, readings, nodes)
         else:
             snapshot = snapshot_of(setup, behaviour, now.values(), readings, nodes)
         self._last[key] = now, snapshot
@@ -221,7 +223,7 @@ def _as_holdings(setup: Setup, behaviour: Behaviour, holders: Iterable[RecordedH
     )
 
 
-def _total_use(holdings: list[Holding]) -> Use:
+def _total_use(holdings: Iterable[Holding]) -> Use:
     total: Use = {}
     for holding in holdings:
         for key, amount in holding.use.items():

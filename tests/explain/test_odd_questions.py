@@ -6,7 +6,7 @@ import pytest
 from queuewhy.events import QueuewhyError
 from queuewhy.events.times import format_time
 from queuewhy.explain.periods import read_length, read_time
-from support.cluster import reclaimed
+from support.cluster import Cluster, manifest, reclaimed
 from support.commands import ask, read, run
 from support.recordings import fault, volcano
 from support.service import Service
@@ -152,3 +152,13 @@ def test_the_service(odd_names):
             assert unknown(service.api(f"{path}?cluster=default")) == []
         page = service.get("/overview?last=all&qeue=a&%3Cb%3E=1")
         assert (page.status, b"Did you mean queue?" in page.data, b"&lt;b&gt;" in page.data) == (200, True, True)
+
+
+def test_a_very_deep_tree_is_drawn_no_deeper_than_twelve_levels(db):
+    cluster = Cluster()
+    for level in range(30):
+        cluster.add(manifest("Cohort", f"c{level}", **({"parentName": f"c{level - 1}"} if level else {})))
+    cluster.team("team-a", cohort="c29")
+    lines = run("state", "--db", cluster.ingest(db)).stdout.splitlines()
+    (line,) = (line for line in lines if "team-a in c29" in line)
+    assert line.index("team-a") == 3 * 12

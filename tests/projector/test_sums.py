@@ -174,3 +174,10 @@ def short_and_long(tmp_path_factory):
 def test_a_long_history_is_not_read(short_and_long, name):
     on_short, on_long = (steps_of(lambda db=db: QUESTIONS[name](db)) for db in short_and_long)
     assert on_long < 1.1 * on_short
+
+
+@pytest.mark.parametrize("day", [3, 19])
+def test_a_past_moment_only_skims_the_rest_of_the_history(short_and_long, day):
+    ask = asked(lambda records: records.tenant("team-a").why(f"job-{day}", at=at(day * DAY + 2 * HOUR + 9)))
+    on_short, on_long = (steps_of(lambda db=db: ask(db)) for db in short_and_long)
+    assert on_long < 2 * on_short

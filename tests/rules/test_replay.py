@@ -11,6 +11,7 @@ from queuewhy.events.facts.kueue.workloads import PodSet, PriorityChanged
 from queuewhy.events.facts.values import Quota
 from queuewhy.explain.kueue.whatif.changes import Changes
 from queuewhy.explain.whatif.proposal import Proposal
+from queuewhy.rules.kueue.replay import cycle
 from queuewhy.rules.kueue.replay.delays import measured
 from queuewhy.rules.kueue.replay.script import Delay, Delays, JobSpec, QueuedRun, ReplayJob, ReplayResult, Script
 from queuewhy.rules.kueue.replay.simulation import replay
@@ -138,3 +139,25 @@ def test_a_job_that_was_refused_or_stood_in_line_is_no_reaction():
     runs = [QueuedRun(str(number), "a", number, number + 0.1) for number in range(1, 6)]
     runs += [QueuedRun("refused", "a", 6, 7, was_refused=True), QueuedRun("behind the head", "a", 7, 90)]
     assert [delay.uid for delay in measured(ReplayResult(runs, runs, [])).reactions] == list("12345")
+
+
+def test_many_victims_of_one_job_do_not_make_as_many_searches(monkeypatch):
+    """Kueue reacts at once here, and each of 1,000 victims releases its quota at a moment of its own."""
+    group = facts.ResourceGroup(("gpu",), (facts.FlavorQuota("new", {"gpu": Quota(1000)}),))
+    queue = facts.QueueConfigured("a", None, (group,), policy=facts.Policy("LowerPriority"), namespaces=())
+    specs = [SchedulerConfigured("kueue", "v0.19.2"), queue, facts.LocalQueueConfigured("main", "a", "a")]
+
+    def job(uid, created, priority, gpus):
+        spec = JobSpec("main", PriorityChanged(priority), (PodSetRequest(PodSet("main", 1, {}), 1, {"gpu": gpus}),), ())
+        return ReplayJob(uid, "a", created, [(created, spec)], [], False)
+
+    jobs = [*(job(str(number), 1, 0, 1) for number in range(1000)), job("large", 50, 1, 1000)]
+    delays = Delays(reactions=[Delay(0, 0)] * 59, drains=[Delay(0, 2)])
+    monkeypatch.setattr(Timing, "reaction", lambda *_: 1e-5)
+    decided, decide = Counter(), cycle.decide_in_the_end
+    monkeypatch.setattr(cycle, "decide_in_the_end", lambda *a: decided.update([a[1].uid]) or decide(*a))
+
+    outcome = replay(Script(0, 100, [(0, Setup(specs))], jobs, delays, False))
+
+    assert "large" in {run.uid for run in outcome.admissions} and len(outcome.preemptions) >= 1000
+    assert decided["large"] < 400

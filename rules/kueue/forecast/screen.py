@@ -41,7 +41,7 @@ class Screen:
             if amount <= available:
                 continue
             if policy.within_queue != "Never":
-                for holding in snapshot.by_queue.get(queue, ()):
+                for holding in snapshot.held_in(queue):
                     if key in holding.use and policy_allows(snapshot, demand, holding):
                         amount -= holding.use[key]
             if amount > available and not self._may_take_from_others(demand, key, amount):

@@ -19,4 +19,4 @@ class NamelessChance(Chance):
 
     def _lowest_uid(self, option: object) -> str:
         nodes = option.walk() if isinstance(option, ResourceNode) else ()
-        return min((holding.uid for node in nodes for holding in self._by_queue.get(node, ())), default="")
+        return min((uid for node in nodes for uid in self._by_queue.get(node, ())), default="")

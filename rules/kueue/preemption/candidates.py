@@ -34,7 +34,7 @@ def rivals(
     return [
         holding
         for queue in queues
-        for holding in snapshot.by_queue.get(queue, ())
+        for holding in snapshot.held_in(queue)
         if not holding.use.keys().isdisjoint(assignment.contested)
     ]
 
@@ -50,11 +50,7 @@ def rival_queues(snapshot: Snapshot, assignment: FlavorAssignment) -> list[Resou
         queue
         for queue in snapshot.by_queue
         if queue is preemptor_queue
-        or (
-            queue.lineage[-1] is root
-            and snapshot.ledger.borrows(queue, contested)
-            and snapshot.setup.is_active(queue.name)
-        )
+        or (queue.root is root and snapshot.ledger.borrows(queue, contested) and snapshot.setup.is_active(queue.name))
     ]
 
 

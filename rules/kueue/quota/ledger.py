@@ -88,10 +88,21 @@ class Ledger:
         What is free at the root is handed down to the queue. On the way it can be below zero, as after a quota was
         lowered, and that debt counts against the headroom further down. So only the result is clamped.
         """
-        root = queue.lineage[-1]
+        root = queue.root
         free = root.subtree.get(key, 0) - self._used[root].get(key, 0)
-        below_root = queue.lineage[-2::-1]
-        for node in below_root:
+        free = self._handed_down(free, queue.lineage[-2::-1], key, limits)
+        return free if free > 0 else 0
+
+    def available_in_tree(self, root: ResourceNode, key: FlavorResource) -> dict[ResourceNode, int]:
+        """What `available` gives for each of its nodes."""
+        free = {root: root.subtree.get(key, 0) - self.used(root, key)}
+        for node in root.walk():
+            if node.parent:
+                free[node] = self._handed_down(free[node.parent], [node], key)
+        return {node: max(0, amount) for node, amount in free.items()}
+
+    def _handed_down(self, free: int, path: Iterable[ResourceNode], key: FlavorResource, limits: bool = True) -> int:
+        for node in path:
             used = self._used[node].get(key, 0)
             guaranteed = node.guaranteed.get(key, 0)
             if limits and key in node.ceilings:
@@ -100,7 +111,7 @@ class Ledger:
                     free = most_from_parent
             if guaranteed > used:
                 free += guaranteed - used
-        return free if free > 0 else 0
+        return free
 
     def fits(self, queue: ResourceNode, request: Use, borrowing: bool = True) -> bool:
         """Whether there is quota for the request."""

@@ -6,6 +6,7 @@ Kueue has this arithmetic in pkg/cache/scheduler/resource_node.go.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from ....events.cached import cached_property
 from ....events.facts.kueue.queues import CohortConfigured, Policy, QueueConfigured, QuotaConfigured
 from ....events.facts.values import Quota
 from ...terms import FlavorResource, Use
@@ -13,7 +14,7 @@ from ...terms import FlavorResource, Use
 _NO_QUOTA = Quota()
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False)
 class ResourceNode:
     """A ClusterQueue or a cohort, as Kueue's `resourceNode`. `Forest` fills it in, and it never changes afterwards."""
 
@@ -21,7 +22,8 @@ class ResourceNode:
     implicit: bool = False  # It is a cohort that others name, but that has no object.
     parent: "ResourceNode | None" = None
     children: list["ResourceNode"] = field(default_factory=list["ResourceNode"])
-    lineage: tuple["ResourceNode", ...] = ()  # itself, then its ancestors up to the root
+    root: "ResourceNode" = field(init=False, repr=False)
+    depth: int = 0  # the distance to the root
     height: int = 0  # the distance to the farthest leaf
     cyclic: bool = False  # The cohorts of its tree form a cycle, so Kueue schedules nothing in it.
     quotas: dict[FlavorResource, Quota] = field(default_factory=dict[FlavorResource, Quota])
@@ -34,9 +36,13 @@ class ResourceNode:
     def name(self) -> str:
         return self.spec.name
 
-    @property
-    def root(self) -> "ResourceNode":
-        return self.lineage[-1]
+    @cached_property
+    def lineage(self) -> tuple["ResourceNode", ...]:
+        """Itself, then its ancestors up to the root."""
+        lineage: list[ResourceNode] = [self]
+        while parent := lineage[-1].parent:
+            lineage.append(parent)
+        return tuple(lineage)
 
     @property
     def is_queue(self) -> bool:
@@ -66,27 +72,31 @@ class Forest:
         nodes = [ResourceNode(spec) for spec in sorted(specs, key=lambda spec: spec.name)]
         self.queues = {node.name: node for node in nodes if node.is_queue}
         self.cohorts = {node.name: node for node in nodes if not node.is_queue}
+        ancestors: dict[ResourceNode, ResourceNode] = {}
         for node in nodes:
-            self._attach(node)
+            self._attach(node, ancestors)
         roots = [node for node in (*self.cohorts.values(), *self.queues.values()) if node.parent is None]
         self.roots = sorted(roots, key=lambda node: node.name)
         for root in self.roots:
             _fill_in(root, lending_limits)
 
-    def _attach(self, node: ResourceNode) -> None:
-        """Links a node to its parent. The link that would close a cycle is left out, so that every walk ends."""
+    def _attach(self, node: ResourceNode, ancestors: dict[ResourceNode, ResourceNode]) -> None:
+        """Links a node to its parent. The link that would close a cycle is left out, so that every walk ends.
+
+        `ancestors` has one for each linked node, as a short cut to its root.
+        """
         parent_name = node.spec.parent
         if parent_name is None:
             return
         if parent_name not in self.cohorts:
             self.cohorts[parent_name] = ResourceNode(CohortConfigured(name=parent_name), implicit=True)
         root = parent = self.cohorts[parent_name]
-        while root.parent:
-            root = root.parent
+        while root in ancestors:
+            root = ancestors[root]
         if root is node:
             node.cyclic = True
         else:
-            node.parent = parent
+            node.parent, ancestors[node] = parent, root
             parent.children.append(node)
 
 
@@ -108,7 +118,7 @@ def _fill_in(root: ResourceNode, lending_limits: bool) -> None:
     for node in reversed(parents_first):
         _add_up_quota(node, lending_limits)
     for node in parents_first:
-        node.lineage = (node, *node.parent.lineage) if node.parent else (node,)
+        node.root, node.depth = root, node.parent.depth + 1 if node.parent else 0
         node.cyclic = root.cyclic
         # A queue can only use what it lists, but a cohort passes on anything that the tree has.
         keys = node.subtree if node.is_queue else root.subtree

@@ -28,6 +28,7 @@ class TreeScheduler:
         )
         self.lines = {queue: Line(partial(snapshot.recent_usage, queue)) for queue in queues}
         self.is_wake_planned = False
+        self.busy_until = 0.0  # No cycle comes before this time.
         self.places: dict[str, Places] = {}  # for the heads of the last cycle, by UID
         self._resumed: dict[str, GroupRequests] = {}  # by UID, for one cycle
         self._requests: dict[Hashable, tuple[GroupRequests, object]] = {}

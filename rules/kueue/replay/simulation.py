@@ -27,6 +27,9 @@ from .timing import Timing
 from .usage import UsageMeter
 
 _BATCH_SECONDS = 1  # See `getRequeueBatchPeriod` in pkg/cache/queue/inadmissible_workloads.go.
+# A head whose victims are draining searches all holders again after each release. Each holder adds this much to that
+# cycle, so that thousands of victims do not make thousands of searches.
+_SEARCH_SECONDS = 20e-6
 
 
 def replay(script: Script, progress: Progress = lambda _: None) -> ReplayResult:
@@ -220,7 +223,7 @@ class _Replay:
     def _plan_cycle(self, tree: TreeScheduler, delay: float) -> None:
         if tree not in self._due_for_cycles:
             self._due_for_cycles.add(tree)
-            self._plan(self._now + delay, self._run_cycle, tree)
+            self._plan(max(self._now + delay, tree.busy_until), self._run_cycle, tree)
 
     def _run_cycle(self, tree: TreeScheduler) -> None:
         """Cycles follow each other until one changes nothing. A tree that `_configure` replaced is no longer due."""
@@ -258,7 +261,10 @@ class _Replay:
                 self._admit(decision, tree.places.get(demand.uid, ()))
                 has_changed = True
             elif turn in ("preempts", "deferred") and self._now < self._script.end + _BATCH_SECONDS:
-                has_changed |= self._preempt(decision)
+                if self._preempt(decision):
+                    has_changed = True
+                else:
+                    tree.busy_until = self._now + _SEARCH_SECONDS * len(tree.snapshot.holdings)
                 is_pinned = is_best_effort and tree.snapshot.behaviour.pins_preempting_head
                 line.pinned = line.members[demand.uid] if is_pinned else None
                 line.preemptor_uid = demand.uid

@@ -36,10 +36,11 @@ class Timing:
         for drain in delays.drains:
             self._drains_by[drain.uid].append(drain)
             self._drains_by[families.get(drain.uid)].append(drain)
+        self._longest_work = {job.uid: self._unbroken_run(job) for job in script.jobs}
         self._run_times = defaultdict[Hashable, list[float]](list)  # by family
         for job in script.jobs:
             if job.is_complete:
-                self._run_times[job.family].append(self._longest_work(job))
+                self._run_times[job.family].append(self._longest_work[job.uid])
         for run_times in self._run_times.values():
             run_times.sort()
 
@@ -58,14 +59,14 @@ class Timing:
 
     def finish(self, job: ReplayJob, start: float, worked: float) -> float | None:
         """When a job finishes, if it starts then and has `worked` before. None if nothing shows that it ever would."""
-        needed = self._longest_work(job)
+        needed = self._longest_work[job.uid]
         if not job.is_complete:
             # It needs longer than it was seen to run, and as long as one of its family that did too.
             run_times = self._run_times[job.family]
-            longer = run_times[bisect_right(run_times, needed + _SAME_MOMENT) :]
+            longer = range(bisect_right(run_times, needed + _SAME_MOMENT), len(run_times))
             if not longer:
                 return None
-            needed = self._pick(longer, "run time", job.uid)
+            needed = run_times[self._pick(longer, "run time", job.uid)]
         if self._resumes:
             return start + max(self._start_up, needed - worked)
         last = job.recorded[-1] if job.is_complete else None
@@ -102,14 +103,14 @@ class Timing:
         seconds, luck = self._pick(options, "drain", job.uid, number), self._uniform("fraction", job.uid, number)
         return stretch.short_mean * (luck + 0.5) if seconds <= TICK else seconds + luck - 0.5
 
-    def _longest_work(self, job: ReplayJob) -> float:
+    def _unbroken_run(self, job: ReplayJob) -> float:
         """How long an unbroken run takes, or at least takes, by the recorded runs."""
         *interrupted, last = [run.worked(run.ended or self._end) for run in job.recorded if run.started] or [0]
         if self._resumes:
             return last + sum(map(self.work_done, interrupted))
         return max(last, *(seconds + _SAME_MOMENT for seconds in interrupted), 0)
 
-    def _pick(self, options: Sequence[float], *purpose: object) -> float:
+    def _pick(self, options: Sequence[int], *purpose: object) -> int:
         return options[int(self._uniform(*purpose) * len(options))]
 
     def _uniform(self, *purpose: object) -> float:

@@ -105,7 +105,7 @@ def spared(rerun: Rerun) -> list[tuple[Holding, Shelter]]:
     taken = rerun.decision.reasons()
     return [
         (holding, "frees-no-place" if holding.uid in no_help else _shelter(rerun, holding))
-        for holding in snapshot.by_queue[victim.queue]
+        for holding in snapshot.held_in(victim.queue)
         if not holding.evicted and holding.uid not in taken
     ]
 
