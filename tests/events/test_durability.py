@@ -83,7 +83,7 @@ def contents(folder):
 
 def recovers(folder, words, whole):
     if (folder / "log.db").exists():
-        assert attempt(folder, "log", "verify").returncode == 0
+        run("log", "verify", "--db", folder / "log.db")
     assert attempt(folder, *words).returncode == 0
     assert contents(folder) == contents(whole)
 

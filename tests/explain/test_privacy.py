@@ -84,27 +84,20 @@ def all_that_a_tenant_can_get(db, recording, namespace):
 
 
 @pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
-def test_no_answer_holds_another_tenants_name_uid_queue_or_priority(recording, recorded):
-    for namespace, hidden in list(secrets(recording).items())[:: 3 if recording.is_soak else 1]:
-        for text in all_that_a_tenant_can_get(recorded(recording), recording, namespace):
+def test_no_answer_holds_a_strangers_secret_and_renaming_the_others_changes_no_byte(recording, recorded, tmp_path):
+    for number, (namespace, hidden) in enumerate(list(secrets(recording).items())[:: 3 if recording.is_soak else 1]):
+        answers = list(all_that_a_tenant_can_get(recorded(recording), recording, namespace))
+        for text in answers:
             assert not leaked(text, hidden)
+        if number == 0 or not recording.is_soak:
+            recording.ingest(other := tmp_path / f"{namespace}.db", renamed(recording.lines(), hidden))
+            assert list(all_that_a_tenant_can_get(other, recording, namespace)) == answers
 
 
 def test_the_search_for_leaks_finds_them_in_the_administrators_view(recorded):
     recording = new("reclaim-by-lower-priority")
     text = read(recorded(recording), "why", "merchant-graph-embedding", "--admin")
     assert {"genomics-lab", "genomics-cq", "113719"} <= leaked(text, secrets(recording)["fraud-detection"])
-
-
-@pytest.mark.parametrize("recording", ALL + WITH_PODS + VOLCANO, ids=str)
-def test_renaming_the_others_changes_no_byte(recording, recorded, tmp_path):
-    tenants = list(secrets(recording).items())
-    for namespace, hidden in tenants[:1] if recording.is_soak else tenants:
-        recording.ingest(other := tmp_path / f"{namespace}.db", renamed(recording.lines(), hidden))
-        before, after = (
-            list(all_that_a_tenant_can_get(db, recording, namespace)) for db in (recorded(recording), other)
-        )
-        assert before == after
 
 
 def test_a_volcano_claimants_priority_changes_no_byte(recorded, db):

@@ -1,6 +1,7 @@
 """A real kube-apiserver and etcd on loopback, with schemaless CRDs of our own."""
 
 import json
+import os
 import re
 import secrets
 import subprocess
@@ -102,7 +103,8 @@ class ApiServer:
 
     def _spawn(self, program, *flags):
         with (self.folder / f"{program}.log").open("a") as log:
-            self.processes[program] = subprocess.Popen([program, *flags], stdout=log, stderr=log)
+            seldom_collecting = os.environ | {"GOGC": "800"}  # A fifth less work for a start.
+            self.processes[program] = subprocess.Popen([program, *flags], stdout=log, stderr=log, env=seldom_collecting)
 
     def request(self, method, path, body=None):
         return self.web.request(method, self.url + path, json=body, headers={"Authorization": f"Bearer {self.token}"})
