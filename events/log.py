@@ -16,7 +16,7 @@ from .facts.configuration import Configured, QueueReported, SchedulerConfigured
 from .facts.erasure import Erased, ErasureListed
 from .facts.recording import Checkpoint, Pruned
 from .facts.totals import UseTotalled
-from .migrations.sqlite import IS_INDEXED_SPEC
+from .migrations import IS_INDEXED_SPEC
 from .schedulers import sharing_a_clock_with
 from .undeleted import Undeleted
 

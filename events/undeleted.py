@@ -5,17 +5,19 @@ The table follows from the events. It may lag behind them, so whoever reads it a
 
 import json
 from collections.abc import Iterable
-
-from sqlite_utils import Database
+from typing import TYPE_CHECKING
 
 from .facts.base import Deleted, Fact
+
+if TYPE_CHECKING:  # The reader's process has no other use for it.
+    from sqlite_utils import Database
 
 _LATER = "events e NOT INDEXED WHERE position > (SELECT position FROM undeleted_until)"
 _OF_OBJECT = "events INDEXED BY events_by_key WHERE cluster = e.cluster AND uid = e.uid"
 
 
 class Undeleted:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: "Database") -> None:
         self._connection = db.conn
 
     def unchanged_since(self, cluster: str, first_fact: type[Fact], version: int) -> list[str]:

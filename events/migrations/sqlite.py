@@ -6,11 +6,9 @@ sqlite-utils runs each in a transaction of its own, and remembers it by its func
 
 from sqlite_utils import Database, Migrations
 
-from . import LISTED_AGAIN_IN_FORMAT_2
+from . import IS_INDEXED_SPEC, LISTED_AGAIN_IN_FORMAT_2
 
 APPLICATION_ID = 0x71776879  # "qwhy"
-# The stored names of the facts of queues in format 2. A queue with another is still found, only more slowly.
-IS_INDEXED_SPEC = "type IN ('cluster-queue.configured', 'local-queue.configured', 'queue.configured')"
 
 migrations = Migrations("queuewhy")
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 # The lowest and the highest of nine runs hold a tenth between them 8 times in 10.
 RUNS = 9
-AGREEMENT = 0.95  # See `Samples.direction`. Chance reaches this about once in 1,000 figures.
+AGREEMENT = 0.95  # See `Samples.direction`.
 
 
 class Samples(NamedTuple):

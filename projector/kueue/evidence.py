@@ -11,8 +11,8 @@ from ...events.facts.kueue.state import WorkloadState
 from ...events.facts.kueue.workloads import LeftPending, QuotaReserved
 from ...events.gaps import Gap
 from ...rules.kueue.setup import Setup
-from ...rules.kueue.snapshot import Snapshots
 from ...rules.kueue.verification.evidence import Obstacle, OtherHolders, Preemptor
+from ...rules.kueue.verification.snapshots import Snapshots
 from ...rules.kueue.waiting.messages import Statement, read_pending
 from ...rules.kueue.workloads import RecordedHolding, reported_use
 from ..moment import FOREVER, Moment

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from ...rules.kueue.snapshot import Snapshots
+from ...rules.kueue.verification.snapshots import Snapshots
 from ...rules.kueue.workloads import RecordedHolding
 from ..moment import Moment
 from .history import KueueHistory, as_holding

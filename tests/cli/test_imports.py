@@ -42,3 +42,9 @@ def test_why_loads_no_writer_and_no_review(filled):
     modules = loaded("why", "llama", "-n", "team-a", "--db", filled)
     assert modules & (SERVING | WRITING | REVIEWING) == set()
     assert modules >= ANSWERING
+
+
+def test_the_process_that_reads_a_large_file_loads_no_storage_and_no_rules():
+    script = "import sys, queuewhy.events.sources.apart as apart; apart.Router(); print(*sys.modules)"
+    modules = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert modules & {*SERVING, *ANSWERING, "sqlite_utils", "queuewhy.projector", "queuewhy.rules"} == set()

@@ -6,8 +6,9 @@ import pytest
 from queuewhy.events.facts.kueue.queues import KueueOptions
 from queuewhy.rules.kueue.recent_usage import no_readings
 from queuewhy.rules.kueue.setup import Setup
-from queuewhy.rules.kueue.snapshot import Snapshots, snapshot_of
+from queuewhy.rules.kueue.snapshot import snapshot_of
 from queuewhy.rules.kueue.topology.domains import NO_NODES
+from queuewhy.rules.kueue.verification.snapshots import Snapshots
 from queuewhy.rules.kueue.versions import behaviours, version_range
 from support.victims import GPU, cohort, pool, queue, workload
 

@@ -7,10 +7,10 @@ from ....events.cached import cached_property
 from ....events.facts.kueue.state import WorkloadState
 from ..recent_usage import Readings
 from ..setup import Setup
-from ..snapshot import Snapshots
 from ..topology.domains import Nodes
 from ..waiting.messages import Statement
 from ..workloads import RecordedHolding, RunningSlice
+from .snapshots import Snapshots
 
 # Why a preemption is unverifiable.
 Obstacle = Literal[
