@@ -105,6 +105,23 @@ def wide(cluster, size):
     cluster.step(cluster.admit, [lender])
 
 
+def serial(cluster, size):
+    """So many jobs hold quota in one queue, and half of them are preempted one after another."""
+    cluster.add_queues({"ours": "all"}, size)
+    jobs = [*(cluster.job(cluster.admit) for _ in range(size - 1)), cluster.job(cluster.admit, "subject")]
+    for victim in reversed(jobs[size // 2 :]):
+        cluster.evict([victim], urgent := cluster.job(cluster.wait, priority=1), "InClusterQueue")
+        cluster.step(cluster.admit, [urgent])
+
+
+def growing(cluster, size):
+    """So many queues are made one after another, and each runs a job."""
+    for number in range(size):
+        name = f"team-{number}" if number else "ours"
+        cluster.add_queues({name: "all"}, 1)
+        cluster.job(cluster.admit, None if number else "subject", queue=name)
+
+
 def deep(cluster, size, top_parent=None):
     """A chain of so many cohorts lies between a borrower and its lender."""
     for level in range(size):
@@ -121,7 +138,9 @@ def cycle(cluster, size):
     deep(cluster, size, top_parent=f"level-{size - 1}")
 
 
-WATCHED = {shape.__name__: shape for shape in (waiting, strict, backlog, evicted, loop, wide, deep, cycle)}
+WATCHED = {
+    shape.__name__: shape for shape in (waiting, strict, backlog, evicted, loop, wide, serial, growing, deep, cycle)
+}
 LISTED = {"waiting-list": waiting, "queues-list": queues}  # Only the last state is written, as `kubectl get` does.
 
 

@@ -4,7 +4,7 @@ from processes import cost, generated, ingested
 
 # Those of shaped.py. To import that would raise this process's memory, which counts as the least of each child's.
 SHAPES = "waiting", "strict", "backlog", "evicted", "loop", "wide", "deep", "cycle", "waiting-list", "queues-list"
-SIZE = 200  # and ten times that
+SIZES = dict.fromkeys(SHAPES, 200) | {"serial": 80, "growing": 80}  # and ten times that. The last two are quadratic.
 QUESTIONS = {
     "audit": ("audit",),
     "why": ("why", "subject", "-n", "ours"),
@@ -19,10 +19,10 @@ _COLUMNS = "cpu_seconds", "seconds", "megabytes"
 
 
 def measure(folder):
-    print(f"{10 * SIZE:,} over {SIZE} (target: at most 12 times the time, and twice the memory)")
+    print("Ten times the size over once (target: at most 12 times the time, and twice the memory)")
     print(f"{'':24}{'CPU seconds':>24}{'wall seconds':>24}{'megabytes':>24}")
-    for shape in SHAPES:
-        large, small = (_costs(folder, shape, size) for size in (10 * SIZE, SIZE))
+    for shape, least in SIZES.items():
+        large, small = (_costs(folder, shape, size) for size in (10 * least, least))
         for command in large:
             pairs = ((getattr(large[command], field), getattr(small[command], field)) for field in _COLUMNS)
             cells = "".join(f"{above:9.2f} /{below:6.2f} ={above / below:5.1f}" for above, below in pairs)

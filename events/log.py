@@ -62,7 +62,7 @@ class EventLog(EntryStore):
             self.insert(rows)
 
     def insert(self, rows: list[tuple[Any, ...]]) -> None:
-        """Each is a stored event and its hash. Under the log's triggers, a statement costs half as much as a row."""
+        """Each is a stored event and its hash. The log's triggers make each statement costly, so one takes many."""
         marks = f"({', '.join('?' * len(rows[0]))})"
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]

@@ -1,6 +1,5 @@
 """Brings the read models up to the end of the log."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from sqlite_utils import Database
@@ -16,21 +15,22 @@ from .cluster.projection import ClusterProjection
 from .disruptions.projection import DisruptionProjection
 from .forgetting import forget_pruned
 from .moment import Moment
-from .projection import Kept, Projection, streams_with_postponed_verdicts
+from .projection import OpenFolds, Projection, streams_with_postponed_verdicts
 from .queries.streams import recorded_streams, streams_to_sum
 from .schema import create_afresh, projected_position, save_position
 from .sums import update_sums
 from .tables import StreamTables
 
-_MOST_KEPT = 10_000  # workloads of one stream
+_MOST_OPEN_FOLDS = 10_000  # workloads of one stream
 
 
 def catch_up(
-    db: Database, pruned: Mapping[str, Removed] | None = None, kept: Mapping[Stream, Kept] | None = None
+    db: Database, pruned: Mapping[str, Removed] | None = None, ahead: dict[Stream, OpenFolds] | None = None
 ) -> int:
     """This joins the caller's transaction, so rows and position are committed together.
 
-    `pruned` has what each cluster has lost since the last time. `kept` is for `ProjectingAhead`.
+    `pruned` has what each cluster has lost since the last time. `ahead` is what `ProjectingAhead` keeps between
+    its steps, and with it the sums and the latest verdicts are left for later.
     Gives how much old work was done again, in events and rows.
     """
     log, position = EventLog(db), projected_position(db)
@@ -50,7 +50,7 @@ def catch_up(
     for stream in sorted(affected, key=lambda stream: stream.scheduler != CLUSTER_STREAM):
         projection = projection_of(db, stream)
         if isinstance(projection, Projection):
-            projection.run(position or 0, None if kept is None else kept[stream])
+            projection.run(position or 0, None if ahead is None else ahead.setdefault(stream, {}))
             workloads[stream] = projection.written
             done_again += projection.done_again
         else:
@@ -61,7 +61,7 @@ def catch_up(
     for cluster in dict.fromkeys(stream.cluster for stream in affected):
         for stream in (Stream(cluster, scheduler) for scheduler in SCHEDULERS):
             DisruptionProjection(db, stream).run(workloads.get(stream, ()), cluster_objects.get(cluster, {}))
-    if kept is None:
+    if ahead is None:
         for stream in streams_with_postponed_verdicts(db):
             descriptor_of(stream.scheduler).projection()(db, stream).judge_postponed()
         for stream in streams_to_sum(db):
@@ -79,7 +79,7 @@ class ProjectingAhead:
 
     def __init__(self, db: Database) -> None:
         self._db, self._log = db, EventLog(db)
-        self._kept = defaultdict[Stream, Kept](Kept)
+        self._open_folds: dict[Stream, OpenFolds] = {}
         self._next_position = 0
 
     def step(self) -> None:
@@ -90,10 +90,10 @@ class ProjectingAhead:
     def catch_up(self) -> None:
         """It does nothing if the new events are older history, for which much is done again."""
         if not self._log.reaches_far_back(projected_position(self._db) or 0):
-            self._next_position = self._log.position() + catch_up(self._db, kept=self._kept)
-        for kept in self._kept.values():
-            for key in list(kept)[:-_MOST_KEPT]:  # those that have been quiet for longest
-                del kept[key]
+            self._next_position = self._log.position() + catch_up(self._db, ahead=self._open_folds)
+        for folds in self._open_folds.values():
+            for key in list(folds)[:-_MOST_OPEN_FOLDS]:  # those that have been quiet for longest
+                del folds[key]
 
 
 def rebuild(db: Database) -> None:

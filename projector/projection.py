@@ -31,7 +31,7 @@ from .settings import setting_rows
 from .tables import StreamTables
 from .totals import TOTALS, total_rows
 
-Kept = dict[str, Any]  # by key: what a projection wants to have at hand in its next step
+OpenFolds = dict[str, Any]  # by key: whatever lets a projection go on with a workload in its next step
 LOOK_BACK_SECONDS = 7  # how far before an eviction its verdict may look
 _CREATE_TOUCHED = "CREATE TEMP TABLE touched (key TEXT PRIMARY KEY) WITHOUT ROWID"
 _POSTPONED = "postponed"  # as an obstacle. No such verdict is ever committed.
@@ -63,7 +63,7 @@ class Projection(ABC):
         self.written: set[str] = set()  # the UIDs of the workloads
         self.done_again = 0  # how many old events were read, and old rows written
         self.from_version = 0  # that of the earliest new event
-        self.kept: Kept | None = None  # while more events follow before anything is committed
+        self.open_folds: OpenFolds | None = None  # only when projecting ahead
         self._last_read: tuple[str | None, list[Event]] = None, []
         self._needs = descriptor_of(stream.scheduler).needs
 
@@ -95,7 +95,7 @@ class Projection(ABC):
                 SELECT value FROM json_each(:ids)
                 UNION SELECT id FROM model_verdicts WHERE stream = :stream AND obstacle = :postponed)
             ORDER BY +version, time, id"""
-        settled_before = self.clock(FOREVER) - unsettled_seconds if self.kept is not None else FOREVER
+        settled_before = self.clock(FOREVER) - unsettled_seconds if self.open_folds is not None else FOREVER
         for rowid, id, time in self.tables.query(query, ids=json.dumps(list(due)), postponed=_POSTPONED):
             if time < settled_before:
                 yield from self.tables.select(EVICTIONS, "e", "AND e.rowid = :rowid", rowid=rowid)
@@ -114,11 +114,11 @@ class Projection(ABC):
         """The UIDs of all that these workloads, and no others, are folded from."""
         return workload_uids
 
-    def run(self, position: int, kept: Kept | None = None) -> None:
-        """Takes in the events after a position."""
+    def run(self, position: int, ahead: OpenFolds | None = None) -> None:
+        """Takes in the events after a position. With `ahead`, more follow before anything is committed."""
         reaches = {stream: self.log.reach(stream, position) for stream in sharing_a_clock(self.stream)}
         from_version = min(reach.version for reach in reaches.values() if reach)
-        self.kept, self.from_version = kept, from_version
+        self.open_folds, self.from_version = ahead, from_version
         if own := reaches[self.stream]:
             self._cover([own.first_time or 0, own.last_time])
         self.db.conn.execute(_CREATE_TOUCHED)

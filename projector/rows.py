@@ -191,7 +191,11 @@ class WorkloadRows(NamedTuple):
 
 def eviction_id(uid: str, time: int, earlier: Iterable[EvictionRow]) -> str:
     """It depends on the victim's history alone, so that it tells a tenant nothing of others."""
-    repeats = sum(row.time == time for row in earlier)
+    return id_of_repeat(uid, time, sum(row.time == time for row in earlier))
+
+
+def id_of_repeat(uid: str, time: int, repeats: int) -> str:
+    """`repeats` counts the victim's earlier evictions of that second."""
     return sha256(f"{uid}/{time}/{repeats}".encode()).hexdigest()[:12]
 
 

@@ -56,12 +56,12 @@ class KueueProjection(Projection):
         self.write(rows, in_place_of=written)
         if workload.role == "parent":
             self._tell_variants(workload)
-        if fold and self.kept is not None and workload.deleted_version == FOREVER:
-            self.kept[key] = fold, rows
+        if fold and self.open_folds is not None and workload.deleted_version == FOREVER:
+            self.open_folds[key] = fold, rows
 
     def _up_to_date(self, uid: str) -> tuple[WorkloadFold | None, WorkloadRows | None]:
         """A workload's fold, and the rows that were last written if those were kept."""
-        fold, written = (self.kept or {}).pop(uid, (None, None))
+        fold, written = (self.open_folds or {}).pop(uid, (None, None))
         if fold and fold.version < self.from_version:
             events = self.log.of_object(self.stream.cluster, uid, fold.version + 1)
         elif (events := self.events_of(uid)) and isinstance(events[0].fact, Submitted):

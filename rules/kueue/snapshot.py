@@ -124,6 +124,14 @@ class Snapshot:
             ledger.remove(holding.queue, holding.use)
         return ledger
 
+    def under(self, behaviour: Behaviour) -> "Snapshot":
+        """The same for another Kueue, which has to have the same forest, and to count boosts alike."""
+        if behaviour == self.behaviour:
+            return self
+        other = Snapshot(self.setup, behaviour, (), self.readings, self.nodes)
+        other.holdings, other.by_queue, other.ledger = self.holdings, self.by_queue, self.ledger
+        return other
+
     def by_quota_alone(self) -> "Snapshot":
         """The same snapshot, in which any pods are taken to have a place."""
         other = copy(self)

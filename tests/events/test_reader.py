@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 from queuewhy.events import QueuewhyError, reader
-from queuewhy.projector import ingest, ingestion, turns
+from queuewhy.projector import ingest, ingestion, project, turns
 from support.commands import ask
 from support.recordings import new
 
@@ -96,6 +96,46 @@ def test_a_namespace_that_is_erased_between_two_turns_stays_erased(db, monkeypat
     assert erasures[0]["erased"] > 0 and not ingested.problems
     assert namespace.encode() not in db.read_bytes()
     assert ask(db, "log", "verify")["ok"]
+
+
+@pytest.fixture
+def eager(monkeypatch, readers):
+    """The writer projects at every step, however far behind it is."""
+    follow = turns.TurnsForReader.follow
+    monkeypatch.setattr(turns.TurnsForReader, "follow", lambda self, offset, has_time: follow(self, offset, True))
+
+
+def test_a_fold_is_not_gone_on_with_once_another_writer_has_had_a_turn(db, monkeypatch, eager, lines):
+    """The erasure takes the preemptors out of other namespaces' evictions, in events that were folded already."""
+    release, erasures = turns.TurnsForReader.release, []
+
+    def release_and_erase(self):
+        release(self)
+        if not erasures:
+            preemptors = "SELECT w.namespace FROM model_evictions e JOIN model_workloads w ON w.uid = e.preemptor_uid"
+            with closing(sqlite3.connect(db)) as connection:
+                for (namespace,) in connection.execute(f"{preemptors} GROUP BY 1 ORDER BY 1 LIMIT 3").fetchall():
+                    erasures.append(ask(db, "log", "erase", "--namespace", namespace, "--yes"))
+
+    with zipfile.ZipFile(archive := db.with_name("watches.zip"), "w") as members:
+        members.writestr("1.json", "\n".join(lines[:1900]))
+        members.writestr("2.json", "\n".join(lines[1900:]))
+    monkeypatch.setattr(turns.TurnsForReader, "should_end", True)
+    monkeypatch.setattr(turns.TurnsForReader, "release", release_and_erase)
+    ingest(db, archive)
+    in_turns = contents(db)
+    ask(db, "log", "rebuild")
+    assert erasures and in_turns == contents(db)
+
+
+def test_only_so_many_folds_stay_open(db, monkeypatch, eager, lines):
+    counts, catch_up = [], project.catch_up
+    monkeypatch.setattr(project, "_MOST_OPEN_FOLDS", 5)
+    monkeypatch.setattr(
+        project, "catch_up", lambda db, ahead: counts.extend(map(len, ahead.values())) or catch_up(db, ahead=ahead)
+    )
+    ingest(db, saved(db.with_suffix(".json"), lines))
+    assert max(counts) == 5
 
 
 def test_a_killed_reader_gets_a_message_and_leaves_nothing_half_done(db, monkeypatch, readers, lines):

@@ -2,6 +2,9 @@
 
 import json
 import os
+import select
+import subprocess
+import sys
 from collections import Counter
 from hashlib import sha256
 from itertools import groupby
@@ -367,3 +370,16 @@ def test_a_change_that_is_not_replayed_is_not_said_to_change_nothing(db, tmp_pat
     answer = ask(reclaimed().ingest(db), "whatif", "-f", file)
     assert (answer["notReplayed"], answer["inconclusive"]) == ([part], True)
     assert answer["summary"] == f"What this would change is not known. The replay leaves out the change to {part}."
+
+
+def test_the_workers_end_when_their_parent_is_killed():
+    """Each has the pipe open, so that its end shows theirs."""
+    script = """
+import os, time
+from queuewhy.explain.whatif import parallel
+parallel.usable_cores = lambda: 2
+parallel.in_parallel([lambda: os.write(1, b"working") and time.sleep(100)] * 2, lambda _: None)"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.read(14) == 2 * b"working"
+        parent.kill()
+        assert select.select([parent.stdout], [], [], 30)[0] and parent.stdout.read() == b""

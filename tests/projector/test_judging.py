@@ -1,15 +1,19 @@
 """Verdicts share their work and put it off, and have to come out as if they did neither."""
 
+import shutil
 import sqlite3
-from collections import defaultdict
 from contextlib import closing
 
 import pytest
+from queuewhy.events.event import Stream
 from queuewhy.events.facts.cluster import NodeConfigured
 from queuewhy.events.facts.configuration import SchedulerConfigured
 from queuewhy.events.facts.volcano import Plugin, QueueSpecified, VolcanoOptions
+from queuewhy.projector.kueue.fold import WorkloadFold
+from queuewhy.projector.kueue.projection import KueueProjection
 from queuewhy.projector.project import catch_up
 from queuewhy.projector.schema import create_afresh
+from queuewhy.projector.writing import open_writing
 from queuewhy.rules.kueue.verification import states
 from queuewhy.rules.volcano.groups import PodGroup
 from queuewhy.rules.volcano.setup import Setup
@@ -17,7 +21,7 @@ from queuewhy.rules.volcano.snapshot import Snapshot
 from sqlite_utils import Database
 from support.cluster import Cluster
 from support.properties import rows
-from support.recordings import new, volcano
+from support.recordings import new, volcano, with_pods
 
 VERDICTS = "SELECT * FROM model_verdicts"
 
@@ -32,11 +36,11 @@ def in_steps(recorded_db, path, step, is_ahead):
             connection.execute(f"DROP TRIGGER {trigger.name}")
         connection.execute("DELETE FROM events")
         create_afresh(db)
-        kept = defaultdict(dict) if is_ahead else None
+        ahead = {} if is_ahead else None
         for start in range(0, len(events), step):
             marks = ", ".join("?" * len(events[0]))
             connection.executemany(f"INSERT INTO events VALUES ({marks})", events[start : start + step])
-            catch_up(db, kept=kept)
+            catch_up(db, ahead=ahead)
             obstacles.update(obstacle for (obstacle,) in connection.execute("SELECT obstacle FROM model_verdicts"))
         catch_up(db)  # It finds no new event.
         connection.commit()
@@ -52,6 +56,23 @@ def test_small_steps_leave_the_verdicts_of_one(recording, recorded, db, is_ahead
     tables = "model_verdicts", "evictions", "model_sums", "model_spans", "model_workloads"
     for query in (f"SELECT * FROM {table}" for table in tables):
         assert rows(db, query) == rows(recorded(recording), query) != {}
+
+
+def test_small_steps_leave_the_disruptions_of_one(recorded, db):
+    recording, query = with_pods("node-drained"), "SELECT * FROM model_disruptions"
+    in_steps(recorded(recording), db, 4, is_ahead=True)
+    assert rows(db, query) == rows(recorded(recording), query) != {}
+
+
+def test_rows_that_replace_more_leave_none_over(recorded, db):
+    shutil.copy(recorded(new("multi-victim")), db)
+    with open_writing(db) as writing:
+        projection = KueueProjection(writing.db, Stream("default", "kueue"))
+        (uid, *_) = projection.tables.column("SELECT uid FROM model_spans WHERE number = 1")
+        fold = WorkloadFold((events := projection.events_of(uid))[0])
+        fold.follow(events, projection.clock)
+        projection.write(fold.rows()._replace(spans=fold.rows().spans[:1]), in_place_of=fold.rows())
+        assert projection.tables.column("SELECT number FROM model_spans WHERE uid = :uid", uid=uid) == [0]
 
 
 def reclaimed_from(borrowers, victims):

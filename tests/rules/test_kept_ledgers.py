@@ -37,7 +37,7 @@ def test_each_snapshot_follows_from_the_last_and_leaves_it_alone(seed):
         for name in (pick("stuvwxyz") for _ in range(3)):
             holders[name] = workload(name, pick(["a", "b", "c", "unrecorded"]), pick([1, 2]), evicted=pick([0, 1]))
         holders.pop(pick("stuvwxyz"), None)
-        kept = snapshots.of(SETUP, BEHAVIOUR, holders.values(), no_readings, NO_NODES, around="a")
+        (kept,) = snapshots.of(SETUP, [BEHAVIOUR], holders.values(), no_readings, NO_NODES, around="a")
         made.append((kept, snapshot_of(SETUP, BEHAVIOUR, holders.values())))
     for kept, afresh in made:
         assert books(kept) == books(afresh)
@@ -48,3 +48,16 @@ def test_what_is_available_is_handed_down_the_whole_tree():
     ledger = snapshot_of(SETUP, BEHAVIOUR, [workload("x", "a", 5), workload("y", "b", 1)]).ledger
     available = {node.name: amount for node, amount in ledger.available_in_tree(ROOT, GPU).items()}
     assert available == {"all": 7, "left": 7, "a": 7, "b": 5, "c": 13}
+
+
+def test_each_version_of_kueue_gets_its_own_reading_of_the_holders():
+    """Before v0.9 a lending limit counts only with its gate, and so does a boost in any version."""
+    holders = [workload("x", "a", 5, priority=1, boost=2), workload("y", "c", 2)]
+    given = ("0.19.2", {}), ("0.18.0", {}), ("0.19.2", {"PriorityBoost": True}), ("0.8.0", {})
+    possible = [
+        one for version, gates in given for one in behaviours(version_range(version), KueueOptions(gates=gates))
+    ]
+    found = list(Snapshots().of(SETUP, possible, holders, no_readings, NO_NODES, around="a"))
+    assert [snapshot.behaviour for snapshot in found] == possible
+    assert [snapshot.holdings["x"].priority for snapshot in found] == [1, 1, 3, 1]
+    assert [snapshot.ledger.used(snapshot.forest.roots[0], GPU) for snapshot in found] == [2, 2, 2, 7]

@@ -95,8 +95,9 @@ def states_of(
     if not other_gates and (preemptor.state.priority.boost or any(holder.boost for holder in holders)):
         behaviours += setup.behaviours_with("PriorityBoost", evidence.wording)  # Nobody sets a boost for nothing.
     others = [holder for holder in holders if holder.uid != preemptor.uid]
-    for behaviour in behaviours:
-        snapshot = evidence.snapshots.of(setup, behaviour, others, evidence.readings, evidence.nodes, preemptor.queue)
+    for snapshot in evidence.snapshots.of(
+        setup, behaviours, others, evidence.readings, evidence.nodes, preemptor.queue
+    ):
         if demand := _demand(snapshot, preemptor):
             yield State(snapshot, demand)
 
