@@ -35,7 +35,7 @@ class _WritingConnection(sqlite3.Connection):
             self.execute("PRAGMA journal_mode = WAL")
         self.execute("PRAGMA wal_autocheckpoint = 0")
         self.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
-        self.execute("PRAGMA cache_size = -65536")  # KiB
+        self.execute("PRAGMA cache_size = -32768")  # KiB
         self.execute("PRAGMA temp_store = MEMORY")
 
     def commit(self) -> None:

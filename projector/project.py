@@ -1,5 +1,6 @@
 """Brings the read models up to the end of the log."""
 
+import gc
 from collections.abc import Iterator, Mapping
 
 from sqlite_utils import Database
@@ -91,6 +92,7 @@ class ProjectingAhead:
         """It does nothing if the new events are older history, for which much is done again."""
         if not self._log.reaches_far_back(projected_position(self._db) or 0):
             self._next_position = self._log.position() + catch_up(self._db, ahead=self._open_folds)
+            gc.collect(1)  # Verdicts leave cycles behind, and a command seldom collects by itself.
         for folds in self._open_folds.values():
             for key in list(folds)[:-_MOST_OPEN_FOLDS]:  # those that have been quiet for longest
                 del folds[key]
