@@ -96,8 +96,9 @@ def test_a_silent_leader_is_first_stale_and_after_30_seconds_replaced(server, sh
             assert "is not known" in llama(standby)["summary"] and not waiting.lead("other")
             eventually(lambda: replica.get("/readyz").status == 503)
             ((last_beat,),) = sql(shared, "SELECT time FROM queuewhy_watch_positions WHERE kind = 'heartbeat'")
+            ((last_event,),) = sql(shared, "SELECT max(time) FROM queuewhy_events")  # It may come between two beats.
             stale, metrics = llama(replica), replica.get("/metrics").data.decode()
-            assert (stale["asOf"], "is not known" in stale["summary"]) == (format_time(last_beat), True)
+            assert stale["asOf"] == format_time(max(last_beat, last_event)) and "is not known" in stale["summary"]
             assert float(re.search(r"^queuewhy_heartbeat_age_seconds{.*} (.+)", metrics, re.M)[1]) > 10
             eventually(lambda: "Recording default" in standby.log)
             assert time.monotonic() - frozen_at > 25

@@ -1,14 +1,22 @@
+import os
+import random
 import socket
 import time
+from contextlib import suppress
+from itertools import cycle
 
 import urllib3
 
 WEB = urllib3.PoolManager(retries=False, timeout=30, maxsize=16)
+# Below those that the kernel hands out, or a connection could take one before its server does. Each worker has its own.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = cycle(random.Random().sample(range(20_000 + _WORKER % 12 * 1000, 21_000 + _WORKER % 12 * 1000), 1000))
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def eventually(check, seconds=60):
