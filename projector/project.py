@@ -90,9 +90,10 @@ class ProjectingAhead:
 
     def catch_up(self) -> None:
         """It does nothing if the new events are older history, for which much is done again."""
-        if not self._log.reaches_far_back(projected_position(self._db) or 0):
-            self._next_position = self._log.position() + catch_up(self._db, ahead=self._open_folds)
-            gc.collect(1)  # Verdicts leave cycles behind, and a command seldom collects by itself.
+        if self._log.reaches_far_back(projected_position(self._db) or 0):
+            return
+        self._next_position = self._log.position() + catch_up(self._db, ahead=self._open_folds)
+        gc.collect(1)  # Verdicts leave cycles behind, and a command seldom collects by itself.
         for folds in self._open_folds.values():
             for key in list(folds)[:-_MOST_OPEN_FOLDS]:  # those that have been quiet for longest
                 del folds[key]

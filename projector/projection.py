@@ -61,7 +61,7 @@ class Projection(ABC):
         self.has_new_settings = False
         self.reporting: set[str] = set()  # the UIDs of the queues with new reports
         self.written: set[str] = set()  # the UIDs of the workloads
-        self.done_again = 0  # how many old events were read, and old rows written
+        self.done_again = 0  # how many old events were read, and old spans gone through
         self.from_version = 0  # that of the earliest new event
         self.open_folds: OpenFolds | None = None  # only when projecting ahead
         self._last_read: tuple[str | None, list[Event]] = None, []

@@ -1,13 +1,13 @@
 """Follows one workload's evictions from their start to their outcome."""
 
-from collections import defaultdict
+from collections import Counter
 
 from ...events.event import Event
 from ...events.facts.base import Deleted
 from ...events.facts.kueue import workloads as facts
 from ...events.facts.kueue.state import WorkloadState
 from ...rules.kueue.workloads import use_of
-from ..rows import EvictionRow, eviction_id, pack
+from ..rows import EvictionRow, id_of_repeat, pack
 from .checks import Checks
 
 DEACTIVATIONS = "Deactivated", "InactiveWorkload"
@@ -17,7 +17,7 @@ class Evictions:
     def __init__(self, uid: str) -> None:
         self._uid = uid
         self.rows: list[EvictionRow] = []
-        self._by_time: defaultdict[int, list[EvictionRow]] = defaultdict(list)  # as they began
+        self._count_by_time = Counter[int]()
         self._checks = Checks()
         self._reserved_version = -1
         self._admitted_at: int | None = None  # in the present reservation, even if that was withdrawn since
@@ -59,7 +59,7 @@ class Evictions:
             return  # It lost nothing, and Kueue's metrics do not count it either.
         preemption = fact.preemption or facts.Preemption()
         row = EvictionRow(
-            id=eviction_id(self._uid, fact.at, self._by_time[fact.at]),
+            id=id_of_repeat(self._uid, fact.at, self._count_by_time[fact.at]),
             uid=self._uid,
             version=event.resource_version,
             time=fact.at,
@@ -76,7 +76,7 @@ class Evictions:
             preemptor_uid=preemption.preemptor_uid,
             said_queue=preemption.preemptor_queue,
         )
-        self._by_time[fact.at].append(row)
+        self._count_by_time[fact.at] += 1
         row = self._checks.added_to(row)
         if reservation:
             row = _with_its_run(row, state, reservation, self._admitted_at)

@@ -22,7 +22,8 @@ class Ledger:
 
     def copy(self) -> Self:
         duplicate = type(self)()
-        duplicate._used.update(zip(self._used, map(Use.copy, self._used.values()), strict=True))
+        for node, use in self._used.items():
+            duplicate._used[node] = use.copy()
         return duplicate
 
     def add(self, queue: ResourceNode, use: Use, sign: int = 1) -> None:
